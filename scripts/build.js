@@ -1,0 +1,31 @@
+// Installs the dependencies if they are missing or stale, then bundles the command into dist/.
+import { execFileSync } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+
+const INSTALLED = 'node_modules/.keelson-lock-hash'
+const lockHash = createHash('sha256').update(readFileSync('package-lock.json')).digest('hex')
+if (!existsSync(INSTALLED) || readFileSync(INSTALLED, 'utf8') !== lockHash) {
+  console.error('Installing the dependencies')
+  execFileSync('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], {
+    stdio: ['ignore', 2, 2],
+  })
+  writeFileSync(INSTALLED, lockHash)
+}
+
+const { build } = await import('esbuild')
+// Files of an earlier build stay, since a sandbox that is still running may yet load them.
+await build({
+  entryPoints: { keelson: 'src/cli/main.ts' },
+  outdir: 'dist',
+  bundle: true,
+  // What is imported on demand, such as the certificate issuer, then costs no memory until it is needed.
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  logLevel: 'warning',
+})
