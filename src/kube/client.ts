@@ -1,0 +1,159 @@
+import type { Connection } from './connection.ts'
+import { hasCode, ignoring } from './errors.ts'
+import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
+import { type ApiRequest, Transport } from './transport.ts'
+
+/** The one name under which the server records every field that we write. */
+export const FIELD_MANAGER = 'keelson'
+
+const PAGE_SIZE = 500
+
+export interface RequestOptions {
+  signal?: AbortSignal
+}
+
+export interface WriteOptions extends RequestOptions {
+  subresource?: string
+  dryRun?: boolean
+}
+
+export interface ListOptions extends RequestOptions {
+  /** Absent means every namespace. */
+  namespace?: string
+  labelSelector?: string
+  fieldSelector?: string
+  /** Asks the server to leave out everything but `metadata`. */
+  metadataOnly?: boolean
+}
+
+export interface ObjectList<T> {
+  items: T[]
+  resourceVersion: string
+}
+
+export interface JsonPatchOperation {
+  op: string
+  path: string
+  value?: unknown
+}
+
+interface Page<T> {
+  items: T[] | null
+  metadata: { resourceVersion: string; continue?: string }
+}
+
+export function groupVersionPath(kind: { apiVersion: string }): string {
+  return `/${groupOf(kind) ? 'apis' : 'api'}/${kind.apiVersion}`
+}
+
+export function collectionPath(kind: Kind, namespace?: string): string {
+  const scope = kind.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''
+  return `${groupVersionPath(kind)}${scope}/${kind.plural}`
+}
+
+function objectPath(kind: Kind, { namespace, name }: ObjectName, subresource?: string): string {
+  // Names come from users' resources. These three would address the collection or its parent instead of an object.
+  if (['', '.', '..'].includes(name)) throw new Error(`"${name}" is not the name of a ${kind.kind}`)
+  return `${collectionPath(kind, namespace)}/${encodeURIComponent(name)}${subresource ? `/${subresource}` : ''}`
+}
+
+export function metadataAccept(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
+  return `application/json;as=${as};g=meta.k8s.io;v=v1,application/json`
+}
+
+/** Typed requests to the API server. Objects are plain wire JSON. */
+export class Client {
+  readonly transport: Transport
+
+  constructor(connection: Connection) {
+    this.transport = new Transport(connection)
+  }
+
+  /** Resolves to undefined when the object does not exist. */
+  get<T extends KubeObject>(kind: Kind<T>, name: ObjectName, { signal }: RequestOptions = {}): Promise<T | undefined> {
+    return this.transport.json<T>({ method: 'GET', path: objectPath(kind, name), signal }).catch(ignoring(404))
+  }
+
+  /** One consistent snapshot, read in pages. */
+  async list<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): Promise<ObjectList<T>> {
+    const items: T[] = []
+    let token: string | undefined
+    let limit: number | undefined = PAGE_SIZE
+    for (;;) {
+      try {
+        const page: Page<T> = await this.#page(kind, options, limit, token)
+        // Items of built-in lists come without their type.
+        for (const item of page.items ?? []) items.push({ ...item, apiVersion: kind.apiVersion, kind: kind.kind })
+        token = page.metadata.continue
+        if (!token) return { items, resourceVersion: page.metadata.resourceVersion }
+      } catch (error) {
+        if (!token || !hasCode(error, 410)) throw error
+        // The snapshot expired between pages, and paging again could be as slow again.
+        items.length = 0
+        token = limit = undefined
+      }
+    }
+  }
+
+  /** A version to watch from, without the cost of a list. */
+  async latestVersion(kind: Kind, options: ListOptions = {}): Promise<string> {
+    return (await this.#page(kind, { ...options, metadataOnly: true }, 1)).metadata.resourceVersion
+  }
+
+  create<T extends KubeObject>(kind: Kind<T>, object: T, options: WriteOptions = {}): Promise<T> {
+    return this.#write({ method: 'POST', path: collectionPath(kind, object.metadata.namespace), body: object }, options)
+  }
+
+  /** Server-side apply that takes over conflicting fields. */
+  apply<T extends KubeObject>(kind: Kind<T>, object: T, options: WriteOptions = {}): Promise<T> {
+    const path = objectPath(kind, object.metadata, options.subresource)
+    const contentType = 'application/apply-patch+yaml'
+    return this.#write({ method: 'PATCH', path, query: { force: true }, contentType, body: object }, options)
+  }
+
+  /** A list is sent as a JSON Patch and an object as a merge patch. */
+  patch<T extends KubeObject>(
+    kind: Kind<T>,
+    name: ObjectName,
+    patch: JsonPatchOperation[] | object,
+    options: WriteOptions = {},
+  ): Promise<T> {
+    const contentType = Array.isArray(patch) ? 'application/json-patch+json' : 'application/merge-patch+json'
+    return this.#write(
+      { method: 'PATCH', path: objectPath(kind, name, options.subresource), contentType, body: patch },
+      options,
+    )
+  }
+
+  /** Deletes the object with this UID and no successor of the same name. One that is already gone is no error. */
+  async delete(
+    kind: Kind,
+    { metadata }: KubeObject,
+    { signal, gracePeriodSeconds }: RequestOptions & { gracePeriodSeconds?: number } = {},
+  ): Promise<void> {
+    const body = { preconditions: { uid: metadata.uid }, propagationPolicy: 'Background', gracePeriodSeconds }
+    await this.transport
+      .json({ method: 'DELETE', path: objectPath(kind, metadata), body, signal })
+      .catch(ignoring(404, 409))
+  }
+
+  close(): Promise<void> {
+    return this.transport.close()
+  }
+
+  #page<T>(kind: Kind, options: ListOptions, limit?: number, token?: string): Promise<Page<T>> {
+    const { namespace, labelSelector, fieldSelector, metadataOnly, signal } = options
+    return this.transport.json({
+      method: 'GET',
+      path: collectionPath(kind, namespace),
+      query: { labelSelector, fieldSelector, limit, continue: token },
+      accept: metadataOnly ? metadataAccept('PartialObjectMetadataList') : undefined,
+      signal,
+    })
+  }
+
+  #write<T>(request: ApiRequest, { signal, dryRun }: WriteOptions): Promise<T> {
+    const query = { ...request.query, fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined }
+    return this.transport.json({ ...request, query, signal })
+  }
+}

@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { delimiter, join } from 'node:path'
+import { getProxyForUrl } from 'proxy-from-env'
+import { type Connection, isInPod, podConnection } from './connection.ts'
+import { kubeconfigConnection } from './kubeconfig.ts'
+
+export interface ConnectOptions {
+  kubeconfig?: string
+  context?: string
+}
+
+/** Finds the cluster as controller-runtime does: the given file, `KUBECONFIG`, the pod's account, `~/.kube/config`. */
+export async function connect(options: ConnectOptions, env: NodeJS.ProcessEnv): Promise<Connection> {
+  const named = options.kubeconfig ? [options.kubeconfig] : (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean)
+  const connection =
+    named.length === 0 && isInPod(env)
+      ? await podConnection(env)
+      : await kubeconfigConnection(
+          existing(named.length ? named : [join(homedir(), '.kube', 'config')]),
+          options.context,
+        )
+  return { ...connection, proxyUrl: connection.proxyUrl ?? proxyFromEnvironment(connection.server) }
+}
+
+function existing(files: string[]): string[] {
+  const found = files.filter((file) => existsSync(file))
+  if (found.length > 0) return found
+  throw new Error(
+    `no kubeconfig at ${files.join(' or ')}. Name one with --kubeconfig or KUBECONFIG, or start a local cluster with "keelson sandbox"`,
+  )
+}
+
+function proxyFromEnvironment(server: string): string | undefined {
+  // Like kubectl, never send loopback through a proxy that was set for the whole shell.
+  const loopback = /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(server).hostname)
+  return loopback ? undefined : getProxyForUrl(server) || undefined
+}

@@ -1,0 +1,60 @@
+import { readFile } from 'node:fs/promises'
+import { isIPv6 } from 'node:net'
+import { join } from 'node:path'
+import type { StringMap } from './objects.ts'
+
+export interface Credentials {
+  headers: Record<string, string | string[]>
+  tls: { ca?: string; cert?: string; key?: string; servername?: string; rejectUnauthorized?: boolean }
+}
+
+/** Where the API server is and how to prove who we are. */
+export interface Connection {
+  server: string
+  /** The pod's namespace, or that of the kubeconfig's context. */
+  namespace: string
+  proxyUrl?: string
+  /** @param refused credentials that just earned a 401, and so must be loaded again however fresh they are */
+  credentials(refused?: Credentials): Promise<Credentials>
+}
+
+const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount'
+
+/** A projected token lives ten minutes at least and is replaced with a fifth of that left. */
+const REREAD_MS = 60_000
+
+/** Reloads once a minute and after a 401. Concurrent callers share one load, so a plugin runs once for all of them. */
+export function refreshing(load: (afterRefusal: boolean) => Promise<Credentials>): Connection['credentials'] {
+  let loaded: { credentials: Credentials; at: number } | undefined
+  let loading: Promise<Credentials> | undefined
+  return async (refused) => {
+    if (loaded && loaded.credentials !== refused && performance.now() - loaded.at < REREAD_MS) return loaded.credentials
+    loading ??= load(refused !== undefined)
+      .then((credentials) => {
+        loaded = { credentials, at: performance.now() }
+        return credentials
+      })
+      .finally(() => {
+        loading = undefined
+      })
+    return loading
+  }
+}
+
+export function bearer(token: string): StringMap {
+  return { Authorization: `Bearer ${token.trim()}` }
+}
+
+export function isInPod(env: NodeJS.ProcessEnv): boolean {
+  return Boolean(env.KUBERNETES_SERVICE_HOST && env.KUBERNETES_SERVICE_PORT)
+}
+
+export async function podConnection(env: NodeJS.ProcessEnv, dir = SERVICE_ACCOUNT_DIR): Promise<Connection> {
+  const read = (file: string): Promise<string> => readFile(join(dir, file), 'utf8')
+  const host = env.KUBERNETES_SERVICE_HOST ?? ''
+  return {
+    server: `https://${isIPv6(host) ? `[${host}]` : host}:${env.KUBERNETES_SERVICE_PORT}`,
+    namespace: (await read('namespace')).trim(),
+    credentials: refreshing(async () => ({ headers: bearer(await read('token')), tls: { ca: await read('ca.crt') } })),
+  }
+}

@@ -1,0 +1,41 @@
+export type Json = null | boolean | number | string | Json[] | JsonObject
+export interface JsonObject {
+  [key: string]: Json
+}
+
+/** Where a value sits in a document, such as `['spec', 'ports', 0, 'name']`. */
+export type Path = readonly (string | number)[]
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+/** The value under `keys`, or undefined when a step is missing or is not a map. */
+export function dig(value: unknown, ...keys: string[]): unknown {
+  return keys.reduce((node, key) => (isRecord(node) && Object.hasOwn(node, key) ? node[key] : undefined), value)
+}
+
+/** What the wire would carry: a deep copy without `undefined`. */
+export function plain<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value))
+}
+
+/** Orders text by code unit, so that the result does not depend on the locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b)
+}
+
+/** JSON that does not depend on the order in which keys were added. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, node: unknown) =>
+    isRecord(node) ? Object.fromEntries(Object.entries(node).sort(([a], [b]) => compareText(a, b))) : node,
+  )
+}
+
+export function sameJson(a: unknown, b: unknown): boolean {
+  return canonicalJson(a) === canonicalJson(b)
+}
+
+export function formatPath(path: Path): string {
+  return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : index ? `.${step}` : step)).join('')
+}

@@ -1,0 +1,108 @@
+import type { IValidatingWebhookConfiguration } from 'kubernetes-models/admissionregistration.k8s.io/v1'
+import type { IDaemonSet, IDeployment, IStatefulSet } from 'kubernetes-models/apps/v1'
+import type { ISubjectAccessReview } from 'kubernetes-models/authorization.k8s.io/v1'
+import type { IHorizontalPodAutoscaler } from 'kubernetes-models/autoscaling/v2'
+import type { IIngress, INetworkPolicy } from 'kubernetes-models/networking.k8s.io/v1'
+import type { IPodDisruptionBudget } from 'kubernetes-models/policy/v1'
+import type {
+  IClusterRole,
+  IClusterRoleBinding,
+  IRole,
+  IRoleBinding,
+} from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import type * as core from 'kubernetes-models/v1'
+import type { Kind, KubeObject, ObjectMeta, ObjectOf } from './objects.ts'
+
+type Named<T> = Omit<T, 'metadata' | 'apiVersion' | 'kind'> & KubeObject
+
+/** An object of another project, of which we type only the envelope. */
+export interface Foreign extends KubeObject {
+  spec: Record<string, unknown>
+}
+
+function namespaced<T>(apiVersion: string, kind: string, plural: string): Kind<Named<T>> {
+  return { apiVersion, kind, plural, namespaced: true }
+}
+
+function clusterScoped<T>(apiVersion: string, kind: string, plural: string): Kind<Named<T>> {
+  return { apiVersion, kind, plural, namespaced: false }
+}
+
+/**
+ * Makes an object of a kind.
+ *
+ * @example make(ConfigMap, { name: 'greeting' }, { data: { text: 'hello' } })
+ */
+export function make<T extends KubeObject>(kind: Kind<T>, metadata: ObjectMeta, content: Omit<T, keyof KubeObject>): T {
+  return { apiVersion: kind.apiVersion, kind: kind.kind, metadata, ...content } as T
+}
+
+const RBAC = 'rbac.authorization.k8s.io/v1'
+const ADMISSION = 'admissionregistration.k8s.io/v1'
+
+export const ConfigMap = namespaced<core.IConfigMap>('v1', 'ConfigMap', 'configmaps')
+export const Event = namespaced<core.IEvent>('v1', 'Event', 'events')
+export const Namespace = clusterScoped<core.INamespace>('v1', 'Namespace', 'namespaces')
+export const Node = clusterScoped<core.INode>('v1', 'Node', 'nodes')
+export const PersistentVolume = clusterScoped<core.IPersistentVolume>('v1', 'PersistentVolume', 'persistentvolumes')
+export const PersistentVolumeClaim = namespaced<core.IPersistentVolumeClaim>(
+  'v1',
+  'PersistentVolumeClaim',
+  'persistentvolumeclaims',
+)
+export const Pod = namespaced<core.IPod>('v1', 'Pod', 'pods')
+export const Secret = namespaced<core.ISecret>('v1', 'Secret', 'secrets')
+export const Service = namespaced<core.IService>('v1', 'Service', 'services')
+export const ServiceAccount = namespaced<core.IServiceAccount>('v1', 'ServiceAccount', 'serviceaccounts')
+
+export const DaemonSet = namespaced<IDaemonSet>('apps/v1', 'DaemonSet', 'daemonsets')
+export const Deployment = namespaced<IDeployment>('apps/v1', 'Deployment', 'deployments')
+export const StatefulSet = namespaced<IStatefulSet>('apps/v1', 'StatefulSet', 'statefulsets')
+export const HorizontalPodAutoscaler = namespaced<IHorizontalPodAutoscaler>(
+  'autoscaling/v2',
+  'HorizontalPodAutoscaler',
+  'horizontalpodautoscalers',
+)
+export const PodDisruptionBudget = namespaced<IPodDisruptionBudget>(
+  'policy/v1',
+  'PodDisruptionBudget',
+  'poddisruptionbudgets',
+)
+export const Ingress = namespaced<IIngress>('networking.k8s.io/v1', 'Ingress', 'ingresses')
+export const NetworkPolicy = namespaced<INetworkPolicy>('networking.k8s.io/v1', 'NetworkPolicy', 'networkpolicies')
+
+export const ClusterRole = clusterScoped<IClusterRole>(RBAC, 'ClusterRole', 'clusterroles')
+export const ClusterRoleBinding = clusterScoped<IClusterRoleBinding>(RBAC, 'ClusterRoleBinding', 'clusterrolebindings')
+export const Role = namespaced<IRole>(RBAC, 'Role', 'roles')
+export const RoleBinding = namespaced<IRoleBinding>(RBAC, 'RoleBinding', 'rolebindings')
+export const SubjectAccessReview = clusterScoped<ISubjectAccessReview>(
+  'authorization.k8s.io/v1',
+  'SubjectAccessReview',
+  'subjectaccessreviews',
+)
+
+export const APIService = clusterScoped<KubeObject>('apiregistration.k8s.io/v1', 'APIService', 'apiservices')
+export const CustomResourceDefinition = clusterScoped<Foreign>(
+  'apiextensions.k8s.io/v1',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+)
+// The two configurations agree in every field that we use.
+export const MutatingWebhookConfiguration = clusterScoped<IValidatingWebhookConfiguration>(
+  ADMISSION,
+  'MutatingWebhookConfiguration',
+  'mutatingwebhookconfigurations',
+)
+export const ValidatingWebhookConfiguration = clusterScoped<IValidatingWebhookConfiguration>(
+  ADMISSION,
+  'ValidatingWebhookConfiguration',
+  'validatingwebhookconfigurations',
+)
+
+export const HTTPRoute = namespaced<Foreign>('gateway.networking.k8s.io/v1', 'HTTPRoute', 'httproutes')
+export const PodMonitor = namespaced<Foreign>('monitoring.coreos.com/v1', 'PodMonitor', 'podmonitors')
+export const Route = namespaced<Foreign>('route.openshift.io/v1', 'Route', 'routes')
+export const ServiceMonitor = namespaced<Foreign>('monitoring.coreos.com/v1', 'ServiceMonitor', 'servicemonitors')
+
+export type Pod = ObjectOf<typeof Pod>
+export type WebhookConfiguration = ObjectOf<typeof ValidatingWebhookConfiguration>

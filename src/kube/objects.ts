@@ -1,0 +1,101 @@
+import { compareText } from './json.ts'
+
+export type StringMap = Record<string, string>
+
+export interface OwnerReference {
+  apiVersion: string
+  kind: string
+  name: string
+  uid: string
+  controller?: boolean
+  blockOwnerDeletion?: boolean
+}
+
+/** A tree of field names in the server's notation: `f:name`, `k:{"port":80}`, `v:"text"`, and `.` for the node itself. */
+export interface FieldSet {
+  [step: string]: FieldSet
+}
+
+export interface ManagedFieldsEntry {
+  manager?: string
+  operation?: string
+  apiVersion?: string
+  subresource?: string
+  fieldsType?: string
+  fieldsV1?: FieldSet
+}
+
+export interface ObjectMeta {
+  name: string
+  namespace?: string
+  labels?: StringMap
+  annotations?: StringMap
+  uid?: string
+  resourceVersion?: string
+  generation?: number
+  creationTimestamp?: string
+  deletionTimestamp?: string
+  finalizers?: string[]
+  ownerReferences?: OwnerReference[]
+  managedFields?: ManagedFieldsEntry[]
+}
+
+export interface KubeObject {
+  apiVersion: string
+  kind: string
+  metadata: ObjectMeta
+}
+
+/** What it takes to address one version of a kind. `T` is the type of its objects. */
+export interface Kind<T extends KubeObject = KubeObject> {
+  readonly apiVersion: string
+  readonly kind: string
+  readonly plural: string
+  readonly namespaced: boolean
+  /** Never set. It carries `T`, so that naming a kind types the rest of a call. */
+  readonly objectType?: T
+}
+
+export type ObjectOf<K> = K extends Kind<infer T> ? T : never
+
+export interface ObjectName {
+  name: string
+  namespace?: string
+}
+
+export function groupOf({ apiVersion }: { apiVersion: string }): string {
+  return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : ''
+}
+
+export function versionOf({ apiVersion }: { apiVersion: string }): string {
+  return apiVersion.slice(apiVersion.indexOf('/') + 1)
+}
+
+/** Such as `Deployment.apps`. It has no version, so it stays the same when an object moves to another one. */
+export function groupKind(type: { apiVersion: string; kind: string }): string {
+  const group = groupOf(type)
+  return group ? `${type.kind}.${group}` : type.kind
+}
+
+export function isKind<T extends KubeObject>(kind: Kind<T>, object: KubeObject): object is T {
+  return object.kind === kind.kind && groupOf(object) === groupOf(kind)
+}
+
+/** `namespace/name`, or the name alone for a cluster-scoped object. */
+export function keyOf({ namespace, name }: ObjectName): string {
+  return namespace ? `${namespace}/${name}` : name
+}
+
+/** How messages name an object: `Service edge-collector`. */
+export function describe(object: KubeObject): string {
+  return `${object.kind} ${object.metadata.name}`
+}
+
+/** Orders resource versions of one kind. They are integers of any length, which `Number` would round. */
+export function compareVersions(a = '', b = ''): number {
+  return a.length - b.length || compareText(a, b)
+}
+
+export function controllerOf(object: KubeObject): OwnerReference | undefined {
+  return object.metadata.ownerReferences?.find((reference) => reference.controller)
+}

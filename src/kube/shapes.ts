@@ -1,0 +1,76 @@
+import { distance as editDistance } from 'fastest-levenshtein'
+import { isRecord, type Path } from './json.ts'
+import { parseQuantity } from './quantity.ts'
+import generated from './shapes.generated.json' with { type: 'json' }
+
+/**
+ * The fields of the Kubernetes types that custom resources embed, by type and name. A field's type is a scalar's name
+ * or another shape's, after `[]` for a list or `{}` for a map, and before `!` if the field is required.
+ */
+const SHAPES: Record<string, Record<string, string>> = generated
+
+export type ShapeName = keyof typeof generated
+
+export interface ShapeProblem {
+  path: Path
+  message: string
+}
+
+const isText = (value: unknown): value is string => typeof value === 'string'
+
+const SCALARS: Record<string, { expected: string; accepts(value: unknown): boolean }> = {
+  string: { expected: 'text', accepts: isText },
+  integer: { expected: 'a whole number', accepts: Number.isInteger },
+  boolean: { expected: 'true or false', accepts: (value) => typeof value === 'boolean' },
+  IntOrString: { expected: 'a whole number or text', accepts: (value) => isText(value) || Number.isInteger(value) },
+  Quantity: {
+    expected: 'a quantity such as 250m or 1.5Gi',
+    accepts: (value) => typeof value === 'number' || (isText(value) && parseQuantity(value) !== undefined),
+  },
+  object: { expected: 'a map', accepts: isRecord },
+}
+
+/** Finds misspelt fields, missing ones and values of the wrong type. A null field counts as absent. */
+export function* checkShape(type: string, value: unknown, path: Path = []): Generator<ShapeProblem> {
+  const scalar = SCALARS[type]
+  if (scalar) {
+    if (!scalar.accepts(value)) yield { path, message: wrongType(scalar.expected, value) }
+  } else if (type.startsWith('[]')) {
+    if (!Array.isArray(value)) return yield { path, message: wrongType('a list', value) }
+    for (const [index, item] of value.entries()) yield* checkShape(type.slice(2), item, [...path, index])
+  } else if (isRecord(value)) {
+    yield* checkFields(type, value, path)
+  } else {
+    yield { path, message: wrongType('a map', value) }
+  }
+}
+
+function* checkFields(type: string, value: Record<string, unknown>, path: Path): Generator<ShapeProblem> {
+  const fields = new Map(Object.entries(SHAPES[type] ?? {}))
+  for (const [name, item] of Object.entries(value)) {
+    const itemType = type.startsWith('{}') ? type.slice(2) : fields.get(name)?.replace(/!$/, '')
+    if (!itemType) yield { path: [...path, name], message: unknownField(name, [...fields.keys()]) }
+    else if (item !== null) yield* checkShape(itemType, item, [...path, name])
+  }
+  for (const [name, itemType] of fields) {
+    if (itemType.endsWith('!') && value[name] == null) yield { path: [...path, name], message: 'is required' }
+  }
+}
+
+export function wrongType(expected: string, value: unknown): string {
+  const hint = expected === 'text' && ['number', 'boolean'].includes(typeof value) ? ': put it in quotes' : ''
+  // Text is never echoed, since it may be a password.
+  const found = Array.isArray(value) ? 'a list' : isRecord(value) ? 'a map' : isText(value) ? undefined : String(value)
+  return `must be ${expected}${found ? `, not ${found}` : ''}${hint}`
+}
+
+export function unknownField(name: string, known: string[]): string {
+  const [best] = known
+    .map((candidate) => ({
+      candidate,
+      distance: editDistance(name.slice(0, 64).toLowerCase(), candidate.toLowerCase()),
+    }))
+    .filter(({ distance }) => distance <= Math.min(2, name.length / 2))
+    .sort((a, b) => a.distance - b.distance)
+  return best ? `unknown field. Did you mean "${best.candidate}"?` : 'unknown field'
+}

@@ -1,0 +1,137 @@
+import http from 'node:http'
+import https from 'node:https'
+import { text } from 'node:stream/consumers'
+import { setTimeout } from 'node:timers/promises'
+import type { Connection, Credentials } from './connection.ts'
+import { ApiError, type Status } from './errors.ts'
+
+export interface ApiRequest {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'
+  path: string
+  query?: Record<string, string | number | boolean | undefined>
+  body?: unknown
+  contentType?: string
+  accept?: string
+  signal?: AbortSignal
+  /** How long the connection may carry nothing before it counts as dead. */
+  silenceMs?: number
+}
+
+/** The server's write rate stops growing at about this many connections. */
+const MAX_CONNECTIONS = 16
+/** The server gives up on a request after 60 s, and its own answer says more than our timeout would. */
+const REQUEST_SILENCE_MS = 65_000
+const MAX_THROTTLED_RETRIES = 10
+const MAX_RESET_RETRIES = 3
+
+/** HTTP to one API server: pooled connections, credentials, and the retries that are safe for any caller. */
+export class Transport {
+  readonly #connection: Connection
+  #requests?: Promise<http.Agent>
+  #streams?: Promise<http.Agent>
+
+  constructor(connection: Connection) {
+    this.#connection = connection
+  }
+
+  async json<T>(request: ApiRequest): Promise<T> {
+    this.#requests ??= createAgent(this.#connection, { keepAlive: true, maxSockets: MAX_CONNECTIONS })
+    for (let resets = 0; ; resets++) {
+      try {
+        return JSON.parse(await text(await this.#open(request, await this.#requests)))
+      } catch (error) {
+        // A write may have landed before the reset, so only a read is repeated.
+        const reset = (error as NodeJS.ErrnoException).code === 'ECONNRESET' && !request.signal?.aborted
+        if (!reset || request.method !== 'GET' || resets === MAX_RESET_RETRIES) throw error
+      }
+    }
+  }
+
+  /** Opens a long-lived response on a connection of its own, so that watches never starve requests. */
+  async stream(request: ApiRequest): Promise<http.IncomingMessage> {
+    this.#streams ??= createAgent(this.#connection, {})
+    return this.#open(request, await this.#streams)
+  }
+
+  async close(): Promise<void> {
+    for (const agent of [this.#requests, this.#streams]) (await agent)?.destroy()
+  }
+
+  async #open(request: ApiRequest, agent: http.Agent): Promise<http.IncomingMessage> {
+    let refused: Credentials | undefined
+    for (let retries = 0; ; retries++) {
+      const credentials = await this.#connection.credentials(refused)
+      const response = await send(this.#connection.server, request, credentials, agent)
+      const code = response.statusCode ?? 0
+      if (code < 300) return response
+      const error = new ApiError(code, parseStatus(await text(response)))
+      const retryAfter = response.headers['retry-after']
+      if (code === 401 && !refused) {
+        refused = credentials
+      } else if (
+        (code === 429 || (code >= 500 && retryAfter)) &&
+        retries < MAX_THROTTLED_RETRIES &&
+        !isFutureVersion(error)
+      ) {
+        const seconds = /^\d+$/.test(retryAfter ?? '') ? Number(retryAfter) : 1
+        await setTimeout(Math.min(seconds, 30) * 1000, undefined, { signal: request.signal })
+      } else {
+        throw error
+      }
+    }
+  }
+}
+
+/** The server has not reached the version that we asked for, as after a restore of etcd. Only a new list helps. */
+export function isFutureVersion(error: unknown): boolean {
+  return error instanceof ApiError && error.causes.some((cause) => cause.reason === 'ResourceVersionTooLarge')
+}
+
+function send(
+  server: string,
+  request: ApiRequest,
+  credentials: Credentials,
+  agent: http.Agent,
+): Promise<http.IncomingMessage> {
+  const url = new URL(server.replace(/\/$/, '') + request.path)
+  for (const [name, value] of Object.entries(request.query ?? {})) {
+    if (value !== undefined) url.searchParams.set(name, String(value))
+  }
+  const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body))
+  const headers = {
+    ...credentials.headers,
+    'User-Agent': 'keelson',
+    Accept: request.accept ?? 'application/json',
+    ...(body && { 'Content-Type': request.contentType ?? 'application/json', 'Content-Length': body.length }),
+  }
+  const { method, signal, silenceMs = REQUEST_SILENCE_MS } = request
+  return new Promise((resolve, reject) => {
+    let response: http.IncomingMessage | undefined
+    const protocol = url.protocol === 'https:' ? https : http
+    const outgoing = protocol.request(url, { ...credentials.tls, method, headers, agent, signal, timeout: silenceMs })
+    outgoing.on('response', (incoming) => {
+      response = incoming
+      resolve(incoming)
+    })
+    outgoing.on('timeout', () =>
+      (response ?? outgoing).destroy(new Error(`${url.host} sent nothing for ${silenceMs / 1000} s`)),
+    )
+    outgoing.on('error', reject)
+    outgoing.end(body)
+  })
+}
+
+function parseStatus(body: string): Status {
+  try {
+    return JSON.parse(body) ?? {}
+  } catch {
+    // A proxy or a load balancer answers in plain text or HTML.
+    return { message: body.trim().slice(0, 200) }
+  }
+}
+
+async function createAgent({ server, proxyUrl }: Connection, options: http.AgentOptions): Promise<http.Agent> {
+  if (!proxyUrl) return server.startsWith('https:') ? new https.Agent(options) : new http.Agent(options)
+  if (proxyUrl.startsWith('socks')) return new (await import('socks-proxy-agent')).SocksProxyAgent(proxyUrl, options)
+  return new (await import('https-proxy-agent')).HttpsProxyAgent(proxyUrl, options)
+}

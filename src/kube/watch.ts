@@ -1,0 +1,131 @@
+import { pause, reconnectDelay } from './backoff.ts'
+import { type Client, collectionPath, type ListOptions, metadataAccept } from './client.ts'
+import { ApiError, hasCode, type Status } from './errors.ts'
+import type { Kind, KubeObject } from './objects.ts'
+import { isFutureVersion } from './transport.ts'
+
+export type WatchEvent<T> =
+  /** A list has been asked for. Whatever is written from now on may or may not be in it. */
+  | { type: 'listing' }
+  /** The whole state at `resourceVersion`. It replaces everything seen before. */
+  | { type: 'listed'; items: T[]; resourceVersion: string }
+  | { type: 'changed' | 'deleted'; object: T }
+  /** The loop goes on by itself after a wait. */
+  | { type: 'failed'; error: unknown }
+
+export interface WatchOptions extends ListOptions {
+  signal: AbortSignal
+  /** Skips the objects that exist already: `listed` comes empty, and only says that changes may have been missed. */
+  changesOnly?: boolean
+  /** How long a watch may carry nothing, not even a bookmark, before it is reopened. */
+  silenceMs?: number
+  retryDelay?: (failures: number) => number
+}
+
+/** The server sends a bookmark about once a minute, so this is two missed and some slack. */
+const SILENCE_MS = 150_000
+const SHORTEST_HEALTHY_WATCH_MS = 1000
+
+type StreamEvent<T> =
+  { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: Status }
+
+/** Lists, then watches from the list's version, until `signal` aborts. It never gives up and never throws. */
+export async function* listAndWatch<T extends KubeObject>(
+  client: Client,
+  kind: Kind<T>,
+  options: WatchOptions,
+): AsyncGenerator<WatchEvent<T>> {
+  const { signal, retryDelay = reconnectDelay } = options
+  const position: Position = { failures: 0 }
+  while (!signal.aborted) {
+    try {
+      if (position.version === undefined) yield* relist(client, kind, options, position)
+      yield* resume(client, kind, options, position)
+    } catch (error) {
+      if (signal.aborted) return
+      position.failures++
+      const expired = hasCode(error, 410) || isFutureVersion(error)
+      // A kind that was gone or forbidden has to be listed again to be known as back.
+      if (expired || hasCode(error, 403, 404)) position.version = undefined
+      if (!expired) yield { type: 'failed', error }
+      if (!expired || position.failures > 1) await pause(retryDelay(position.failures), signal)
+    }
+  }
+}
+
+interface Position {
+  /** Where to resume, or undefined when a list is due. */
+  version?: string
+  failures: number
+}
+
+async function* relist<T extends KubeObject>(
+  client: Client,
+  kind: Kind<T>,
+  options: WatchOptions,
+  position: Position,
+): AsyncGenerator<WatchEvent<T>> {
+  yield { type: 'listing' }
+  const list = options.changesOnly
+    ? { items: [], resourceVersion: await client.latestVersion(kind, options) }
+    : await client.list(kind, options)
+  position.version = list.resourceVersion
+  yield { type: 'listed', ...list }
+}
+
+async function* resume<T extends KubeObject>(
+  client: Client,
+  kind: Kind<T>,
+  options: WatchOptions,
+  position: Position,
+): AsyncGenerator<WatchEvent<T>> {
+  const { namespace, labelSelector, fieldSelector, metadataOnly, signal, silenceMs = SILENCE_MS } = options
+  const timeoutSeconds = 300 + Math.floor(Math.random() * 300)
+  const response = await client.transport.stream({
+    method: 'GET',
+    path: collectionPath(kind, namespace),
+    query: {
+      watch: true,
+      resourceVersion: position.version,
+      allowWatchBookmarks: true,
+      timeoutSeconds,
+      labelSelector,
+      fieldSelector,
+    },
+    accept: metadataOnly ? metadataAccept('PartialObjectMetadata') : undefined,
+    signal,
+    silenceMs,
+  })
+  const opened = performance.now()
+  let healthy = false
+  try {
+    for await (const line of lines(response)) {
+      const event: StreamEvent<T> = JSON.parse(line)
+      if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object)
+      healthy = true
+      position.version = event.object.metadata.resourceVersion
+      if (event.type === 'BOOKMARK') continue
+      const object = { ...event.object, apiVersion: kind.apiVersion, kind: kind.kind }
+      yield { type: event.type === 'DELETED' ? 'deleted' : 'changed', object }
+    }
+  } finally {
+    healthy ||= performance.now() - opened >= SHORTEST_HEALTHY_WATCH_MS
+    if (healthy) position.failures = 0
+  }
+  if (!healthy) throw new Error('the watch was closed as soon as it was opened')
+}
+
+/** Splits on bytes, since a chunk may end inside a line or a character. An unfinished last line is dropped. */
+export async function* lines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  let pieces: Buffer[] = []
+  for await (const chunk of chunks) {
+    let start = 0
+    for (let end = chunk.indexOf(0x0a); end !== -1; end = chunk.indexOf(0x0a, start)) {
+      const line = Buffer.concat([...pieces, chunk.subarray(start, end)])
+      pieces = []
+      start = end + 1
+      if (line.length > 0) yield line.toString()
+    }
+    pieces.push(chunk.subarray(start))
+  }
+}

@@ -1,0 +1,44 @@
+import { DaemonSet, Deployment, StatefulSet } from './kinds.ts'
+import { isKind, type KubeObject, type ObjectOf } from './objects.ts'
+
+export const WORKLOAD_KINDS = [Deployment, StatefulSet, DaemonSet] as const
+export type Workload = ObjectOf<(typeof WORKLOAD_KINDS)[number]>
+
+export function isWorkload(object: KubeObject): object is Workload {
+  return WORKLOAD_KINDS.some((kind) => isKind<KubeObject>(kind, object))
+}
+
+export interface PodCounts {
+  desired: number
+  /** Pods that exist, old ones of a rollout included. */
+  current: number
+  ready: number
+  updated: number
+}
+
+export function podCounts(workload: Workload): PodCounts {
+  if (isDaemonSet(workload)) {
+    const { desiredNumberScheduled = 0, numberReady = 0, updatedNumberScheduled = 0 } = workload.status ?? {}
+    return {
+      desired: desiredNumberScheduled,
+      current: desiredNumberScheduled,
+      ready: numberReady,
+      updated: updatedNumberScheduled,
+    }
+  }
+  const { replicas = 0, readyReplicas = 0, updatedReplicas = 0 } = workload.status ?? {}
+  return { desired: workload.spec?.replicas ?? 1, current: replicas, ready: readyReplicas, updated: updatedReplicas }
+}
+
+/** Whether the latest spec has rolled out: every pod is new and ready, and no old one remains. */
+export function isRolledOut(workload: Workload): boolean {
+  const { desired, current, ready, updated } = podCounts(workload)
+  const observed = workload.status?.observedGeneration === workload.metadata.generation
+  // Under OnDelete, old pods stay until somebody deletes them, and that is what was asked for.
+  const manual = isDaemonSet(workload) && workload.spec?.updateStrategy?.type === 'OnDelete'
+  return observed && current === desired && ready === desired && (manual || updated === desired)
+}
+
+function isDaemonSet(workload: KubeObject): workload is ObjectOf<typeof DaemonSet> {
+  return isKind(DaemonSet, workload)
+}
