@@ -1,0 +1,74 @@
+import type { IValidatingWebhook, IWebhookClientConfig } from 'kubernetes-models/admissionregistration.k8s.io/v1'
+import * as kinds from '../kube/kinds.ts'
+import { make } from '../kube/kinds.ts'
+import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
+import { crdName, customResourceDefinition } from '../runtime/api/crd.ts'
+import type { Controller } from '../runtime/controller.ts'
+import { controllerRules, ruleFor } from '../runtime/rbac.ts'
+import { admissionPath, WEBHOOKS_NAME } from '../runtime/webhooks/paths.ts'
+import { atPath } from '../runtime/webhooks/registration.ts'
+
+export const OPERATOR_NAMESPACE = 'keelson-system'
+export const OPERATOR_ACCOUNT = 'keelson'
+
+const WATCH_AND_PATCH = ['list', 'watch', 'patch']
+
+export function crds(controllers: Controller[]): KubeObject[] {
+  return controllers.map((controller) => customResourceDefinition(controller.for))
+}
+
+/** The operator's namespace and account, and the rights that these controllers need. */
+export function accountAndRights(controllers: Controller[]): KubeObject[] {
+  const clusterWide = { name: OPERATOR_ACCOUNT }
+  const local = { name: OPERATOR_ACCOUNT, namespace: OPERATOR_NAMESPACE }
+  const binding = (kind: string) => ({
+    roleRef: { apiGroup: groupOf(kinds.Role), kind, name: OPERATOR_ACCOUNT },
+    subjects: [{ kind: kinds.ServiceAccount.kind, ...local }],
+  })
+  const converted = controllers
+    .filter((controller) => controller.for.olderVersions?.length)
+    .map((controller) => crdName(controller.for))
+  const rules = [
+    ...controllerRules(controllers),
+    ruleFor(kinds.MutatingWebhookConfiguration, WATCH_AND_PATCH, { names: [WEBHOOKS_NAME] }),
+    ruleFor(kinds.ValidatingWebhookConfiguration, WATCH_AND_PATCH, { names: [WEBHOOKS_NAME] }),
+    // An empty list of names would mean every CRD.
+    ...(converted.length > 0 ? [ruleFor(kinds.CustomResourceDefinition, ['patch'], { names: converted })] : []),
+  ]
+  return [
+    make(kinds.Namespace, { name: OPERATOR_NAMESPACE }, {}),
+    make(kinds.ServiceAccount, local, {}),
+    make(kinds.ClusterRole, clusterWide, { rules }),
+    make(kinds.ClusterRoleBinding, clusterWide, binding(kinds.ClusterRole.kind)),
+    make(kinds.Role, local, {
+      rules: [ruleFor(kinds.Secret, [...WATCH_AND_PATCH, 'create'], { names: [WEBHOOKS_NAME] })],
+    }),
+    make(kinds.RoleBinding, local, binding(kinds.Role.kind)),
+  ]
+}
+
+/** They have no `caBundle`: the operator issues its certificate for `target`, and fills that in. */
+export function webhookConfigurations(controllers: Controller[], target: IWebhookClientConfig): KubeObject[] {
+  const webhooks = (step: 'mutate' | 'validate'): IValidatingWebhook[] =>
+    controllers.map(({ for: kind }) => ({
+      name: `${step}.${kind.plural}.keelson.dev`,
+      clientConfig: atPath(target, admissionPath(step, kind)),
+      // A request in an older version is converted to this one first.
+      rules: [
+        {
+          apiGroups: [groupOf(kind)],
+          apiVersions: [versionOf(kind)],
+          resources: [kind.plural],
+          operations: ['CREATE', 'UPDATE'],
+        },
+      ],
+      matchPolicy: 'Equivalent',
+      failurePolicy: 'Fail',
+      sideEffects: 'None',
+      admissionReviewVersions: ['v1'],
+    }))
+  return [
+    make(kinds.MutatingWebhookConfiguration, { name: WEBHOOKS_NAME }, { webhooks: webhooks('mutate') }),
+    make(kinds.ValidatingWebhookConfiguration, { name: WEBHOOKS_NAME }, { webhooks: webhooks('validate') }),
+  ]
+}

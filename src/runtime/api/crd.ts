@@ -1,0 +1,51 @@
+import type * as z from 'zod'
+import { plain } from '../../kube/json.ts'
+import { CustomResourceDefinition, type Foreign, make } from '../../kube/kinds.ts'
+import { groupOf, type Kind, versionOf } from '../../kube/objects.ts'
+import { type CustomKind, statusSchema } from './kind.ts'
+import { openApiOf } from './openapi.ts'
+
+export function crdName(kind: Kind): string {
+  return `${kind.plural}.${groupOf(kind)}`
+}
+
+/** It has no `spec.conversion`: the running operator sets that, since only it knows its address and certificate. */
+export function customResourceDefinition(kind: CustomKind): Foreign {
+  const version = (name: string, spec: z.ZodType, extraStatus?: z.ZodRawShape): object => ({
+    name,
+    served: true,
+    storage: name === versionOf(kind),
+    additionalPrinterColumns: kind.columns,
+    subresources: { status: {}, scale: kind.scale },
+    schema: {
+      openAPIV3Schema: {
+        type: 'object',
+        description: kind.description,
+        properties: {
+          apiVersion: { type: 'string' },
+          kind: { type: 'string' },
+          metadata: { type: 'object' },
+          spec: openApiOf(spec),
+          status: openApiOf(statusSchema(kind, extraStatus)),
+        },
+      },
+    },
+  })
+  const older = (kind.olderVersions ?? []).map(({ version: name, spec, extraStatus, deprecationWarning }) => ({
+    ...(deprecationWarning && { deprecated: true, deprecationWarning }),
+    ...version(name, spec, extraStatus),
+  }))
+  const spec = {
+    group: groupOf(kind),
+    scope: 'Namespaced',
+    names: {
+      kind: kind.kind,
+      listKind: `${kind.kind}List`,
+      plural: kind.plural,
+      singular: kind.kind.toLowerCase(),
+      shortNames: kind.shortNames,
+    },
+    versions: [...older, version(versionOf(kind), kind.spec)],
+  }
+  return plain(make(CustomResourceDefinition, { name: crdName(kind) }, { spec }))
+}

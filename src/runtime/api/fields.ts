@@ -1,0 +1,53 @@
+import * as z from 'zod'
+import { isRecord, type JsonObject } from '../../kube/json.ts'
+import { checkShape, type ShapeName } from '../../kube/shapes.ts'
+
+/** A map of known fields. An unknown one is an error, since it is either misspelt or something that we would ignore. */
+export const object = z.strictObject
+
+export const stringMap = z.record(z.string(), z.string())
+
+export const int32 = z.int32().meta({ format: 'int32' })
+
+export const int64 = z.int().meta({ format: 'int64' })
+
+export const duration = z
+  .string()
+  .regex(/^[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$/, 'must be a duration such as 30s or 1h15m')
+
+/** A field of a shape that zod's JSON Schema cannot express in a form the API server takes. */
+function described<T>(shape: string, schema: JsonObject): z.ZodType<T, T> {
+  return z
+    .custom<T>()
+    .superRefine((value, context) => {
+      const problems = value === undefined ? [{ path: [], message: 'is required' }] : checkShape(shape, value)
+      for (const { path, message } of problems) context.addIssue({ code: 'custom', path: [...path], message })
+    })
+    .meta(schema)
+}
+
+const OPAQUE = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true }
+
+export const intOrString = described<number | string>('IntOrString', { 'x-kubernetes-int-or-string': true })
+
+/** Any map, kept exactly as given, nulls included. */
+export const freeform = described<JsonObject>('object', OPAQUE)
+
+/**
+ * A Kubernetes type inside a custom resource. The CRD leaves it opaque, which keeps the CRD small, and parsing checks
+ * it field by field.
+ *
+ * @example tolerations: z.array(embedded<IToleration>('Toleration'))
+ */
+export function embedded<T>(shape: ShapeName): z.ZodType<T, T> {
+  // The server drops a null only where the CRD describes the field, and a null in an apply would claim the field.
+  return described<T>(shape, OPAQUE).overwrite(withoutNulls)
+}
+
+function withoutNulls<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withoutNulls) as T
+  if (!isRecord(value)) return value
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])),
+  ) as T
+}

@@ -1,0 +1,111 @@
+import * as z from 'zod'
+import type { Kind, KubeObject } from '../../kube/objects.ts'
+import { InvalidInput } from '../problems.ts'
+import { type Condition, conditionSchema } from './conditions.ts'
+import { int64, object } from './fields.ts'
+import { parseField } from './parse.ts'
+
+/** The part of every status that the runtime keeps. */
+export interface CommonStatus {
+  observedGeneration?: number
+  conditions?: Condition[]
+}
+
+export interface Resource<Spec = unknown, Status = unknown> extends KubeObject {
+  spec: Spec
+  status?: Status & CommonStatus
+}
+
+export interface PrinterColumn {
+  name: string
+  type: 'string' | 'integer' | 'boolean' | 'date'
+  jsonPath: string
+  description?: string
+}
+
+/** A version that is still served, but not stored. Conversion sees objects as stored, which may not be valid. */
+export interface OlderVersion {
+  version: string
+  deprecationWarning?: string
+  spec: z.ZodType
+  /** Status fields that this version has beside those of the current one. */
+  extraStatus?: z.ZodRawShape
+  toCurrent(resource: Resource): Resource
+  fromCurrent(resource: Resource): Resource
+}
+
+export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
+  /** The stored version, with its group: `example.com/v1`. */
+  apiVersion: string
+  kind: string
+  plural: string
+  shortNames?: string[]
+  description: string
+  spec: z.ZodType<Spec>
+  /** Its fields. `observedGeneration` and `conditions` are added. */
+  status: Status
+  columns?: PrinterColumn[]
+  /** Turns on `kubectl scale` and autoscaling. */
+  scale?: { specReplicasPath: string; statusReplicasPath: string; labelSelectorPath?: string }
+  olderVersions?: OlderVersion[]
+}
+
+export interface CustomKind<T extends Resource = Resource> extends Kind<T>, KindDefinition<T['spec'], z.ZodRawShape> {
+  readonly apiVersion: string
+  readonly kind: string
+  readonly plural: string
+}
+
+/**
+ * Declares a namespaced custom resource. One schema gives its TypeScript type, its CRD and its validation.
+ *
+ * @example
+ * const Greeting = defineKind({
+ *   apiVersion: 'example.com/v1', kind: 'Greeting', plural: 'greetings', description: 'Says hello.',
+ *   spec: object({ to: z.string().default('world') }),
+ *   status: { text: z.string().optional() },
+ * })
+ */
+export function defineKind<Spec, Status extends z.ZodRawShape>(
+  definition: KindDefinition<Spec, Status>,
+): CustomKind<Resource<Spec, z.infer<z.ZodObject<Status>>>> {
+  return { ...definition, namespaced: true }
+}
+
+export function statusSchema(kind: CustomKind, extra?: z.ZodRawShape): z.ZodType {
+  return object({
+    ...kind.status,
+    ...extra,
+    observedGeneration: int64.optional().describe('The generation that this status describes.'),
+    conditions: z.array(conditionSchema).optional(),
+  })
+}
+
+/** @throws InvalidInput that names every field at fault */
+export function parseResource<T extends Resource>(kind: CustomKind<T>, stored: KubeObject): T {
+  return { ...stored, spec: parseField(kind.spec, (stored as Resource).spec, ['spec']) } as T
+}
+
+export function apiVersionsOf(kind: CustomKind): string[] {
+  return [kind.apiVersion, ...(kind.olderVersions ?? []).map((older) => apiVersionOf(kind, older))]
+}
+
+function apiVersionOf(kind: CustomKind, { version }: OlderVersion): string {
+  return kind.apiVersion.replace(/[^/]+$/, version)
+}
+
+/** The description of an older version, or undefined for the current one. */
+export function olderVersion(kind: CustomKind, apiVersion: string): OlderVersion | undefined {
+  if (apiVersion === kind.apiVersion) return undefined
+  const found = kind.olderVersions?.find((older) => apiVersionOf(kind, older) === apiVersion)
+  if (found) return found
+  const message = `${kind.kind} has no version ${apiVersion}: use ${apiVersionsOf(kind).join(' or ')}`
+  throw new InvalidInput('UnknownVersion', { path: ['apiVersion'], message })
+}
+
+/** Converts between any two served versions, by way of the stored one. */
+export function convert(kind: CustomKind, resource: Resource, apiVersion: string): Resource {
+  if (resource.apiVersion === apiVersion) return resource
+  const current = olderVersion(kind, resource.apiVersion)?.toCurrent(resource) ?? resource
+  return { ...(olderVersion(kind, apiVersion)?.fromCurrent(current) ?? current), apiVersion }
+}

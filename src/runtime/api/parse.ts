@@ -1,0 +1,50 @@
+import type * as z from 'zod'
+import type { Path } from '../../kube/json.ts'
+import { wrongType } from '../../kube/shapes.ts'
+import { InvalidInput } from '../problems.ts'
+import { dropDescribedNulls, openApiOf, unknownFields } from './openapi.ts'
+
+/**
+ * Reads a value as the API server would store it, with nulls dropped and defaults filled in.
+ *
+ * @param at where the value sits in its resource
+ * @throws InvalidInput that names every field at fault
+ */
+export function parseField<T>(schema: z.ZodType<T>, value: unknown, at: Path): T {
+  const openApi = openApiOf(schema)
+  const { data, error } = schema.safeParse(dropDescribedNulls(openApi, value ?? undefined), { error: explain })
+  if (!error) return data
+  const others = error.issues.filter(({ code }) => code !== 'unrecognized_keys')
+  const problems = others.map(({ path, message }) => ({ path: [...at, ...(path as Path)], message }))
+  throw new InvalidInput('InvalidSpec', [...unknownFields(openApi, value, at), ...problems])
+}
+
+const TYPE_NAMES: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a map',
+  record: 'a map',
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return 'is required'
+  switch (issue.code) {
+    case 'invalid_type':
+      return wrongType(TYPE_NAMES[issue.expected] ?? issue.expected, issue.input)
+    case 'invalid_value':
+      return `must be one of ${issue.values.map((value) => JSON.stringify(value)).join(', ')}`
+    case 'too_small':
+      return issue.origin === 'number'
+        ? `must be at least ${issue.minimum}`
+        : issue.minimum === 1
+          ? 'must not be empty'
+          : undefined
+    case 'too_big':
+      return issue.origin === 'number' ? `must be at most ${issue.maximum}` : undefined
+    default:
+      return undefined
+  }
+}

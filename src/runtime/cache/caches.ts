@@ -1,0 +1,93 @@
+import { setMaxListeners } from 'node:events'
+import type { Client } from '../../kube/client.ts'
+import { APIService, CustomResourceDefinition } from '../../kube/kinds.ts'
+import { groupOf, type Kind, type KubeObject, versionOf } from '../../kube/objects.ts'
+import type { WatchEvent } from '../../kube/watch.ts'
+import { crdName } from '../api/crd.ts'
+import { OWNER_UID_LABEL, ownerOf } from '../children/marks.ts'
+import type { Logger } from '../log.ts'
+import { Reads } from './reads.ts'
+import { Store } from './store.ts'
+import { Watcher, type WatchScope } from './watcher.ts'
+
+export interface Cache<T extends KubeObject = KubeObject> {
+  store: Store<T>
+  watcher: Watcher<T>
+}
+
+export interface ReadCache<T extends KubeObject = KubeObject> {
+  reads: Reads<T>
+  watcher: Watcher<T>
+}
+
+const CHANGES_AS_METADATA: WatchScope = { changesOnly: true, metadataOnly: true }
+
+/** Their events say when another kind may have come or gone. An aggregated API, such as Route's, has no CRD. */
+export const DEFINING_KINDS = [CustomResourceDefinition, APIService]
+
+/** Every watch of the process. Those who ask for the same thing share one. */
+export class Caches {
+  readonly #client: Client
+  readonly #log: Logger
+  readonly #stop = new AbortController()
+  readonly #shared = new Map<string, unknown>()
+  readonly #watchers: Pick<Watcher<KubeObject>, 'kind' | 'obstacle' | 'recheck'>[] = []
+  readonly #running: Promise<void>[] = []
+
+  constructor(client: Client, log: Logger) {
+    this.#client = client
+    this.#log = log
+    setMaxListeners(0, this.#stop.signal)
+    for (const kind of DEFINING_KINDS)
+      this.#watch<KubeObject>(kind, CHANGES_AS_METADATA, (event) => this.#definitionChanged(event))
+  }
+
+  /** Whole objects: all of a kind, or those in `scope`. */
+  objects<T extends KubeObject>(kind: Kind<T>, scope: WatchScope = {}): Cache<T> {
+    return this.#once(kind, JSON.stringify(scope), () => {
+      const store = new Store<T>(ownerOf)
+      return { store, watcher: this.#watch(kind, scope, (event) => store.handle(event)) }
+    })
+  }
+
+  /** Only the objects that bear our mark, indexed by owner. */
+  children<T extends KubeObject>(kind: Kind<T>): Cache<T> {
+    return this.objects(kind, { labelSelector: OWNER_UID_LABEL })
+  }
+
+  reads<T extends KubeObject>(kind: Kind<T>): ReadCache<T> {
+    return this.#once(kind, 'reads', () => {
+      const reads = new Reads(this.#client, kind)
+      return { reads, watcher: this.#watch(kind, CHANGES_AS_METADATA, (event) => reads.handle(event)) }
+    })
+  }
+
+  async stop(): Promise<void> {
+    this.#stop.abort()
+    await Promise.all(this.#running)
+  }
+
+  #once<C>(kind: Kind, purpose: string, create: () => C): C {
+    const key = `${kind.apiVersion}/${kind.plural} ${purpose}`
+    if (!this.#shared.has(key)) this.#shared.set(key, create())
+    return this.#shared.get(key) as C
+  }
+
+  #watch<T extends KubeObject>(kind: Kind<T>, scope: WatchScope, handle: (event: WatchEvent<T>) => void): Watcher<T> {
+    const watcher = new Watcher(this.#client, this.#log, kind, scope, handle)
+    this.#watchers.push(watcher)
+    this.#running.push(watcher.run(this.#stop.signal))
+    return watcher
+  }
+
+  #definitionChanged(event: WatchEvent<KubeObject>): void {
+    for (const watcher of this.#watchers) {
+      const { kind, obstacle } = watcher
+      if (event.type === 'listed' && event.resourceVersion && obstacle?.cause === 'absent') watcher.recheck(0)
+      if (event.type !== 'changed' && event.type !== 'deleted') continue
+      const defines = [crdName(kind), `${versionOf(kind)}.${groupOf(kind)}`].includes(event.object.metadata.name)
+      if (defines && event.type === 'deleted') watcher.recheck(0)
+      else if (defines && obstacle) watcher.recheck(6)
+    }
+  }
+}

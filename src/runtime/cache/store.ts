@@ -1,0 +1,131 @@
+import { compareVersions, type KubeObject, keyOf } from '../../kube/objects.ts'
+import type { WatchEvent } from '../../kube/watch.ts'
+
+export interface Change<T> {
+  /** Absent for a new object. An object that was deleted and made again arrives as two changes. */
+  previous?: T
+  /** Absent for a deleted object. */
+  current?: T
+  source: 'list' | 'watch' | 'write'
+}
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+
+/** Drops what no pass reads. kubectl's annotation also holds a Secret's values. */
+export function trim<T extends KubeObject>(object: T): T {
+  const { annotations, managedFields } = object.metadata
+  const { [LAST_APPLIED]: _, ...kept } = annotations ?? {}
+  const metadata = {
+    ...object.metadata,
+    annotations: annotations && kept,
+    managedFields: managedFields?.filter(({ subresource }) => subresource !== 'status'),
+  }
+  return { ...object, metadata }
+}
+
+/**
+ * The objects of one watch, together with the answers to our own writes. An answer is stored at once and older events
+ * are skipped, so a pass never sees the world as it was before its predecessor wrote. Objects must not be modified.
+ */
+export class Store<T extends KubeObject> {
+  readonly #objects = new Map<string, T>()
+  readonly #index = new Map<string, Set<T>>()
+  readonly #indexBy?: (object: T) => string | undefined
+  readonly #listeners: ((change: Change<T>) => void)[] = []
+  /** How far the watch has come. It has delivered whatever is older. */
+  #version = ''
+  /** Set while a list is on its way, which may be older than these writes. */
+  #writtenDuringList?: Set<string>
+
+  constructor(indexBy?: (object: T) => string | undefined) {
+    this.#indexBy = indexBy
+  }
+
+  get(key: string): T | undefined {
+    return this.#objects.get(key)
+  }
+
+  values(): T[] {
+    return [...this.#objects.values()]
+  }
+
+  indexed(value: string): T[] {
+    return [...(this.#index.get(value) ?? [])]
+  }
+
+  subscribe(listener: (change: Change<T>) => void): void {
+    this.#listeners.push(listener)
+  }
+
+  /** Takes the server's answer to a write of ours. */
+  recordWrite(object: T): void {
+    if (compareVersions(object.metadata.resourceVersion, this.#version) <= 0 || !this.#isNews(object)) return
+    this.#writtenDuringList?.add(keyOf(object.metadata))
+    this.#set(keyOf(object.metadata), trim(object), 'write')
+  }
+
+  /** Shows an object that we deleted as being deleted, until the watch reports that it is gone. */
+  recordDelete({ metadata }: T): void {
+    const cached = this.#objects.get(keyOf(metadata))
+    if (!cached || cached.metadata.uid !== metadata.uid) return
+    this.#set(
+      keyOf(metadata),
+      { ...cached, metadata: { deletionTimestamp: new Date().toISOString(), ...cached.metadata } },
+      'write',
+    )
+  }
+
+  handle(event: WatchEvent<T>): void {
+    if (event.type === 'listing') {
+      this.#writtenDuringList = new Set()
+    } else if (event.type === 'listed') {
+      this.#replace(event.items, event.resourceVersion)
+    } else if (event.type !== 'failed') {
+      this.#version = event.object.metadata.resourceVersion ?? ''
+      const key = keyOf(event.object.metadata)
+      if (event.type === 'changed' && this.#isNews(event.object)) this.#set(key, trim(event.object), 'watch')
+      // The write that removes a last finalizer is answered with the version that its deletion carries.
+      if (event.type === 'deleted' && !this.#isAhead(key, this.#version)) this.#set(key, undefined, 'watch')
+    }
+  }
+
+  #replace(items: T[], version: string): void {
+    const listed = new Map(items.map((item) => [keyOf(item.metadata), item]))
+    for (const key of new Set([...this.#objects.keys(), ...listed.keys()])) {
+      if (this.#writtenDuringList?.has(key) && this.#isAhead(key, version)) continue
+      const item = listed.get(key)
+      if (item?.metadata.resourceVersion !== this.#objects.get(key)?.metadata.resourceVersion)
+        this.#set(key, item && trim(item), 'list')
+    }
+    this.#version = version
+    this.#writtenDuringList = undefined
+  }
+
+  #isNews({ metadata }: T): boolean {
+    return compareVersions(metadata.resourceVersion, this.#objects.get(keyOf(metadata))?.metadata.resourceVersion) > 0
+  }
+
+  #isAhead(key: string, version: string): boolean {
+    return compareVersions(this.#objects.get(key)?.metadata.resourceVersion, version) > 0
+  }
+
+  #set(key: string, current: T | undefined, source: Change<T>['source']): void {
+    if (current && this.#objects.get(key)?.metadata.uid !== current.metadata.uid) this.#set(key, undefined, source)
+    const previous = this.#objects.get(key)
+    if (!previous && !current) return
+    if (current) this.#objects.set(key, current)
+    else this.#objects.delete(key)
+    this.#reindex(previous, current)
+    for (const listener of this.#listeners) listener({ previous, current, source })
+  }
+
+  #reindex(previous?: T, current?: T): void {
+    const from = previous && this.#indexBy?.(previous)
+    if (previous && from !== undefined) {
+      this.#index.get(from)?.delete(previous)
+      if (this.#index.get(from)?.size === 0) this.#index.delete(from)
+    }
+    const to = current && this.#indexBy?.(current)
+    if (current && to !== undefined) this.#index.set(to, (this.#index.get(to) ?? new Set<T>()).add(current))
+  }
+}

@@ -1,0 +1,111 @@
+import { backoffDelay, pause } from '../../kube/backoff.ts'
+import type { Client } from '../../kube/client.ts'
+import { discoverKind } from '../../kube/discovery.ts'
+import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
+import type { Kind, KubeObject } from '../../kube/objects.ts'
+import { listAndWatch, type WatchEvent, type WatchOptions } from '../../kube/watch.ts'
+import type { Logger } from '../log.ts'
+import type { KindObstacle } from '../render.ts'
+
+export type WatchScope = Omit<WatchOptions, 'signal'>
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1
+
+/** Keeps one kind watched while that kind comes and goes. It sends no request while the kind is absent. */
+export class Watcher<T extends KubeObject> {
+  readonly kind: Kind<T>
+  /** Resolves once the server has given a list or a refusal. While it cannot be reached, this waits. */
+  readonly settled: Promise<void>
+  readonly #client: Client
+  readonly #log: Logger
+  readonly #scope: WatchScope
+  readonly #handle: (event: WatchEvent<T>) => void
+  readonly #listeners: (() => void)[] = []
+  #state: 'unknown' | 'listed' | KindObstacle = 'unknown'
+  #attempt = new AbortController()
+  #rechecks = { done: 0, wanted: 0 }
+
+  constructor(client: Client, log: Logger, kind: Kind<T>, scope: WatchScope, handle: (event: WatchEvent<T>) => void) {
+    this.kind = kind
+    this.#client = client
+    this.#log = log.child({ kind: kind.kind })
+    this.#scope = scope
+    this.#handle = handle
+    this.settled = new Promise((resolve) => this.#listeners.push(resolve))
+  }
+
+  /** Why the watch delivers nothing at present, if it does not. */
+  get obstacle(): KindObstacle | undefined {
+    return typeof this.#state === 'string' ? undefined : this.#state
+  }
+
+  /** Calls `listener` whenever the kind appears, vanishes, or is refused to us. */
+  onStateChange(listener: () => void): void {
+    this.#listeners.push(listener)
+  }
+
+  /** Starts over at once. The server serves a kind a moment after it reports the CRD, so a miss is tried `times` more. */
+  recheck(times: number): void {
+    this.#rechecks = { done: 0, wanted: times }
+    this.#attempt.abort()
+  }
+
+  async run(stop: AbortSignal): Promise<void> {
+    stop.addEventListener('abort', () => this.#attempt.abort(), { once: true })
+    while (!stop.aborted) {
+      this.#attempt = new AbortController()
+      const { signal } = this.#attempt
+      await this.#watchWhileServed(signal)
+      if (signal.aborted) continue
+      const { done, wanted } = this.#rechecks
+      this.#rechecks.done++
+      await pause(done < wanted ? backoffDelay(done + 1, 100, 5000) : LONGEST_TIMER_MS, signal)
+    }
+  }
+
+  async #watchWhileServed(signal: AbortSignal): Promise<void> {
+    for await (const event of listAndWatch(this.#client, this.kind, { ...this.#scope, signal })) {
+      if (event.type !== 'failed') {
+        this.#handle(event)
+        if (event.type === 'listed') this.#enter('listed')
+      } else if (await this.#meansAbsent(event.error, signal)) {
+        this.#handle({ type: 'listed', items: [], resourceVersion: '' })
+        this.#enter({
+          cause: 'absent',
+          message: `the cluster does not serve ${this.kind.kind} (${this.kind.apiVersion})`,
+        })
+        return
+      } else {
+        this.#fail(event.error)
+      }
+    }
+  }
+
+  /** Authorization comes before routing, so a kind that does not exist can also answer 403. */
+  async #meansAbsent(error: unknown, signal: AbortSignal): Promise<boolean> {
+    if (!hasCode(error, 403)) return hasCode(error, 404)
+    return discoverKind(this.#client, this.kind, { signal }).then(
+      (served) => !served,
+      () => false,
+    )
+  }
+
+  #fail(error: unknown): void {
+    const answered = error instanceof ApiError && error.code !== 401
+    this.#log.warn({ error: messageOf(error) }, answered ? 'watch failed; retrying' : 'waiting for the API server')
+    if (hasCode(error, 403)) {
+      this.#enter({ cause: 'forbidden', message: `Keelson is not permitted to list ${this.kind.plural} (403)` })
+    } else if (answered && this.#state !== 'listed') {
+      this.#enter({ cause: 'failing', message: `${this.kind.plural} cannot be listed: ${error.message}` })
+    }
+  }
+
+  #enter(state: 'listed' | KindObstacle): void {
+    const nameOf = (named: string | KindObstacle): string => (typeof named === 'string' ? named : named.cause)
+    const [from, to] = [nameOf(this.#state), nameOf(state)]
+    this.#state = state
+    if (from === to) return
+    this.#log[from === 'unknown' && to === 'listed' ? 'debug' : 'info']({ state: to }, 'availability of a kind changed')
+    for (const listener of this.#listeners) listener()
+  }
+}

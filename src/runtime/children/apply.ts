@@ -1,0 +1,131 @@
+import type { Client } from '../../kube/client.ts'
+import { type ApiError, hasCode, ignoring } from '../../kube/errors.ts'
+import { dig } from '../../kube/json.ts'
+import { describe, type Kind, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
+import { isWorkload } from '../../kube/workloads.ts'
+import type { Store } from '../cache/store.ts'
+import { needsReplacing, takeOverObstacles } from './conflicts.ts'
+import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
+import { hashOf, mark, refersTo, rivalFor } from './marks.ts'
+
+export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
+
+export interface ApplyContext {
+  client: Client
+  kind: Kind
+  store: Store<KubeObject>
+  owner: KubeObject
+  adoptionLabels?: StringMap
+  signal: AbortSignal
+}
+
+/** No object has this version, so an apply that demands it creates what is absent and answers 409 for what exists. */
+export const ONLY_IF_ABSENT = '1'
+
+/** Each round can clear what one refusal names, and the server may hold back a second refusal behind it. */
+const MAX_REPAIRS = 3
+
+/** Makes one child as rendered: with no request if it is right already, and usually with one if it is not. */
+export async function applyChild(rendered: KubeObject, context: ApplyContext): Promise<Applied> {
+  const { client, kind, store, owner, signal } = context
+  const desired = mark(rendered, owner)
+  const cached = store.get(keyOf(desired.metadata))
+  if (cached) return update(cached, desired, context)
+  if (await create(desired, context).catch(ignoring(409, 422))) return 'Created'
+  // The cache holds only marked objects, so its miss proved nothing.
+  const live = await client.get(kind, desired.metadata, { signal })
+  return live ? update(live, desired, context) : create(desired, context)
+}
+
+async function create(desired: KubeObject, context: ApplyContext): Promise<'Created'> {
+  await write(desired, { resourceVersion: ONLY_IF_ABSENT }, context)
+  return 'Created'
+}
+
+async function update(live: KubeObject, marked: KubeObject, context: ApplyContext): Promise<Applied> {
+  const rival = rivalFor(live, context.owner, context.adoptionLabels)
+  if (rival) throw new Error(`it exists already and belongs to ${rival}. Delete it, or rename this resource`)
+  if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be made again once it is gone')
+
+  const desired = isWorkload(marked) && isAutoscaled(live) ? withoutReplicas(marked) : marked
+  const sameRender = hashOf(live) === hashOf(desired)
+  if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'
+
+  await dropEarlierOwner(live, context)
+  for (let repairs = 0; ; repairs++) {
+    try {
+      // The UID keeps the apply from reviving an object that was deleted in the meantime.
+      const written = await write(desired, { uid: live.metadata.uid }, context)
+      if (written.metadata.resourceVersion === live.metadata.resourceVersion) return 'Unchanged'
+      return sameRender ? 'Restored' : 'Configured'
+    } catch (error) {
+      if (!hasCode(error, 422) || repairs === MAX_REPAIRS) throw error
+      await assertValidAlone(desired, context)
+      if (needsReplacing(live, error)) return replace(live, marked, context)
+      await clearObstacles(desired, error, context)
+    }
+  }
+}
+
+async function write(
+  desired: KubeObject,
+  guard: object,
+  { client, kind, store, signal }: ApplyContext,
+): Promise<KubeObject> {
+  const written = await client.apply(kind, { ...desired, metadata: { ...desired.metadata, ...guard } }, { signal })
+  store.recordWrite(written)
+  return written
+}
+
+function withoutReplicas<T extends KubeObject & { spec?: object }>(workload: T): T {
+  return { ...workload, spec: { ...workload.spec, replicas: undefined } }
+}
+
+/** A child that outlived an earlier resource of this name still refers to it, and an object may have one controller. */
+async function dropEarlierOwner(live: KubeObject, { client, kind, owner, signal }: ApplyContext): Promise<void> {
+  const { ownerReferences: references = [], resourceVersion } = live.metadata
+  const ownerReferences = references.filter(
+    (reference) => !refersTo(reference, owner) || reference.uid === owner.metadata.uid,
+  )
+  if (ownerReferences.length === references.length) return
+  await client.patch(kind, live.metadata, { metadata: { resourceVersion, ownerReferences } }, { signal })
+}
+
+/**
+ * Throws if the refusal is the fault of what we rendered, in which case the live object must not suffer for it. The
+ * server validates a create before it finds that the name is taken.
+ */
+async function assertValidAlone(desired: KubeObject, { client, kind, signal }: ApplyContext): Promise<void> {
+  // A quota is counted before that too, and one that is full says nothing about validity.
+  await client.create(kind, desired, { dryRun: true, signal }).catch(ignoring(403, 409))
+}
+
+async function replace(live: KubeObject, desired: KubeObject, context: ApplyContext): Promise<'Replaced'> {
+  if (dig(live, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete') {
+    throw new Error(
+      `an immutable field changed, but replacing ${describe(live)} would delete its volume claims. ` +
+        'Undo the change, set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain, and then make it again',
+    )
+  }
+  await context.client.delete(context.kind, live, { signal: context.signal })
+  context.store.recordDelete(live)
+  await create(desired, context)
+  return 'Replaced'
+}
+
+async function clearObstacles(
+  desired: KubeObject,
+  refusal: ApiError,
+  { client, kind, signal }: ApplyContext,
+): Promise<void> {
+  // The cache trims managedFields, and the patch has to state them whole.
+  const live = await client.get(kind, desired.metadata, { signal })
+  const managedFields = live && takeOverObstacles(live, desired, refusal)
+  if (!live || !managedFields) throw refusal
+  await client.patch(
+    kind,
+    live.metadata,
+    { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } },
+    { signal },
+  )
+}

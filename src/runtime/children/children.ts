@@ -1,0 +1,177 @@
+import type { Client } from '../../kube/client.ts'
+import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
+import { describe, groupKind, type Kind, type KubeObject, type StringMap } from '../../kube/objects.ts'
+import { isWorkload } from '../../kube/workloads.ts'
+import type { Cache, Caches } from '../cache/caches.ts'
+import type { OwnedKind } from '../controller.ts'
+import type { Problem } from '../problems.ts'
+import type { Child, Plan } from '../render.ts'
+import { type Applied, applyChild } from './apply.ts'
+import { foreignPodFields, isAutoscaled } from './field-ownership.ts'
+import { OWNER_UID_LABEL, ownerId, rivalFor } from './marks.ts'
+
+/** Applied one after another, before all other kinds. A binding comes last, so that it never points at a role that is not ours. */
+const PREREQUISITES = [
+  ['Namespace', 'CustomResourceDefinition'],
+  ['ServiceAccount', 'ConfigMap', 'Secret', 'PersistentVolumeClaim', 'Role', 'ClusterRole'],
+  ['RoleBinding', 'ClusterRoleBinding'],
+]
+
+/** Deleting one of these would take users' data with it. */
+const NEVER_PRUNED = ['Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim']
+
+interface Failure {
+  child: KubeObject
+  error: unknown
+}
+
+/** Some children could not be written. The others were, unless they depend on these. */
+export class ChildrenError extends Error {
+  override readonly name = 'ChildrenError'
+  readonly failures: Failure[]
+
+  constructor(failures: Failure[]) {
+    super(failures.map(({ child, error }) => `${describe(child)}: ${messageOf(error)}`).join('; '))
+    this.failures = failures
+  }
+}
+
+/** Whether an error only says that the cluster has moved on since the cache saw it. That is nothing to report. */
+export function isStale(error: unknown): boolean {
+  if (error instanceof ChildrenError) return error.failures.every((failure) => isStale(failure.error))
+  return (
+    hasCode(error, 409) ||
+    (error instanceof ApiError && error.causes.some(({ reason }) => reason === 'NamespaceTerminating'))
+  )
+}
+
+export interface ChildrenOptions {
+  client: Client
+  caches: Caches
+  kinds: readonly OwnedKind[]
+  owner: KubeObject
+  signal: AbortSignal
+  onChange(change: Exclude<Applied, 'Unchanged'> | 'Deleted', child: KubeObject): void
+}
+
+/** The children of one resource, for the length of one pass. */
+export class Children {
+  readonly #options: ChildrenOptions
+
+  constructor(options: ChildrenOptions) {
+    this.#options = options
+  }
+
+  /** Those of this very resource, and not of an earlier one with its name. */
+  live(): KubeObject[] {
+    const { kinds, owner } = this.#options
+    return kinds
+      .flatMap((kind) => this.#marked(kind))
+      .filter((child) => child.metadata.labels?.[OWNER_UID_LABEL] === owner.metadata.uid)
+  }
+
+  /** A failed prerequisite holds back the later ones and the workloads. Any other failure stops nothing. */
+  async apply({ children }: Plan, adoptionLabels?: StringMap): Promise<void> {
+    const failures: Failure[] = []
+    const applyAll = async (group: Child[]): Promise<void> => {
+      failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, adoptionLabels))))
+    }
+    for (const names of PREREQUISITES) {
+      if (failures.length === 0) await applyAll(children.filter(({ kind }) => names.includes(kind.kind)))
+    }
+    const others = children.filter(({ kind }) => !PREREQUISITES.flat().includes(kind.kind))
+    await applyAll(failures.length > 0 ? others.filter(({ object }) => !isWorkload(object)) : others)
+    if (failures.length > 0) throw new ChildrenError(failures)
+  }
+
+  /** Deletes what bears our mark and is no longer wanted. Call it only after a complete apply. */
+  async prune(plan: Plan, warnings: Problem[]): Promise<void> {
+    const idOf = (object: KubeObject): string => `${groupKind(object)}/${object.metadata.name}`
+    const wanted = new Set([...plan.children.map(({ object }) => object), ...plan.kept].map(idOf))
+    const obsolete = this.#options.kinds
+      .filter((kind) => !this.#cache(kind).watcher.obstacle)
+      .flatMap((kind) => this.#marked(kind).map((object) => ({ kind, object })))
+      .filter(({ object }) => !wanted.has(idOf(object)))
+    for (const { object } of obsolete.filter(({ kind }) => NEVER_PRUNED.includes(kind.kind))) {
+      warnings.push({ message: `${describe(object)} is no longer needed, and is left for you to delete` })
+    }
+    await this.#deleteAll(obsolete)
+  }
+
+  /** Deletes the children that the garbage collector cannot. They are listed live, since one may be newer than the cache. */
+  async deleteClusterScoped(): Promise<void> {
+    const { client, kinds, owner, signal } = this.#options
+    const reachable = kinds.filter((kind) => !kind.namespaced && !(kind.optional && this.#isWithheld(kind)))
+    for (const kind of reachable.reverse()) {
+      const { items } = await client.list(kind, { labelSelector: `${OWNER_UID_LABEL}=${owner.metadata.uid}`, signal })
+      const byName = new Map(
+        [...this.#marked(kind), ...items].map((object) => [object.metadata.name, { kind, object }]),
+      )
+      await this.#deleteAll([...byName.values()])
+    }
+  }
+
+  /** What others have done to the workloads that we leave as it is. */
+  tolerated(): Problem[] {
+    return this.live()
+      .filter(isWorkload)
+      .flatMap((workload) => {
+        const added = foreignPodFields(workload)
+        return [
+          ...(added.length > 0 ? [`has additions to its pod spec, which stay: ${added.join(', ')}`] : []),
+          ...(isAutoscaled(workload)
+            ? ['has its replicas set by an autoscaler of its own. Scale it by hand once to end that']
+            : []),
+        ].map((text) => ({ message: `${describe(workload)} ${text}` }))
+      })
+  }
+
+  #cache(kind: Kind): Cache {
+    return this.#options.caches.children(kind)
+  }
+
+  #isWithheld(kind: Kind): boolean {
+    return ['absent', 'forbidden'].includes(this.#cache(kind).watcher.obstacle?.cause ?? '')
+  }
+
+  #marked(kind: Kind): KubeObject[] {
+    const { owner } = this.#options
+    // Anyone can write our annotation on an object of their own, so it counts only within the owner's namespace.
+    return this.#cache(kind)
+      .store.indexed(ownerId(owner))
+      .filter((child) => !kind.namespaced || child.metadata.namespace === owner.metadata.namespace)
+      .filter((child) => !child.metadata.deletionTimestamp && !rivalFor(child, owner))
+  }
+
+  async #applyOne({ kind, object }: Child, adoptionLabels?: StringMap): Promise<void> {
+    const { client, owner, signal, onChange } = this.#options
+    const { store, watcher } = this.#cache(kind)
+    if (watcher.obstacle) throw new Error(watcher.obstacle.message)
+    const applied = await applyChild(object, { client, kind, store, owner, adoptionLabels, signal })
+    if (applied !== 'Unchanged') onChange(applied, object)
+  }
+
+  async #deleteAll(children: Child[]): Promise<void> {
+    const { client, signal, onChange } = this.#options
+    const deletable = children.filter(({ kind }) => !NEVER_PRUNED.includes(kind.kind))
+    const failures = await attemptAll(deletable, async ({ kind, object }) => {
+      await client.delete(kind, object, { signal })
+      this.#cache(kind).store.recordDelete(object)
+      onChange('Deleted', object)
+    })
+    if (failures.length > 0) throw new ChildrenError(failures)
+  }
+}
+
+/** Failures come in the children's order, not the order of the answers, so that the status does not change between passes. */
+async function attemptAll(children: Child[], action: (child: Child) => Promise<void>): Promise<Failure[]> {
+  const results = await Promise.all(
+    children.map((child) =>
+      action(child).then(
+        (): Failure[] => [],
+        (error: unknown) => [{ child: child.object, error }],
+      ),
+    ),
+  )
+  return results.flat()
+}

@@ -1,0 +1,104 @@
+/**
+ * Reads the server's record of who set which field.
+ *
+ * Whoever changes or removes a field takes it out of our entry. So a child is still as we applied it exactly when our
+ * entry still holds every field that we render, whatever the server has defaulted or rewritten, and that is known
+ * from the cache alone, after a restart too.
+ */
+import { FIELD_MANAGER } from '../../kube/client.ts'
+import { dig, isRecord } from '../../kube/json.ts'
+import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
+
+export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry): boolean {
+  return manager === FIELD_MANAGER && operation === 'Apply' && !subresource
+}
+
+export function ourFields(live: KubeObject): FieldSet | undefined {
+  return live.metadata.managedFields?.find(isOurs)?.fieldsV1
+}
+
+export function ownsEveryField(live: KubeObject, desired: KubeObject): boolean {
+  const fields = ourFields(live)
+  // The server records no owner for what identifies an object.
+  const { apiVersion: _version, kind: _kind, metadata, ...content } = desired
+  const { name: _name, namespace: _namespace, ...ownedMetadata } = metadata
+  return fields !== undefined && holds(fields, { metadata: ownedMetadata, ...content }, live)
+}
+
+function holds(fields: FieldSet | undefined, desired: unknown, live: unknown): boolean {
+  if (!fields) return isEmpty(desired)
+  // A leaf is usually a value owned whole. But a map entry looks the same once all of its fields have been taken.
+  if (isLeaf(fields)) return !isRecord(desired) || containsValues(live, desired)
+  if (Array.isArray(desired)) {
+    return desired.every((item) => {
+      const step = stepOf(fields, item)
+      const liveItem = step !== undefined && Array.isArray(live) ? live.find((other) => isItem(step, other)) : undefined
+      return step !== undefined && holds(fields[step], item, liveItem)
+    })
+  }
+  return (
+    isRecord(desired) &&
+    Object.entries(desired).every(([key, value]) => holds(fields[`f:${key}`], value, dig(live, key)))
+  )
+}
+
+function isLeaf(fields: FieldSet): boolean {
+  return Object.keys(fields).every((step) => step === '.')
+}
+
+function isEmpty(value: unknown): boolean {
+  return Array.isArray(value)
+    ? value.length === 0
+    : isRecord(value)
+      ? Object.values(value).every(isEmpty)
+      : value == null
+}
+
+/** The server leaves out zero values and adds defaults, so neither counts as a difference. */
+function containsValues(live: unknown, desired: unknown): boolean {
+  if (typeof desired !== 'object' || desired === null) return desired === live || (!desired && live === undefined)
+  if (Array.isArray(desired) && desired.length !== (Array.isArray(live) ? live.length : 0)) return false
+  return Object.entries(desired).every(([key, value]) =>
+    containsValues((live as Record<string, unknown> | undefined)?.[key], value),
+  )
+}
+
+/** Whether `step`, such as `k:{"name":"app"}`, stands for this item of a list. A key that the item leaves out has been defaulted. */
+export function isItem(step: string, item: unknown): boolean {
+  if (step.startsWith('v:')) return JSON.parse(step.slice(2)) === item
+  if (!step.startsWith('k:') || !isRecord(item)) return false
+  return Object.entries(JSON.parse(step.slice(2))).every(
+    ([key, value]) => item[key] === undefined || item[key] === value,
+  )
+}
+
+export function stepOf(fields: FieldSet, item: unknown): string | undefined {
+  return Object.keys(fields).find((step) => isItem(step, item))
+}
+
+/** Whether an autoscaler that targets the workload itself was the last to set its replicas. */
+export function isAutoscaled(live: KubeObject): boolean {
+  return (live.metadata.managedFields ?? []).some(
+    ({ manager, subresource, fieldsV1 }) =>
+      manager === 'kube-controller-manager' && subresource === 'scale' && fieldsV1?.['f:spec']?.['f:replicas'],
+  )
+}
+
+/** What others have added to a workload's pod spec, such as `containers[app].env[DEBUG] (kubectl-edit)`. */
+export function foreignPodFields(live: KubeObject): string[] {
+  const podSpec = (fields?: FieldSet): FieldSet => fields?.['f:spec']?.['f:template']?.['f:spec'] ?? {}
+  const ours = podSpec(ourFields(live))
+  return (live.metadata.managedFields ?? []).flatMap(({ manager, fieldsV1 }) =>
+    [...missingFrom(ours, podSpec(fieldsV1), '')].map((path) => `${path.slice(1)} (${manager})`),
+  )
+}
+
+function* missingFrom(ours: FieldSet, theirs: FieldSet, at: string): Generator<string> {
+  for (const [step, below] of Object.entries(theirs)) {
+    if (step === '.') continue
+    const name = step.startsWith('k:') ? `[${Object.values(JSON.parse(step.slice(2))).join('/')}]` : `.${step.slice(2)}`
+    const shared = ours[step]
+    if (shared) yield* missingFrom(shared, below, at + name)
+    else yield at + name
+  }
+}

@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto'
+import { canonicalJson } from '../../kube/json.ts'
+import {
+  controllerOf,
+  groupKind,
+  type KubeObject,
+  keyOf,
+  type ObjectMeta,
+  type OwnerReference,
+  type StringMap,
+} from '../../kube/objects.ts'
+import { matchesSelector } from '../../kube/selectors.ts'
+
+const PREFIX = 'keelson.dev/'
+/** Child caches are filtered by this label. */
+export const OWNER_UID_LABEL = `${PREFIX}owner-uid`
+/** The owner by name, which outlives a restore from backup and also serves children that can have no owner reference. */
+const OWNER_ANNOTATION = `${PREFIX}owner`
+const HASH_ANNOTATION = `${PREFIX}hash`
+
+/** Such as `OpenTelemetryCollector.opentelemetry.io/default/edge`. */
+export function ownerId(resource: KubeObject): string {
+  return `${groupKind(resource)}/${keyOf(resource.metadata)}`
+}
+
+export function ownerOf(child: KubeObject): string | undefined {
+  return child.metadata.annotations?.[OWNER_ANNOTATION]
+}
+
+export function hashOf(child: KubeObject): string | undefined {
+  return child.metadata.annotations?.[HASH_ANNOTATION]
+}
+
+/** The child as it is applied: tied to its owner, and with the hash of everything else in it. */
+export function mark(child: KubeObject, owner: KubeObject): KubeObject {
+  const { apiVersion, kind } = owner
+  const { name, uid = '' } = owner.metadata
+  const reference = { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }
+  const metadata = {
+    ...child.metadata,
+    labels: { ...child.metadata.labels, [OWNER_UID_LABEL]: uid },
+    annotations: { ...child.metadata.annotations, [OWNER_ANNOTATION]: ownerId(owner) },
+    // The garbage collector cannot follow a reference from a cluster-scoped object into a namespace.
+    ...(child.metadata.namespace && { ownerReferences: [reference] }),
+  }
+  const hash = createHash('sha256')
+    .update(canonicalJson({ ...child, metadata }))
+    .digest('hex')
+    .slice(0, 32)
+  return { ...child, metadata: { ...metadata, annotations: { ...metadata.annotations, [HASH_ANNOTATION]: hash } } }
+}
+
+/** Metadata as `render` sees it, so that an operator that passes labels on cannot pass ours on. */
+export function withoutMarks(metadata: ObjectMeta): ObjectMeta {
+  const unmarked = (map?: StringMap): StringMap | undefined =>
+    map
+      ? Object.fromEntries(Object.entries(map).filter(([key, value]) => !key.startsWith(PREFIX) && value !== null))
+      : undefined
+  return { ...metadata, labels: unmarked(metadata.labels), annotations: unmarked(metadata.annotations) }
+}
+
+/** Whether a reference names this resource, or an earlier one of the same name. */
+export function refersTo(reference: OwnerReference, owner: KubeObject): boolean {
+  return groupKind(reference) === groupKind(owner) && reference.name === owner.metadata.name
+}
+
+/**
+ * Who else has a claim on a live object, or undefined if `owner` may write it.
+ *
+ * @param adoptionLabels what the operator that we replace put on this resource's children
+ */
+export function rivalFor(live: KubeObject, owner: KubeObject, adoptionLabels?: StringMap): string | undefined {
+  const controller = controllerOf(live)
+  if (controller) return refersTo(controller, owner) ? undefined : `${controller.kind} ${controller.name}`
+  if (live.metadata.labels?.[OWNER_UID_LABEL] === owner.metadata.uid) return undefined
+  const marked = ownerOf(live)
+  if (marked) return marked === ownerId(owner) ? undefined : marked
+  return adoptionLabels && matchesSelector({ matchLabels: adoptionLabels }, live.metadata.labels)
+    ? undefined
+    : 'someone else'
+}

@@ -1,0 +1,155 @@
+/**
+ * Keeps a resource from handing out rights that its author lacks.
+ *
+ * Only admission knows the author. It signs each grant that it has approved, in an annotation, and a pass makes a new
+ * grant only with that signature, so a resource that got past the webhook gains nothing.
+ */
+import { createHmac, timingSafeEqual } from 'node:crypto'
+import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import type { Client } from '../kube/client.ts'
+import { canonicalJson } from '../kube/json.ts'
+import { ClusterRole, ClusterRoleBinding, make, SubjectAccessReview } from '../kube/kinds.ts'
+import { isKind, type KubeObject } from '../kube/objects.ts'
+import { ownerId } from './children/marks.ts'
+import type { Grant } from './controller.ts'
+import { InvalidInput } from './problems.ts'
+
+export const APPROVAL_ANNOTATION = 'keelson.dev/approved-grant'
+
+export interface UserInfo {
+  username?: string
+  uid?: string
+  groups?: string[]
+  extra?: Record<string, string[]>
+}
+
+interface Right {
+  verb: string
+  group: string
+  resource: string
+}
+
+const EVERYTHING: Right = { verb: '*', group: '*', resource: '*' }
+
+export interface GrantCheckerOptions {
+  client: Client
+  /** Undefined while the webhooks have never been set up. */
+  signingKey(): Buffer | undefined
+}
+
+export class GrantChecker {
+  readonly #options: GrantCheckerOptions
+
+  constructor(options: GrantCheckerOptions) {
+    this.#options = options
+  }
+
+  signature(resource: KubeObject, grant: Grant): string | undefined {
+    const key = this.#options.signingKey()
+    return (
+      key &&
+      createHmac('sha256', key)
+        .update(canonicalJson([ownerId(resource), grant]))
+        .digest('base64url')
+    )
+  }
+
+  isSigned(resource: KubeObject, grant: Grant): boolean {
+    const expected = Buffer.from(this.signature(resource, grant) ?? '')
+    const given = Buffer.from(resource.metadata.annotations?.[APPROVAL_ANNOTATION] ?? '')
+    return expected.length > 0 && expected.length === given.length && timingSafeEqual(expected, given)
+  }
+
+  /** For admission. Throws InvalidInput unless the author and the account hold every right between them. */
+  async checkAuthor(resource: KubeObject, grant: Grant, author: UserInfo, signal: AbortSignal): Promise<void> {
+    if (await this.#holds(author, EVERYTHING, signal)) return
+    const beyondAuthor = await this.#lacking(author, rightsIn(grant.rules), signal)
+    const missing = await this.#lacking(accountOf(resource, grant), beyondAuthor, signal)
+    if (missing.length === 0) return
+    const message = `${author.username} may not give the service account ${grant.serviceAccount} rights that neither of them holds: ${listRights(missing)}`
+    throw new InvalidInput('PrivilegeEscalation', { message })
+  }
+
+  /** For a pass. Throws InvalidInput unless the grant is signed or gives the account nothing new. */
+  async checkStored(resource: KubeObject, grant: Grant, children: KubeObject[], signal: AbortSignal): Promise<void> {
+    if (this.isSigned(resource, grant)) return
+    const granted = new Set(rightsIn(grantedBy(children, grant.serviceAccount)).map(formatRight))
+    const added = rightsIn(grant.rules).filter((right) => !granted.has(formatRight(right)))
+    const missing = await this.#lacking(accountOf(resource, grant), added, signal)
+    if (missing.length === 0) return
+    throw new InvalidInput('PrivilegeEscalation', {
+      message:
+        `the service account ${grant.serviceAccount} would gain rights, and no admission webhook has checked that the author holds them: ` +
+        `${listRights(missing)}. Edit or annotate the resource while Keelson's webhooks are up, or run Keelson with --trust-authors`,
+    })
+  }
+
+  /** For when we may not make the grant ourselves: what the user has yet to give the account, if anything. */
+  async lackedByAccount(resource: KubeObject, grant: Grant, signal: AbortSignal): Promise<string | undefined> {
+    return listRights(await this.#lacking(accountOf(resource, grant), rightsIn(grant.rules), signal)) || undefined
+  }
+
+  async #lacking(user: UserInfo, rights: Right[], signal: AbortSignal): Promise<Right[]> {
+    const held = await Promise.all(rights.map((right) => this.#holds(user, right, signal)))
+    return rights.filter((_, index) => !held[index])
+  }
+
+  async #holds(
+    { username, ...identity }: UserInfo,
+    { verb, group, resource: path }: Right,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const [resource, ...subresource] = path.split('/')
+    const spec = {
+      user: username,
+      ...identity,
+      resourceAttributes: { verb, group, resource, subresource: subresource.join('/') },
+    }
+    const review = await this.#options.client.create(
+      SubjectAccessReview,
+      make(SubjectAccessReview, { name: '' }, { spec }),
+      { signal },
+    )
+    return review.status?.allowed === true
+  }
+}
+
+function accountOf({ metadata: { namespace } }: KubeObject, { serviceAccount }: Grant): UserInfo {
+  return {
+    username: `system:serviceaccount:${namespace}:${serviceAccount}`,
+    groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
+  }
+}
+
+/** The rules that this resource's live children give the account already. */
+function grantedBy(children: KubeObject[], serviceAccount: string): IPolicyRule[] {
+  const bound = children
+    .filter((child) => isKind(ClusterRoleBinding, child))
+    .filter(({ subjects }) => subjects?.some(({ name }) => name === serviceAccount))
+    .map(({ roleRef }) => roleRef.name)
+  return children
+    .filter((child) => isKind(ClusterRole, child))
+    .flatMap(({ metadata, rules }) => (bound.includes(metadata.name) && rules) || [])
+}
+
+function rightsIn(rules: IPolicyRule[]): Right[] {
+  const rights = rules.flatMap(({ apiGroups = [], resources = [], verbs }) =>
+    apiGroups.flatMap((group) => resources.flatMap((resource) => verbs.map((verb) => ({ verb, group, resource })))),
+  )
+  return [...new Map(rights.map((right) => [formatRight(right), right])).values()]
+}
+
+function resourceName({ group, resource }: Right): string {
+  return group ? `${resource}.${group}` : resource
+}
+
+function formatRight(right: Right): string {
+  return `${right.verb} ${resourceName(right)}`
+}
+
+/** Such as `pods (get, list), nodes/stats (get)`. */
+function listRights(rights: Right[]): string {
+  const verbsOn = (name: string): string[] =>
+    rights.filter((right) => resourceName(right) === name).map(({ verb }) => verb)
+  return [...new Set(rights.map(resourceName))].map((name) => `${name} (${verbsOn(name).join(', ')})`).join(', ')
+}

@@ -1,0 +1,111 @@
+import type { IContainerStatus } from 'kubernetes-models/v1'
+import type { Client } from '../kube/client.ts'
+import { Deployment, Pod } from '../kube/kinds.ts'
+import { isKind, type KubeObject } from '../kube/objects.ts'
+import { formatSelector } from '../kube/selectors.ts'
+import { isRolledOut, isWorkload, podCounts, WORKLOAD_KINDS, type Workload } from '../kube/workloads.ts'
+import type { Resource } from './api/kind.ts'
+import { OWNER_UID_LABEL } from './children/marks.ts'
+import type { Controller } from './controller.ts'
+import { WARNING_CONDITION } from './status.ts'
+
+/** One node of the tree from a resource through its workloads to the pods that hold it back. */
+export interface Health {
+  kind: string
+  namespace?: string
+  name: string
+  /** `failed` will not pass without somebody's help, and `waiting` may. */
+  state: 'ready' | 'waiting' | 'failed'
+  summary: string
+  warnings: string[]
+  children: Health[]
+}
+
+type Verdict = Pick<Health, 'state' | 'summary'>
+
+/** Reads each resource's workloads and pods, and says how it is doing. */
+export async function assessHealth(client: Client, controller: Controller, resources: Resource[]): Promise<Health[]> {
+  if (resources.length === 0) return []
+  const namespaces = new Set(resources.map(({ metadata }) => metadata.namespace))
+  const scope = { namespace: namespaces.size === 1 ? [...namespaces][0] : undefined, labelSelector: OWNER_UID_LABEL }
+  const owned = WORKLOAD_KINDS.filter((kind) => controller.owns.some((other) => other.kind === kind.kind))
+  const lists = await Promise.all(owned.map((kind) => client.list<KubeObject>(kind, scope)))
+  const workloads = lists.flatMap(({ items }) => items).filter(isWorkload)
+  return Promise.all(
+    resources.map(async (resource) => {
+      const own = workloads.filter(({ metadata }) => metadata.labels?.[OWNER_UID_LABEL] === resource.metadata.uid)
+      const children = await Promise.all(own.map((workload) => workloadHealth(client, workload)))
+      const warnings = resource.status?.conditions?.find(({ type }) => type === WARNING_CONDITION)?.message.split('\n')
+      return { ...node(resource, resourceVerdict(controller, resource, children), children), warnings: warnings ?? [] }
+    }),
+  )
+}
+
+function node({ kind, metadata: { namespace, name } }: KubeObject, verdict: Verdict, children: Health[] = []): Health {
+  return { kind, namespace, name, ...verdict, warnings: [], children }
+}
+
+function resourceVerdict(controller: Controller, resource: Resource, workloads: Health[]): Verdict {
+  const { metadata, status } = resource
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready')
+  const unmanaged = controller.isUnmanaged?.(resource)
+  if (metadata.deletionTimestamp) {
+    const cause = ready?.status === 'False' ? `: ${ready.message}` : ''
+    return { state: 'waiting', summary: `being deleted, held by ${metadata.finalizers?.join(', ')}${cause}` }
+  }
+  if (!unmanaged && status?.observedGeneration !== metadata.generation) {
+    return {
+      state: 'waiting',
+      summary: 'the operator has not seen the latest change. If this lasts, check that it is running',
+    }
+  }
+  if (!unmanaged && ready?.status !== 'True')
+    return { state: 'failed', summary: ready?.message ?? 'the status has no Ready condition' }
+  const state = worstOf(workloads)
+  return {
+    state,
+    summary: `${state === 'ready' ? 'ready' : 'its pods are not ready'}${unmanaged ? ' (unmanaged)' : ''}`,
+  }
+}
+
+function worstOf(nodes: Health[]): Health['state'] {
+  return (['failed', 'waiting'] as const).find((state) => nodes.some((health) => health.state === state)) ?? 'ready'
+}
+
+async function workloadHealth(client: Client, workload: Workload): Promise<Health> {
+  const { desired, ready, updated } = podCounts(workload)
+  const counts = `${ready}/${desired} pods ready`
+  if (isRolledOut(workload)) return node(workload, { state: 'ready', summary: counts })
+
+  const labelSelector = formatSelector(workload.spec?.selector ?? {})
+  const { items } = await client.list(Pod, { namespace: workload.metadata.namespace, labelSelector })
+  const pods = items.map((pod) => node(pod, podVerdict(pod))).filter(({ state }) => state !== 'ready')
+  const conditions = isKind(Deployment, workload as KubeObject) ? (workload.status?.conditions ?? []) : []
+  const stuck = conditions.find(
+    ({ type, status, reason }) =>
+      (type === 'ReplicaFailure' && status === 'True') || reason === 'ProgressDeadlineExceeded',
+  )
+  const summary = [counts, updated < desired && `${updated} up to date`, stuck?.message].filter(Boolean).join(', ')
+  return node(workload, { state: worstOf(pods) === 'failed' ? 'failed' : 'waiting', summary }, pods)
+}
+
+function podVerdict({ metadata, status = {} }: Pod): Verdict {
+  const unmet = (type: string): string | undefined =>
+    status.conditions?.find((condition) => condition.type === type && condition.status === 'False')?.message
+  if (metadata.deletionTimestamp) return { state: 'waiting', summary: 'terminating' }
+  if (status.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True'))
+    return { state: 'ready', summary: 'ready' }
+  if (unmet('PodScheduled')) return { state: 'waiting', summary: `cannot be scheduled: ${unmet('PodScheduled')}` }
+  const trouble = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])]
+    .map(containerTrouble)
+    .find(Boolean)
+  if (trouble) return { state: 'failed', summary: trouble }
+  if (status.phase === 'Failed') return { state: 'failed', summary: status.message ?? 'failed' }
+  return { state: 'waiting', summary: status.phase === 'Running' ? 'running, and not ready yet' : 'starting' }
+}
+
+function containerTrouble({ name, state: { waiting, terminated } = {} }: IContainerStatus): string | undefined {
+  if (terminated?.exitCode) return `container ${name} exited with code ${terminated.exitCode}`
+  if (!waiting?.reason || ['ContainerCreating', 'PodInitializing'].includes(waiting.reason)) return undefined
+  return `container ${name}: ${waiting.reason}${waiting.message ? ` (${waiting.message})` : ''}`
+}

@@ -1,0 +1,161 @@
+import { randomUUID } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
+import { messageOf } from '../kube/errors.ts'
+import { sameJson } from '../kube/json.ts'
+import { groupKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import type { Resource } from './api/kind.ts'
+import type { Cache } from './cache/caches.ts'
+import type { Reader } from './cache/reads.ts'
+import type { Change } from './cache/store.ts'
+import { isStale } from './children/children.ts'
+import { ourFields } from './children/field-ownership.ts'
+import { ownerOf } from './children/marks.ts'
+import type { Controller } from './controller.ts'
+import type { Logger } from './log.ts'
+import { Pass, type Services } from './pass.ts'
+import { WorkQueue } from './queue.ts'
+
+const PASS_DEADLINE_MS = 120_000
+/** How long changes that need no repair, such as pods turning ready, are gathered into one pass and one status write. */
+const COALESCE_MS = 300
+
+export interface LoopOptions extends Services {
+  workers: number
+  log: Logger
+}
+
+/** Runs one controller: turns changes in the caches into keys, and keys into passes. */
+export class ControlLoop {
+  readonly #controller: Controller
+  readonly #options: LoopOptions
+  readonly #resources: Cache<Resource>
+  readonly #queue: WorkQueue
+  readonly #settled: Promise<unknown>
+  readonly #readers = new Map<string, Reader>()
+  readonly #passes = new Set<AbortController>()
+  #stopped = false
+
+  constructor(controller: Controller, options: LoopOptions) {
+    const { caches, workers } = options
+    this.#controller = controller
+    this.#options = options
+    this.#queue = new WorkQueue({ workers, process: (key) => this.#pass(key) })
+    this.#resources = caches.objects(controller.for)
+    this.#resources.store.subscribe((change) => this.#resourceChanged(change))
+
+    const owned = controller.owns.map((kind) => caches.children(kind))
+    for (const { store, watcher } of owned) {
+      store.subscribe((change) => this.#childChanged(change))
+      watcher.onStateChange(() => this.#wakeAll())
+    }
+    const read = (controller.reads ?? []).map((kind) => caches.reads(kind))
+    this.#settled = Promise.all([this.#resources, ...owned, ...read].map(({ watcher }) => watcher.settled))
+  }
+
+  /** Resolves once the caches have synced and passes run. */
+  async start(): Promise<void> {
+    await this.#settled
+    const { kind } = this.#controller.for
+    const { obstacle } = this.#resources.watcher
+    const hint = obstacle?.cause === 'absent' ? 'keelson crds | kubectl apply -f -' : undefined
+    if (obstacle)
+      this.#options.log.warn({ controller: kind, cause: obstacle.message, hint }, 'controller is waiting for its kind')
+    else
+      this.#options.log.info(
+        { controller: kind, resources: this.#resources.store.values().length },
+        'controller started',
+      )
+    this.#queue.start()
+  }
+
+  /** Cancels the running passes and waits for them. */
+  async stop(): Promise<void> {
+    this.#stopped = true
+    const drained = this.#queue.stop()
+    for (const pass of this.#passes) pass.abort()
+    await drained
+  }
+
+  #wakeAll(): void {
+    for (const { metadata } of this.#resources.store.values()) this.#queue.add(keyOf(metadata), 'backlog')
+  }
+
+  #resourceChanged({ previous, current, source }: Change<Resource>): void {
+    const resource = current ?? previous
+    if (!resource || source === 'write') return
+    const key = keyOf(resource.metadata)
+    if (!current) this.#queue.resetBackoff(key)
+    if (previous && current && sameJson(intentOf(previous), intentOf(current))) {
+      // During a pass this is the echo of our own status write, which can overtake the answer to it.
+      if (!this.#queue.isRunning(key)) this.#queue.addAfter(key, COALESCE_MS)
+      return
+    }
+    const { generation, deletionTimestamp } = resource.metadata
+    const seenBefore =
+      source === 'list' && !previous && !deletionTimestamp && resource.status?.observedGeneration === generation
+    this.#queue.add(key, seenBefore ? 'backlog' : 'change')
+  }
+
+  #childChanged({ previous, current, source }: Change<KubeObject>): void {
+    if (source === 'write') return
+    const prefix = `${groupKind(this.#controller.for)}/`
+    const disturbed = previous && (!current || !sameJson(ourFields(previous), ourFields(current)))
+    for (const child of [previous, current]) {
+      const owner = child && ownerOf(child)
+      if (!owner?.startsWith(prefix)) continue
+      const key = owner.slice(prefix.length)
+      if (disturbed) this.#queue.add(key)
+      else this.#queue.addAfter(key, COALESCE_MS)
+    }
+  }
+
+  async #pass(key: string): Promise<void> {
+    const stored = this.#resources.store.get(key)
+    const earlierReads = this.#readers.get(key)?.releases ?? []
+    this.#readers.delete(key)
+    try {
+      if (stored && !this.#stopped) await this.#reconcile(key, stored)
+    } finally {
+      // Released only now, so that what both passes read stays cached.
+      for (const release of earlierReads) release()
+    }
+  }
+
+  async #reconcile(key: string, stored: Resource): Promise<void> {
+    const controller = this.#controller
+    const { namespace, name } = stored.metadata
+    const log = this.#options.log.child({
+      controller: controller.for.kind,
+      namespace,
+      name,
+      pass: randomUUID().slice(0, 8),
+    })
+    const reader: Reader = { wake: () => this.#queue.add(key), releases: [] }
+    this.#readers.set(key, reader)
+    const pass = new AbortController()
+    setMaxListeners(0, pass.signal)
+    const deadline = setTimeout(() => pass.abort(), PASS_DEADLINE_MS)
+    this.#passes.add(pass)
+    try {
+      await new Pass(stored, { ...this.#options, controller, reader, log, signal: pass.signal }).run()
+      log.debug('pass finished')
+    } catch (error) {
+      if (isStale(error) || this.#stopped) log.debug({ error: messageOf(error) }, 'pass was interrupted')
+      else
+        log.error(
+          { error: pass.signal.aborted ? `no end after ${PASS_DEADLINE_MS / 1000} s` : messageOf(error) },
+          'pass failed; retrying',
+        )
+      throw error
+    } finally {
+      clearTimeout(deadline)
+      this.#passes.delete(pass)
+    }
+  }
+}
+
+/** What can change a resource's children. Labels and annotations leave the generation alone. */
+function intentOf({ metadata }: KubeObject): unknown {
+  const { generation, labels, annotations, finalizers, deletionTimestamp } = metadata
+  return { generation, labels, annotations, finalizers, deletionTimestamp }
+}

@@ -1,0 +1,86 @@
+import type { Kind, KubeObject } from '../kube/objects.ts'
+import { isKind } from '../kube/objects.ts'
+import { matchesSelector } from '../kube/selectors.ts'
+import { checkShape, unknownField } from '../kube/shapes.ts'
+import { convert, olderVersion, type Resource } from './api/kind.ts'
+import { parseField } from './api/parse.ts'
+import { trim } from './cache/store.ts'
+import type { Controller } from './controller.ts'
+import { InvalidInput, type Problem } from './problems.ts'
+import { readResource, renderResource, validateResource, type World } from './render.ts'
+
+export interface OfflineResult {
+  children: KubeObject[]
+  warnings: Problem[]
+  /** When there are any, there are no children. */
+  mistakes: Problem[]
+}
+
+/**
+ * Takes a resource through what the API server, admission and a pass would do to it, with no cluster.
+ *
+ * @param others the objects that `render` can read
+ */
+export async function renderOffline(
+  controller: Controller,
+  object: KubeObject,
+  others: KubeObject[] = [],
+): Promise<OfflineResult> {
+  const warnings: Problem[] = []
+  const mistakes = [...checkEnvelope(object)]
+  // The later checks rely on the metadata's types.
+  if (mistakes.some(({ path }) => path?.[0] === 'metadata')) return { children: [], warnings, mistakes }
+  try {
+    const older = olderVersion(controller.for, object.apiVersion)
+    if (older?.deprecationWarning) warnings.push({ path: ['apiVersion'], message: older.deprecationWarning })
+    const { spec } = object as Resource
+    const given = { ...trim(object), spec: older ? parseField(older.spec, spec, ['spec']) : spec }
+    const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))
+    validateResource(controller, resource, warnings)
+    if (mistakes.length > 0) return { children: [], warnings, mistakes }
+    const { children } = await renderResource(controller, resource, fileWorld(others), warnings)
+    return { children: children.map((child) => child.object), warnings, mistakes }
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error
+    return { children: [], warnings, mistakes: [...mistakes, ...error.problems] }
+  }
+}
+
+function fileWorld(objects: KubeObject[]): World {
+  const find = <T extends KubeObject>(kind: Kind<T>, namespace?: string): T[] =>
+    objects.filter(
+      (object): object is T => isKind(kind, object) && (!kind.namespaced || object.metadata.namespace === namespace),
+    )
+  return {
+    get: async (kind, name, namespace) => find(kind, namespace).findLast((object) => object.metadata.name === name),
+    list: async (kind, { namespace, selector = {} }) =>
+      find(kind, namespace).filter((object) => matchesSelector(selector, object.metadata.labels)),
+    obstacle: () => undefined,
+    children: [],
+  }
+}
+
+const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']
+const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/
+const LABEL_VALUE = /^(?=.{0,63}$)([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/
+
+/** The checks that the API server makes on every custom resource. */
+function* checkEnvelope(object: KubeObject): Generator<Problem> {
+  for (const field of Object.keys(object)) {
+    if (!TOP_LEVEL_FIELDS.includes(field)) yield { path: [field], message: unknownField(field, TOP_LEVEL_FIELDS) }
+  }
+  yield* checkShape('ObjectMeta', object.metadata, ['metadata'])
+  if (!OBJECT_NAME.test(object.metadata.name)) {
+    yield {
+      path: ['metadata', 'name'],
+      message: 'must be at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end',
+    }
+  }
+  for (const [key, value] of Object.entries(object.metadata.labels ?? {})) {
+    if (typeof value !== 'string' || LABEL_VALUE.test(value)) continue
+    yield {
+      path: ['metadata', 'labels', key],
+      message: 'must be at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end',
+    }
+  }
+}

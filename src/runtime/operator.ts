@@ -1,0 +1,17 @@
+import type * as z from 'zod'
+import type { Controller } from './controller.ts'
+
+/** Controllers that are switched on together, and the settings that they share. */
+export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
+  name: string
+  /**
+   * Each field becomes a flag of `run` and `render`: `collectorImage` is `--collector-image`. It needs a default and a
+   * description. `.meta({ env })` also reads it from a variable, and a list is a flag that may be repeated.
+   */
+  settings: Settings
+  controllers(settings: z.output<Settings>): Controller[]
+}
+
+export function defineOperator<Settings extends z.ZodObject>(operator: Operator<Settings>): Operator<Settings> {
+  return operator
+}

@@ -1,0 +1,188 @@
+import type { Client, JsonPatchOperation } from '../kube/client.ts'
+import { ignoring } from '../kube/errors.ts'
+import { sameJson } from '../kube/json.ts'
+import { ClusterRole } from '../kube/kinds.ts'
+import { describe, type Kind, type KubeObject } from '../kube/objects.ts'
+import { parseResource, type Resource } from './api/kind.ts'
+import type { Caches } from './cache/caches.ts'
+import type { Reader } from './cache/reads.ts'
+import { trim } from './cache/store.ts'
+import { Children, isStale } from './children/children.ts'
+import type { Controller, Outcome } from './controller.ts'
+import type { EventRecorder } from './events.ts'
+import type { GrantChecker } from './grants.ts'
+import type { Logger } from './log.ts'
+import { InvalidInput, type Problem } from './problems.ts'
+import { type KindObstacle, readResource, renderResource, validateResource, type World } from './render.ts'
+import { newsOf, nextStatus } from './status.ts'
+
+/** What all passes of a process share. */
+export interface Services {
+  client: Client
+  caches: Caches
+  events: EventRecorder
+  /** Absent when authors are trusted. */
+  grants?: GrantChecker
+}
+
+export interface PassOptions extends Services {
+  controller: Controller
+  reader: Reader
+  log: Logger
+  signal: AbortSignal
+}
+
+const DEFAULT_FINALIZER = 'keelson.dev/cleanup'
+
+const CHANGE_EVENTS: Record<string, string | undefined> = {
+  Restored: 'was changed by someone else, and has been restored',
+  Replaced: 'was deleted and made again, because an immutable field changed',
+}
+
+/**
+ * One pass over one resource: render, apply, prune, status. It may be killed between any two writes, so each step
+ * works from the cluster's state alone.
+ */
+export class Pass {
+  readonly #options: PassOptions
+  readonly #children: Children
+  readonly #warnings: Problem[] = []
+  /** The resource as the server last gave it to us. */
+  #stored: Resource
+
+  constructor(stored: Resource, options: PassOptions) {
+    const { controller, client, caches, events, log, signal } = options
+    this.#options = options
+    this.#stored = stored
+    this.#children = new Children({
+      client,
+      caches,
+      kinds: controller.owns,
+      owner: stored,
+      signal,
+      onChange(change, child) {
+        log.info({ child: describe(child), change }, 'changed a child')
+        const text = CHANGE_EVENTS[change]
+        if (text) events.record(stored, { type: 'Normal', reason: change, message: `${describe(child)} ${text}` })
+      },
+    })
+  }
+
+  /** Rejects if the pass should be tried again. */
+  async run(): Promise<void> {
+    const { controller, signal } = this.#options
+    const deleting = this.#stored.metadata.deletionTimestamp !== undefined
+    if (!deleting && controller.isUnmanaged?.(this.#stored)) return
+
+    let resource: Resource | undefined
+    let error: Error | undefined
+    try {
+      if (deleting) return await this.#finalize()
+      resource = readResource(controller, this.#stored)
+      await this.#converge(resource)
+    } catch (thrown) {
+      if (isStale(thrown) || signal.aborted) throw thrown
+      error = thrown instanceof Error ? thrown : new Error(String(thrown))
+    }
+    const warnings = [...this.#warnings, ...this.#children.tolerated()]
+    await this.#report(resource, { children: this.#children.live(), warnings, error })
+    if (error && !(error instanceof InvalidInput)) throw error
+  }
+
+  async #converge(resource: Resource): Promise<void> {
+    const { controller } = this.#options
+    validateResource(controller, resource, this.#warnings)
+    await this.#checkGrant(resource)
+    if (await this.#migrate()) return this.#converge(this.#reread())
+
+    const plan = await renderResource(controller, resource, this.#world(), this.#warnings)
+    if (controller.finalize || plan.children.some(({ kind }) => !kind.namespaced)) await this.#setFinalizer(true)
+    await this.#children.apply(plan, controller.adopts?.(resource))
+    await this.#children.prune(plan, this.#warnings)
+  }
+
+  /** Comes before any write to the resource, which admission would take for the approval of its writer: us. */
+  async #checkGrant(resource: Resource): Promise<void> {
+    const { controller, grants, signal } = this.#options
+    const grant = controller.grants?.(resource)
+    if (grant && !this.#obstacle(ClusterRole))
+      await grants?.checkStored(this.#stored, grant, this.#children.live(), signal)
+  }
+
+  async #migrate(): Promise<boolean> {
+    const { controller, events } = this.#options
+    if (!controller.migrate) return false
+    const given = parseResource(controller.for, this.#stored)
+    const spec = controller.migrate(given)
+    if (sameJson(spec, given.spec)) return false
+    await this.#patch([this.#versionGuard(), { op: 'add', path: '/spec', value: spec }])
+    events.record(this.#stored, { type: 'Normal', reason: 'Migrated', message: 'The spec was brought up to date' })
+    return true
+  }
+
+  #reread(): Resource {
+    this.#warnings.length = 0
+    return readResource(this.#options.controller, this.#stored)
+  }
+
+  async #finalize(): Promise<void> {
+    const { controller, signal } = this.#options
+    const { finalizers = [] } = this.#stored.metadata
+    if (!finalizers.includes(this.#finalizer)) return
+    await controller.finalize?.(this.#stored, signal)
+    if (!finalizers.includes('orphan')) await this.#children.deleteClusterScoped()
+    await this.#setFinalizer(false).catch(ignoring(404))
+  }
+
+  get #finalizer(): string {
+    return this.#options.controller.finalizer ?? DEFAULT_FINALIZER
+  }
+
+  async #setFinalizer(wanted: boolean): Promise<void> {
+    const { finalizers = [] } = this.#stored.metadata
+    if (finalizers.includes(this.#finalizer) === wanted) return
+    const value = wanted ? [...finalizers, this.#finalizer] : finalizers.filter((name) => name !== this.#finalizer)
+    await this.#patch([this.#versionGuard(), { op: 'add', path: '/metadata/finalizers', value }])
+  }
+
+  async #report(resource: Resource | undefined, outcome: Outcome): Promise<void> {
+    const { controller, events, log } = this.#options
+    const previous = this.#stored.status
+    const status = nextStatus(controller, this.#stored, resource, outcome, new Date())
+    if (sameJson(status, previous)) return
+    // Guarded by UID and not by version: a newer spec makes this status old, which observedGeneration shows, but not wrong.
+    const sameResource = { op: 'test', path: '/metadata/uid', value: this.#stored.metadata.uid }
+    await this.#patch([sameResource, { op: 'add', path: '/status', value: status }], 'status').catch(ignoring(404))
+    for (const notice of newsOf(outcome, previous)) {
+      log.warn({ reason: notice.reason, problem: notice.message }, 'resource needs attention')
+      events.record(this.#stored, notice)
+    }
+  }
+
+  /** Stating the version, where a `test` would compare it, makes a stale write a 409. */
+  #versionGuard(): JsonPatchOperation {
+    return { op: 'replace', path: '/metadata/resourceVersion', value: this.#stored.metadata.resourceVersion }
+  }
+
+  async #patch(operations: JsonPatchOperation[], subresource?: string): Promise<void> {
+    const { client, caches, controller, signal } = this.#options
+    const { store } = caches.objects(controller.for)
+    this.#stored = trim(await client.patch(controller.for, this.#stored.metadata, operations, { subresource, signal }))
+    store.recordWrite(this.#stored)
+  }
+
+  #obstacle(kind: Kind): KindObstacle | undefined {
+    return this.#options.caches.children(kind).watcher.obstacle
+  }
+
+  #world(): World {
+    const { caches, reader } = this.#options
+    return {
+      get: <T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string) =>
+        caches.reads(kind).reads.get(reader, { name, namespace }),
+      list: (kind, query) => caches.reads(kind).reads.list(reader, query),
+      obstacle: (kind) => this.#obstacle(kind),
+      children: this.#children.live(),
+    }
+  }
+}

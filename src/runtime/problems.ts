@@ -1,0 +1,36 @@
+import { formatPath, type Path } from '../kube/json.ts'
+
+export interface Problem {
+  message: string
+  /** The field at fault, from the top of the resource. `render` turns it into a line number. */
+  path?: Path
+}
+
+export function formatProblem({ path, message }: Problem): string {
+  return path?.length ? `${formatPath(path)}: ${message}` : message
+}
+
+/**
+ * The user's input is wrong, so trying again cannot help. Thrown from `render`, it lands in the status and an Event,
+ * changes no child, and waits for the resource or something that it read to change. Any other error is retried.
+ *
+ * @example throw new InvalidInput('MissingSecret', { path: ['spec', 'secret'], message: `no Secret named ${name}` })
+ */
+export class InvalidInput extends Error {
+  override readonly name = 'InvalidInput'
+  /** CamelCase, as conditions and Events need it. */
+  readonly reason: string
+  readonly problems: Problem[]
+
+  constructor(reason: string, problems: Problem | Problem[]) {
+    super([problems].flat().map(formatProblem).join('; '))
+    this.reason = reason
+    this.problems = [problems].flat()
+  }
+}
+
+/** Collects what validation finds, so that the user hears of every mistake at once. */
+export interface Findings {
+  reject(path: Path, message: string): void
+  warn(path: Path, message: string): void
+}

@@ -1,0 +1,122 @@
+import { backoffDelay } from '../kube/backoff.ts'
+
+/** A `change` is something that just happened. `backlog` is work that nobody is waiting for: a restart's list, a retry. */
+export type Priority = 'change' | 'backlog'
+
+export interface QueueOptions {
+  workers: number
+  /** A rejection schedules a retry. Reporting it is up to this function. */
+  process(key: string): Promise<void>
+}
+
+const FIRST_RETRY_MS = 25
+/** Short, because the end of some failures, such as a name clash, wakes nobody. */
+const SLOWEST_RETRY_MS = 60_000
+
+/**
+ * Runs keys, not events. A waiting key is held once, and a key added while it runs runs once more afterwards, never
+ * beside itself. Changes go before the backlog, which also leaves one worker free for them.
+ */
+export class WorkQueue {
+  readonly #options: QueueOptions
+  readonly #waiting: Record<Priority, Set<string>> = { change: new Set(), backlog: new Set() }
+  readonly #running = new Map<string, Promise<void>>()
+  readonly #delayed = new Map<string, { at: number; timer: NodeJS.Timeout }>()
+  readonly #failing = new Map<string, { count: number; retry?: NodeJS.Timeout }>()
+  #state: 'new' | 'started' | 'stopped' = 'new'
+
+  constructor(options: QueueOptions) {
+    this.#options = options
+  }
+
+  /** Keys may be added before this, and wait for it. */
+  start(): void {
+    if (this.#state === 'new') this.#state = 'started'
+    this.#dispatch()
+  }
+
+  add(key: string, priority: Priority = 'change'): void {
+    if (priority === 'change') this.#waiting.backlog.delete(key)
+    if (!this.#waiting.change.has(key)) this.#waiting[priority].add(key)
+    this.#dispatch()
+  }
+
+  /** Adds the key to the backlog later. The earliest request counts, and a run that starts before then satisfies it. */
+  addAfter(key: string, delayMs: number): void {
+    const at = performance.now() + delayMs
+    const pending = this.#delayed.get(key)
+    if (this.#state === 'stopped' || (pending && pending.at <= at)) return
+    clearTimeout(pending?.timer)
+    const timer = setTimeout(() => {
+      this.#delayed.delete(key)
+      this.add(key, 'backlog')
+    }, delayMs)
+    this.#delayed.set(key, { at, timer })
+  }
+
+  isRunning(key: string): boolean {
+    return this.#running.has(key)
+  }
+
+  resetBackoff(key: string): void {
+    clearTimeout(this.#failing.get(key)?.retry)
+    this.#failing.delete(key)
+  }
+
+  /** Starts nothing more, and resolves once what is running has returned. */
+  async stop(): Promise<void> {
+    this.#state = 'stopped'
+    await Promise.all(this.#running.values())
+    for (const { timer } of this.#delayed.values()) clearTimeout(timer)
+    for (const { retry } of this.#failing.values()) clearTimeout(retry)
+  }
+
+  #dispatch(): void {
+    const { workers } = this.#options
+    while (this.#state === 'started' && this.#running.size < workers) {
+      const backlogMayRun = this.#running.size < Math.max(1, workers - 1)
+      const key = this.#take('change') ?? (backlogMayRun ? this.#take('backlog') : undefined)
+      if (key === undefined) return
+      this.#running.set(key, this.#run(key))
+    }
+  }
+
+  #take(priority: Priority): string | undefined {
+    for (const key of this.#waiting[priority]) {
+      if (this.#running.has(key)) continue
+      this.#waiting[priority].delete(key)
+      return key
+    }
+    return undefined
+  }
+
+  async #run(key: string): Promise<void> {
+    clearTimeout(this.#delayed.get(key)?.timer)
+    this.#delayed.delete(key)
+    try {
+      // Passes that need no request never wait for I/O, so a long backlog of them would keep out watches and probes.
+      await new Promise((resolve) => setImmediate(resolve))
+      await this.#options.process(key)
+      this.resetBackoff(key)
+    } catch {
+      this.#scheduleRetry(key)
+    }
+    this.#running.delete(key)
+    this.#dispatch()
+  }
+
+  #scheduleRetry(key: string): void {
+    const failing = this.#failing.get(key) ?? { count: 0 }
+    this.#failing.set(key, failing)
+    // A retry is still to come, so an event woke this run early, and that must not lengthen the wait.
+    if (failing.retry) return
+    failing.count++
+    failing.retry = setTimeout(
+      () => {
+        failing.retry = undefined
+        this.add(key, 'backlog')
+      },
+      backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS),
+    )
+  }
+}

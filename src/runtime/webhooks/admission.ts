@@ -1,0 +1,161 @@
+import { createPatch } from 'rfc6902'
+import type { Client } from '../../kube/client.ts'
+import { ignoring, messageOf } from '../../kube/errors.ts'
+import { plain, sameJson } from '../../kube/json.ts'
+import { ClusterRole } from '../../kube/kinds.ts'
+import { formatSelector } from '../../kube/selectors.ts'
+import type { Resource } from '../api/kind.ts'
+import type { Caches } from '../cache/caches.ts'
+import { trim } from '../cache/store.ts'
+import type { Controller } from '../controller.ts'
+import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../grants.ts'
+import { formatProblem, InvalidInput, type Problem } from '../problems.ts'
+import { readResource, renderResource, validateResource, type World } from '../render.ts'
+import { admissionPath } from './paths.ts'
+import type { Route } from './server.ts'
+
+interface AdmissionRequest {
+  userInfo: UserInfo
+  /** Null on DELETE. */
+  object: Resource | null
+  oldObject: Resource | null
+}
+
+interface Review {
+  object: Resource
+  previous?: Resource
+  author: UserInfo
+  /** False for an update of metadata alone, which is always admitted, so that an invalid resource can still be deleted. */
+  specChanged: boolean
+  warnings: Problem[]
+  signal: AbortSignal
+}
+
+export interface AdmissionServices {
+  client: Client
+  caches: Caches
+  grants?: GrantChecker
+}
+
+/** Just short of the API server's 10 s, so that the user gets our reason and not its timeout. */
+const DEADLINE_MS = 9000
+
+/** A controller's defaults and checks as admission webhooks. They have no side effects, so a dry run needs no care. */
+export function admissionRoutes(controller: Controller, services: AdmissionServices): [string, Route][] {
+  return [
+    [admissionPath('mutate', controller.for), admissionRoute((review) => mutate(controller, review, services))],
+    [admissionPath('validate', controller.for), admissionRoute((review) => validate(controller, review, services))],
+  ]
+}
+
+/** `decide` refuses by throwing InvalidInput, and mutates by returning the changed object. */
+function admissionRoute(decide: (review: Review) => Promise<Resource | undefined>): Route {
+  return {
+    reviews: 'AdmissionReview',
+    async answer({ object, oldObject, userInfo }: AdmissionRequest) {
+      if (!object) return { allowed: true }
+      const warnings: Problem[] = []
+      const specChanged = !oldObject || !sameJson(object.spec, oldObject.spec)
+      const review = {
+        object,
+        previous: oldObject ?? undefined,
+        author: userInfo,
+        specChanged,
+        warnings,
+        signal: AbortSignal.timeout(DEADLINE_MS),
+      }
+      const verdict = await decide(review).then(
+        (mutated) => ({ allowed: true, ...(mutated && patchBetween(object, mutated)) }),
+        (error: unknown) => {
+          const code = error instanceof InvalidInput ? 403 : 500
+          return { allowed: false, status: { code, message: messageOf(error) } }
+        },
+      )
+      // A warning travels in an HTTP header, which cannot hold a line break.
+      return { ...verdict, warnings: warnings.map((warning) => formatProblem(warning).replace(/\p{Cc}+/gu, ' ')) }
+    },
+  }
+}
+
+function patchBetween(given: Resource, mutated: Resource): object | undefined {
+  const operations = createPatch(given, plain(mutated))
+  if (operations.length === 0) return undefined
+  return { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(operations)).toString('base64') }
+}
+
+async function mutate(
+  controller: Controller,
+  review: Review,
+  services: AdmissionServices,
+): Promise<Resource | undefined> {
+  const { object, specChanged } = review
+  // What does not parse is left as it is, for validation to refuse.
+  const resource = object.metadata.deletionTimestamp ? undefined : readIfValid(controller, object)
+  if (!resource) return undefined
+  const defaulted = specChanged ? { ...object, spec: resource.spec } : object
+
+  const { grants } = services
+  const grant = controller.grants?.(resource)
+  if (!grants || !grant || !canGrant(services) || (!specChanged && grants.isSigned(object, grant))) return defaulted
+  try {
+    await grants.checkAuthor(object, grant, review.author, review.signal)
+  } catch (error) {
+    if (specChanged) throw error
+    return defaulted
+  }
+  const signature = grants.signature(object, grant) ?? ''
+  return {
+    ...defaulted,
+    metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, [APPROVAL_ANNOTATION]: signature } },
+  }
+}
+
+async function validate(controller: Controller, review: Review, services: AdmissionServices): Promise<undefined> {
+  const { object, previous, warnings, signal } = review
+  if (!review.specChanged) return
+  const resource = readResource(controller, trim(object))
+  validateResource(controller, resource, warnings, previous && readIfValid(controller, previous))
+
+  const { grants } = services
+  const grant = controller.grants?.(resource)
+  if (grants && grant && !canGrant(services)) {
+    const lacked = await grants.lackedByAccount(object, grant, signal).catch(ignoring(403))
+    if (lacked)
+      warnings.push({
+        message: `the service account ${grant.serviceAccount} needs rights that you have to give it: ${lacked}`,
+      })
+  } else if (grants && grant && !grants.isSigned(object, grant)) {
+    // Another webhook has changed the spec after ours signed it, or ours did not run.
+    await grants.checkAuthor(object, grant, review.author, signal)
+  }
+
+  // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
+  await renderResource(controller, resource, liveWorld(services, signal), warnings).catch((error: unknown) => {
+    warnings.push(...(error instanceof InvalidInput ? error.problems : [{ message: messageOf(error) }]))
+  })
+}
+
+function readIfValid(controller: Controller, object: Resource): Resource | undefined {
+  try {
+    return readResource(controller, object)
+  } catch (error) {
+    if (error instanceof InvalidInput) return undefined
+    throw error
+  }
+}
+
+/** Where we may not manage ClusterRoles, nothing is granted and so nothing needs approval. */
+function canGrant({ caches }: AdmissionServices): boolean {
+  return caches.children(ClusterRole).watcher.obstacle?.cause !== 'forbidden'
+}
+
+function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): World {
+  return {
+    get: (kind, name, namespace) => client.get(kind, { name, namespace }, { signal }),
+    list: async (kind, { namespace, selector = {} }) =>
+      (await client.list(kind, { namespace, labelSelector: formatSelector(selector), signal }).catch(ignoring(404)))
+        ?.items ?? [],
+    obstacle: (kind) => caches.children(kind).watcher.obstacle,
+    children: [],
+  }
+}

@@ -1,0 +1,11 @@
+import { groupOf, type Kind, versionOf } from '../../kube/objects.ts'
+
+/** The name of both webhook configurations, and of the Secret that holds their certificates. */
+export const WEBHOOKS_NAME = 'keelson-webhooks'
+
+export const CONVERSION_PATH = '/convert'
+
+/** The path that controller-runtime would use, and that existing manifests therefore expect. */
+export function admissionPath(step: 'mutate' | 'validate', kind: Kind): string {
+  return `/${step}-${groupOf(kind).replaceAll('.', '-')}-${versionOf(kind)}-${kind.kind.toLowerCase()}`
+}

@@ -1,0 +1,180 @@
+import { randomBytes } from 'node:crypto'
+import type { IWebhookClientConfig } from 'kubernetes-models/admissionregistration.k8s.io/v1'
+import type { Client } from '../../kube/client.ts'
+import { hasCode, messageOf } from '../../kube/errors.ts'
+import { sameJson } from '../../kube/json.ts'
+import {
+  CustomResourceDefinition,
+  MutatingWebhookConfiguration,
+  make,
+  Secret,
+  ValidatingWebhookConfiguration,
+} from '../../kube/kinds.ts'
+import { type Kind, type KubeObject, keyOf, type ObjectOf, type StringMap } from '../../kube/objects.ts'
+import { crdName } from '../api/crd.ts'
+import type { CustomKind } from '../api/kind.ts'
+import type { Cache, Caches } from '../cache/caches.ts'
+import { ONLY_IF_ABSENT } from '../children/apply.ts'
+import type { Logger } from '../log.ts'
+import { WorkQueue } from '../queue.ts'
+import { renewCertificates } from './certificates.ts'
+import { CONVERSION_PATH, WEBHOOKS_NAME } from './paths.ts'
+import type { WebhookServer } from './server.ts'
+
+const CHECK_EVERY_MS = 3_600_000
+const SIGNING_KEY = 'approval.key'
+
+export interface RegistrationOptions {
+  client: Client
+  caches: Caches
+  log: Logger
+  server: WebhookServer
+  /** Where the Secret lives. */
+  namespace: string
+  /** The kinds that have more than one version. */
+  converted: CustomKind[]
+}
+
+/**
+ * Keeps the webhooks trusted. The installation's webhook configurations say where the API server reaches us. From that
+ * this issues a certificate, shares it through a Secret, and publishes its authority there and in the CRDs.
+ */
+export class Registration {
+  readonly #options: RegistrationOptions
+  readonly #queue = new WorkQueue({ workers: 1, process: () => this.#attempt() })
+  readonly #secret: Cache<ObjectOf<typeof Secret>>
+  readonly #configurations: Cache<ObjectOf<typeof ValidatingWebhookConfiguration>>[]
+  readonly #crds: Cache<ObjectOf<typeof CustomResourceDefinition>>[]
+  readonly #stop = new AbortController()
+  #problem: string | undefined = 'not set up yet'
+  #signingKey?: string
+
+  constructor(options: RegistrationOptions) {
+    const named = <T extends KubeObject>(kind: Kind<T>, name: string): Cache<T> => {
+      const cache = options.caches.objects(kind, {
+        namespace: options.namespace,
+        fieldSelector: `metadata.name=${name}`,
+      })
+      cache.store.subscribe(({ source }) => source !== 'write' && this.#queue.add(WEBHOOKS_NAME))
+      return cache
+    }
+    this.#options = options
+    this.#secret = named(Secret, WEBHOOKS_NAME)
+    this.#configurations = [ValidatingWebhookConfiguration, MutatingWebhookConfiguration].map((kind) =>
+      named(kind, WEBHOOKS_NAME),
+    )
+    this.#crds = options.converted.map((kind) => named(CustomResourceDefinition, crdName(kind)))
+  }
+
+  /** Why the webhooks have not come up. Once they have, a later failure leaves them serving and is only logged. */
+  get problem(): string | undefined {
+    return this.#problem
+  }
+
+  get signingKey(): Buffer | undefined {
+    return this.#signingKey ? Buffer.from(this.#signingKey, 'hex') : undefined
+  }
+
+  /** Resolves after the first attempt, whatever came of it. */
+  async start(): Promise<void> {
+    await Promise.all([this.#secret, ...this.#configurations, ...this.#crds].map(({ watcher }) => watcher.settled))
+    await this.#attempt().catch(() => this.#queue.add(WEBHOOKS_NAME))
+    this.#queue.start()
+  }
+
+  stop(): Promise<void> {
+    this.#stop.abort()
+    return this.#queue.stop()
+  }
+
+  async #attempt(): Promise<void> {
+    try {
+      await this.#register()
+      this.#problem = undefined
+      this.#queue.addAfter(WEBHOOKS_NAME, CHECK_EVERY_MS)
+    } catch (error) {
+      this.#problem &&= messageOf(error)
+      if (!hasCode(error, 409))
+        this.#options.log.error({ error: messageOf(error) }, 'could not set up the webhooks; retrying')
+      throw error
+    }
+  }
+
+  async #register(): Promise<void> {
+    const { namespace, server, log } = this.#options
+    const secret = this.#secret.store.get(keyOf({ namespace, name: WEBHOOKS_NAME }))
+    const stored = transcode(secret?.data ?? {}, 'base64', 'utf8')
+    this.#signingKey = stored[SIGNING_KEY] ?? this.#signingKey
+    const targets = this.#configurations
+      .flatMap(({ store }) => store.get(WEBHOOKS_NAME)?.webhooks ?? [])
+      .map(({ clientConfig }) => clientConfig)
+    const [target] = targets
+    if (!target) {
+      const cause =
+        this.#configurations[0]?.watcher.obstacle?.message ?? `no webhook configuration is named ${WEBHOOKS_NAME}`
+      if (this.#problem) log.warn({ cause }, 'admission is off; mistakes will show in the status')
+      // The CRDs may still send conversions here.
+      if (stored['tls.crt'] && stored['tls.key'])
+        await server.serve({ cert: stored['tls.crt'], key: stored['tls.key'] })
+      return
+    }
+
+    const certificates = await renewCertificates(stored, [...new Set(targets.map(hostOf))], new Date())
+    const data = { ...certificates, [SIGNING_KEY]: this.#signingKey ?? randomBytes(32).toString('hex') }
+    if (!sameJson(data, stored)) await this.#store(data, secret?.metadata.resourceVersion)
+    this.#signingKey = data[SIGNING_KEY]
+    await server.serve({ cert: certificates['tls.crt'], key: certificates['tls.key'] })
+    await this.#publish(Buffer.from(certificates['ca.crt']).toString('base64'), target)
+  }
+
+  /** Guarded by version, so that of two replicas one wins and the other takes the winner's certificates. */
+  async #store(data: StringMap, resourceVersion = ONLY_IF_ABSENT): Promise<void> {
+    const { client, namespace, log } = this.#options
+    const secret = make(
+      Secret,
+      { namespace, name: WEBHOOKS_NAME, resourceVersion },
+      { data: transcode(data, 'utf8', 'base64') },
+    )
+    this.#secret.store.recordWrite(await client.apply(Secret, secret, { signal: this.#stop.signal }))
+    log.info({ secret: keyOf(secret.metadata) }, 'issued webhook certificates')
+  }
+
+  async #publish(caBundle: string, target: IWebhookClientConfig): Promise<void> {
+    const clientConfig = { ...atPath(target, CONVERSION_PATH), caBundle }
+    const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } }
+    for (const cache of this.#crds) {
+      const [crd] = cache.store.values()
+      if (crd && !sameJson(crd.spec.conversion, conversion))
+        await this.#set(cache, crd, { '/spec/conversion': conversion })
+    }
+    for (const cache of this.#configurations) {
+      const [configuration] = cache.store.values()
+      if (!configuration?.webhooks?.some((webhook) => webhook.clientConfig.caBundle !== caBundle)) continue
+      const bundles = configuration.webhooks.map((_, index) => [`/webhooks/${index}/clientConfig/caBundle`, caBundle])
+      await this.#set(cache, configuration, Object.fromEntries(bundles))
+    }
+  }
+
+  async #set<T extends KubeObject>(
+    { store, watcher }: Cache<T>,
+    { metadata }: T,
+    values: Record<string, unknown>,
+  ): Promise<void> {
+    const operations = Object.entries(values).map(([path, value]) => ({ op: 'add', path, value }))
+    store.recordWrite(
+      await this.#options.client.patch(watcher.kind, metadata, operations, { signal: this.#stop.signal }),
+    )
+  }
+}
+
+function hostOf({ service, url = '' }: IWebhookClientConfig): string {
+  return service ? `${service.name}.${service.namespace}.svc` : new URL(url).hostname.replace(/^\[|\]$/g, '')
+}
+
+export function atPath({ service, url }: IWebhookClientConfig, path: string): IWebhookClientConfig {
+  return service ? { service: { ...service, path } } : { url: new URL(path, url).href }
+}
+
+function transcode(map: StringMap, from: BufferEncoding, to: BufferEncoding): StringMap {
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, Buffer.from(value, from).toString(to)]))
+}

@@ -1,0 +1,94 @@
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { createServer, type Server } from 'node:https'
+import { messageOf } from '../../kube/errors.ts'
+import { dig } from '../../kube/json.ts'
+import type { Logger } from '../log.ts'
+import type { KeyPair } from '../pki.ts'
+import { type Address, close, listen } from '../serving.ts'
+
+const MAX_REQUEST_MIB = 7
+/** A list is converted in one request. */
+const MAX_CONVERSION_MIB = 64
+
+export interface Route {
+  reviews: 'AdmissionReview' | 'ConversionReview'
+  /** Takes the review's `request` and gives its `response`, without the `uid`. */
+  answer(request: never): Promise<object> | object
+}
+
+class Refusal extends Error {
+  readonly code: number
+
+  constructor(code: number, message: string) {
+    super(message)
+    this.code = code
+  }
+}
+
+/** Answers admission and conversion reviews over TLS. It listens from the moment it is given a certificate. */
+export class WebhookServer {
+  readonly #routes: Map<string, Route>
+  readonly #address: Address
+  readonly #log: Logger
+  readonly #server: Server
+
+  constructor(routes: Map<string, Route>, address: Address, log: Logger) {
+    this.#routes = routes
+    this.#address = address
+    this.#log = log
+    // The API server drops an idle connection after 90 s. If we closed first, a request could meet the close and fail.
+    this.#server = createServer({ keepAliveTimeout: 120_000 }, (request, response) => this.#handle(request, response))
+  }
+
+  /** Open connections keep the certificate that they began with. */
+  async serve(certificate: KeyPair): Promise<void> {
+    this.#server.setSecureContext(certificate)
+    if (this.#server.listening) return
+    await listen(this.#server, this.#address, 'webhooks')
+    this.#log.info(this.#address, 'serving webhooks')
+  }
+
+  close(): Promise<void> {
+    return close(this.#server)
+  }
+
+  async #handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    try {
+      const route = this.#routes.get(request.url?.split('?')[0] ?? '')
+      if (!route) throw new Refusal(404, 'no webhook has this path')
+      if (request.method !== 'POST') throw new Refusal(405, 'a webhook takes POST')
+      const review = await readJson(
+        request,
+        route.reviews === 'ConversionReview' ? MAX_CONVERSION_MIB : MAX_REQUEST_MIB,
+      )
+      const uid = dig(review, 'request', 'uid')
+      if (dig(review, 'kind') !== route.reviews || typeof uid !== 'string')
+        throw new Refusal(400, `expected a ${route.reviews} with request.uid`)
+      const answer = { uid, ...(await route.answer(dig(review, 'request') as never)) }
+      const body = JSON.stringify({ apiVersion: dig(review, 'apiVersion'), kind: route.reviews, response: answer })
+      response.writeHead(200, { 'Content-Type': 'application/json' }).end(body)
+    } catch (error) {
+      const code = error instanceof Refusal ? error.code : 500
+      this.#log.error({ path: request.url, code, error: messageOf(error) }, 'webhook request failed')
+      response
+        .writeHead(code, { 'Content-Type': 'text/plain; charset=utf-8', Connection: 'close' })
+        .end(messageOf(error))
+    }
+  }
+}
+
+async function readJson(request: IncomingMessage, maxMiB: number): Promise<unknown> {
+  const chunks: Buffer[] = []
+  let size = 0
+  // Destroying the request would also take the connection on which the refusal has to go.
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    size += chunk.length
+    if (size > maxMiB * 2 ** 20) throw new Refusal(413, `the request is larger than the limit of ${maxMiB} MiB`)
+    chunks.push(chunk)
+  }
+  try {
+    return JSON.parse(Buffer.concat(chunks).toString())
+  } catch {
+    throw new Refusal(400, 'the request is not JSON')
+  }
+}
