@@ -1,0 +1,45 @@
+import * as z from 'zod'
+import type { ObjectOf } from '../../../kube/objects.ts'
+import { int32, object } from '../../../runtime/api/fields.ts'
+import { defineKind } from '../../../runtime/api/kind.ts'
+import { collectorSpecSchema } from './collector-spec.ts'
+import { collectorV1alpha1 } from './collector-v1alpha1.ts'
+
+export const Collector = defineKind({
+  apiVersion: 'opentelemetry.io/v1beta1',
+  kind: 'OpenTelemetryCollector',
+  plural: 'opentelemetrycollectors',
+  shortNames: ['otelcol', 'otelcols'],
+  description: 'Runs an OpenTelemetry Collector, with the Services and rights that its configuration calls for.',
+  spec: collectorSpecSchema,
+  status: {
+    version: z
+      .string()
+      .optional()
+      .describe("The operator's default collector version when it last brought the spec up to date."),
+    image: z.string().optional().describe("The image in the collector's workload."),
+    scale: object({
+      replicas: int32.describe('Pods that exist.'),
+      statusReplicas: z.string().describe('Ready pods out of those, as ready/total.'),
+      selector: z.string().describe('Selects the pods.'),
+    })
+      .partial()
+      .optional(),
+  },
+  columns: [
+    { name: 'Mode', type: 'string', jsonPath: '.spec.mode' },
+    { name: 'Version', type: 'string', jsonPath: '.status.version' },
+    { name: 'Ready', type: 'string', jsonPath: '.status.scale.statusReplicas' },
+    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+    { name: 'Image', type: 'string', jsonPath: '.status.image' },
+    { name: 'Management', type: 'string', jsonPath: '.spec.managementState' },
+  ],
+  scale: {
+    specReplicasPath: '.spec.replicas',
+    statusReplicasPath: '.status.scale.replicas',
+    labelSelectorPath: '.status.scale.selector',
+  },
+  olderVersions: [collectorV1alpha1],
+})
+
+export type Collector = ObjectOf<typeof Collector>

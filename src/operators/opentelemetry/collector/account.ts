@@ -1,0 +1,34 @@
+import { ClusterRole, ClusterRoleBinding, make, ServiceAccount } from '../../../kube/kinds.ts'
+import { groupOf, type KubeObject } from '../../../kube/objects.ts'
+import type { Grant } from '../../../runtime/controller.ts'
+import type { Collector } from '../api/collector.ts'
+import { inferRules } from '../config/rules.ts'
+import { dnsName } from '../names.ts'
+import { childMetadata, collectorName } from './metadata.ts'
+
+export function accountName(collector: Collector): string {
+  return collector.spec.serviceAccount || collectorName(collector)
+}
+
+export function serviceAccount(collector: Collector): KubeObject | undefined {
+  return collector.spec.serviceAccount ? undefined : make(ServiceAccount, childMetadata(collector), {})
+}
+
+export function grantFor(collector: Collector): Grant | undefined {
+  const rules = inferRules(collector.spec.config)
+  return rules.length > 0 ? { serviceAccount: accountName(collector), rules } : undefined
+}
+
+export function clusterRoleAndBinding(collector: Collector): KubeObject[] {
+  const grant = grantFor(collector)
+  if (!grant) return []
+  const { name, namespace = '' } = collector.metadata
+  const role = dnsName`${name}-${namespace}-cluster-role`
+  return [
+    make(ClusterRole, childMetadata(collector, role), { rules: grant.rules }),
+    make(ClusterRoleBinding, childMetadata(collector, dnsName`${name}-${namespace}-collector`), {
+      roleRef: { apiGroup: groupOf(ClusterRole), kind: ClusterRole.kind, name: role },
+      subjects: [{ kind: ServiceAccount.kind, name: grant.serviceAccount, namespace }],
+    }),
+  ]
+}

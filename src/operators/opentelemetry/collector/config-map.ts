@@ -1,0 +1,33 @@
+import { compareText } from '../../../kube/json.ts'
+import { ConfigMap, make } from '../../../kube/kinds.ts'
+import { compareVersions, type KubeObject } from '../../../kube/objects.ts'
+import type { Collector } from '../api/collector.ts'
+import { configFile, configHash } from '../config/text.ts'
+import { dnsName } from '../names.ts'
+import { childMetadata } from './metadata.ts'
+
+export const CONFIG_FILE = 'collector.yaml'
+
+/** Each config has a ConfigMap of its own, so that during a rollout an old pod that restarts still finds the old one. */
+export function configMapName({ metadata, spec }: Collector): string {
+  return dnsName`${metadata.name}-collector-${configHash(spec.config).slice(0, 8)}`
+}
+
+export function configMap(collector: Collector): KubeObject {
+  const metadata = { ...childMetadata(collector), name: configMapName(collector) }
+  return make(ConfigMap, metadata, { data: { [CONFIG_FILE]: configFile(collector.spec.config) } })
+}
+
+/** The newest `configVersions + 1`, of which the current one is the first if it has yet to be made. */
+export function configMapsToKeep(collector: Collector, existing: KubeObject[]): KubeObject[] {
+  const current = configMapName(collector)
+  const room = collector.spec.configVersions + Number(existing.some(({ metadata }) => metadata.name === current))
+  return existing
+    .toSorted(
+      ({ metadata: a }, { metadata: b }) =>
+        // Creation times are whole seconds.
+        compareText(b.creationTimestamp ?? '', a.creationTimestamp ?? '') ||
+        compareVersions(b.resourceVersion, a.resourceVersion),
+    )
+    .slice(0, room)
+}

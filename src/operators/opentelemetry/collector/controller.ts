@@ -1,0 +1,141 @@
+import * as kinds from '../../../kube/kinds.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import { WORKLOAD_KINDS } from '../../../kube/workloads.ts'
+import { type Controller, defineController, optional, type RenderContext } from '../../../runtime/controller.ts'
+import { InvalidInput } from '../../../runtime/problems.ts'
+import { readyCondition } from '../../../runtime/status.ts'
+import { Collector } from '../api/collector.ts'
+import { GRANTABLE_RULES } from '../config/rules.ts'
+import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
+import type { Settings } from '../settings.ts'
+import { clusterRoleAndBinding, grantFor, serviceAccount } from './account.ts'
+import { configMap, configMapsToKeep } from './config-map.ts'
+import { defaultSpec, withMinReplicas } from './defaults.ts'
+import { selectorLabels, withFilteredMetadata } from './metadata.ts'
+import { migrateSpec } from './migrations.ts'
+import { monitors } from './monitors.ts'
+import { autoscaler, disruptionBudget, networkPolicy } from './policies.ts'
+import { httpRoutes, ingress, openShiftRoutes } from './routes.ts'
+import { services } from './services.ts'
+import { collectorStatus } from './status.ts'
+import { modeChangeMessage, validateSpec } from './validation.ts'
+import { workload } from './workload.ts'
+
+const ALLOCATOR_LABEL = 'opentelemetry.io/target-allocator'
+
+export function collectorController(settings: Settings): Controller<Collector> {
+  return defineController({
+    for: Collector,
+    owns: [
+      ...WORKLOAD_KINDS,
+      kinds.ConfigMap,
+      kinds.ServiceAccount,
+      kinds.Service,
+      kinds.HorizontalPodAutoscaler,
+      kinds.PodDisruptionBudget,
+      kinds.NetworkPolicy,
+      kinds.Ingress,
+      ...[
+        kinds.ClusterRole,
+        kinds.ClusterRoleBinding,
+        kinds.Route,
+        kinds.HTTPRoute,
+        kinds.ServiceMonitor,
+        kinds.PodMonitor,
+      ].map(optional),
+    ],
+    reads: [kinds.Namespace],
+    permissions: [
+      ...GRANTABLE_RULES,
+      { apiGroups: ['route.openshift.io'], resources: ['routes/custom-host'], verbs: ['create', 'update'] },
+    ],
+    // The Go operator's name, so that we also release the resources that it finalized.
+    finalizer: 'opentelemetrycollector.opentelemetry.io/finalizer',
+
+    isUnmanaged: (stored) => (stored as Partial<Collector>).spec?.managementState === 'unmanaged',
+    defaults: ({ spec }) => defaultSpec(spec),
+    validate({ spec }, findings, previous) {
+      const from = previous?.spec.mode
+      if (from && from !== spec.mode) findings.reject(['spec', 'mode'], modeChangeMessage(from, spec.mode))
+      validateSpec(spec, settings, findings)
+    },
+    grants: grantFor,
+    migrate: ({ spec, status }) =>
+      withMinReplicas(status?.version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, status.version) : spec),
+    adopts: selectorLabels,
+
+    async render(resource, context) {
+      refuseUnbuildable(resource, context)
+      const collector = withFilteredMetadata(resource, settings)
+      for (const older of configMapsToKeep(collector, context.existing(kinds.ConfigMap))) context.keep(older)
+      const inEveryMode = [configMap(collector), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
+      if (collector.spec.mode === 'sidecar') {
+        context.warn(['spec', 'mode'], 'Keelson does not inject sidecars yet, so this collector runs in no pod')
+        return [...inEveryMode, ...monitors(collector)]
+      }
+      return [
+        ...inEveryMode,
+        workload(collector, settings, await openShiftFsGroup(collector, context)),
+        ...services(collector),
+        autoscaler(collector),
+        disruptionBudget(collector),
+        networkPolicy(collector),
+        ingress(collector),
+        ...openShiftRoutes(collector),
+        ...httpRoutes(collector),
+        ...monitors(collector),
+      ]
+    },
+
+    status: collectorStatus,
+    // Users alert on the Go operator's one reason for failure. The Event has the precise one.
+    conditions: (outcome) => [{ ...readyCondition(outcome), ...(outcome.error && { reason: 'ReconcileError' }) }],
+  })
+}
+
+/** What admission lets through with a warning, or cannot have seen if it was away. */
+function refuseUnbuildable(collector: Collector, context: RenderContext): void {
+  const { metadata, spec } = collector
+  const running = runningMode(collector, context)
+  if (running && running !== spec.mode)
+    throw new InvalidInput('InvalidSpec', { path: ['spec', 'mode'], message: modeChangeMessage(running, spec.mode) })
+
+  if (spec.targetAllocator?.enabled || metadata.labels?.[ALLOCATOR_LABEL]) {
+    const path = spec.targetAllocator?.enabled
+      ? ['spec', 'targetAllocator', 'enabled']
+      : ['metadata', 'labels', ALLOCATOR_LABEL]
+    throw new InvalidInput('Unsupported', {
+      path,
+      message: 'Keelson has no target allocator yet, and without one every replica would scrape every target',
+    })
+  }
+  const { port, from } = statedTelemetryPort(spec.config)
+  if (from === 'address' && Number.isNaN(Number(port ?? 0))) {
+    throw new InvalidInput('InvalidSpec', {
+      path: [...TELEMETRY_PATH, from],
+      message: 'its port must be a number, since the monitoring Service is built from it',
+    })
+  }
+}
+
+function runningMode({ status }: Collector, context: RenderContext): string | undefined {
+  const [running] = WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
+  if (running) return running.kind.toLowerCase()
+  // Only a sidecar ends a pass with a config and without a Service, which every other mode has for monitoring.
+  const wasSidecar =
+    status?.version &&
+    !status.scale &&
+    context.existing(kinds.ConfigMap).length > 0 &&
+    context.existing(kinds.Service).length === 0
+  return wasSidecar ? 'sidecar' : undefined
+}
+
+/** OpenShift gives each namespace a range of groups, as `start/length` or `start-end`, and volumes need one from it. */
+async function openShiftFsGroup({ metadata, spec }: Collector, context: RenderContext): Promise<number | undefined> {
+  if (!context.serves(kinds.Route) || spec.podSecurityContext?.fsGroup !== undefined) return undefined
+  const annotations = (await context.get(kinds.Namespace, metadata.namespace ?? ''))?.metadata.annotations
+  const range =
+    annotations?.['openshift.io/sa.scc.supplemental-groups'] || annotations?.['openshift.io/sa.scc.uid-range']
+  const start = /^(\d+)[-/]\d+/.exec(range ?? '')?.[1]
+  return start === undefined ? undefined : Number(start)
+}

@@ -1,0 +1,56 @@
+import { make, PodMonitor, ServiceMonitor } from '../../../kube/kinds.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import type { Collector } from '../api/collector.ts'
+import { inferPorts, sameSocket } from '../config/ports.ts'
+import { dnsName } from '../names.ts'
+import { childMetadata, collectorName, selectorLabels } from './metadata.ts'
+import { exposedPorts } from './ports.ts'
+import { MONITORING_PORT, SERVICE_TYPE_LABEL, type ServiceType } from './services.ts'
+
+/** Monitors for the collector's own metrics, and for what its Prometheus exporters serve. */
+export function monitors(collector: Collector): KubeObject[] {
+  const { metadata, spec } = collector
+  if (!spec.observability?.metrics?.enableMetrics) return []
+  const exporters = exporterEndpoints(collector)
+  if (spec.mode === 'sidecar') return [podMonitor(collector, [{ port: MONITORING_PORT }, ...exporters])]
+  return [
+    serviceMonitor(collector, dnsName`${`${metadata.name}-monitoring`}-collector`, 'monitoring', [
+      { port: MONITORING_PORT },
+    ]),
+    ...(exporters.length > 0 ? [serviceMonitor(collector, collectorName(collector), 'base', exporters)] : []),
+  ]
+}
+
+function exporterEndpoints({ spec }: Collector): { port: string }[] {
+  const exposed = exposedPorts(spec, 'receivers', 'exporters')
+  // An entry in spec.ports may have given the exporter's port another name.
+  return inferPorts(spec.config, 'exporters')
+    .filter(({ name }) => name.includes('prometheus'))
+    .map((exporter) => ({ port: exposed.find((port) => sameSocket(port, exporter))?.name ?? exporter.name }))
+}
+
+function serviceMonitor(collector: Collector, name: string, type: ServiceType, endpoints: object[]): KubeObject {
+  const labels = { ...childMetadata(collector, name).labels, ...collector.spec.observability?.metrics?.extraLabels }
+  const spec = {
+    namespaceSelector: { matchNames: [collector.metadata.namespace] },
+    selector: { matchLabels: { ...selectorLabels(collector), [SERVICE_TYPE_LABEL]: type } },
+    endpoints,
+  }
+  return make(ServiceMonitor, { name, labels }, { spec })
+}
+
+function podMonitor(collector: Collector, podMetricsEndpoints: object[]): KubeObject {
+  const { name, labels } = childMetadata(collector)
+  const spec = {
+    jobLabel: 'app.kubernetes.io/instance',
+    podTargetLabels: ['name', 'instance', 'managed-by'].map((label) => `app.kubernetes.io/${label}`),
+    namespaceSelector: { matchNames: [collector.metadata.namespace] },
+    selector: { matchLabels: selectorLabels(collector) },
+    podMetricsEndpoints,
+  }
+  return make(
+    PodMonitor,
+    { name, labels: { ...labels, ...collector.spec.observability?.metrics?.extraLabels } },
+    { spec },
+  )
+}

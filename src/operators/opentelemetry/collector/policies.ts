@@ -1,0 +1,55 @@
+import type { IMetricSpec } from 'kubernetes-models/autoscaling/v2'
+import { HorizontalPodAutoscaler, make, NetworkPolicy, PodDisruptionBudget } from '../../../kube/kinds.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import { Collector } from '../api/collector.ts'
+import { dnsName } from '../names.ts'
+import { childMetadata, selectorLabels } from './metadata.ts'
+import { containerPorts } from './ports.ts'
+
+export function autoscaler(collector: Collector): KubeObject | undefined {
+  const {
+    minReplicas,
+    maxReplicas,
+    behavior,
+    metrics = [],
+    targetCPUUtilization,
+    targetMemoryUtilization,
+  } = collector.spec.autoscaler ?? {}
+  if (maxReplicas === undefined) return undefined
+  const utilization = (name: string, averageUtilization?: number): IMetricSpec[] =>
+    averageUtilization
+      ? [{ type: 'Resource', resource: { name, target: { type: 'Utilization', averageUtilization } } }]
+      : []
+  return make(HorizontalPodAutoscaler, childMetadata(collector), {
+    spec: {
+      scaleTargetRef: { apiVersion: Collector.apiVersion, kind: Collector.kind, name: collector.metadata.name },
+      minReplicas,
+      maxReplicas,
+      metrics: [
+        ...utilization('memory', targetMemoryUtilization),
+        ...utilization('cpu', targetCPUUtilization),
+        ...metrics,
+      ],
+      behavior,
+    },
+  })
+}
+
+export function disruptionBudget(collector: Collector): KubeObject | undefined {
+  const { mode, podDisruptionBudget = { maxUnavailable: 1 } } = collector.spec
+  if (mode === 'daemonset') return undefined
+  return make(PodDisruptionBudget, childMetadata(collector), {
+    spec: { ...podDisruptionBudget, selector: { matchLabels: selectorLabels(collector) } },
+  })
+}
+
+export function networkPolicy(collector: Collector): KubeObject | undefined {
+  if (!collector.spec.networkPolicy?.enabled) return undefined
+  return make(NetworkPolicy, childMetadata(collector, dnsName`${collector.metadata.name}-collector-networkpolicy`), {
+    spec: {
+      podSelector: { matchLabels: selectorLabels(collector) },
+      policyTypes: ['Ingress'],
+      ingress: [{ ports: containerPorts(collector.spec).map(({ port, protocol }) => ({ port, protocol })) }],
+    },
+  })
+}

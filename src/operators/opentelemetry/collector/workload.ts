@@ -1,0 +1,106 @@
+import type { IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
+import { DaemonSet, Deployment, make, StatefulSet } from '../../../kube/kinds.ts'
+import type { StringMap } from '../../../kube/objects.ts'
+import type { Workload } from '../../../kube/workloads.ts'
+import type { Collector } from '../api/collector.ts'
+import type { CollectorSpec } from '../api/collector-spec.ts'
+import { telemetryPort } from '../config/telemetry.ts'
+import { configHash } from '../config/text.ts'
+import type { Settings } from '../settings.ts'
+import { accountName } from './account.ts'
+import { CONFIG_FILE, configMapName } from './config-map.ts'
+import { CONFIG_VOLUME, container, extraVolumeName } from './container.ts'
+import { childMetadata, selectorLabels } from './metadata.ts'
+import { serviceName } from './services.ts'
+
+/** @param defaultFsGroup for pods whose spec sets none */
+export function workload(collector: Collector, settings: Settings, defaultFsGroup?: number): Workload | undefined {
+  const { spec } = collector
+  const metadata = childMetadata(collector)
+  const template: IPodTemplateSpec = {
+    metadata: { labels: metadata.labels, annotations: podAnnotations(collector) },
+    spec: podSpec(collector, settings, defaultFsGroup),
+  }
+  const selector = { matchLabels: selectorLabels(collector) }
+  // The autoscaler scales the collector resource and not its workload, so the count is ours to set even then.
+  const replicas = Math.max(spec.replicas, spec.autoscaler?.minReplicas ?? 0)
+
+  switch (spec.mode) {
+    case 'sidecar':
+      return undefined
+    case 'daemonset':
+      return make(DaemonSet, metadata, { spec: { selector, updateStrategy: spec.daemonSetUpdateStrategy, template } })
+    case 'statefulset':
+      return make(StatefulSet, metadata, {
+        spec: {
+          replicas,
+          selector,
+          serviceName: spec.serviceName || serviceName(collector, 'headless'),
+          podManagementPolicy: spec.podManagementPolicy ?? 'Parallel',
+          persistentVolumeClaimRetentionPolicy: spec.persistentVolumeClaimRetentionPolicy,
+          volumeClaimTemplates: spec.volumeClaimTemplates,
+          template,
+        },
+      })
+    default:
+      return make(Deployment, metadata, {
+        spec: { replicas, selector, strategy: spec.deploymentUpdateStrategy, template },
+      })
+  }
+}
+
+function podAnnotations({ metadata, spec }: Collector): StringMap {
+  const given = { ...metadata.annotations, ...spec.podAnnotations }
+  const scrape = {
+    'prometheus.io/scrape': 'true',
+    'prometheus.io/port': String(telemetryPort(spec.config)),
+    'prometheus.io/path': '/metrics',
+  }
+  const addsScrape =
+    !spec.observability?.metrics?.disablePrometheusAnnotations && Object.keys(scrape).some((key) => !(key in given))
+  return {
+    ...(addsScrape && { ...scrape, 'operator.opentelemetry.io/prometheus-annotations-added': 'true' }),
+    ...given,
+    'opentelemetry-operator-config/sha256': configHash(spec.config),
+  }
+}
+
+function podSpec(collector: Collector, settings: Settings, defaultFsGroup?: number): IPodSpec {
+  const { spec } = collector
+  return {
+    serviceAccountName: accountName(collector),
+    imagePullSecrets: spec.imagePullSecrets,
+    initContainers: spec.initContainers,
+    containers: [container(spec, settings), ...(spec.additionalContainers ?? [])],
+    volumes: [
+      {
+        name: CONFIG_VOLUME,
+        configMap: { name: configMapName(collector), items: [{ key: CONFIG_FILE, path: CONFIG_FILE }] },
+      },
+      ...(spec.volumes ?? []),
+      ...(spec.configmaps ?? []).map(({ name }) => ({ name: extraVolumeName(name), configMap: { name } })),
+    ],
+    securityContext:
+      defaultFsGroup === undefined ? spec.podSecurityContext : { fsGroup: defaultFsGroup, ...spec.podSecurityContext },
+    nodeSelector: spec.nodeSelector,
+    affinity: spec.affinity,
+    tolerations: spec.tolerations,
+    topologySpreadConstraints: spec.mode === 'daemonset' ? undefined : spec.topologySpreadConstraints,
+    priorityClassName: spec.priorityClassName,
+    terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
+    hostNetwork: spec.hostNetwork,
+    hostPID: spec.hostPID,
+    hostUsers: spec.hostUsers,
+    hostAliases: spec.hostAliases,
+    // The Go operator writes these two even when they are unset, and a template without them would restart its pods.
+    shareProcessNamespace: spec.shareProcessNamespace ?? false,
+    dnsConfig: spec.podDnsConfig ?? {},
+    dnsPolicy: dnsPolicy(spec) as IPodSpec['dnsPolicy'],
+  }
+}
+
+function dnsPolicy({ dnsPolicy, podDnsConfig, hostNetwork }: CollectorSpec): string {
+  if (dnsPolicy) return dnsPolicy
+  if (podDnsConfig?.nameservers?.length) return 'None'
+  return hostNetwork ? 'ClusterFirstWithHostNet' : 'ClusterFirst'
+}

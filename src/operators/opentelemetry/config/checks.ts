@@ -1,0 +1,110 @@
+import { dig, formatPath, isRecord, type Path } from '../../../kube/json.ts'
+import { unknownField, wrongType } from '../../../kube/shapes.ts'
+import type { Findings } from '../../../runtime/problems.ts'
+import type { CollectorConfig } from '../api/collector-spec.ts'
+import { type Component, enabledComponents } from './components.ts'
+import { listenersOf, PROTOCOLS, portOf } from './listeners.ts'
+import { inferPorts, MAX_PORT_NAME_LENGTH, type Port, sameSocket } from './ports.ts'
+import { statedTelemetryPort, TELEMETRY_PATH, telemetryPort } from './telemetry.ts'
+import { CONFIG_SECTIONS } from './text.ts'
+
+const CONFIG = ['spec', 'config']
+
+export function checkConfig(config: CollectorConfig, findings: Findings): void {
+  for (const section of Object.keys(config).filter((key) => !CONFIG_SECTIONS.includes(key))) {
+    findings.warn(
+      [...CONFIG, section],
+      `is left out of the collector's file: ${unknownField(section, CONFIG_SECTIONS)}`,
+    )
+  }
+  warnOfUndefinedComponents(config, findings)
+  warnOfNulls(config, findings)
+  for (const component of enabledComponents(config, 'receivers', 'exporters', 'extensions'))
+    checkListeners(component, findings)
+  checkPorts(config, findings)
+}
+
+export function checkPort({ name, port }: Port, path: Path, findings: Findings): void {
+  if (port < 1 || port > 65535) findings.reject(path, `the port number ${port} is not between 1 and 65535`)
+  if (name.length > MAX_PORT_NAME_LENGTH || !/^(?=.*[a-z])[a-z\d]+(-[a-z\d]+)*$/.test(name)) {
+    findings.reject(
+      path,
+      `the port name "${name}" must be 1 to ${MAX_PORT_NAME_LENGTH} lower-case letters, digits and single inner dashes, with at least one letter`,
+    )
+  }
+}
+
+function warnOfUndefinedComponents(config: CollectorConfig, findings: Findings): void {
+  const check = (ids: string[] | undefined, path: Path, ...sections: string[]): void => {
+    for (const [index, id] of (ids ?? []).entries()) {
+      if (id.includes('${') || sections.some((section) => dig(config, section, id) !== undefined)) continue
+      findings.warn(
+        [...CONFIG, 'service', ...path, index],
+        `"${id}" is not defined under ${sections.join(' or ')}, so the collector will not start`,
+      )
+    }
+  }
+  check(config.service.extensions, ['extensions'], 'extensions')
+  for (const [name, pipeline] of Object.entries(config.service.pipelines)) {
+    check(pipeline.receivers, ['pipelines', name, 'receivers'], 'receivers', 'connectors')
+    check(pipeline.processors, ['pipelines', name, 'processors'], 'processors')
+    check(pipeline.exporters, ['pipelines', name, 'exporters'], 'exporters', 'connectors')
+  }
+}
+
+function warnOfNulls(
+  { receivers, exporters, processors, connectors, extensions }: CollectorConfig,
+  findings: Findings,
+): void {
+  const nullsIn = (value: unknown, path: Path): Path[] =>
+    value === null
+      ? [path]
+      : isRecord(value)
+        ? Object.entries(value).flatMap(([key, item]) => nullsIn(item, [...path, key]))
+        : []
+  for (const path of nullsIn({ receivers, exporters, processors, connectors, extensions }, [])) {
+    findings.warn([...CONFIG, ...path], 'is null, which kubectl and kustomize drop from a patch. Write {} instead')
+  }
+}
+
+function checkListeners(component: Component, findings: Findings): void {
+  const { section, type, settings, path } = component
+  const known = Object.keys((section === 'receivers' && PROTOCOLS.get(type)) || {})
+  const protocols = dig(settings, 'protocols')
+  for (const name of known.length > 0 && isRecord(protocols) ? Object.keys(protocols) : []) {
+    if (!known.includes(name))
+      findings.reject([...path, 'protocols', name], `${type} has no such protocol: use ${known.join(', ')}`)
+  }
+  for (const listener of listenersOf(component)) {
+    const endpoint = dig(settings, ...listener.at, 'endpoint') ?? ''
+    if (listener.defaultPort && typeof endpoint !== 'string') {
+      findings.reject([...path, ...listener.at, 'endpoint'], wrongType('an address such as 0.0.0.0:4317', endpoint))
+    }
+    if (listener.required && settings !== null && portOf(component, listener) === undefined) {
+      findings.reject(path, `${type} has no default port, so it needs a listen_address such as 0.0.0.0:54525`)
+    }
+  }
+}
+
+function checkPorts(config: CollectorConfig, findings: Findings): void {
+  const stated = statedTelemetryPort(config)
+  const telemetry = {
+    name: 'metrics',
+    port: telemetryPort(config),
+    protocol: 'TCP' as const,
+    path: [...TELEMETRY_PATH, stated.from],
+  }
+  if (stated.from === 'readers' && Number.isNaN(Number(stated.port ?? 0))) {
+    findings.warn(telemetry.path, `the port is not a number, so the monitoring Service assumes ${telemetry.port}`)
+  }
+  const ports = [telemetry, ...inferPorts(config, 'receivers', 'exporters', 'extensions')]
+  for (const port of ports) {
+    checkPort(port, port.path, findings)
+    const first = ports.find((other) => sameSocket(other, port))
+    if (first && first !== port)
+      findings.warn(
+        port.path,
+        `port ${port.port}/${port.protocol} is also that of ${formatPath(first.path.slice(CONFIG.length))}`,
+      )
+  }
+}

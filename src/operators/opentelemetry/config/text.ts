@@ -1,0 +1,67 @@
+import { createHash } from 'node:crypto'
+import { isRecord } from '../../../kube/json.ts'
+import { toYaml } from '../../../kube/yaml.ts'
+import type { CollectorConfig } from '../api/collector-spec.ts'
+
+export const CONFIG_SECTIONS = ['receivers', 'exporters', 'processors', 'connectors', 'extensions', 'service']
+
+/** The whole stored config as YAML. */
+export function configText(config: CollectorConfig): string {
+  return toYaml(ordered(config))
+}
+
+/** The file that the collector reads. It would refuse to start on a section that it does not know. */
+export function configFile(config: CollectorConfig): string {
+  return toYaml(effective(config))
+}
+
+/**
+ * Names the config's ConfigMap. It equals the Go operator's hash byte for byte, since any other would rename every
+ * ConfigMap and restart every collector on takeover. So it is the SHA-256 of the config as Go's JSON encoder writes it.
+ */
+export function configHash(config: CollectorConfig): string {
+  return createHash('sha256')
+    .update(goJson(effective(config)))
+    .digest('hex')
+}
+
+/** The known sections in their fixed order, without the empty lists that mean nothing. Pipeline fields happen to sort. */
+function effective({ receivers, exporters, processors, connectors, extensions, service }: CollectorConfig): unknown {
+  const unlessEmpty = (ids?: string[]): string[] | undefined => (ids?.length ? ids : undefined)
+  const pipelines = Object.entries(service.pipelines).map(([name, pipeline]) => [
+    name,
+    { ...pipeline, processors: unlessEmpty(pipeline.processors) },
+  ])
+  const trimmed = { ...service, extensions: unlessEmpty(service.extensions), pipelines: Object.fromEntries(pipelines) }
+  return ordered({ receivers, exporters, processors, connectors, extensions, service: trimmed })
+}
+
+function ordered(config: Record<string, unknown>): unknown {
+  const fields = sortedFields(config, CONFIG_SECTIONS)
+  if (isRecord(config.service))
+    fields.set('service', sortedFields(config.service, ['extensions', 'telemetry', 'pipelines']))
+  return fields
+}
+
+/** A Map, because an object would put keys that look like integers first. Keys not in `first` sort by their bytes. */
+function sortedFields(fields: Record<string, unknown>, first: string[] = []): Map<string, unknown> {
+  const others = Object.keys(fields)
+    .filter((key) => !first.includes(key))
+    .sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)))
+  return new Map(
+    [...first, ...others].filter((key) => fields[key] !== undefined).map((key) => [key, sorted(fields[key])]),
+  )
+}
+
+function sorted(value: unknown): unknown {
+  return Array.isArray(value) ? value.map(sorted) : isRecord(value) ? sortedFields(value) : value
+}
+
+function goJson(value: unknown): string {
+  if (value instanceof Map) return `{${[...value].map(([key, item]) => `${goJson(key)}:${goJson(item)}`).join(',')}}`
+  if (Array.isArray(value)) return `[${value.map(goJson).join(',')}]`
+  return JSON.stringify(value).replace(
+    /[<>&\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
+}
