@@ -1,0 +1,72 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import * as z from 'zod'
+import type { Controller } from '../runtime/controller.ts'
+import type { Operator } from '../runtime/operator.ts'
+
+export interface OperatorFlags extends Record<string, unknown> {
+  operators?: string[]
+}
+
+export function addConnectionFlags(command: Command): void {
+  command
+    .option('--kubeconfig <file>', "default: KUBECONFIG, the pod's account, ~/.kube/config")
+    .option('--context <name>', 'default: the current context')
+}
+
+export function addOperatorChoice(command: Command, operators: Operator[]): void {
+  const names = operators.map(({ name }) => name)
+  command.option('--operators <names>', `some of ${names.join(',')} (default: all)`, (value) => {
+    const chosen = value.split(',').map((name) => name.trim())
+    const unknown = chosen.find((name) => !names.includes(name))
+    if (unknown !== undefined)
+      throw new InvalidArgumentError(`There is no operator "${unknown}". Choose from ${names.join(', ')}.`)
+    return chosen
+  })
+}
+
+/** @param fromEnvironment whether a setting may also come from its variable */
+export function addSettingFlags(
+  command: Command,
+  operators: Operator[],
+  { fromEnvironment }: { fromEnvironment: boolean },
+): void {
+  for (const operator of operators) {
+    for (const [name, schema] of Object.entries(operator.settings.shape)) {
+      const { type, description, env } = z.toJSONSchema(schema, { io: 'input' })
+      const option = new Option(`${flagOf(name)}${type === 'boolean' ? '' : ' <value>'}`, description).helpGroup(
+        `Settings of ${operator.name}:`,
+      )
+      if (type === 'array')
+        option.argParser((value, earlier: string[] = []) => [...earlier, ...splitIfFromVariable(value, env)])
+      command.addOption(fromEnvironment && typeof env === 'string' ? option.env(env) : option)
+    }
+  }
+}
+
+/** A flag can be repeated and a variable cannot, so there commas separate the values. */
+function splitIfFromVariable(value: string, variable: unknown): string[] {
+  return typeof variable === 'string' && process.env[variable] === value ? value.split(',').filter(Boolean) : [value]
+}
+
+function flagOf(setting: string): string {
+  return `--${setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
+}
+
+export function controllersFor(operators: Operator[], flags: OperatorFlags = {}): Controller[] {
+  return operators
+    .filter(({ name }) => flags.operators?.includes(name) ?? true)
+    .flatMap((operator) => {
+      // An empty variable, as a chart leaves it, means the default.
+      const { data, error } = operator.settings.safeParse(
+        Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== '')),
+      )
+      if (error)
+        throw new Error(error.issues.map(({ path, message }) => `${flagOf(String(path[0]))}: ${message}`).join('; '))
+      return operator.controllers(data)
+    })
+}
+
+export function positiveInteger(value: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError('It must be a whole number from 1 up.')
+  return Number(value)
+}

@@ -1,0 +1,27 @@
+import { Option } from 'commander'
+import type { KubeObject } from '../kube/objects.ts'
+import { toYaml } from '../kube/yaml.ts'
+
+export const ANSWER_IS_NO = 1
+export const COULD_NOT_RUN = 2
+
+export type ObjectFormat = 'yaml' | 'json'
+
+export function objectFormatOption(): Option {
+  return new Option('-o, --output <format>', 'YAML documents, or a JSON List').choices(['yaml', 'json']).default('yaml')
+}
+
+/** A result, on standard output. */
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`)
+}
+
+/** Progress or a complaint, on standard error. */
+export function tell(text: string): void {
+  process.stderr.write(`${text}\n`)
+}
+
+export function printObjects(items: KubeObject[], format: ObjectFormat): void {
+  if (format === 'json') print(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2))
+  else process.stdout.write(items.map(toYaml).join('---\n'))
+}

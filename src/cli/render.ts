@@ -1,0 +1,94 @@
+import type { Command } from 'commander'
+import { type Manifest, readManifests } from '../kube/manifests.ts'
+import { describe, groupKind, groupOf, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import type { Controller } from '../runtime/controller.ts'
+import { type OfflineResult, renderOffline } from '../runtime/offline.ts'
+import type { Operator } from '../runtime/operator.ts'
+import { formatProblem, type Problem } from '../runtime/problems.ts'
+import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
+import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, tell } from './output.ts'
+
+interface RenderFlags extends OperatorFlags {
+  output: ObjectFormat
+  namespace: string
+  strict?: boolean
+}
+
+export function addRenderCommand(program: Command, operators: Operator[]): void {
+  const command = program
+    .command('render')
+    .description('print the children of the resources in the files, with no cluster')
+    .argument('<file...>', 'a file, a folder, or - for standard input')
+    .addOption(objectFormatOption())
+    .option('-n, --namespace <name>', 'for objects that name none', 'default')
+    .option('--strict', 'fail on warnings too')
+    .action((files: string[], flags: RenderFlags) => render(controllersFor(operators, flags), files, flags))
+  // The variables of this shell, such as its proxy, are not those of the operator's pod.
+  addSettingFlags(command, operators, { fromEnvironment: false })
+}
+
+async function render(controllers: Controller[], files: string[], flags: RenderFlags): Promise<void> {
+  const manifests = (await readManifests(files)).map((manifest) => inNamespace(manifest, flags.namespace))
+  const objects = manifests.map(({ object }) => object)
+  const children: KubeObject[] = []
+  const seen = new Map<string, Manifest>()
+  let failed = false
+  for (const manifest of manifests) {
+    const { object } = manifest
+    const controller = controllers.find((candidate) => isKind(candidate.for, object))
+    const result = controller ? await renderOffline(controller, object, objects) : notOurs(object, controllers)
+    if (!result) continue
+    const id = `${groupKind(object)}/${keyOf(object.metadata)}`
+    const earlier = seen.get(id)
+    if (earlier)
+      result.mistakes.push({
+        path: ['metadata', 'name'],
+        message: `is defined twice, first at ${earlier.locate(['metadata', 'name'])}`,
+      })
+    seen.set(id, earlier ?? manifest)
+    report('error', result.mistakes, manifest)
+    report('warning', result.warnings, manifest)
+    failed ||= result.mistakes.length > 0 || (flags.strict === true && result.warnings.length > 0)
+    children.push(...result.children)
+  }
+  if (seen.size === 0)
+    tell(
+      `warning: found no ${controllers.map((controller) => controller.for.kind).join(' or ')} in ${files.join(', ')}`,
+    )
+  // Nothing is printed after a failure, so that a pipe into kubectl never applies a part.
+  if (failed || (flags.strict && seen.size === 0)) process.exitCode = ANSWER_IS_NO
+  else printObjects(children, flags.output)
+}
+
+function inNamespace({ object, locate }: Manifest, namespace: string): Manifest {
+  return {
+    locate,
+    object: { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace } },
+  }
+}
+
+/** Other kinds are only inputs. But one that has our group or our kind's name is more likely a slip. */
+function notOurs(object: KubeObject, controllers: Controller[]): OfflineResult | undefined {
+  const kinds = controllers.map((controller) => controller.for)
+  const namesake = kinds.find(({ kind }) => kind.toLowerCase() === object.kind.toLowerCase())
+  if (namesake) {
+    const path = [namesake.kind === object.kind ? 'apiVersion' : 'kind']
+    return {
+      children: [],
+      warnings: [],
+      mistakes: [{ path, message: `expected kind ${namesake.kind} with apiVersion ${namesake.apiVersion}` }],
+    }
+  }
+  const siblings = kinds.filter((kind) => groupOf(kind) === groupOf(object)).map(({ kind }) => kind)
+  if (siblings.length === 0) return undefined
+  return {
+    children: [],
+    mistakes: [],
+    warnings: [{ path: ['kind'], message: `is skipped: in ${groupOf(object)}, Keelson serves ${siblings.join(', ')}` }],
+  }
+}
+
+function report(level: 'error' | 'warning', problems: Problem[], { object, locate }: Manifest): void {
+  for (const problem of problems)
+    tell(`${locate(problem.path ?? [])}: ${level}: ${describe(object)}: ${formatProblem(problem)}`)
+}

@@ -1,0 +1,79 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { type ConnectOptions, connect } from '../kube/connect.ts'
+import { isInPod } from '../kube/connection.ts'
+import { createLogger, LOG_LEVELS } from '../runtime/log.ts'
+import { DEFAULT_WORKERS, runControllers } from '../runtime/manager.ts'
+import type { Operator } from '../runtime/operator.ts'
+import type { Address } from '../runtime/serving.ts'
+import {
+  addConnectionFlags,
+  addOperatorChoice,
+  addSettingFlags,
+  controllersFor,
+  type OperatorFlags,
+  positiveInteger,
+} from './flags.ts'
+
+interface RunFlags extends OperatorFlags, ConnectOptions {
+  logLevel: (typeof LOG_LEVELS)[number]
+  maxConcurrentReconciles: number
+  healthProbeBindAddress?: Address | false
+  webhookBindAddress?: Address | false
+  trustAuthors?: boolean
+}
+
+export function addRunCommand(program: Command, operators: Operator[]): void {
+  const command = program.command('run').description('run the operator, in a pod or from a kubeconfig')
+  addConnectionFlags(command)
+  addOperatorChoice(command, operators)
+  command
+    .option(
+      '--health-probe-bind-address <address>',
+      'for /healthz and /readyz, or 0 for none (default: :8081 in a pod, else 0)',
+      parseAddress,
+    )
+    .option(
+      '--webhook-bind-address <address>',
+      'for the webhooks, or 0 for none (default: :9443 in a pod, else 127.0.0.1:9443)',
+      parseAddress,
+    )
+    .option(
+      '--max-concurrent-reconciles <count>',
+      'passes that each controller runs at once',
+      positiveInteger,
+      DEFAULT_WORKERS,
+    )
+    .option('--trust-authors', 'grant the RBAC rules that a resource needs without checking that its author holds them')
+    .addOption(new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'))
+    .action((flags: RunFlags) => run(operators, flags))
+  addSettingFlags(command, operators, { fromEnvironment: true })
+}
+
+async function run(operators: Operator[], flags: RunFlags): Promise<void> {
+  const inPod = isInPod(process.env)
+  const {
+    healthProbeBindAddress: probes = inPod && { port: 8081 },
+    webhookBindAddress: webhooks = { host: inPod ? undefined : '127.0.0.1', port: 9443 },
+  } = flags
+  const stop = new AbortController()
+  for (const name of ['SIGINT', 'SIGTERM']) {
+    // A second signal does not wait for the graceful stop.
+    process.on(name, () => (stop.signal.aborted ? process.exit(1) : stop.abort()))
+  }
+  await runControllers(controllersFor(operators, flags), {
+    connection: await connect(flags, process.env),
+    log: createLogger(flags.logLevel),
+    signal: stop.signal,
+    workers: flags.maxConcurrentReconciles,
+    probes: probes || undefined,
+    webhooks: webhooks || undefined,
+    trustAuthors: flags.trustAuthors,
+  })
+}
+
+function parseAddress(value: string): Address | false {
+  if (value === '0') return false
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(value) ?? []
+  if (!port || Number(port) > 65535) throw new InvalidArgumentError('Write it as HOST:PORT, :PORT or 0.')
+  return { host: host || undefined, port: Number(port) }
+}

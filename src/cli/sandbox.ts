@@ -1,0 +1,140 @@
+import { once } from 'node:events'
+import { delimiter, dirname } from 'node:path'
+import type { Command } from 'commander'
+import { pause } from '../kube/backoff.ts'
+import { ManifestError, readManifests } from '../kube/manifests.ts'
+import { isKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import type { Controller } from '../runtime/controller.ts'
+import { assessHealth, type Health } from '../runtime/health.ts'
+import type { Operator } from '../runtime/operator.ts'
+import { ProgramFailed } from '../sandbox/processes.ts'
+import type { Sandbox } from '../sandbox/sandbox.ts'
+import { controllersFor, positiveInteger } from './flags.ts'
+import { formatHealth } from './health-tree.ts'
+import { ANSWER_IS_NO, print, tell } from './output.ts'
+
+interface SandboxFlags {
+  dir?: string
+  filename?: string[]
+  exitWhenReady?: boolean
+  operator: boolean
+  timeout: number
+}
+
+/** A failure such as a missing namespace may pass with the next retry, so it has to last this long to end the wait. */
+const LASTING_FAILURE_MS = 5000
+
+export function addSandboxCommand(program: Command, operators: Operator[]): void {
+  program
+    .command('sandbox')
+    .description('run a local cluster with the operator in it; its nodes are simulated, so no container runs')
+    .usage('[options] [-- RUN FLAGS]')
+    .argument('[run flags...]', 'after --, flags for "keelson run"')
+    .option('--dir <dir>', 'for the kubeconfig and the logs (default: a temporary folder)')
+    .option('-f, --filename <file>', 'a file or folder to apply; may be repeated', (file, earlier: string[] = []) => [
+      ...earlier,
+      file,
+    ])
+    .option('--exit-when-ready', 'stop once the applied resources are ready; exits with 1 if they are not')
+    .option('--timeout <seconds>', 'how long to wait for them', positiveInteger, 120)
+    .option('--no-operator', 'install the CRDs and RBAC, but run no operator and register no webhook')
+    .action((runFlags: string[], flags: SandboxFlags) => sandbox(operators, runFlags, flags))
+}
+
+async function sandbox(operators: Operator[], runFlags: string[], flags: SandboxFlags): Promise<void> {
+  if (runFlags[0] && !runFlags[0].startsWith('-'))
+    throw new Error(`unexpected argument "${runFlags[0]}". To apply a file, write -f ${runFlags[0]}`)
+  const controllers = controllersFor(operators)
+  const objects = (await readManifests(flags.filename ?? [])).map(({ object }) => object)
+  const interrupt = new AbortController()
+  // npm passes Ctrl-C on although the terminal has sent it already, so a second signal must not cut the clean-up short.
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort(new Error('interrupted')))
+  const { signal } = interrupt
+
+  const { withSandbox } = await import('../sandbox/sandbox.ts')
+  const operatorCommand = flags.operator
+    ? [process.execPath, ...process.execArgv, process.argv[1] ?? '', 'run', ...runFlags]
+    : undefined
+  await withSandbox({ dir: flags.dir, controllers, operatorCommand, progress: tell, signal }, async (cluster) => {
+    if (objects.length > 0) await apply(cluster, objects)
+    const trees = flags.operator ? await awaitResources(cluster, controllers, objects, flags.timeout, signal) : []
+    for (const tree of trees) print(formatHealth(tree))
+    const ready = trees.every(({ state }) => state === 'ready')
+    if (!ready) tell('Not every resource is ready.')
+    if (flags.exitWhenReady) {
+      if (!ready) process.exitCode = ANSWER_IS_NO
+      return
+    }
+    await cluster.publishKubeconfig()
+    tell(instructions(cluster, flags.operator))
+    if (!signal.aborted) await once(signal, 'abort')
+    tell('Stopping the sandbox')
+  }).catch((error: unknown) => {
+    throw signal.aborted ? signal.reason : error
+  })
+}
+
+async function apply(cluster: Sandbox, objects: KubeObject[]): Promise<void> {
+  tell('Applying the files')
+  await cluster.apply(objects).catch((error: unknown) => {
+    throw error instanceof ProgramFailed ? new ManifestError('the cluster refused what is shown above') : error
+  })
+}
+
+/** Reports progress until the applied resources are all ready, or have failed, or the time is up. */
+async function awaitResources(
+  { admin }: Sandbox,
+  controllers: Controller[],
+  objects: KubeObject[],
+  seconds: number,
+  signal: AbortSignal,
+): Promise<Health[]> {
+  const deadline = performance.now() + seconds * 1000
+  const told = new Map<string, string>()
+  let lastProgress = performance.now()
+  for (;;) {
+    const assessed = controllers.map(async (controller) => {
+      const applied = new Set(
+        objects
+          .filter((object) => isKind(controller.for, object))
+          .map(({ metadata }) => keyOf({ ...metadata, namespace: metadata.namespace || 'default' })),
+      )
+      const { items } = await admin.list(controller.for, { signal })
+      return assessHealth(
+        admin,
+        controller,
+        items.filter(({ metadata }) => applied.has(keyOf(metadata))),
+      )
+    })
+    const trees = (await Promise.all(assessed)).flat()
+    for (const { kind, children, state, ...resource } of trees) {
+      const name = `${kind} ${keyOf(resource)}`
+      const progress = children.map(({ summary }) => summary.split(',')[0]).join(', ') || state
+      if (told.get(name) !== progress) tell(`  ${name}: ${progress}`)
+      told.set(name, progress)
+    }
+    const now = performance.now()
+    if (trees.some(({ state }) => state === 'waiting')) lastProgress = now
+    if (trees.every(({ state }) => state === 'ready') || now - lastProgress > LASTING_FAILURE_MS || now > deadline)
+      return trees
+    await pause(200, signal)
+    signal.throwIfAborted()
+  }
+}
+
+function instructions({ dir, kubectl }: Sandbox, hasOperator: boolean): string {
+  const quoted = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`)
+  const onPath = process.env.PATH?.split(delimiter).includes(dirname(kubectl))
+  return [
+    '',
+    'The sandbox is ready. Its API server is real and its nodes are simulated: no container runs.',
+    'To point kubectl at it, in another terminal:',
+    '',
+    `  export KUBECONFIG=${quoted(dir.kubeconfig)}`,
+    ...(onPath ? [] : [`  export PATH="$PATH":${quoted(dirname(kubectl))}`]),
+    '  kubectl get otelcol,pods,services',
+    '',
+    ...(hasOperator ? [`The operator logs to ${dir.operatorLog}.`] : []),
+    'Press Ctrl-C to stop.',
+  ].join('\n')
+}

@@ -1,0 +1,100 @@
+import {
+  accountAndRights,
+  crds,
+  OPERATOR_ACCOUNT,
+  OPERATOR_NAMESPACE,
+  webhookConfigurations,
+} from '../install/installation.ts'
+import { type Client, collectionPath } from '../kube/client.ts'
+import { discoverKind } from '../kube/discovery.ts'
+import { ignoring } from '../kube/errors.ts'
+import { ServiceAccount } from '../kube/kinds.ts'
+import type { KubeObject } from '../kube/objects.ts'
+import type { Controller } from '../runtime/controller.ts'
+import { type ControlPlane, freePort, LOOPBACK, type SandboxContext } from './control-plane.ts'
+import { waitFor } from './wait.ts'
+
+export const OPERATOR_PROCESS = 'the operator'
+const TOKEN_SECONDS = 365 * 86_400
+
+/** The CRDs, and the operator's account with the rights that its controllers declare. */
+export async function install(
+  { signal }: SandboxContext,
+  { admin }: ControlPlane,
+  controllers: Controller[],
+): Promise<void> {
+  await createAll(admin, [...crds(controllers), ...accountAndRights(controllers)], signal)
+  for (const { for: kind } of controllers) {
+    await waitFor(`the CRD of ${kind.kind}`, signal, () => admin.list(kind, { signal }))
+  }
+}
+
+/**
+ * Runs the operator under its own account, and resolves once the API server can reach its webhooks.
+ *
+ * @param command the program and arguments of `keelson run`, without the flags that are the sandbox's to choose
+ */
+export async function startOperator(
+  context: SandboxContext,
+  controlPlane: ControlPlane,
+  controllers: Controller[],
+  command: string[],
+): Promise<void> {
+  const { dir, processes, signal } = context
+  const { admin } = controlPlane
+  const [webhookPort, probes] = [await freePort(), `${LOOPBACK}:${await freePort()}`]
+  await createAll(admin, webhookConfigurations(controllers, { url: `https://${LOOPBACK}:${webhookPort}` }), signal)
+  const kubeconfig = await writeOperatorKubeconfig(context, controlPlane)
+
+  const [program = '', ...args] = command
+  const ours = [
+    `--kubeconfig=${kubeconfig}`,
+    `--webhook-bind-address=${LOOPBACK}:${webhookPort}`,
+    `--health-probe-bind-address=${probes}`,
+  ]
+  processes.start({
+    name: OPERATOR_PROCESS,
+    command: program,
+    args: [...args, ...ours],
+    env: process.env,
+    logFile: dir.operatorLog,
+    onStart: (pid) => dir.write(dir.operatorPid, `${pid}\n`),
+  })
+  await waitFor(OPERATOR_PROCESS, signal, async () => {
+    const response = await fetch(`http://${probes}/readyz`, { signal })
+    if (!response.ok) throw new Error(await response.text())
+  })
+  // The API server learns of the certificate a moment later. An empty resource is refused either way, but not with 500.
+  for (const { for: kind } of controllers) {
+    const empty = {
+      apiVersion: kind.apiVersion,
+      kind: kind.kind,
+      metadata: { name: 'probe', namespace: OPERATOR_NAMESPACE },
+    }
+    await waitFor(`the webhook of ${kind.kind}`, signal, () =>
+      admin.create<KubeObject>(kind, empty, { dryRun: true, signal }).catch(ignoring(403, 422)),
+    )
+  }
+}
+
+async function writeOperatorKubeconfig(
+  { dir, signal }: SandboxContext,
+  { admin, kubeconfigFor }: ControlPlane,
+): Promise<string> {
+  const { status } = await admin.transport.json<{ status: { token: string } }>({
+    method: 'POST',
+    path: `${collectionPath(ServiceAccount, OPERATOR_NAMESPACE)}/${OPERATOR_ACCOUNT}/token`,
+    body: { spec: { expirationSeconds: TOKEN_SECONDS } },
+    signal,
+  })
+  const tokenFile = dir.write(dir.internal('operator.token'), status.token)
+  return dir.write(dir.internal('operator.kubeconfig'), kubeconfigFor({ tokenFile }, OPERATOR_NAMESPACE))
+}
+
+async function createAll(admin: Client, objects: KubeObject[], signal: AbortSignal): Promise<void> {
+  for (const object of objects) {
+    const kind = await discoverKind(admin, object, { signal })
+    if (!kind) throw new Error(`the API server does not serve ${object.kind} (${object.apiVersion})`)
+    await admin.create(kind, object, { signal })
+  }
+}

@@ -1,0 +1,119 @@
+import { readFile } from 'node:fs/promises'
+import { Client } from '../kube/client.ts'
+import { messageOf } from '../kube/errors.ts'
+import { kubeconfigConnection } from '../kube/kubeconfig.ts'
+import type { KubeObject } from '../kube/objects.ts'
+import type { Controller } from '../runtime/controller.ts'
+import { type ControlPlane, type SandboxContext, startApiServer, startControllers } from './control-plane.ts'
+import { SandboxDirectory } from './directory.ts'
+import { SimulatedNodes, ZONES } from './nodes.ts'
+import { install, OPERATOR_PROCESS, startOperator } from './operator.ts'
+import { ProcessGroup } from './processes.ts'
+import { findPrograms } from './programs.ts'
+
+export interface SandboxOptions {
+  /** Default: a temporary folder. */
+  dir?: string
+  /** Their CRDs and RBAC are installed. */
+  controllers: Controller[]
+  /** The program and arguments that run those controllers. Without it, the sandbox has no operator and no webhooks. */
+  operatorCommand?: string[]
+  progress(message: string): void
+  /** Cancels the start. */
+  signal: AbortSignal
+}
+
+export interface Sandbox {
+  dir: SandboxDirectory
+  admin: Client
+  /** The program's path. */
+  kubectl: string
+  /** Applies objects with kubectl, so that the user's own later `kubectl apply` carries on from there. */
+  apply(objects: KubeObject[]): Promise<void>
+  /** Writes the admin's kubeconfig, which tells whoever waits for it that all is ready. */
+  publishKubeconfig(): Promise<void>
+}
+
+/** A port that was free when we chose it may be taken by the time its program binds it. */
+const PORT_ATTEMPTS = 3
+
+/** Starts a local cluster, lends it to `use`, and leaves no process behind however that ends. */
+export async function withSandbox<T>(options: SandboxOptions, use: (sandbox: Sandbox) => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    const dir = await SandboxDirectory.claim(options.dir)
+    const processes = new ProcessGroup()
+    const cleanups: (() => Promise<void>)[] = []
+    let stage: 'starting' | 'started' = 'starting'
+    let logsMatter = false
+    try {
+      const sandbox = await start(options, dir, processes, cleanups)
+      stage = 'started'
+      return await use(sandbox)
+    } catch (error) {
+      const lostPort = stage === 'starting' && /address already in use/.test(messageOf(error))
+      if (lostPort && attempt < PORT_ATTEMPTS) continue
+      logsMatter = processes.failed.aborted
+      throw error
+    } finally {
+      await Promise.all([...cleanups.map((cleanup) => cleanup()), processes.stop(OPERATOR_PROCESS)])
+      await dir.release({ failed: logsMatter })
+    }
+  }
+}
+
+async function start(
+  options: SandboxOptions,
+  dir: SandboxDirectory,
+  processes: ProcessGroup,
+  cleanups: (() => Promise<void>)[],
+): Promise<Sandbox> {
+  const { controllers, operatorCommand, progress } = options
+  const signal = AbortSignal.any([options.signal, processes.failed])
+  const programs = await findPrograms({ env: process.env, processes, progress, signal })
+  const context: SandboxContext = { dir, programs, processes, signal }
+
+  progress('Starting etcd and kube-apiserver')
+  const controlPlane = await startApiServer(context)
+  const nodes = new SimulatedNodes(new Client(await kubeconfigConnection([controlPlane.adminKubeconfig])), progress)
+  cleanups.push(
+    () => nodes.stop(),
+    () => controlPlane.admin.close(),
+  )
+  progress(`Adding ${ZONES.length} simulated nodes: pods turn ready, but no container runs`)
+  await nodes.start(signal)
+  progress('Installing the CRDs and RBAC')
+  await install(context, controlPlane, controllers)
+  progress(`Starting kube-controller-manager, kube-scheduler${operatorCommand ? ' and the operator' : ''}`)
+  await Promise.all([
+    startControllers(context, controlPlane),
+    operatorCommand && startOperator(context, controlPlane, controllers, operatorCommand),
+  ])
+  signal.throwIfAborted()
+  processes.keepAlive((name) => progress(`Restarting ${name}, which exited`))
+  return lend(context, controlPlane)
+}
+
+function lend({ dir, programs, processes, signal }: SandboxContext, { admin, adminKubeconfig }: ControlPlane): Sandbox {
+  return {
+    dir,
+    admin,
+    kubectl: programs.kubectl,
+    apply(items) {
+      const args = [
+        `--kubeconfig=${adminKubeconfig}`,
+        `--cache-dir=${dir.internal('kubectl-cache')}`,
+        'apply',
+        '--filename=-',
+      ]
+      // An empty environment keeps the user's kubectl preferences out.
+      return processes.run(programs.kubectl, args, {
+        env: {},
+        input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+        signal,
+      })
+    },
+    async publishKubeconfig() {
+      dir.write(dir.kubeconfig, await readFile(adminKubeconfig, 'utf8'))
+    },
+  }
+}
