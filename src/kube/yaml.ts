@@ -1,7 +1,7 @@
 import {
   Composer,
   type CST,
-  type Document,
+  Document,
   isAlias,
   isMap,
   isNode,
@@ -11,11 +11,10 @@ import {
   LineCounter,
   Parser,
   type ScalarTag,
-  stringify,
   visit,
 } from 'yaml'
 import { messageOf } from './errors.ts'
-import type { Json, Path } from './json.ts'
+import { type Json, type Path, unicodeEscape } from './json.ts'
 
 const MAX_DEPTH = 200
 
@@ -41,9 +40,16 @@ function scalar(name: string, test: RegExp, resolve: ScalarTag['resolve']): Scal
   return { tag: `tag:yaml.org,2002:${name}`, default: true, test, resolve }
 }
 
-function parseInteger(source: string): number {
+const INTEGER = /^(?:0x[\da-f]+|0o[0-7]+|0b[01]+)$/i
+const DECIMAL = /^(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i
+
+/** A number as Go's reader takes it, or else the text. One too large for a double, such as a hash like 71e902, is text. */
+function numberOrText(source: string): number | string {
+  if (!/^[-+.\d]/.test(source) || /^\..*(?:\D_|_\D|_$)|^\._/.test(source)) return source
   const digits = source.replace(/^[-+]|_/g, '').replace(/^0(?=[0-7]+$)/, '0o')
-  return source.startsWith('-') ? 0 - Number(digits) : Number(digits)
+  const value = INTEGER.test(digits) || DECIMAL.test(digits) ? Number(digits) : Number.NaN
+  if (!Number.isFinite(value)) return source
+  return source.startsWith('-') ? 0 - value : value
 }
 
 /** kubectl's scalars: YAML 1.1's booleans and octals, but dates, `12:30` and `.` stay text. */
@@ -51,17 +57,11 @@ const KUBECTL_SCALARS: ScalarTag[] = [
   scalar('null', /^(?:~|null|Null|NULL)?$/, () => null),
   scalar('bool', /^(?:y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/, () => true),
   scalar('bool', /^(?:n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/, () => false),
-  scalar(
-    'int',
-    /^[-+]?(?:0[xX]_*[\da-fA-F][\da-fA-F_]*|0[oO]_*[0-7][0-7_]*|0[bB]_*[01][01_]*|\d[\d_]*)$/,
-    parseInteger,
-  ),
-  scalar('float', /^[-+]?(?:\.\d[\d_]*|\d[\d_]*(?:\.[\d_]*)?)(?:[eE][-+]?\d+)?$/, (source) =>
-    Number(source.replaceAll('_', '')),
-  ),
   scalar('float', /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/, (source, fail) =>
     fail(`${source} has no JSON form: quote it`),
   ),
+  scalar('float', /^[-+.\d][-+.\w]*$/, numberOrText),
+  scalar('int', /^[-+\d]\w*$/, numberOrText),
 ]
 
 /** Reads every document in `text`, empty ones as null. Throws a {@link YamlError} at the first mistake. */
@@ -78,7 +78,11 @@ export function parseYamlDocuments(text: string): YamlDocument[] {
   } as const
   return [...new Composer(options).compose(tokens(text, counter))].map((document) => {
     const [error] = document.errors
-    if (error) throw new YamlError(lineAt(error.pos[0]), error.message)
+    // kubectl forgives this one, so it can be met in a file that has always applied.
+    const hint = /^Missing closing/.test(error?.message ?? '')
+      ? '. If the text goes on below, indent it deeper than its key'
+      : ''
+    if (error) throw new YamlError(lineAt(error.pos[0]), error.message + hint)
     checkKeysAndAliases(document, lineAt)
     try {
       // Through JSON text, so that an alias becomes a copy and a cycle an error.
@@ -97,14 +101,23 @@ export function parseYaml(text: string): Json {
   return first?.value ?? null
 }
 
+/** What YAML 1.1 takes for a line break or forbids, and the library would write as it is. */
+const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g
+
 /** Quotes whatever kubectl, a YAML 1.1 reader or a YAML 1.2 reader could take for something other than text. */
 export function toYaml(value: unknown): string {
-  return stringify(value, {
-    compat: 'yaml-1.1',
-    customTags: KUBECTL_SCALARS,
-    aliasDuplicateObjects: false,
-    lineWidth: 0,
+  const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
+  visit(document, {
+    Scalar(_key, node) {
+      if (typeof node.value === 'string' && needsQuotes(node.value)) node.type = 'QUOTE_DOUBLE'
+    },
   })
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).replace(UNPRINTABLE, unicodeEscape)
+}
+
+/** Beyond what the library quotes by itself. In YAML 1.1, = and << have meanings of their own. */
+function needsQuotes(text: string): boolean {
+  return /^(?:=$|<<$|\s)/.test(text) || text.search(UNPRINTABLE) >= 0 || numberOrText(text) !== text
 }
 
 /** Drives the parser token by token, to refuse deep nesting before anything recurses into it. */
@@ -113,8 +126,7 @@ function* tokens(text: string, counter: LineCounter): Generator<CST.Token> {
   counter.addNewLine(0)
   for (const lexeme of new Lexer().lex(text)) {
     yield* parser.next(lexeme)
-    // Beside the collections, the stack holds the document and the scalar being read.
-    if (parser.stack.length > MAX_DEPTH + 2) {
+    if (parser.stack.length > MAX_DEPTH && parser.stack.filter((token) => 'items' in token).length > MAX_DEPTH) {
       throw new YamlError(
         counter.linePos(parser.offset).line,
         `nesting is deeper than the limit of ${MAX_DEPTH} levels`,

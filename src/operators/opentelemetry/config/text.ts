@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { isRecord } from '../../../kube/json.ts'
+import { isRecord, unicodeEscape } from '../../../kube/json.ts'
 import { toYaml } from '../../../kube/yaml.ts'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 
@@ -60,8 +60,5 @@ function sorted(value: unknown): unknown {
 function goJson(value: unknown): string {
   if (value instanceof Map) return `{${[...value].map(([key, item]) => `${goJson(key)}:${goJson(item)}`).join(',')}}`
   if (Array.isArray(value)) return `[${value.map(goJson).join(',')}]`
-  return JSON.stringify(value).replace(
-    /[<>&\u2028\u2029]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  )
+  return JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape)
 }
