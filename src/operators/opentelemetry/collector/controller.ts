@@ -11,7 +11,7 @@ import type { Settings } from '../settings.ts'
 import { clusterRoleAndBinding, grantFor, serviceAccount } from './account.ts'
 import { configMap, configMapsToKeep } from './config-map.ts'
 import { defaultSpec, withMinReplicas } from './defaults.ts'
-import { selectorLabels, withFilteredMetadata } from './metadata.ts'
+import { identityLabels, withFilteredMetadata } from './metadata.ts'
 import { migrateSpec } from './migrations.ts'
 import { monitors } from './monitors.ts'
 import { autoscaler, disruptionBudget, networkPolicy } from './policies.ts'
@@ -62,7 +62,7 @@ export function collectorController(settings: Settings): Controller<Collector> {
     grants: grantFor,
     migrate: ({ spec, status }) =>
       withMinReplicas(status?.version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, status.version) : spec),
-    adopts: selectorLabels,
+    adopts: identityLabels,
 
     async render(resource, context) {
       refuseUnbuildable(resource, context)

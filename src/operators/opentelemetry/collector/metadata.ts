@@ -8,11 +8,18 @@ export function collectorName({ metadata }: Collector): string {
   return dnsName`${metadata.name}-collector`
 }
 
-export function selectorLabels({ metadata: { namespace = '', name } }: Collector): StringMap {
+/** Every release of the Go operator has put these on a collector's children. */
+export function identityLabels({ metadata: { namespace = '', name } }: Collector): StringMap {
   return {
     // Selectors are immutable and users' own objects select on this, so it keeps the Go operator's value.
     'app.kubernetes.io/managed-by': 'opentelemetry-operator',
     'app.kubernetes.io/instance': shortened`${namespace}.${name}`,
+  }
+}
+
+export function selectorLabels(collector: Collector): StringMap {
+  return {
+    ...identityLabels(collector),
     'app.kubernetes.io/part-of': 'opentelemetry',
     'app.kubernetes.io/component': 'opentelemetry-collector',
   }
