@@ -1,0 +1,24 @@
+import { expect, it } from 'vitest'
+import { formatSelector, matchesSelector } from './selectors.ts'
+
+it.each([
+  ['In', 'tier in (a,b)', [true, false, false]],
+  ['NotIn', 'tier notin (a,b)', [false, true, true]],
+  ['Exists', 'tier', [true, true, false]],
+  ['DoesNotExist', '!tier', [false, false, true]],
+])('%s', (operator, text, matches) => {
+  const selector = { matchExpressions: [{ key: 'tier', operator, values: ['a', 'b'] }] }
+  expect(formatSelector(selector)).toBe(text)
+  expect([{ tier: 'a' }, { tier: 'c' }, {}].map((labels) => matchesSelector(selector, labels))).toEqual(matches)
+})
+
+it('needs every label, and matches everything when empty', () => {
+  expect(matchesSelector({ matchLabels: { a: '1', b: '2' } }, { a: '1' })).toBe(false)
+  expect(matchesSelector({}, undefined)).toBe(true)
+})
+
+it('refuses an unknown operator', () => {
+  expect(() => formatSelector({ matchExpressions: [{ key: 'a', operator: 'in' }] })).toThrow(
+    '"in" is not a selector operator',
+  )
+})

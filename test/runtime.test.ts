@@ -1,0 +1,318 @@
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest'
+import * as z from 'zod'
+import {
+  ConfigMap,
+  CustomResourceDefinition,
+  Deployment,
+  make,
+  PersistentVolumeClaim,
+  Secret,
+  Service,
+} from '../src/kube/kinds.ts'
+import { customResourceDefinition } from '../src/runtime/api/crd.ts'
+import { object } from '../src/runtime/api/fields.ts'
+import { defineKind } from '../src/runtime/api/kind.ts'
+import { defineController, optional } from '../src/runtime/controller.ts'
+import { createLogger } from '../src/runtime/log.ts'
+import { runControllers } from '../src/runtime/manager.ts'
+import { InvalidInput } from '../src/runtime/problems.ts'
+import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
+import { faultProxy } from './support/proxy.ts'
+
+// A small operator of the tests' own, which runs in this process so that its hooks can be watched and steered.
+const Bundle = defineKind({
+  apiVersion: 'test.keelson.dev/v1',
+  kind: 'Bundle',
+  plural: 'bundles',
+  description: 'Makes the objects that it lists.',
+  spec: object({
+    objects: z.array(z.looseObject({})).default([]),
+    copySecret: z.string().optional(),
+    listLabel: z.string().optional(),
+  }),
+  status: { children: z.number().optional() },
+})
+const Gadget = { apiVersion: 'gadgets.test.keelson.dev/v1', kind: 'Gadget', plural: 'gadgets', namespaced: true }
+
+const hooks = { render: undefined, finalize: undefined }
+const controller = defineController({
+  for: Bundle,
+  owns: [ConfigMap, Secret, Service, Deployment, PersistentVolumeClaim, optional(Gadget)],
+  reads: [Secret],
+  async render(bundle, { get, list }) {
+    await hooks.render?.(bundle)
+    const { objects, copySecret, listLabel } = bundle.spec
+    const source = copySecret && (await get(Secret, copySecret))
+    if (copySecret && !source)
+      throw new InvalidInput('MissingSecret', { path: ['spec', 'copySecret'], message: `no Secret ${copySecret}` })
+    const listed = listLabel && (await list(Secret, { selector: { matchLabels: { group: listLabel } } }))
+    return [
+      ...objects,
+      source && make(Secret, { name: 'copy' }, { data: source.data }),
+      listed &&
+        make(ConfigMap, { name: 'index' }, { data: { names: listed.map(({ metadata }) => metadata.name).join() } }),
+    ]
+  },
+  status: (_, { children }) => ({ children: children.length }),
+  finalize: async (bundle) => hooks.finalize?.(bundle),
+})
+
+const configMap = (name, data = {}) => make(ConfigMap, { name }, { data })
+const service = (name, port) => make(Service, { name }, { spec: { ports: [{ port }] } })
+const deployment = (name, app = name, container = {}) =>
+  make(
+    Deployment,
+    { name },
+    {
+      spec: {
+        replicas: 0,
+        selector: { matchLabels: { app } },
+        template: {
+          metadata: { labels: { app } },
+          spec: { containers: [{ name: 'app', image: 'app', ...container }] },
+        },
+      },
+    },
+  )
+
+let cluster, ns, proxy, stop
+
+function start(workers) {
+  const stopping = new AbortController()
+  const running = runControllers([controller], {
+    connection: proxy.connection,
+    log: createLogger('silent'),
+    signal: stopping.signal,
+    workers,
+  })
+  stop = () => {
+    stopping.abort()
+    return running
+  }
+}
+
+const bundle = (spec, name = 'b') => ns.create(Bundle, { metadata: { name }, spec })
+const respec = (spec, name = 'b') => ns.patch(Bundle, name, { spec })
+
+beforeAll(async () => {
+  cluster = await connectCluster()
+  proxy = await faultProxy(cluster.connection)
+  await proxy.open()
+  // Before its own CRD exists, which a controller has to outlast.
+  start()
+  await cluster.installCrd(customResourceDefinition(Bundle), Bundle)
+})
+beforeEach(async () => {
+  ns = await cluster.namespace()
+})
+afterEach(() => {
+  Object.assign(hooks, { render: undefined, finalize: undefined })
+  proxy.intercept = undefined
+})
+afterAll(async () => {
+  await stop()
+  await proxy.close()
+})
+
+describe('reads', () => {
+  it('wakes a resource when what it missed arrives, changes and goes', async () => {
+    await bundle({ copySecret: 'source' })
+    expect(conditionOf(await ns.settled(Bundle, 'b', 'False'))).toMatchObject({
+      reason: 'MissingSecret',
+      message: 'spec.copySecret: no Secret source',
+    })
+    await eventually(async () =>
+      expect(await ns.events('MissingSecret')).toMatchObject([{ type: 'Warning', involvedObject: { name: 'b' } }]),
+    )
+
+    await ns.create(Secret, { metadata: { name: 'source' }, stringData: { key: 'one' } })
+    await ns.until(Secret, 'copy', { data: { key: btoa('one') } })
+    await ns.patch(Secret, 'source', { stringData: { key: 'two' } })
+    await ns.until(Secret, 'copy', { data: { key: btoa('two') } })
+
+    await ns.delete(Secret, 'source')
+    await ns.settled(Bundle, 'b', 'False')
+    expect(await ns.get(Secret, 'copy')).toBeDefined()
+  })
+
+  it('wakes a resource when an object enters or leaves a list', async () => {
+    await bundle({ listLabel: 'blue' })
+    await ns.until(ConfigMap, 'index', { data: { names: '' } })
+    await ns.create(Secret, { metadata: { name: 'a', labels: { group: 'blue' } } })
+    await ns.until(ConfigMap, 'index', { data: { names: 'a' } })
+    await ns.patch(Secret, 'a', { metadata: { labels: { group: 'red' } } })
+    await ns.until(ConfigMap, 'index', { data: { names: '' } })
+  })
+
+  it('fetches an object once while it stays the same', async () => {
+    await ns.create(Secret, { metadata: { name: 'source' } })
+    await bundle({ copySecret: 'source' })
+    await ns.settled(Bundle, 'b')
+    const fetches = () => proxy.requests.filter(({ pathname }) => pathname.endsWith(`${ns.name}/secrets/source`)).length
+    const before = fetches()
+    await respec({ objects: [configMap('more')] })
+    await ns.settled(Bundle, 'b')
+    expect(fetches()).toBe(before)
+  })
+})
+
+describe('children', () => {
+  it('holds back the workloads when a prerequisite fails, goes on with the rest, prunes nothing and reports all', async () => {
+    await bundle({ objects: [configMap('old')] })
+    await ns.settled(Bundle, 'b')
+    await respec({
+      objects: [configMap('bad', { 'not a key': '' }), deployment('app'), service('fine', 80), service('wrong', 99999)],
+    })
+    const { message } = conditionOf(await ns.settled(Bundle, 'b', 'False'))
+    expect(message).toMatch(/^ConfigMap bad: .*not a key.*; Service wrong: .*99999/)
+    expect([await ns.names(Deployment), await ns.names(Service)]).toEqual([[], ['fine']])
+    expect(await ns.get(ConfigMap, 'old')).toBeDefined()
+  })
+
+  it("reports a name clash, touches nothing of the other's, and goes on once that is gone", async () => {
+    const foreign = await ns.create(ConfigMap, configMap('taken', { owner: 'them' }))
+    await bundle({ objects: [configMap('taken', { owner: 'us' })] })
+    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain(
+      'ConfigMap taken: it exists already and belongs to someone else',
+    )
+    expect(await ns.get(ConfigMap, 'taken')).toEqual(foreign)
+    await ns.delete(ConfigMap, 'taken')
+    await ns.until(ConfigMap, 'taken', { data: { owner: 'us' } })
+  })
+
+  it("does not take another resource's child", async () => {
+    await bundle({ objects: [configMap('shared')] }, 'first')
+    await ns.settled(Bundle, 'first')
+    await bundle({ objects: [configMap('shared')] }, 'second')
+    expect(conditionOf(await ns.settled(Bundle, 'second', 'False')).message).toContain('belongs to Bundle first')
+    await ns.delete(Bundle, 'second')
+  })
+
+  it('takes back what an earlier resource of the same name left, as after a restore', async () => {
+    // The collector cannot resolve an owner of an unserved version, and so leaves the child alone.
+    const ownerReferences = [
+      { apiVersion: 'test.keelson.dev/v0', kind: 'Bundle', name: 'b', uid: 'earlier', controller: true },
+    ]
+    const left = await ns.create(ConfigMap, { metadata: { name: 'left', ownerReferences } })
+    const { metadata } = await bundle({ objects: [configMap('left', { a: 'b' })] })
+    await ns.until(ConfigMap, 'left', {
+      metadata: { uid: left.metadata.uid, ownerReferences: [{ uid: metadata.uid }] },
+      data: { a: 'b' },
+    })
+  })
+
+  it('never prunes a volume claim, and says so', async () => {
+    const claim = make(
+      PersistentVolumeClaim,
+      { name: 'data' },
+      { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1.5Gi' } } } },
+    )
+    await bundle({ objects: [claim, configMap('old')] })
+    await ns.settled(Bundle, 'b')
+    await respec({ objects: [] })
+    expect(conditionOf(await ns.settled(Bundle, 'b'), 'Warning').message).toContain(
+      'PersistentVolumeClaim data is no longer needed',
+    )
+    expect([
+      await ns.get(ConfigMap, 'old'),
+      (await ns.get(PersistentVolumeClaim, 'data')).metadata.deletionTimestamp,
+    ]).toEqual([undefined, undefined])
+  })
+
+  it('replaces a workload whose selector changes, but not for one that could not be created', async () => {
+    await bundle({ objects: [deployment('app', 'one')] })
+    const { uid } = (await ns.until(Deployment, 'app')).metadata
+    await respec({ objects: [deployment('app', 'two', { imagePullPolicy: 'Sometimes' })] })
+    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain('Sometimes')
+    expect((await ns.get(Deployment, 'app')).metadata.uid).toBe(uid)
+    await respec({ objects: [deployment('app', 'two')] })
+    await ns.until(Deployment, 'app', { spec: { selector: { matchLabels: { app: 'two' } } } })
+  })
+
+  it('sends each child once although the watches are silent', async () => {
+    const silenced = [...proxy.watches].filter(({ response }) => response.req.url.includes('owner-uid'))
+    for (const { answer } of silenced) answer.pause()
+    await bundle({ objects: [configMap('first')] })
+    await ns.settled(Bundle, 'b')
+    await respec({ objects: [configMap('first'), configMap('second')] })
+    expect((await ns.settled(Bundle, 'b')).status.children).toBe(2)
+    for (const { answer } of silenced) answer.resume()
+    expect(proxy.requests.filter(({ pathname }) => pathname.endsWith(`${ns.name}/configmaps/first`))).toHaveLength(1)
+  })
+})
+
+describe('optional kinds', () => {
+  const gadget = (settings) => make(Gadget, { name: 'g' }, { spec: { settings } })
+  const warning = async () => conditionOf(await ns.get(Bundle, 'b'), 'Warning')?.message
+
+  it('follows a CRD that comes, goes and comes again', async () => {
+    await bundle({ objects: [gadget({ nested: { size: 1 } }), configMap('always')] })
+    await ns.settled(Bundle, 'b')
+    for (let round = 0; round < 2; round++) {
+      await eventually(async () =>
+        expect(await warning()).toBe(`Gadget g is left out: the cluster does not serve Gadget (${Gadget.apiVersion})`),
+      )
+      await cluster.installKind(Gadget)
+      await ns.until(Gadget, 'g')
+      await eventually(async () => expect(await warning()).toBeUndefined())
+      await ns.edit(Gadget, 'g', { spec: { settings: { nested: { size: 2 } } } })
+      await ns.until(Gadget, 'g', { spec: { settings: { nested: { size: 1 } } } })
+      await ns.delete(CustomResourceDefinition, 'gadgets.gadgets.test.keelson.dev')
+      await ns.untilGone(CustomResourceDefinition, 'gadgets.gadgets.test.keelson.dev')
+    }
+    await ns.settled(Bundle, 'b')
+  })
+
+  it.each([
+    [403, 'True', 'Warning', 'not permitted to list gadgets (403)'],
+    [503, 'False', 'Ready', 'gadgets cannot be listed'],
+  ])('reports a %d as such, and lets it stop no other child', async (code, ready, type, message) => {
+    await stop()
+    await cluster.installKind(Gadget)
+    proxy.intercept = (url, response) => url.pathname.endsWith('/gadgets') && response.writeHead(code).end()
+    start()
+    await bundle({ objects: [gadget({}), configMap('always')] })
+    expect(conditionOf(await ns.settled(Bundle, 'b', ready), type).message).toContain(message)
+    expect(await ns.get(ConfigMap, 'always')).toBeDefined()
+    proxy.intercept = undefined
+    await ns.until(Gadget, 'g')
+  })
+})
+
+describe('passes', () => {
+  it('retries a crash, shows it meanwhile, and delays no other resource', async () => {
+    hooks.render = ({ metadata }) => {
+      if (metadata.name === 'crashing') throw new TypeError('a bug')
+    }
+    await bundle({}, 'crashing')
+    await bundle({}, 'sound')
+    expect(conditionOf(await ns.settled(Bundle, 'crashing', 'False'))).toMatchObject({
+      reason: 'ReconcileError',
+      message: 'a bug',
+    })
+    await ns.settled(Bundle, 'sound')
+    hooks.render = undefined
+    await ns.settled(Bundle, 'crashing')
+  })
+
+  it('holds a deletion until finalize has succeeded, and removes only its own finalizer', async () => {
+    hooks.finalize = () => Promise.reject(new Error('the other side is down'))
+    await ns.create(Bundle, { metadata: { name: 'b', finalizers: ['example.test/theirs'] }, spec: {} })
+    await ns.settled(Bundle, 'b')
+    await ns.delete(Bundle, 'b')
+    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toBe('the other side is down')
+    hooks.finalize = undefined
+    await ns.until(Bundle, 'b', { metadata: { finalizers: ['example.test/theirs'] } })
+  })
+
+  it("takes an edit made while it was down before a restart's backlog", async () => {
+    for (const name of ['a', 'b', 'z']) await bundle({}, name)
+    for (const name of ['a', 'b', 'z']) await ns.settled(Bundle, name)
+    await stop()
+    await respec({ objects: [configMap('new')] }, 'z')
+    const order = []
+    hooks.render = ({ metadata }) => metadata.namespace === ns.name && order.push(metadata.name)
+    start(1)
+    await eventually(() => expect(order.slice(0, 3)).toEqual(['z', 'a', 'b']))
+  })
+})
