@@ -211,7 +211,7 @@ describe('children', () => {
     await ns.settled(Bundle, 'b')
     await respec({ objects: [] })
     expect(conditionOf(await ns.settled(Bundle, 'b'), 'Warning').message).toContain(
-      'PersistentVolumeClaim data is no longer needed',
+      'left for you to delete: PersistentVolumeClaim data',
     )
     expect([
       await ns.get(ConfigMap, 'old'),

@@ -3,6 +3,7 @@ import * as kinds from '../kube/kinds.ts'
 import { make } from '../kube/kinds.ts'
 import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
 import { crdName, customResourceDefinition } from '../runtime/api/crd.ts'
+import { needsConversion } from '../runtime/api/kind.ts'
 import type { Controller } from '../runtime/controller.ts'
 import { controllerRules, ruleFor } from '../runtime/rbac.ts'
 import { admissionPath, WEBHOOKS_NAME } from '../runtime/webhooks/paths.ts'
@@ -26,7 +27,7 @@ export function accountAndRights(controllers: Controller[]): KubeObject[] {
     subjects: [{ kind: kinds.ServiceAccount.kind, ...local }],
   })
   const converted = controllers
-    .filter((controller) => controller.for.olderVersions?.length)
+    .filter((controller) => needsConversion(controller.for))
     .map((controller) => crdName(controller.for))
   const rules = [
     ...controllerRules(controllers),

@@ -1,7 +1,6 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
-import type { Path } from '../kube/json.ts'
 import type { Kind, KubeObject, StringMap } from '../kube/objects.ts'
-import type { LabelSelector } from '../kube/selectors.ts'
+import { formatSelector, type LabelSelector } from '../kube/selectors.ts'
 import type { StatedCondition } from './api/conditions.ts'
 import type { CommonStatus, CustomKind, Resource } from './api/kind.ts'
 import type { Findings, Problem } from './problems.ts'
@@ -18,26 +17,61 @@ export function optional(kind: Kind): OwnedKind {
   return { ...kind, optional: true }
 }
 
+export interface ReadKind extends Kind {
+  readonly cachedBy?: string
+}
+
+/**
+ * Marks a kind in `reads` that changes often or is listed widely, such as pods. Those that match the selector are kept
+ * whole by one watch, no others can be read, and a burst of changes wakes a resource once.
+ */
+export function cached(kind: Kind, selector: LabelSelector = {}): ReadKind {
+  return { ...kind, cachedBy: formatSelector(selector) }
+}
+
 export interface ListQuery {
-  /** Defaults to the resource's own. */
-  namespace?: string
+  /** Defaults to the resource's own. `null` is every namespace. */
+  namespace?: string | null
   selector?: LabelSelector
 }
 
-/** All that `render` may look at. The cluster backs it in a pass, and files back it in `keelson render`. */
-export interface RenderContext {
-  /** Reads an object of a kind in `reads`. A later change to it, or its arrival after a miss, wakes the resource. */
+/** Recorded reads of the kinds in `reads`. The cluster backs them in a pass, and files back them in `keelson render`. */
+export interface ReadContext {
+  /** A later change to the object, or its arrival after a miss, wakes the resource. */
   get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
   /** Like `get`, and also wakes the resource when an object enters or leaves the result. */
   list<T extends KubeObject>(kind: Kind<T>, query?: ListQuery): Promise<T[]>
-  /** Whether the cluster has a kind in `owns`. With no cluster, it has them all. */
+}
+
+/** All that `render` may look at, and all that it may ask for beside its children. */
+export interface RenderContext<T extends Resource = Resource> extends ReadContext {
+  now: Date
+  /** False in `keelson render`, where what only a cluster can know has to be assumed. */
+  hasCluster: boolean
+  /** Whether the cluster is known to have a kind in `owns`. */
   serves(kind: Kind): boolean
   /** This resource's children of one kind as they are now, before the pass changes any. */
-  existing<T extends KubeObject>(kind: Kind<T>): T[]
+  existing<C extends KubeObject>(kind: Kind<C>): C[]
+  /** The live object that a child of this name would update, ours or not. A miss is certain, so a key may be made on it. */
+  current<C extends KubeObject>(kind: Kind<C>, name: string): Promise<C | undefined>
+  /** Makes a key or a password. Where nothing will be stored, it gives `placeholder`. Read it back with `current`. */
+  generate<V>(make: () => V | Promise<V>, placeholder: V): Promise<V>
   /** Spares an existing child from pruning, though it is not rendered. */
   keep(child: KubeObject): void
+  /** Stores these fields in the status before any child is written. Later passes that fail leave them as they are. */
+  record(fields: Partial<StatusFields<T>>): void
+  /** Merge-patches an object of a kind in `patches`, which is not ours and is never pruned. Ask only while it is needed. */
+  patch(object: KubeObject, patch: object): void
+  /** Asks for another pass at this time, at the latest. */
+  wakeAt(time: Date): void
   /** Tells the user of something that does not stop the pass: at admission, in the status and from `render`. */
-  warn(path: Path, message: string): void
+  warn: Findings['warn']
+}
+
+export interface ValidationContext<T> extends Findings {
+  now: Date
+  /** The stored resource, at the admission of an update. */
+  previous?: T
 }
 
 /** How a pass ended. */
@@ -56,6 +90,8 @@ export interface Grant {
 
 export type StatusFields<T extends Resource> = Omit<NonNullable<T['status']>, keyof CommonStatus>
 
+export type StatedStatus<T extends Resource> = StatusFields<T> & { conditions?: StatedCondition[] }
+
 /**
  * What should exist for each resource of a kind. No hook is told which event woke it, and none writes to the cluster.
  * The hooks are listed in the order in which a pass calls them.
@@ -64,29 +100,33 @@ export interface Controller<T extends Resource = Resource> {
   for: CustomKind<T>
   /** Every kind that `render` may return. With `for` and `reads`, this yields the watches and the RBAC rules. */
   owns: readonly OwnedKind[]
-  reads?: readonly Kind[]
+  reads?: readonly ReadKind[]
+  patches?: readonly Kind[]
   /** Rights beyond those, such as the ones that `grants` hands on. */
   permissions?: IPolicyRule[]
   /** Stored on a resource before its first cluster-scoped child, or at once if there is `finalize`. Default `keelson.dev/cleanup`. */
   finalizer?: string
 
+  /** When false, admission lets every resource through, and mistakes show in the status alone. Default true. */
+  validatesAtAdmission?: boolean
+
   /** While true, nothing is written, not even the status. It gets the object as stored, which may not be valid. */
   isUnmanaged?(stored: KubeObject): boolean
   /** The spec with defaults that a CRD cannot express. Admission stores them; every pass applies them again. */
   defaults?(resource: T): T['spec']
-  /** Runs at admission, where `previous` is set for an update, and in every pass. */
-  validate?(resource: T, findings: Findings, previous?: T): void
+  /** Runs at admission and in every pass. */
+  validate?(resource: T, context: ValidationContext<T>): void
   /** The runtime refuses a grant unless the account holds it already, or the resource's author does. */
-  grants?(resource: T): Grant | undefined
+  grants?(resource: T): Grant[]
   /** A spec to store in place of the present one, which it gets without `defaults`. Must settle: a second call changes nothing. */
   migrate?(resource: T): T['spec']
   /** Labels by which an unmarked object is known as this resource's child, left by the operator that we replace. */
   adopts?(resource: T): StringMap
   /** The children as plain objects. Equal input must give equal output. Undefined entries are skipped. */
-  render(resource: T, context: RenderContext): Rendered | Promise<Rendered>
-  /** Called however the pass ended, unless the spec does not even fit its schema. */
-  status?(resource: T, outcome: Outcome): StatusFields<T>
-  /** The default is one `Ready` condition. The runtime adds `Warning` while there are warnings. */
+  render(resource: T, context: RenderContext<T>): Rendered | Promise<Rendered>
+  /** Called however the pass ended, unless the spec does not even fit its schema. `resource.status` is the one stored. */
+  status?(resource: T, outcome: Outcome, context: ReadContext): StatedStatus<T> | Promise<StatedStatus<T>>
+  /** For when `status` states none. The default is one `Ready` condition. The runtime adds those of type `Warning`. */
   conditions?(outcome: Outcome): StatedCondition[]
   /** Undoes effects outside Kubernetes before a deletion may finish. It is repeated until it succeeds. */
   finalize?(stored: KubeObject, signal: AbortSignal): Promise<void>

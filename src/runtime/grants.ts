@@ -23,11 +23,7 @@ export interface UserInfo {
   extra?: Record<string, string[]>
 }
 
-interface Right {
-  verb: string
-  group: string
-  resource: string
-}
+type Right = { verb: string; group: string; resource: string } | { verb: string; path: string }
 
 const EVERYTHING: Right = { verb: '*', group: '*', resource: '*' }
 
@@ -44,44 +40,51 @@ export class GrantChecker {
     this.#options = options
   }
 
-  signature(resource: KubeObject, grant: Grant): string | undefined {
+  signature(resource: KubeObject, grants: Grant[]): string | undefined {
     const key = this.#options.signingKey()
     return (
       key &&
       createHmac('sha256', key)
-        .update(canonicalJson([ownerId(resource), grant]))
+        .update(canonicalJson([ownerId(resource), grants]))
         .digest('base64url')
     )
   }
 
-  isSigned(resource: KubeObject, grant: Grant): boolean {
-    const expected = Buffer.from(this.signature(resource, grant) ?? '')
+  isSigned(resource: KubeObject, grants: Grant[]): boolean {
+    const expected = Buffer.from(this.signature(resource, grants) ?? '')
     const given = Buffer.from(resource.metadata.annotations?.[APPROVAL_ANNOTATION] ?? '')
     return expected.length > 0 && expected.length === given.length && timingSafeEqual(expected, given)
   }
 
   /** For admission. Throws InvalidInput unless the author and the account hold every right between them. */
-  async checkAuthor(resource: KubeObject, grant: Grant, author: UserInfo, signal: AbortSignal): Promise<void> {
-    if (await this.#holds(author, EVERYTHING, signal)) return
-    const beyondAuthor = await this.#lacking(author, rightsIn(grant.rules), signal)
-    const missing = await this.#lacking(accountOf(resource, grant), beyondAuthor, signal)
-    if (missing.length === 0) return
-    const message = `${author.username} may not give the service account ${grant.serviceAccount} rights that neither of them holds: ${listRights(missing)}`
-    throw new InvalidInput('PrivilegeEscalation', { message })
+  async checkAuthor(resource: KubeObject, grants: Grant[], author: UserInfo, signal: AbortSignal): Promise<void> {
+    const unrestricted = await this.#holds(author, EVERYTHING, signal)
+    for (const grant of grants) {
+      const doubtful = rightsIn(grant.rules).filter((right) => !unrestricted || 'path' in right)
+      const missing = await this.#lacking(
+        accountOf(resource, grant),
+        await this.#lacking(author, doubtful, signal),
+        signal,
+      )
+      if (missing.length === 0) continue
+      const message = `${author.username} may not give the service account ${grant.serviceAccount} rights that neither of them holds: ${listRights(missing)}`
+      throw new InvalidInput('PrivilegeEscalation', { message })
+    }
   }
 
-  /** For a pass. Throws InvalidInput unless the grant is signed or gives the account nothing new. */
-  async checkStored(resource: KubeObject, grant: Grant, children: KubeObject[], signal: AbortSignal): Promise<void> {
-    if (this.isSigned(resource, grant)) return
-    const granted = new Set(rightsIn(grantedBy(children, grant.serviceAccount)).map(formatRight))
-    const added = rightsIn(grant.rules).filter((right) => !granted.has(formatRight(right)))
-    const missing = await this.#lacking(accountOf(resource, grant), added, signal)
-    if (missing.length === 0) return
-    throw new InvalidInput('PrivilegeEscalation', {
-      message:
-        `the service account ${grant.serviceAccount} would gain rights, and no admission webhook has checked that the author holds them: ` +
-        `${listRights(missing)}. Edit or annotate the resource while Keelson's webhooks are up, or run Keelson with --trust-authors`,
-    })
+  /** For a pass. Throws InvalidInput unless the grants are signed or give their accounts nothing new. */
+  async checkStored(resource: KubeObject, grants: Grant[], children: KubeObject[], signal: AbortSignal): Promise<void> {
+    for (const grant of this.isSigned(resource, grants) ? [] : grants) {
+      const granted = new Set(rightsIn(grantedBy(children, grant.serviceAccount)).map(formatRight))
+      const added = rightsIn(grant.rules).filter((right) => !granted.has(formatRight(right)))
+      const missing = await this.#lacking(accountOf(resource, grant), added, signal)
+      if (missing.length === 0) continue
+      throw new InvalidInput('PrivilegeEscalation', {
+        message:
+          `the service account ${grant.serviceAccount} would gain rights, and no admission webhook has checked that the author holds them: ` +
+          `${listRights(missing)}. Edit or annotate the resource while Keelson's webhooks are up, or run Keelson with --trust-authors`,
+      })
+    }
   }
 
   /** For when we may not make the grant ourselves: what the user has yet to give the account, if anything. */
@@ -94,17 +97,8 @@ export class GrantChecker {
     return rights.filter((_, index) => !held[index])
   }
 
-  async #holds(
-    { username, ...identity }: UserInfo,
-    { verb, group, resource: path }: Right,
-    signal: AbortSignal,
-  ): Promise<boolean> {
-    const [resource, ...subresource] = path.split('/')
-    const spec = {
-      user: username,
-      ...identity,
-      resourceAttributes: { verb, group, resource, subresource: subresource.join('/') },
-    }
+  async #holds({ username, ...identity }: UserInfo, right: Right, signal: AbortSignal): Promise<boolean> {
+    const spec = { user: username, ...identity, ...attributesOf(right) }
     const review = await this.#options.client.create(
       SubjectAccessReview,
       make(SubjectAccessReview, { name: '' }, { spec }),
@@ -133,14 +127,21 @@ function grantedBy(children: KubeObject[], serviceAccount: string): IPolicyRule[
 }
 
 function rightsIn(rules: IPolicyRule[]): Right[] {
-  const rights = rules.flatMap(({ apiGroups = [], resources = [], verbs }) =>
-    apiGroups.flatMap((group) => resources.flatMap((resource) => verbs.map((verb) => ({ verb, group, resource })))),
-  )
+  const rights = rules.flatMap(({ apiGroups = [], resources = [], nonResourceURLs = [], verbs }): Right[] => [
+    ...apiGroups.flatMap((group) => resources.flatMap((resource) => verbs.map((verb) => ({ verb, group, resource })))),
+    ...nonResourceURLs.flatMap((path) => verbs.map((verb) => ({ verb, path }))),
+  ])
   return [...new Map(rights.map((right) => [formatRight(right), right])).values()]
 }
 
-function resourceName({ group, resource }: Right): string {
-  return group ? `${resource}.${group}` : resource
+function attributesOf(right: Right): object {
+  if ('path' in right) return { nonResourceAttributes: right }
+  const [resource, ...subresource] = right.resource.split('/')
+  return { resourceAttributes: { ...right, resource, subresource: subresource.join('/') } }
+}
+
+function resourceName(right: Right): string {
+  return 'path' in right ? right.path : [right.resource, right.group].filter(Boolean).join('.')
 }
 
 function formatRight(right: Right): string {

@@ -35,7 +35,9 @@ export async function assessHealth(client: Client, controller: Controller, resou
     resources.map(async (resource) => {
       const own = workloads.filter(({ metadata }) => metadata.labels?.[OWNER_UID_LABEL] === resource.metadata.uid)
       const children = await Promise.all(own.map((workload) => workloadHealth(client, workload)))
-      const warnings = resource.status?.conditions?.find(({ type }) => type === WARNING_CONDITION)?.message.split('\n')
+      const warnings = resource.status?.conditions
+        ?.filter(({ type, status }) => type === WARNING_CONDITION && status === 'True')
+        .flatMap(({ message }) => message.split('\n'))
       return { ...node(resource, resourceVerdict(controller, resource, children), children), warnings: warnings ?? [] }
     }),
   )
@@ -59,8 +61,13 @@ function resourceVerdict(controller: Controller, resource: Resource, workloads: 
       summary: 'the operator has not seen the latest change. If this lasts, check that it is running',
     }
   }
-  if (!unmanaged && ready?.status !== 'True')
-    return { state: 'failed', summary: ready?.message ?? 'the status has no Ready condition' }
+  if (!unmanaged && ready?.status !== 'True') {
+    const pending = status?.conditions?.some((condition) => condition.type === 'Pending' && condition.status === 'True')
+    return {
+      state: pending && worstOf(workloads) !== 'failed' ? 'waiting' : 'failed',
+      summary: ready?.message ?? 'the status has no Ready condition',
+    }
+  }
   const state = worstOf(workloads)
   return {
     state,
@@ -89,7 +96,7 @@ async function workloadHealth(client: Client, workload: Workload): Promise<Healt
   return node(workload, { state: worstOf(pods) === 'failed' ? 'failed' : 'waiting', summary }, pods)
 }
 
-function podVerdict({ metadata, status = {} }: Pod): Verdict {
+export function podVerdict({ metadata, status = {} }: Pod): Verdict {
   const unmet = (type: string): string | undefined =>
     status.conditions?.find((condition) => condition.type === type && condition.status === 'False')?.message
   if (metadata.deletionTimestamp) return { state: 'waiting', summary: 'terminating' }

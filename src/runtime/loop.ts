@@ -5,7 +5,7 @@ import { sameJson } from '../kube/json.ts'
 import { groupKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Resource } from './api/kind.ts'
 import type { Cache } from './cache/caches.ts'
-import type { Reader } from './cache/reads.ts'
+import type { Reader, Urgency } from './cache/reads.ts'
 import type { Change } from './cache/store.ts'
 import { isStale } from './children/children.ts'
 import { ourFields } from './children/field-ownership.ts'
@@ -76,6 +76,11 @@ export class ControlLoop {
     await drained
   }
 
+  #wake(key: string, urgency: Urgency): void {
+    if (urgency === 'now') this.#queue.add(key)
+    else this.#queue.addAfter(key, COALESCE_MS)
+  }
+
   #wakeAll(): void {
     for (const { metadata } of this.#resources.store.values()) this.#queue.add(keyOf(metadata), 'backlog')
   }
@@ -104,8 +109,7 @@ export class ControlLoop {
       const owner = child && ownerOf(child)
       if (!owner?.startsWith(prefix)) continue
       const key = owner.slice(prefix.length)
-      if (disturbed) this.#queue.add(key)
-      else this.#queue.addAfter(key, COALESCE_MS)
+      this.#wake(key, disturbed ? 'now' : 'coalesced')
     }
   }
 
@@ -130,14 +134,15 @@ export class ControlLoop {
       name,
       pass: randomUUID().slice(0, 8),
     })
-    const reader: Reader = { wake: () => this.#queue.add(key), releases: [] }
+    const reader: Reader = { wake: (urgency) => this.#wake(key, urgency), releases: [] }
+    const wakeAt = (time: Date): void => this.#queue.addAfter(key, time.getTime() - Date.now())
     this.#readers.set(key, reader)
     const pass = new AbortController()
     setMaxListeners(0, pass.signal)
     const deadline = setTimeout(() => pass.abort(), PASS_DEADLINE_MS)
     this.#passes.add(pass)
     try {
-      await new Pass(stored, { ...this.#options, controller, reader, log, signal: pass.signal }).run()
+      await new Pass(stored, { ...this.#options, controller, reader, wakeAt, log, signal: pass.signal }).run()
       log.debug('pass finished')
     } catch (error) {
       if (isStale(error) || this.#stopped) log.debug({ error: messageOf(error) }, 'pass was interrupted')

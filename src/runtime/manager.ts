@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { pause } from '../kube/backoff.ts'
 import { Client } from '../kube/client.ts'
 import type { Connection } from '../kube/connection.ts'
+import { needsConversion } from './api/kind.ts'
 import { Caches } from './cache/caches.ts'
 import type { Controller } from './controller.ts'
 import { EventRecorder } from './events.ts'
@@ -61,7 +62,7 @@ export async function runControllers(controllers: Controller[], options: Manager
       controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),
     )
     const server = new WebhookServer(routes.set(CONVERSION_PATH, conversionRoute(kinds)), options.webhooks, log)
-    const converted = kinds.filter((kind) => kind.olderVersions?.length)
+    const converted = kinds.filter(needsConversion)
     webhooks = {
       server,
       registration: new Registration({ client, caches, log, server, namespace: connection.namespace, converted }),

@@ -1,13 +1,14 @@
 import type { Kind, KubeObject } from '../kube/objects.ts'
 import { isKind } from '../kube/objects.ts'
-import { matchesSelector } from '../kube/selectors.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
 import { convert, olderVersion, type Resource } from './api/kind.ts'
 import { parseField } from './api/parse.ts'
+import { matchesQuery } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
+import { withEncodedData } from './children/normalize.ts'
 import type { Controller } from './controller.ts'
 import { InvalidInput, type Problem } from './problems.ts'
-import { readResource, renderResource, validateResource, type World } from './render.ts'
+import { readResource, renderResource, type ScopedQuery, validateResource, type World } from './render.ts'
 
 export interface OfflineResult {
   children: KubeObject[]
@@ -25,6 +26,7 @@ export async function renderOffline(
   controller: Controller,
   object: KubeObject,
   others: KubeObject[] = [],
+  now = new Date(),
 ): Promise<OfflineResult> {
   const warnings: Problem[] = []
   const mistakes = [...checkEnvelope(object)]
@@ -36,9 +38,9 @@ export async function renderOffline(
     const { spec } = object as Resource
     const given = { ...trim(object), spec: older ? parseField(older.spec, spec, ['spec']) : spec }
     const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))
-    validateResource(controller, resource, warnings)
+    validateResource(controller, resource, warnings, { now })
     if (mistakes.length > 0) return { children: [], warnings, mistakes }
-    const { children } = await renderResource(controller, resource, fileWorld(others), warnings)
+    const { children } = await renderResource(controller, resource, fileWorld(others, now), warnings)
     return { children: children.map((child) => child.object), warnings, mistakes }
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error
@@ -46,18 +48,14 @@ export async function renderOffline(
   }
 }
 
-function fileWorld(objects: KubeObject[]): World {
-  const find = <T extends KubeObject>(kind: Kind<T>, namespace?: string): T[] =>
-    objects.filter(
-      (object): object is T => isKind(kind, object) && (!kind.namespaced || object.metadata.namespace === namespace),
-    )
-  return {
-    get: async (kind, name, namespace) => find(kind, namespace).findLast((object) => object.metadata.name === name),
-    list: async (kind, { namespace, selector = {} }) =>
-      find(kind, namespace).filter((object) => matchesSelector(selector, object.metadata.labels)),
-    obstacle: () => undefined,
-    children: [],
-  }
+function fileWorld(objects: KubeObject[], now: Date): World {
+  const list = async <T extends KubeObject>(kind: Kind<T>, query: ScopedQuery): Promise<T[]> =>
+    objects
+      .filter((object) => isKind(kind, object) && matchesQuery(query, object))
+      .map((object) => withEncodedData(object) as T)
+  const get: World['get'] = async (kind, { name, namespace }) =>
+    (await list(kind, { namespace, selector: {} })).findLast((object) => object.metadata.name === name)
+  return { now, purpose: 'offline', get, list, current: get, obstacle: () => undefined, children: [] }
 }
 
 const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']

@@ -1,11 +1,11 @@
 import type { Client, JsonPatchOperation } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
-import { sameJson } from '../kube/json.ts'
+import { dig, sameJson } from '../kube/json.ts'
 import { ClusterRole } from '../kube/kinds.ts'
-import { describe, type Kind, type KubeObject } from '../kube/objects.ts'
+import { describe, type Kind, type KubeObject, keyOf } from '../kube/objects.ts'
 import { parseResource, type Resource } from './api/kind.ts'
 import type { Caches } from './cache/caches.ts'
-import type { Reader } from './cache/reads.ts'
+import type { Reader, Reads } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
 import { Children, isStale } from './children/children.ts'
 import type { Controller, Outcome } from './controller.ts'
@@ -13,7 +13,15 @@ import type { EventRecorder } from './events.ts'
 import type { GrantChecker } from './grants.ts'
 import type { Logger } from './log.ts'
 import { InvalidInput, type Problem } from './problems.ts'
-import { type KindObstacle, readResource, renderResource, validateResource, type World } from './render.ts'
+import {
+  type KindObstacle,
+  type Plan,
+  readContext,
+  readResource,
+  renderResource,
+  validateResource,
+  type World,
+} from './render.ts'
 import { newsOf, nextStatus } from './status.ts'
 
 /** What all passes of a process share. */
@@ -28,6 +36,7 @@ export interface Services {
 export interface PassOptions extends Services {
   controller: Controller
   reader: Reader
+  wakeAt(time: Date): void
   log: Logger
   signal: AbortSignal
 }
@@ -47,6 +56,7 @@ export class Pass {
   readonly #options: PassOptions
   readonly #children: Children
   readonly #warnings: Problem[] = []
+  readonly #now = new Date()
   /** The resource as the server last gave it to us. */
   #stored: Resource
 
@@ -91,22 +101,43 @@ export class Pass {
 
   async #converge(resource: Resource): Promise<void> {
     const { controller } = this.#options
-    validateResource(controller, resource, this.#warnings)
+    validateResource(controller, resource, this.#warnings, { now: this.#now })
     await this.#checkGrant(resource)
     if (await this.#migrate()) return this.#converge(this.#reread())
 
     const plan = await renderResource(controller, resource, this.#world(), this.#warnings)
     if (controller.finalize || plan.children.some(({ kind }) => !kind.namespaced)) await this.#setFinalizer(true)
+    if (plan.wakeAt) this.#options.wakeAt(plan.wakeAt)
+    await this.#record(plan)
+    // Patches come first, since a child that keeps failing must not keep, say, a pod from getting its zone.
+    await this.#patchOthers(plan)
     await this.#children.apply(plan, controller.adopts?.(resource))
     await this.#children.prune(plan, this.#warnings)
+  }
+
+  /** Guarded by version, so that what is recorded was worked out from the latest spec and the latest record. */
+  async #record({ recorded }: Plan): Promise<void> {
+    const status = { ...this.#stored.status, ...recorded }
+    if (!recorded || sameJson(status, this.#stored.status)) return
+    await this.#patch([this.#versionGuard(), { op: 'add', path: '/status', value: status }], 'status')
+  }
+
+  async #patchOthers({ patches }: Plan): Promise<void> {
+    const { client, log, signal } = this.#options
+    for (const { kind, object, patch } of patches) {
+      // The UID keeps the patch off a successor of the same name.
+      const guarded = { ...patch, metadata: { ...(dig(patch, 'metadata') as object), uid: object.metadata.uid } }
+      if (await client.patch(kind, object.metadata, guarded, { signal }).catch(ignoring(404)))
+        log.info({ object: describe(object) }, 'patched an object')
+    }
   }
 
   /** Comes before any write to the resource, which admission would take for the approval of its writer: us. */
   async #checkGrant(resource: Resource): Promise<void> {
     const { controller, grants, signal } = this.#options
-    const grant = controller.grants?.(resource)
-    if (grant && !this.#obstacle(ClusterRole))
-      await grants?.checkStored(this.#stored, grant, this.#children.live(), signal)
+    const wanted = controller.grants?.(resource) ?? []
+    if (wanted.length > 0 && !this.#obstacle(ClusterRole))
+      await grants?.checkStored(this.#stored, wanted, this.#children.live(), signal)
   }
 
   async #migrate(): Promise<boolean> {
@@ -148,7 +179,14 @@ export class Pass {
   async #report(resource: Resource | undefined, outcome: Outcome): Promise<void> {
     const { controller, events, log } = this.#options
     const previous = this.#stored.status
-    const status = nextStatus(controller, this.#stored, resource, outcome, new Date())
+    const stated = resource
+      ? await controller.status?.(
+          { ...resource, status: previous },
+          outcome,
+          readContext(controller, resource, this.#world()),
+        )
+      : { ...previous, conditions: undefined }
+    const status = nextStatus(controller, this.#stored, stated ?? {}, outcome, this.#now)
     if (sameJson(status, previous)) return
     // Guarded by UID and not by version: a newer spec makes this status old, which observedGeneration shows, but not wrong.
     const sameResource = { op: 'test', path: '/metadata/uid', value: this.#stored.metadata.uid }
@@ -176,11 +214,19 @@ export class Pass {
   }
 
   #world(): World {
-    const { caches, reader } = this.#options
+    const { client, caches, reader, signal } = this.#options
+    // A watch that has been refused would pass for an empty result.
+    const readsOf = <T extends KubeObject>(kind: Kind<T>): Reads<T> => {
+      const { reads, watcher } = caches.reads(kind)
+      if (watcher.obstacle && watcher.obstacle.cause !== 'absent') throw new Error(watcher.obstacle.message)
+      return reads
+    }
     return {
-      get: <T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string) =>
-        caches.reads(kind).reads.get(reader, { name, namespace }),
-      list: (kind, query) => caches.reads(kind).reads.list(reader, query),
+      now: this.#now,
+      purpose: 'pass',
+      get: async (kind, name) => readsOf(kind).get(reader, name),
+      list: async (kind, query) => readsOf(kind).list(reader, query),
+      current: async (kind, name) => caches.children(kind).store.get(keyOf(name)) ?? client.get(kind, name, { signal }),
       obstacle: (kind) => this.#obstacle(kind),
       children: this.#children.live(),
     }

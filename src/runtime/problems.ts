@@ -4,6 +4,8 @@ export interface Problem {
   message: string
   /** The field at fault, from the top of the resource. `render` turns it into a line number. */
   path?: Path
+  /** CamelCase. An error's first reason is that of its condition, and warnings with one get a condition of their own. */
+  reason?: string
 }
 
 export function formatProblem({ path, message }: Problem): string {
@@ -31,6 +33,6 @@ export class InvalidInput extends Error {
 
 /** Collects what validation finds, so that the user hears of every mistake at once. */
 export interface Findings {
-  reject(path: Path, message: string): void
-  warn(path: Path, message: string): void
+  reject(path: Path, message: string, reason?: string): void
+  warn(path: Path, message: string, reason?: string): void
 }

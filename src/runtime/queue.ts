@@ -13,6 +13,9 @@ const FIRST_RETRY_MS = 25
 /** Short, because the end of some failures, such as a name clash, wakes nobody. */
 const SLOWEST_RETRY_MS = 60_000
 
+/** A timer cannot wait 25 days, and it stands still while the machine sleeps. The run that comes early asks again. */
+const LONGEST_DELAY_MS = 12 * 3_600_000
+
 /**
  * Runs keys, not events. A waiting key is held once, and a key added while it runs runs once more afterwards, never
  * beside itself. Changes go before the backlog, which also leaves one worker free for them.
@@ -42,7 +45,8 @@ export class WorkQueue {
   }
 
   /** Adds the key to the backlog later. The earliest request counts, and a run that starts before then satisfies it. */
-  addAfter(key: string, delayMs: number): void {
+  addAfter(key: string, wantedMs: number): void {
+    const delayMs = Math.min(wantedMs, LONGEST_DELAY_MS)
     const at = performance.now() + delayMs
     const pending = this.#delayed.get(key)
     if (this.#state === 'stopped' || (pending && pending.at <= at)) return

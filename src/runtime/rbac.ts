@@ -28,6 +28,7 @@ export function controllerRules(controllers: Controller[]): IPolicyRule[] {
       ruleFor(controller.for, ['update'], { subresource: 'finalizers' }),
       ...controller.owns.map((kind) => ruleFor(kind, [...READ, 'create', 'patch', 'delete'])),
       ...(controller.reads ?? []).map((kind) => ruleFor(kind, READ)),
+      ...(controller.patches ?? []).map((kind) => ruleFor(kind, ['patch'])),
       ...(controller.grants ? [ruleFor(SubjectAccessReview, ['create'])] : []),
       ...(controller.permissions ?? []),
     ]),

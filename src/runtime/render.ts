@@ -1,18 +1,28 @@
-import type { Kind, KubeObject } from '../kube/objects.ts'
-import { describe, groupKind } from '../kube/objects.ts'
+import { describe, isKind, type Kind, type KubeObject, type ObjectName } from '../kube/objects.ts'
+import type { LabelSelector } from '../kube/selectors.ts'
 import { parseResource, type Resource } from './api/kind.ts'
 import { withoutMarks } from './children/marks.ts'
 import { normalize } from './children/normalize.ts'
-import type { Controller, ListQuery, OwnedKind, RenderContext } from './controller.ts'
-import { InvalidInput, type Problem } from './problems.ts'
+import type { Controller, OwnedKind, ReadContext, ReadKind, RenderContext } from './controller.ts'
+import { type Findings, InvalidInput, type Problem } from './problems.ts'
 
 /** What `render` sees: the caches in a pass, the API server at admission, files on the command line. */
 export interface World {
-  get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
-  list<T extends KubeObject>(kind: Kind<T>, query: ListQuery): Promise<T[]>
+  now: Date
+  /** Only a pass stores what it renders, and `offline` has no cluster at all. */
+  purpose: 'pass' | 'admission' | 'offline'
+  get<T extends KubeObject>(kind: Kind<T> & ReadKind, name: ObjectName): Promise<T | undefined>
+  list<T extends KubeObject>(kind: Kind<T> & ReadKind, query: ScopedQuery): Promise<T[]>
+  current<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>
   /** Why children of this kind cannot be made at present, or undefined if they can. */
   obstacle(kind: Kind): KindObstacle | undefined
   children: KubeObject[]
+}
+
+export interface ScopedQuery {
+  /** Absent means every namespace. */
+  namespace?: string
+  selector: LabelSelector
 }
 
 export interface KindObstacle {
@@ -29,6 +39,10 @@ export interface Plan {
   children: Child[]
   /** Existing children that stay although they are not rendered. */
   kept: KubeObject[]
+  /** Status fields to store before any child. */
+  recorded?: object
+  patches: (Child & { patch: object })[]
+  wakeAt?: Date
 }
 
 /** Parses a stored resource and applies the controller's defaults. */
@@ -42,41 +56,71 @@ export function validateResource<T extends Resource>(
   controller: Controller<T>,
   resource: T,
   warnings: Problem[],
-  previous?: T,
+  { now, previous }: { now: Date; previous?: T },
 ): void {
   const mistakes: Problem[] = []
-  controller.validate?.(
-    resource,
-    {
-      reject: (path, message) => mistakes.push({ path, message }),
-      warn: (path, message) => warnings.push({ path, message }),
+  controller.validate?.(resource, { now, previous, reject: collectInto(mistakes), warn: collectInto(warnings) })
+  if (mistakes.length > 0) throw new InvalidInput(mistakes[0]?.reason ?? 'InvalidSpec', mistakes)
+}
+
+function collectInto(problems: Problem[]): Findings['warn'] {
+  return (path, message, reason) => problems.push({ path, message, reason })
+}
+
+export function readContext(controller: Controller, { metadata }: Resource, world: World): ReadContext {
+  const readable = <C extends KubeObject>(kind: Kind<C>): Kind<C> =>
+    declared(controller.reads ?? [], kind, 'reads') as Kind<C>
+  return {
+    get: (kind, name, namespace = metadata.namespace) =>
+      world.get(readable(kind), { name, namespace: kind.namespaced ? namespace : undefined }),
+    list: (kind, { namespace = metadata.namespace, selector = {} } = {}) =>
+      world.list(readable(kind), { namespace: (kind.namespaced && namespace) || undefined, selector }),
+  }
+}
+
+function renderContext(
+  controller: Controller,
+  resource: Resource,
+  world: World,
+  plan: Plan,
+  warnings: Problem[],
+): RenderContext {
+  const hasCluster = world.purpose !== 'offline'
+  return {
+    ...readContext(controller, resource, world),
+    now: world.now,
+    hasCluster,
+    serves: (kind) => hasCluster && world.obstacle(declared(controller.owns, kind, 'owns'))?.cause !== 'absent',
+    existing: <C extends KubeObject>(kind: Kind<C>) =>
+      world.children.filter((child): child is C => isKind(kind, child)),
+    async current(kind, name) {
+      if (declared(controller.owns, kind, 'owns').optional && world.obstacle(kind)) return undefined
+      return world.current(kind, { name, namespace: kind.namespaced ? resource.metadata.namespace : undefined })
     },
-    previous,
-  )
-  if (mistakes.length > 0) throw new InvalidInput('InvalidSpec', mistakes)
+    generate: async (make, placeholder) => (world.purpose === 'pass' ? make() : placeholder),
+    keep: (child) => plan.kept.push(child),
+    record(fields) {
+      plan.recorded = { ...plan.recorded, ...fields }
+    },
+    patch: (object, patch) =>
+      plan.patches.push({ kind: declared(controller.patches ?? [], object, 'patches'), object, patch }),
+    wakeAt(time) {
+      if (!plan.wakeAt || time < plan.wakeAt) plan.wakeAt = time
+    },
+    warn: collectInto(warnings),
+  }
 }
 
 /** Calls `render`, and leaves out the children of optional kinds that the cluster lacks or forbids. */
-export async function renderResource<T extends Resource>(
-  controller: Controller<T>,
-  resource: T,
+export async function renderResource(
+  controller: Controller,
+  resource: Resource,
   world: World,
   warnings: Problem[],
 ): Promise<Plan> {
-  const plan: Plan = { children: [], kept: [] }
-  const scope = (kind: Kind, namespace = resource.metadata.namespace): string | undefined => {
-    declared(controller.reads ?? [], kind, 'reads')
-    return kind.namespaced ? namespace : undefined
-  }
-  const context: RenderContext = {
-    get: (kind, name, namespace) => world.get(kind, name, scope(kind, namespace)),
-    list: (kind, query = {}) => world.list(kind, { ...query, namespace: scope(kind, query.namespace) }),
-    serves: (kind) => world.obstacle(declared(controller.owns, kind, 'owns'))?.cause !== 'absent',
-    existing: <C extends KubeObject>(kind: Kind<C>) =>
-      world.children.filter((child): child is C => groupKind(child) === groupKind(kind)),
-    keep: (child) => plan.kept.push(child),
-    warn: (path, message) => warnings.push({ path, message }),
-  }
+  const plan: Plan = { children: [], kept: [], patches: [] }
+  const context = renderContext(controller, resource, world, plan, warnings)
+  const leftOut = new Map<string, string[]>()
   const rendered = new Set<string>()
   for (const object of await controller.render(resource, context)) {
     if (!object) continue
@@ -86,7 +130,7 @@ export async function renderResource<T extends Resource>(
     rendered.add(describe(object))
     const obstacle = world.obstacle(kind)
     if (kind.optional && obstacle && obstacle.cause !== 'failing') {
-      warnings.push({ message: `${describe(object)} is left out: ${obstacle.message}` })
+      leftOut.set(obstacle.message, [...(leftOut.get(obstacle.message) ?? []), describe(object)])
     } else {
       plan.children.push({
         kind,
@@ -94,6 +138,8 @@ export async function renderResource<T extends Resource>(
       })
     }
   }
+  for (const [cause, names] of leftOut)
+    warnings.push({ message: `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} left out: ${cause}` })
   return plan
 }
 

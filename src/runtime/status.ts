@@ -1,13 +1,13 @@
 import { plain } from '../kube/json.ts'
 import { type StatedCondition, stampConditions } from './api/conditions.ts'
 import type { CommonStatus, Resource } from './api/kind.ts'
-import type { Controller, Outcome } from './controller.ts'
+import type { Controller, Outcome, StatedStatus } from './controller.ts'
 import type { Notice } from './events.ts'
-import { formatProblem, InvalidInput } from './problems.ts'
+import { formatProblem, InvalidInput, type Problem } from './problems.ts'
 
 export const WARNING_CONDITION = 'Warning'
 
-function reasonOf(error: Error): string {
+export function reasonOf(error: Error): string {
   return error instanceof InvalidInput ? error.reason : 'ReconcileError'
 }
 
@@ -21,29 +21,39 @@ export function readyCondition({ error }: Outcome): StatedCondition {
 /**
  * The whole status after a pass.
  *
- * @param resource undefined if the spec could not be parsed, in which case the controller's own fields stay as they were
+ * @param stated what the controller's `status` gave, or the stored fields if it could not be asked
  */
 export function nextStatus(
   controller: Controller,
   stored: Resource,
-  resource: Resource | undefined,
+  stated: StatedStatus<Resource>,
   outcome: Outcome,
   now: Date,
 ): CommonStatus {
   const { generation } = stored.metadata
   const previous = stored.status?.conditions ?? []
-  const stated = [...(controller.conditions?.(outcome) ?? [readyCondition(outcome)])]
-  if (outcome.warnings.length > 0) {
-    const message = [...new Set(outcome.warnings.map(formatProblem))].join('\n')
-    stated.push({ type: WARNING_CONDITION, status: 'True', reason: 'NeedsAttention', message })
-  }
+  const conditions = [
+    ...(stated.conditions ?? controller.conditions?.(outcome) ?? [readyCondition(outcome)]),
+    ...warningConditions(outcome.warnings),
+  ]
   const foreign = previous.filter(
-    ({ type }) => type !== WARNING_CONDITION && !stated.some((condition) => condition.type === type),
+    ({ type }) => type !== WARNING_CONDITION && !conditions.some((condition) => condition.type === type),
   )
   return plain({
-    ...(resource ? controller.status?.(resource, outcome) : stored.status),
+    ...stated,
     observedGeneration: generation,
-    conditions: [...stampConditions(stated, previous, generation, now), ...foreign],
+    conditions: [...stampConditions(conditions, previous, generation, now), ...foreign],
+  })
+}
+
+function warningReason({ reason = 'NeedsAttention' }: Problem): string {
+  return reason
+}
+
+function warningConditions(warnings: Problem[]): StatedCondition[] {
+  return [...new Set(warnings.map(warningReason))].map((reason) => {
+    const messages = warnings.filter((warning) => warningReason(warning) === reason).map(formatProblem)
+    return { type: WARNING_CONDITION, status: 'True', reason, message: [...new Set(messages)].join('\n') }
   })
 }
 
@@ -53,7 +63,7 @@ export function newsOf({ error, warnings }: Outcome, previous: CommonStatus | un
     ...(error ? [{ type: 'Warning' as const, reason: reasonOf(error), message: error.message }] : []),
     ...warnings.map((warning) => ({
       type: 'Warning' as const,
-      reason: 'NeedsAttention',
+      reason: warningReason(warning),
       message: formatProblem(warning),
     })),
   ]

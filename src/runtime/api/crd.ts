@@ -2,6 +2,7 @@ import type * as z from 'zod'
 import { plain } from '../../kube/json.ts'
 import { CustomResourceDefinition, type Foreign, make } from '../../kube/kinds.ts'
 import { groupOf, type Kind, versionOf } from '../../kube/objects.ts'
+import { freeform } from './fields.ts'
 import { type CustomKind, statusSchema } from './kind.ts'
 import { openApiOf } from './openapi.ts'
 
@@ -31,10 +32,14 @@ export function customResourceDefinition(kind: CustomKind): Foreign {
       },
     },
   })
-  const older = (kind.olderVersions ?? []).map(({ version: name, spec, extraStatus, deprecationWarning }) => ({
-    ...(deprecationWarning && { deprecated: true, deprecationWarning }),
-    ...version(name, spec, extraStatus),
-  }))
+  const older = (kind.olderVersions ?? []).map(
+    ({ version: name, spec, extraStatus, deprecationWarning, fromCurrent }) => ({
+      ...(deprecationWarning && { deprecated: true, deprecationWarning }),
+      // A retired version stays listed, since a cluster that once stored it refuses a CRD without it.
+      ...version(name, fromCurrent ? spec : freeform, extraStatus),
+      served: fromCurrent !== undefined,
+    }),
+  )
   const spec = {
     group: groupOf(kind),
     scope: 'Namespaced',
@@ -44,6 +49,7 @@ export function customResourceDefinition(kind: CustomKind): Foreign {
       plural: kind.plural,
       singular: kind.kind.toLowerCase(),
       shortNames: kind.shortNames,
+      categories: kind.categories,
     },
     versions: [...older, version(versionOf(kind), kind.spec)],
   }

@@ -23,7 +23,7 @@ export interface PrinterColumn {
   description?: string
 }
 
-/** A version that is still served, but not stored. Conversion sees objects as stored, which may not be valid. */
+/** A version that is not stored. Conversion sees objects as stored, which may not be valid. */
 export interface OlderVersion {
   version: string
   deprecationWarning?: string
@@ -31,7 +31,8 @@ export interface OlderVersion {
   /** Status fields that this version has beside those of the current one. */
   extraStatus?: z.ZodRawShape
   toCurrent(resource: Resource): Resource
-  fromCurrent(resource: Resource): Resource
+  /** Without this the version is retired: the cluster does not serve it, and only `render` and `migrate` read it. */
+  fromCurrent?(resource: Resource): Resource
 }
 
 export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
@@ -40,6 +41,7 @@ export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
   kind: string
   plural: string
   shortNames?: string[]
+  categories?: string[]
   description: string
   spec: z.ZodType<Spec>
   /** Its fields. `observedGeneration` and `conditions` are added. */
@@ -86,7 +88,11 @@ export function parseResource<T extends Resource>(kind: CustomKind<T>, stored: K
   return { ...stored, spec: parseField(kind.spec, (stored as Resource).spec, ['spec']) } as T
 }
 
-export function apiVersionsOf(kind: CustomKind): string[] {
+export function needsConversion(kind: CustomKind): boolean {
+  return (kind.olderVersions ?? []).some((older) => older.fromCurrent)
+}
+
+function apiVersionsOf(kind: CustomKind): string[] {
   return [kind.apiVersion, ...(kind.olderVersions ?? []).map((older) => apiVersionOf(kind, older))]
 }
 
@@ -107,5 +113,5 @@ export function olderVersion(kind: CustomKind, apiVersion: string): OlderVersion
 export function convert(kind: CustomKind, resource: Resource, apiVersion: string): Resource {
   if (resource.apiVersion === apiVersion) return resource
   const current = olderVersion(kind, resource.apiVersion)?.toCurrent(resource) ?? resource
-  return { ...(olderVersion(kind, apiVersion)?.fromCurrent(current) ?? current), apiVersion }
+  return { ...(olderVersion(kind, apiVersion)?.fromCurrent?.(current) ?? current), apiVersion }
 }

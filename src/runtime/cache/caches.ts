@@ -5,8 +5,9 @@ import { groupOf, type Kind, type KubeObject, versionOf } from '../../kube/objec
 import type { WatchEvent } from '../../kube/watch.ts'
 import { crdName } from '../api/crd.ts'
 import { OWNER_UID_LABEL, ownerOf } from '../children/marks.ts'
+import type { ReadKind } from '../controller.ts'
 import type { Logger } from '../log.ts'
-import { Reads } from './reads.ts'
+import { Reads, serverSource, storeSource } from './reads.ts'
 import { Store } from './store.ts'
 import { Watcher, type WatchScope } from './watcher.ts'
 
@@ -55,10 +56,21 @@ export class Caches {
     return this.objects(kind, { labelSelector: OWNER_UID_LABEL })
   }
 
-  reads<T extends KubeObject>(kind: Kind<T>): ReadCache<T> {
-    return this.#once(kind, 'reads', () => {
-      const reads = new Reads(this.#client, kind)
-      return { reads, watcher: this.#watch(kind, CHANGES_AS_METADATA, (event) => reads.handle(event)) }
+  /** Unless the kind is `cached`, it is watched as metadata, of which nothing is stored, and objects are fetched on demand. */
+  reads<T extends KubeObject>(kind: Kind<T> & ReadKind): ReadCache<T> {
+    return this.#once(kind, `reads ${kind.cachedBy}`, () => {
+      if (kind.cachedBy !== undefined) {
+        const { store, watcher } = this.objects<T>(kind, { labelSelector: kind.cachedBy || undefined })
+        const reads = new Reads(storeSource(store), 'coalesced')
+        store.subscribe(({ previous, current = previous }) => current && reads.changed(current))
+        return { reads, watcher }
+      }
+      const reads = new Reads(serverSource<T>(this.#client, kind), 'now')
+      const watcher = this.#watch<T>(kind, CHANGES_AS_METADATA, (event) => {
+        if (event.type === 'listed') reads.invalidateAll()
+        if ('object' in event) reads.changed(event.object)
+      })
+      return { reads, watcher }
     })
   }
 

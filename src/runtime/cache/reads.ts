@@ -1,88 +1,126 @@
-import type { Client } from '../../kube/client.ts'
+import type { Client, RequestOptions } from '../../kube/client.ts'
 import { ignoring } from '../../kube/errors.ts'
+import { compareText } from '../../kube/json.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectName } from '../../kube/objects.ts'
 import { formatSelector, matchesSelector } from '../../kube/selectors.ts'
-import type { WatchEvent } from '../../kube/watch.ts'
-import type { ListQuery } from '../controller.ts'
-import { trim } from './store.ts'
+import type { ScopedQuery } from '../render.ts'
+import { type Store, trim } from './store.ts'
+
+export type Urgency = 'now' | 'coalesced'
 
 /** One pass's view of what it reads. It stays registered until the next pass has made its own reads. */
 export interface Reader {
-  wake(): void
+  wake(urgency: Urgency): void
   readonly releases: (() => void)[]
 }
 
 interface Read<T> {
   readers: Set<Reader>
   /** Dropped when a change makes it stale, and fetched again by whoever needs it next. */
-  result?: Promise<T[]>
+  result?: Promise<T>
 }
 
-interface ListRead<T> extends Read<T> {
-  query: ListQuery
+interface ListRead<T> extends Read<T[]> {
+  query: ScopedQuery
   /** Unknown while the list is on its way. */
   members?: Set<string>
 }
 
+export interface ReadSource<T> {
+  get(name: ObjectName): Promise<T | undefined>
+  list(query: ScopedQuery): Promise<T[]>
+}
+
+export function serverSource<T extends KubeObject>(
+  client: Client,
+  kind: Kind<T>,
+  { signal }: RequestOptions = {},
+): ReadSource<T> {
+  return {
+    async get(name) {
+      const found = await client.get(kind, name, { signal })
+      return found && trim(found)
+    },
+    async list({ namespace, selector }) {
+      const list = await client
+        .list(kind, { namespace, labelSelector: formatSelector(selector), signal })
+        .catch(ignoring(404))
+      return list?.items.map(trim) ?? []
+    },
+  }
+}
+
+export function storeSource<T extends KubeObject>(store: Store<T>): ReadSource<T> {
+  return {
+    get: async (name) => store.get(keyOf(name)),
+    // In the server's order, so that a render does not depend on the order of events.
+    list: async (query) =>
+      store
+        .values()
+        .filter((object) => matchesQuery(query, object))
+        .sort((a, b) => compareText(keyOf(a.metadata), keyOf(b.metadata))),
+  }
+}
+
+export function matchesQuery({ namespace, selector }: ScopedQuery, { metadata }: KubeObject): boolean {
+  return (namespace === undefined || namespace === metadata.namespace) && matchesSelector(selector, metadata.labels)
+}
+
 /**
- * What `render` functions have read of one kind. The kind is watched as metadata and nothing of that is stored, so
- * memory follows what resources refer to, not the size of the cluster. A miss is remembered like a hit.
+ * What `render` functions have read of one kind, kept only while one of them depends on it, so that memory follows
+ * what resources refer to and not the size of the cluster. A miss is remembered like a hit.
  */
 export class Reads<T extends KubeObject> {
-  readonly #client: Client
-  readonly #kind: Kind<T>
-  readonly #objects = new Map<string, Read<T>>()
+  readonly #source: ReadSource<T>
+  readonly #urgency: Urgency
+  readonly #objects = new Map<string, Read<T | undefined>>()
   readonly #lists = new Map<string, ListRead<T>>()
 
-  constructor(client: Client, kind: Kind<T>) {
-    this.#client = client
-    this.#kind = kind
+  constructor(source: ReadSource<T>, urgency: Urgency) {
+    this.#source = source
+    this.#urgency = urgency
   }
 
-  async get(reader: Reader, name: ObjectName): Promise<T | undefined> {
-    const read = register(this.#objects, keyOf(name), { readers: new Set() }, reader)
-    const [object] = await remember(read, async () => {
-      const found = await this.#client.get(this.#kind, name)
-      return found ? [found] : []
-    })
-    return object
+  get(reader: Reader, name: ObjectName): Promise<T | undefined> {
+    const read = register(this.#objects, keyOf(name), { readers: new Set<Reader>() }, reader)
+    return remember(read, () => this.#source.get(name))
   }
 
-  list(reader: Reader, query: ListQuery): Promise<T[]> {
-    const { namespace, selector = {} } = query
-    const labelSelector = formatSelector(selector)
-    const read = register(
-      this.#lists,
-      `${namespace}?${labelSelector}`,
-      { readers: new Set<Reader>(), query } as ListRead<T>,
-      reader,
-    )
+  list(reader: Reader, query: ScopedQuery): Promise<T[]> {
+    const key = `${query.namespace}?${formatSelector(query.selector)}`
+    const read = register(this.#lists, key, { readers: new Set<Reader>(), query }, reader)
     return remember(read, async () => {
       read.members = undefined
-      const { items = [] } =
-        (await this.#client.list(this.#kind, { namespace, labelSelector }).catch(ignoring(404))) ?? {}
+      const items = await this.#source.list(query)
       read.members = new Set([...(read.members ?? []), ...items.map((item) => keyOf(item.metadata))])
       return items
     })
   }
 
-  handle(event: WatchEvent<T>): void {
-    // A new list means that the watch lost its place, so any change may have been missed.
-    if (event.type === 'listed') [...this.#objects.values(), ...this.#lists.values()].forEach(invalidate)
-    if (event.type !== 'changed' && event.type !== 'deleted') return
-    const { metadata } = event.object
-    invalidate(this.#objects.get(keyOf(metadata)))
+  /** Takes note that an object, of which the metadata is enough, has changed or gone. */
+  changed(object: KubeObject): void {
+    const key = keyOf(object.metadata)
+    this.#invalidate(this.#objects.get(key))
     for (const read of this.#lists.values()) {
-      const { namespace, selector = {} } = read.query
-      if (namespace !== undefined && namespace !== metadata.namespace) continue
-      if (!read.members || read.members.has(keyOf(metadata)) || matchesSelector(selector, metadata.labels))
-        invalidate(read)
+      const couldBeMember = read.members?.has(key) ?? matchesQuery({ ...read.query, selector: {} }, object)
+      if (couldBeMember || matchesQuery(read.query, object)) this.#invalidate(read)
     }
+  }
+
+  /** For when a watch has lost its place, and any change may have been missed. */
+  invalidateAll(): void {
+    for (const read of [...this.#objects.values(), ...this.#lists.values()]) this.#invalidate(read)
+  }
+
+  #invalidate(read: Read<unknown> | undefined): void {
+    if (!read) return
+    read.result = undefined
+    for (const reader of read.readers) reader.wake(this.#urgency)
   }
 }
 
 /** Comes before the fetch, so that a change during the fetch wakes the reader too. */
-function register<R extends Read<unknown>>(reads: Map<string, R>, key: string, fresh: R, reader: Reader): R {
+function register<R extends Read<unknown>>(reads: Map<string, R>, key: string, fresh: NoInfer<R>, reader: Reader): R {
   const read = reads.get(key) ?? fresh
   reads.set(key, read)
   if (read.readers.has(reader)) return read
@@ -94,19 +132,10 @@ function register<R extends Read<unknown>>(reads: Map<string, R>, key: string, f
   return read
 }
 
-function remember<T extends KubeObject>(read: Read<T>, fetch: () => Promise<T[]>): Promise<T[]> {
-  read.result ??= fetch().then(
-    (objects) => objects.map(trim),
-    (error: unknown) => {
-      read.result = undefined
-      throw error
-    },
-  )
+function remember<V>(read: Read<V>, fetch: () => Promise<V>): Promise<V> {
+  read.result ??= fetch().catch((error: unknown) => {
+    read.result = undefined
+    throw error
+  })
   return read.result
-}
-
-function invalidate(read: Read<unknown> | undefined): void {
-  if (!read) return
-  read.result = undefined
-  for (const reader of read.readers) reader.wake()
 }

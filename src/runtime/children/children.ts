@@ -8,7 +8,7 @@ import type { Problem } from '../problems.ts'
 import type { Child, Plan } from '../render.ts'
 import { type Applied, applyChild } from './apply.ts'
 import { foreignPodFields, isAutoscaled } from './field-ownership.ts'
-import { OWNER_UID_LABEL, ownerId, rivalFor } from './marks.ts'
+import { holdsGenerated, OWNER_UID_LABEL, ownerId, rivalFor } from './marks.ts'
 
 /** Applied one after another, before all other kinds. A binding comes last, so that it never points at a role that is not ours. */
 const PREREQUISITES = [
@@ -18,7 +18,11 @@ const PREREQUISITES = [
 ]
 
 /** Deleting one of these would take users' data with it. */
-const NEVER_PRUNED = ['Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim']
+function isPrecious(child: KubeObject): boolean {
+  return (
+    ['Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim'].includes(child.kind) || holdsGenerated(child)
+  )
+}
 
 interface Failure {
   child: KubeObject
@@ -92,9 +96,9 @@ export class Children {
       .filter((kind) => !this.#cache(kind).watcher.obstacle)
       .flatMap((kind) => this.#marked(kind).map((object) => ({ kind, object })))
       .filter(({ object }) => !wanted.has(idOf(object)))
-    for (const { object } of obsolete.filter(({ kind }) => NEVER_PRUNED.includes(kind.kind))) {
-      warnings.push({ message: `${describe(object)} is no longer needed, and is left for you to delete` })
-    }
+    const left = obsolete.filter(({ object }) => isPrecious(object)).map(({ object }) => describe(object))
+    if (left.length > 0)
+      warnings.push({ message: `no longer needed, and left for you to delete: ${left.sort().join(', ')}` })
     await this.#deleteAll(obsolete)
   }
 
@@ -153,7 +157,7 @@ export class Children {
 
   async #deleteAll(children: Child[]): Promise<void> {
     const { client, signal, onChange } = this.#options
-    const deletable = children.filter(({ kind }) => !NEVER_PRUNED.includes(kind.kind))
+    const deletable = children.filter(({ object }) => !isPrecious(object))
     const failures = await attemptAll(deletable, async ({ kind, object }) => {
       await client.delete(kind, object, { signal })
       this.#cache(kind).store.recordDelete(object)

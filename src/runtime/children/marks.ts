@@ -17,6 +17,19 @@ export const OWNER_UID_LABEL = `${PREFIX}owner-uid`
 /** The owner by name, which outlives a restore from backup and also serves children that can have no owner reference. */
 const OWNER_ANNOTATION = `${PREFIX}owner`
 const HASH_ANNOTATION = `${PREFIX}hash`
+const GENERATED_ANNOTATION = `${PREFIX}generated`
+
+/** Marks a child that holds a key which could not be made again. It is reported, not pruned, when it is no longer wanted. */
+export function holdingGenerated<T extends KubeObject>(child: T): T {
+  return {
+    ...child,
+    metadata: { ...child.metadata, annotations: { ...child.metadata.annotations, [GENERATED_ANNOTATION]: 'true' } },
+  }
+}
+
+export function holdsGenerated(child: KubeObject): boolean {
+  return child.metadata.annotations?.[GENERATED_ANNOTATION] !== undefined
+}
 
 /** Such as `OpenTelemetryCollector.opentelemetry.io/default/edge`. */
 export function ownerId(resource: KubeObject): string {

@@ -7,7 +7,7 @@ import type { Problem } from '../problems.ts'
 /** A copy of a rendered child in the form that server-side apply needs. */
 export function normalize(rendered: KubeObject, namespace: string | undefined, warnings: Problem[]): KubeObject {
   const { name, namespace: _, ...metadata } = rendered.metadata
-  const child: KubeObject = plain({ ...rendered, metadata: { name, namespace, ...metadata } })
+  const child: KubeObject = plain({ ...withEncodedData(rendered), metadata: { name, namespace, ...metadata } })
 
   // Create and update accept a repeated key in a keyed list, but apply answers 500 (kubernetes#121575).
   const lastOfEach = <T>(items: T[], what: string, key: (item: T) => string): T[] => {
@@ -18,12 +18,6 @@ export function normalize(rendered: KubeObject, namespace: string | undefined, w
     return items.filter((item) => last.get(key(item)) === item)
   }
 
-  if (isKind(Secret, child) && child.stringData) {
-    // The server never stores stringData, so nobody would own the keys, and they could be neither watched nor removed.
-    const encoded = Object.entries(child.stringData).map(([key, value]) => [key, Buffer.from(value).toString('base64')])
-    child.data = { ...child.data, ...Object.fromEntries(encoded) }
-    delete child.stringData
-  }
   if (isKind(Service, child) && child.spec?.ports) {
     child.spec.ports = lastOfEach(withProtocol(child.spec.ports), 'port', ({ port, protocol }) => `${port}/${protocol}`)
   }
@@ -42,4 +36,15 @@ export function normalize(rendered: KubeObject, namespace: string | undefined, w
 /** The protocol is part of a port's key. */
 function withProtocol<T extends { protocol?: string }>(ports: T[]): T[] {
   return ports.map((port) => ({ ...port, protocol: port.protocol || 'TCP' }))
+}
+
+/** A Secret as the server stores it. Applied as `stringData`, its keys would have no owner, and could never be removed. */
+export function withEncodedData(object: KubeObject): KubeObject {
+  if (!isKind(Secret, object) || !object.stringData) return object
+  const { stringData, ...secret } = object
+  const encoded = Object.entries(stringData).map(([key, value]) => [
+    key,
+    Buffer.from(String(value ?? '')).toString('base64'),
+  ])
+  return { ...secret, data: { ...secret.data, ...Object.fromEntries(encoded) } } as KubeObject
 }

@@ -3,11 +3,12 @@ import type { Client } from '../../kube/client.ts'
 import { ignoring, messageOf } from '../../kube/errors.ts'
 import { plain, sameJson } from '../../kube/json.ts'
 import { ClusterRole } from '../../kube/kinds.ts'
-import { formatSelector } from '../../kube/selectors.ts'
+import { keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Caches } from '../cache/caches.ts'
+import { serverSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
-import type { Controller } from '../controller.ts'
+import type { Controller, Grant } from '../controller.ts'
 import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../grants.ts'
 import { formatProblem, InvalidInput, type Problem } from '../problems.ts'
 import { readResource, renderResource, validateResource, type World } from '../render.ts'
@@ -95,15 +96,16 @@ async function mutate(
   const defaulted = specChanged ? { ...object, spec: resource.spec } : object
 
   const { grants } = services
-  const grant = controller.grants?.(resource)
-  if (!grants || !grant || !canGrant(services) || (!specChanged && grants.isSigned(object, grant))) return defaulted
+  const wanted = controller.grants?.(resource) ?? []
+  if (!grants || wanted.length === 0 || !canGrant(services)) return defaulted
+  if (!specChanged && grants.isSigned(object, wanted)) return defaulted
   try {
-    await grants.checkAuthor(object, grant, review.author, review.signal)
+    await grants.checkAuthor(object, wanted, review.author, review.signal)
   } catch (error) {
     if (specChanged) throw error
     return defaulted
   }
-  const signature = grants.signature(object, grant) ?? ''
+  const signature = grants.signature(object, wanted) ?? ''
   return {
     ...defaulted,
     metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, [APPROVAL_ANNOTATION]: signature } },
@@ -112,27 +114,40 @@ async function mutate(
 
 async function validate(controller: Controller, review: Review, services: AdmissionServices): Promise<undefined> {
   const { object, previous, warnings, signal } = review
-  if (!review.specChanged) return
+  if (!review.specChanged || controller.validatesAtAdmission === false) return
   const resource = readResource(controller, trim(object))
-  validateResource(controller, resource, warnings, previous && readIfValid(controller, previous))
+  const world = liveWorld(services, signal)
+  validateResource(controller, resource, warnings, {
+    now: world.now,
+    previous: previous && readIfValid(controller, previous),
+  })
+  await reviewGrants(controller.grants?.(resource) ?? [], review, services)
 
+  // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
+  await renderResource(controller, resource, world, warnings).catch((error: unknown) => {
+    warnings.push(...(error instanceof InvalidInput ? error.problems : [{ message: messageOf(error) }]))
+  })
+}
+
+async function reviewGrants(
+  wanted: Grant[],
+  { object, author, warnings, signal }: Review,
+  services: AdmissionServices,
+): Promise<void> {
   const { grants } = services
-  const grant = controller.grants?.(resource)
-  if (grants && grant && !canGrant(services)) {
+  if (!grants || wanted.length === 0) return
+  if (canGrant(services)) {
+    // Unsigned means that another webhook has changed the spec after ours signed it, or that ours did not run.
+    if (!grants.isSigned(object, wanted)) await grants.checkAuthor(object, wanted, author, signal)
+    return
+  }
+  for (const grant of wanted) {
     const lacked = await grants.lackedByAccount(object, grant, signal).catch(ignoring(403))
     if (lacked)
       warnings.push({
         message: `the service account ${grant.serviceAccount} needs rights that you have to give it: ${lacked}`,
       })
-  } else if (grants && grant && !grants.isSigned(object, grant)) {
-    // Another webhook has changed the spec after ours signed it, or ours did not run.
-    await grants.checkAuthor(object, grant, review.author, signal)
   }
-
-  // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
-  await renderResource(controller, resource, liveWorld(services, signal), warnings).catch((error: unknown) => {
-    warnings.push(...(error instanceof InvalidInput ? error.problems : [{ message: messageOf(error) }]))
-  })
 }
 
 function readIfValid(controller: Controller, object: Resource): Resource | undefined {
@@ -151,10 +166,12 @@ function canGrant({ caches }: AdmissionServices): boolean {
 
 function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): World {
   return {
-    get: (kind, name, namespace) => client.get(kind, { name, namespace }, { signal }),
-    list: async (kind, { namespace, selector = {} }) =>
-      (await client.list(kind, { namespace, labelSelector: formatSelector(selector), signal }).catch(ignoring(404)))
-        ?.items ?? [],
+    now: new Date(),
+    purpose: 'admission',
+    get: (kind, name) => serverSource(client, kind, { signal }).get(name),
+    list: (kind, query) => serverSource(client, kind, { signal }).list(query),
+    // The cache alone, since a review that reads every absent child would slow each create for the sake of a warning.
+    current: async (kind, name) => caches.children(kind).store.get(keyOf(name)),
     obstacle: (kind) => caches.children(kind).watcher.obstacle,
     children: [],
   }

@@ -14,13 +14,13 @@ export function serviceAccount(collector: Collector): KubeObject | undefined {
   return collector.spec.serviceAccount ? undefined : make(ServiceAccount, childMetadata(collector), {})
 }
 
-export function grantFor(collector: Collector): Grant | undefined {
+export function grantsFor(collector: Collector): Grant[] {
   const rules = inferRules(collector.spec.config)
-  return rules.length > 0 ? { serviceAccount: accountName(collector), rules } : undefined
+  return rules.length > 0 ? [{ serviceAccount: accountName(collector), rules }] : []
 }
 
 export function clusterRoleAndBinding(collector: Collector): KubeObject[] {
-  const grant = grantFor(collector)
+  const [grant] = grantsFor(collector)
   if (!grant) return []
   const { name, namespace = '' } = collector.metadata
   const role = dnsName`${name}-${namespace}-cluster-role`

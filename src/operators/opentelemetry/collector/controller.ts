@@ -8,7 +8,7 @@ import { Collector } from '../api/collector.ts'
 import { GRANTABLE_RULES } from '../config/rules.ts'
 import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
 import type { Settings } from '../settings.ts'
-import { clusterRoleAndBinding, grantFor, serviceAccount } from './account.ts'
+import { clusterRoleAndBinding, grantsFor, serviceAccount } from './account.ts'
 import { configMap, configMapsToKeep } from './config-map.ts'
 import { defaultSpec, withMinReplicas } from './defaults.ts'
 import { identityLabels, withFilteredMetadata } from './metadata.ts'
@@ -54,12 +54,12 @@ export function collectorController(settings: Settings): Controller<Collector> {
 
     isUnmanaged: (stored) => (stored as Partial<Collector>).spec?.managementState === 'unmanaged',
     defaults: ({ spec }) => defaultSpec(spec),
-    validate({ spec }, findings, previous) {
-      const from = previous?.spec.mode
+    validate({ spec }, findings) {
+      const from = findings.previous?.spec.mode
       if (from && from !== spec.mode) findings.reject(['spec', 'mode'], modeChangeMessage(from, spec.mode))
       validateSpec(spec, settings, findings)
     },
-    grants: grantFor,
+    grants: grantsFor,
     migrate: ({ spec, status }) =>
       withMinReplicas(status?.version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, status.version) : spec),
     adopts: identityLabels,
@@ -132,7 +132,7 @@ function runningMode({ status }: Collector, context: RenderContext): string | un
 
 /** OpenShift gives each namespace a range of groups, as `start/length` or `start-end`, and volumes need one from it. */
 async function openShiftFsGroup({ metadata, spec }: Collector, context: RenderContext): Promise<number | undefined> {
-  if (!context.serves(kinds.Route) || spec.podSecurityContext?.fsGroup !== undefined) return undefined
+  if (spec.podSecurityContext?.fsGroup !== undefined) return undefined
   const annotations = (await context.get(kinds.Namespace, metadata.namespace ?? ''))?.metadata.annotations
   const range =
     annotations?.['openshift.io/sa.scc.supplemental-groups'] || annotations?.['openshift.io/sa.scc.uid-range']
