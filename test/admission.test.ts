@@ -170,6 +170,14 @@ describe('inferred RBAC', () => {
     )
   })
 
+  it('approves a collector that has only a generateName', async () => {
+    const { metadata } = await ns.create(
+      Collector,
+      collector(watching('pods'), { name: undefined, generateName: 'edge-' }),
+    )
+    expect((await ns.settled(Collector, metadata.name)).metadata.name).toMatch(/^edge-.{5}$/)
+  })
+
   it('reports rights that the operator itself does not hold, and starts no pod without them', async () => {
     await ns.create(Collector, collector(watching('secrets')))
     expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain(

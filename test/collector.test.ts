@@ -101,6 +101,14 @@ it('needs no finalizer without cluster-scoped children', async () => {
   expect((await settledCollector()).metadata.finalizers).toBeUndefined()
 })
 
+it('goes on after a first pass that a quota refused', async () => {
+  await ns.kubectl(['create', 'quota', 'none', '--hard=services=0,count/deployments.apps=0'])
+  await ns.create(Collector, collector())
+  expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain('quota')
+  await ns.kubectl(['delete', 'quota', 'none'])
+  await ns.settled(Collector, 'edge')
+})
+
 it('swaps its Ingress for Routes', async () => {
   await settledCollector({ ingress: { type: 'ingress', hostname: 'otel.test', ingressClassName: 'a' } })
   await change({ ingress: { ingressClassName: 'b' } })

@@ -62,6 +62,7 @@ it('writes each child once, then nothing while idle and nothing after it is kill
     edge: {
       ...FULL_SPEC,
       resources: { limits: { memory: '1.5Gi', cpu: 0.5 } },
+      env: [{ name: 'CORES', valueFrom: { resourceFieldRef: { resource: 'limits.cpu', divisor: 1 } } }],
       hostNetwork: false,
       tolerations: [],
       initContainers: [],

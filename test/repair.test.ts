@@ -133,6 +133,14 @@ it.each([
   expect((await ns.get(kind, name)).metadata.uid).toBe(metadata.uid)
 })
 
+it('replaces a ConfigMap that was changed and made immutable', async () => {
+  const { name } = children.find(({ kind }) => kind === 'ConfigMap').metadata
+  const { metadata } = await expectRestored(kinds.ConfigMap, name, () =>
+    ns.edit(kinds.ConfigMap, name, [...EDITS.ConfigMap, set('/immutable', true)]),
+  )
+  expect((await ns.get(kinds.ConfigMap, name)).metadata.uid).not.toBe(metadata.uid)
+})
+
 it('replaces a binding that was made anew for another role', async () => {
   const name = `edge-${ns.name}-collector`
   await ns.patch(Collector, 'edge', { spec: { managementState: 'unmanaged' } })

@@ -201,6 +201,18 @@ describe('children', () => {
     })
   })
 
+  it('does not prune a copy that somebody has made of a child', async () => {
+    await bundle({ objects: [configMap('original')] })
+    const { labels, annotations } = (await ns.until(ConfigMap, 'original')).metadata
+    await ns.create(ConfigMap, { metadata: { name: 'copy', labels, annotations } })
+    // The same watch brings this edit, so once it is undone the operator has seen the copy.
+    await ns.edit(ConfigMap, 'original', { metadata: { annotations: { 'keelson.dev/hash': 'x' } } })
+    await ns.until(ConfigMap, 'original', { metadata: { annotations } })
+    await respec({ objects: [] })
+    await ns.settled(Bundle, 'b')
+    expect(await ns.names(ConfigMap, { labelSelector: 'keelson.dev/owner-uid' })).toEqual(['copy'])
+  })
+
   it('never prunes a volume claim, and says so', async () => {
     const claim = make(
       PersistentVolumeClaim,
@@ -293,6 +305,19 @@ describe('passes', () => {
     await ns.settled(Bundle, 'sound')
     hooks.render = undefined
     await ns.settled(Bundle, 'crashing')
+  })
+
+  it('does not lose an edit of which the answer to its status write is the first news', async () => {
+    const [watch] = [...proxy.watches].filter(({ response }) => response.req.url.includes('/bundles?'))
+    hooks.render = async ({ metadata }) => {
+      if (metadata.namespace !== ns.name || metadata.generation !== 2) return
+      watch.answer.pause()
+      await respec({ objects: [configMap('third')] })
+    }
+    await bundle({})
+    await ns.settled(Bundle, 'b')
+    await respec({ objects: [configMap('second')] })
+    await ns.until(ConfigMap, 'third').finally(() => watch.answer.resume())
   })
 
   it('holds a deletion until finalize has succeeded, and removes only its own finalizer', async () => {

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { delimiter, dirname } from 'node:path'
-import type { Command } from 'commander'
+import { Command } from 'commander'
 import { pause } from '../kube/backoff.ts'
 import { ManifestError, readManifests } from '../kube/manifests.ts'
 import { isKind, type KubeObject, keyOf } from '../kube/objects.ts'
@@ -9,7 +9,7 @@ import { assessHealth, type Health } from '../runtime/health.ts'
 import type { Operator } from '../runtime/operator.ts'
 import { ProgramFailed } from '../sandbox/processes.ts'
 import type { Sandbox } from '../sandbox/sandbox.ts'
-import { controllersFor, positiveInteger } from './flags.ts'
+import { addOperatorChoice, controllersFor, type OperatorFlags, positiveInteger } from './flags.ts'
 import { formatHealth } from './health-tree.ts'
 import { ANSWER_IS_NO, print, tell } from './output.ts'
 
@@ -44,7 +44,7 @@ export function addSandboxCommand(program: Command, operators: Operator[]): void
 async function sandbox(operators: Operator[], runFlags: string[], flags: SandboxFlags): Promise<void> {
   if (runFlags[0] && !runFlags[0].startsWith('-'))
     throw new Error(`unexpected argument "${runFlags[0]}". To apply a file, write -f ${runFlags[0]}`)
-  const controllers = controllersFor(operators)
+  const controllers = controllersFor(operators, chosenIn(runFlags, operators))
   const objects = (await readManifests(flags.filename ?? [])).map(({ object }) => object)
   const interrupt = new AbortController()
   // npm passes Ctrl-C on although the terminal has sent it already, so a second signal must not cut the clean-up short.
@@ -72,6 +72,14 @@ async function sandbox(operators: Operator[], runFlags: string[], flags: Sandbox
   }).catch((error: unknown) => {
     throw signal.aborted ? signal.reason : error
   })
+}
+
+/** A webhook that is registered for an operator that does not run would refuse every resource of its kinds. */
+function chosenIn(runFlags: string[], operators: Operator[]): OperatorFlags {
+  const run = new Command().exitOverride()
+  addOperatorChoice(run, operators)
+  run.parseOptions(runFlags)
+  return run.opts()
 }
 
 async function apply(cluster: Sandbox, objects: KubeObject[]): Promise<void> {

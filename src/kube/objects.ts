@@ -27,6 +27,7 @@ export interface ManagedFieldsEntry {
 
 export interface ObjectMeta {
   name: string
+  generateName?: string
   namespace?: string
   labels?: StringMap
   annotations?: StringMap

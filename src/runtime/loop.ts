@@ -87,14 +87,15 @@ export class ControlLoop {
 
   #resourceChanged({ previous, current, source }: Change<Resource>): void {
     const resource = current ?? previous
-    if (!resource || source === 'write') return
+    if (!resource) return
     const key = keyOf(resource.metadata)
     if (!current) this.#queue.resetBackoff(key)
     if (previous && current && sameJson(intentOf(previous), intentOf(current))) {
       // During a pass this is the echo of our own status write, which can overtake the answer to it.
-      if (!this.#queue.isRunning(key)) this.#queue.addAfter(key, COALESCE_MS)
+      if (source !== 'write' && !this.#queue.isRunning(key)) this.#queue.addAfter(key, COALESCE_MS)
       return
     }
+    // This includes the answer to our status write, which can be the first and only news of somebody's edit.
     const { generation, deletionTimestamp } = resource.metadata
     const seenBefore =
       source === 'list' && !previous && !deletionTimestamp && resource.status?.observedGeneration === generation

@@ -96,8 +96,10 @@ async function dropEarlierOwner(live: KubeObject, { client, kind, owner, signal 
  * server validates a create before it finds that the name is taken.
  */
 async function assertValidAlone(desired: KubeObject, { client, kind, signal }: ApplyContext): Promise<void> {
-  // A quota is counted before that too, and one that is full says nothing about validity.
-  await client.create(kind, desired, { dryRun: true, signal }).catch(ignoring(403, 409))
+  await client.create(kind, desired, { dryRun: true, signal }).catch((error: unknown) => {
+    // A full quota counts the live object too, and so says nothing about its successor.
+    if (!hasCode(error, 409) && !(hasCode(error, 403) && error.message.includes('exceeded quota'))) throw error
+  })
 }
 
 async function replace(live: KubeObject, desired: KubeObject, context: ApplyContext): Promise<'Replaced'> {
@@ -106,6 +108,10 @@ async function replace(live: KubeObject, desired: KubeObject, context: ApplyCont
       `an immutable field changed, but replacing ${describe(live)} would delete its volume claims. ` +
         'Undo the change, set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain, and then make it again',
     )
+  }
+  // Claims let go of a StatefulSet only when its controller has seen the change to Retain.
+  if (live.kind === 'StatefulSet' && dig(live, 'status', 'observedGeneration') !== live.metadata.generation) {
+    throw new Error('an immutable field changed, and it will be replaced once its controller has caught up')
   }
   await context.client.delete(context.kind, live, { signal: context.signal })
   context.store.recordDelete(live)

@@ -1,5 +1,6 @@
 import type { Client } from '../../kube/client.ts'
 import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
+import { dig } from '../../kube/json.ts'
 import { describe, groupKind, type Kind, type KubeObject, type StringMap } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
@@ -8,7 +9,7 @@ import type { Problem } from '../problems.ts'
 import type { Child, Plan } from '../render.ts'
 import { type Applied, applyChild } from './apply.ts'
 import { foreignPodFields, isAutoscaled } from './field-ownership.ts'
-import { holdsGenerated, OWNER_UID_LABEL, ownerId, rivalFor } from './marks.ts'
+import { holdsGenerated, isCopy, OWNER_UID_LABEL, ownerId, rivalFor } from './marks.ts'
 
 /** Applied one after another, before all other kinds. A binding comes last, so that it never points at a role that is not ours. */
 const PREREQUISITES = [
@@ -115,19 +116,11 @@ export class Children {
     }
   }
 
-  /** What others have done to the workloads that we leave as it is. */
+  /** What others have done to the children that we leave as it is, although it changes what they do. */
   tolerated(): Problem[] {
-    return this.live()
-      .filter(isWorkload)
-      .flatMap((workload) => {
-        const added = foreignPodFields(workload)
-        return [
-          ...(added.length > 0 ? [`has additions to its pod spec, which stay: ${added.join(', ')}`] : []),
-          ...(isAutoscaled(workload)
-            ? ['has its replicas set by an autoscaler of its own. Scale it by hand once to end that']
-            : []),
-        ].map((text) => ({ message: `${describe(workload)} ${text}` }))
-      })
+    return this.live().flatMap((child) =>
+      foreignEffects(child).map((text) => ({ message: `${describe(child)} ${text}` })),
+    )
   }
 
   #cache(kind: Kind): Cache {
@@ -144,7 +137,7 @@ export class Children {
     return this.#cache(kind)
       .store.indexed(ownerId(owner))
       .filter((child) => !kind.namespaced || child.metadata.namespace === owner.metadata.namespace)
-      .filter((child) => !child.metadata.deletionTimestamp && !rivalFor(child, owner))
+      .filter((child) => !child.metadata.deletionTimestamp && !isCopy(child) && !rivalFor(child, owner))
   }
 
   async #applyOne({ kind, object }: Child, adoptionLabels?: StringMap): Promise<void> {
@@ -165,6 +158,16 @@ export class Children {
     })
     if (failures.length > 0) throw new ChildrenError(failures)
   }
+}
+
+function foreignEffects(child: KubeObject): string[] {
+  const added = foreignPodFields(child)
+  return [
+    added.length > 0 && `has additions to its pod spec, which stay: ${added.join(', ')}`,
+    isAutoscaled(child) && 'has its replicas set by an autoscaler of its own. Scale it by hand once to end that',
+    child.kind === 'Deployment' && dig(child, 'spec', 'paused') === true && 'is paused, so no change rolls out',
+    dig(child, 'spec', 'type') === 'ExternalName' && 'has been made an ExternalName, and so sends nothing to its pods',
+  ].filter((text) => text !== false)
 }
 
 /** Failures come in the children's order, not the order of the answers, so that the status does not change between passes. */

@@ -8,6 +8,7 @@
 import { FIELD_MANAGER } from '../../kube/client.ts'
 import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
+import { parseQuantity } from '../../kube/quantity.ts'
 
 export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry): boolean {
   return manager === FIELD_MANAGER && operation === 'Apply' && !subresource
@@ -56,11 +57,18 @@ function isEmpty(value: unknown): boolean {
 
 /** The server leaves out zero values and adds defaults, so neither counts as a difference. */
 function containsValues(live: unknown, desired: unknown): boolean {
-  if (typeof desired !== 'object' || desired === null) return desired === live || (!desired && live === undefined)
+  if (typeof desired !== 'object' || desired === null)
+    return desired === live || (!desired && live === undefined) || isSameQuantity(live, desired)
   if (Array.isArray(desired) && desired.length !== (Array.isArray(live) ? live.length : 0)) return false
   return Object.entries(desired).every(([key, value]) =>
     containsValues((live as Record<string, unknown> | undefined)?.[key], value),
   )
+}
+
+/** The server writes a quantity as text, in its own canonical form. */
+function isSameQuantity(live: unknown, desired: unknown): boolean {
+  const amount = typeof live === 'string' ? parseQuantity(live) : undefined
+  return amount !== undefined && amount === parseQuantity(String(desired))
 }
 
 /** Whether `step`, such as `k:{"name":"app"}`, stands for this item of a list. A key that the item leaves out has been defaulted. */

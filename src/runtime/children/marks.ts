@@ -16,6 +16,8 @@ const PREFIX = 'keelson.dev/'
 export const OWNER_UID_LABEL = `${PREFIX}owner-uid`
 /** The owner by name, which outlives a restore from backup and also serves children that can have no owner reference. */
 const OWNER_ANNOTATION = `${PREFIX}owner`
+/** The child's own name, by which a copy that somebody made of it is known not to be ours. */
+const NAME_ANNOTATION = `${PREFIX}name`
 const HASH_ANNOTATION = `${PREFIX}hash`
 const GENERATED_ANNOTATION = `${PREFIX}generated`
 
@@ -40,6 +42,10 @@ export function ownerOf(child: KubeObject): string | undefined {
   return child.metadata.annotations?.[OWNER_ANNOTATION]
 }
 
+export function isCopy({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[NAME_ANNOTATION] !== metadata.name
+}
+
 export function hashOf(child: KubeObject): string | undefined {
   return child.metadata.annotations?.[HASH_ANNOTATION]
 }
@@ -52,7 +58,11 @@ export function mark(child: KubeObject, owner: KubeObject): KubeObject {
   const metadata = {
     ...child.metadata,
     labels: { ...child.metadata.labels, [OWNER_UID_LABEL]: uid },
-    annotations: { ...child.metadata.annotations, [OWNER_ANNOTATION]: ownerId(owner) },
+    annotations: {
+      ...child.metadata.annotations,
+      [OWNER_ANNOTATION]: ownerId(owner),
+      [NAME_ANNOTATION]: child.metadata.name,
+    },
     // The garbage collector cannot follow a reference from a cluster-scoped object into a namespace.
     ...(child.metadata.namespace && { ownerReferences: [reference] }),
   }

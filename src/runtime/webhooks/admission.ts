@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { createPatch } from 'rfc6902'
 import type { Client } from '../../kube/client.ts'
 import { ignoring, messageOf } from '../../kube/errors.ts'
@@ -89,9 +90,11 @@ async function mutate(
   review: Review,
   services: AdmissionServices,
 ): Promise<Resource | undefined> {
-  const { object, specChanged } = review
+  const { specChanged } = review
+  const object = named(review.object)
   // What does not parse is left as it is, for validation to refuse.
-  const resource = object.metadata.deletionTimestamp ? undefined : readIfValid(controller, object)
+  const resource =
+    object.metadata.deletionTimestamp || !object.metadata.name ? undefined : readIfValid(controller, object)
   if (!resource) return undefined
   const defaulted = specChanged ? { ...object, spec: resource.spec } : object
 
@@ -110,6 +113,13 @@ async function mutate(
     ...defaulted,
     metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, [APPROVAL_ANNOTATION]: signature } },
   }
+}
+
+/** The server turns `generateName` into a name only after mutation, and both defaults and signatures need one. */
+function named(object: Resource): Resource {
+  const { name, generateName } = object.metadata
+  if (name || !generateName) return object
+  return { ...object, metadata: { ...object.metadata, name: generateName.slice(0, 58) + randomUUID().slice(0, 5) } }
 }
 
 async function validate(controller: Controller, review: Review, services: AdmissionServices): Promise<undefined> {

@@ -14,20 +14,26 @@ import { podFields } from './pod-fields.ts'
 const ids = z.array(z.string())
 const containers = z.array(embedded<core.IContainer>('Container'))
 
-export const configSchema = z.looseObject({
-  receivers: freeform,
-  exporters: freeform,
-  processors: freeform.optional(),
-  connectors: freeform.optional(),
-  extensions: freeform.optional(),
-  service: object({
-    extensions: ids.optional(),
-    telemetry: freeform.optional(),
-    pipelines: z
-      .record(z.string(), object({ receivers: ids, processors: ids.optional(), exporters: ids }))
-      .meta({ 'x-kubernetes-preserve-unknown-fields': true }),
-  }),
-})
+const CONFIG_AS_TEXT =
+  'must be a map in v1beta1. It is text only in v1alpha1, which a cluster converts only where the webhooks are registered'
+
+export const configSchema = z.looseObject(
+  {
+    receivers: freeform,
+    exporters: freeform,
+    processors: freeform.optional(),
+    connectors: freeform.optional(),
+    extensions: freeform.optional(),
+    service: object({
+      extensions: ids.optional(),
+      telemetry: freeform.optional(),
+      pipelines: z
+        .record(z.string(), object({ receivers: ids, processors: ids.optional(), exporters: ids }))
+        .meta({ 'x-kubernetes-preserve-unknown-fields': true }),
+    }),
+  },
+  { error: ({ input }) => (typeof input === 'string' ? CONFIG_AS_TEXT : undefined) },
+)
 
 export const probeSchema = object({
   initialDelaySeconds: int32.min(0),

@@ -62,6 +62,11 @@ it('moves the fields that were renamed', () => {
   })
 })
 
+it('follows a second edit of a top-level bound', () => {
+  const stored = toOld(toNew(old({ maxReplicas: 3 })))
+  expect(toNew({ ...stored, spec: { ...stored.spec, maxReplicas: 9 } }).spec.autoscaler).toEqual({ maxReplicas: 9 })
+})
+
 it('keeps an edit made in v1alpha1 together with the fields that it cannot see', () => {
   const converted = toOld(collector({ hostPID: true, replicas: 1 }))
   expect(parseYaml(converted.spec.config)).toEqual(config())

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { messageOf } from '../../../kube/errors.ts'
 import { dig, isRecord, plain } from '../../../kube/json.ts'
+import type { StringMap } from '../../../kube/objects.ts'
 import { parseYaml } from '../../../kube/yaml.ts'
 import { int32, object, stringMap } from '../../../runtime/api/fields.ts'
 import type { OlderVersion, Resource } from '../../../runtime/api/kind.ts'
@@ -77,19 +78,14 @@ export const collectorV1alpha1: OlderVersion = {
   extraStatus: { messages: z.array(z.string()).optional(), replicas: int32.optional() },
 
   toCurrent(resource: Resource): Resource {
+    if (!isRecord(resource.spec)) return resource
     const { [NEWER_FIELDS]: newer, ...annotations } = resource.metadata.annotations ?? {}
-    const metadata = {
-      ...resource.metadata,
-      annotations: Object.keys(annotations).length > 0 ? annotations : undefined,
-    }
-    if (!isRecord(resource.spec)) return { ...resource, metadata }
-    const { config, minReplicas, maxReplicas, ...spec } = plain(resource.spec)
+    const { config, ...spec } = plain(resource.spec)
 
+    moveReplicaBounds(spec, annotations)
     rename(spec, 'updateStrategy', 'daemonSetUpdateStrategy')
     for (const metrics of metricsSettings(spec))
       rename(metrics, 'DisablePrometheusAnnotations', 'disablePrometheusAnnotations')
-    if (minReplicas !== undefined || maxReplicas !== undefined)
-      spec.autoscaler = { minReplicas, maxReplicas, ...(spec.autoscaler as object) }
     const allocator = spec.targetAllocator
     // Any other text means no filter, which v1beta1 spells in one way only.
     if (isRecord(allocator) && allocator.filterStrategy && allocator.filterStrategy !== 'relabel-config')
@@ -99,6 +95,10 @@ export const collectorV1alpha1: OlderVersion = {
     if (isRecord(prometheusCR))
       for (const name of MONITOR_SELECTORS) prometheusCR[name] = { matchLabels: prometheusCR[name] }
 
+    const metadata = {
+      ...resource.metadata,
+      annotations: Object.keys(annotations).length > 0 ? annotations : undefined,
+    }
     return plain({
       ...resource,
       metadata,
@@ -125,6 +125,21 @@ export const collectorV1alpha1: OlderVersion = {
     }
     return { ...resource, metadata: { ...resource.metadata, annotations }, spec: known }
   },
+}
+
+/**
+ * The top-level bounds fill the autoscaler's where those are unset. An annotation keeps the value that was moved, or
+ * else the next edit of the top-level field would lose to it.
+ */
+function moveReplicaBounds(spec: Fields, annotations: StringMap): void {
+  for (const bound of ['minReplicas', 'maxReplicas']) {
+    const [given, stored] = [spec[bound], dig(spec, 'autoscaler', bound)]
+    const annotation = `keelson.dev/v1alpha1-${bound}`
+    delete spec[bound]
+    if (given === undefined || (stored !== undefined && String(stored) !== annotations[annotation])) continue
+    spec.autoscaler = { ...(spec.autoscaler as object), [bound]: given }
+    annotations[annotation] = String(given)
+  }
 }
 
 function rename(fields: Fields, from: string, to: string): void {

@@ -8,6 +8,13 @@ import { childMetadata } from './metadata.ts'
 
 export const CONFIG_FILE = 'collector.yaml'
 
+/** A sidecar has no workload by which a change of mode could be noticed. */
+const SIDECAR_ANNOTATION = 'keelson.dev/sidecar'
+
+export function isForSidecar({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[SIDECAR_ANNOTATION] !== undefined
+}
+
 /** Each config has a ConfigMap of its own, so that during a rollout an old pod that restarts still finds the old one. */
 export function configMapName({ metadata, spec }: Collector): string {
   return dnsName`${metadata.name}-collector-${configHash(spec.config).slice(0, 8)}`
@@ -15,6 +22,8 @@ export function configMapName({ metadata, spec }: Collector): string {
 
 export function configMap(collector: Collector): KubeObject {
   const metadata = { ...childMetadata(collector), name: configMapName(collector) }
+  if (collector.spec.mode === 'sidecar')
+    metadata.annotations = { ...metadata.annotations, [SIDECAR_ANNOTATION]: 'true' }
   return make(ConfigMap, metadata, { data: { [CONFIG_FILE]: configFile(collector.spec.config) } })
 }
 

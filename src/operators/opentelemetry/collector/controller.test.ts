@@ -179,6 +179,17 @@ describe('ports', () => {
     expect(container.ports[0].hostPort).toBe(4317)
   })
 
+  it('admits a target port, and keeps a UDP port that shares its number and name with a TCP one', async () => {
+    const listen = { listen_address: ':5140' }
+    const receivers = { 'tcplog/firewall_logs': listen, 'udplog/firewall_logs': listen }
+    const { child } = await renderCollector({
+      config: config({ receivers }),
+      ports: [{ name: 'syslog', port: 514, targetPort: 5514 }],
+    })
+    expect(names(child('Service').spec.ports)).toEqual(['syslog', 'port-5140', 'port-5140-udp'])
+    expect(child('NetworkPolicy').spec.ingress[0].ports.map(({ port }) => port)).toEqual([8888, 5140, 5140, 514, 5514])
+  })
+
   it('keeps traffic on the node for a DaemonSet', async () => {
     expect((await renderCollector({ mode: 'daemonset' })).child('Service').spec.internalTrafficPolicy).toBe('Local')
   })

@@ -9,7 +9,7 @@ import { GRANTABLE_RULES } from '../config/rules.ts'
 import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
 import type { Settings } from '../settings.ts'
 import { clusterRoleAndBinding, grantsFor, serviceAccount } from './account.ts'
-import { configMap, configMapsToKeep } from './config-map.ts'
+import { configMap, configMapsToKeep, isForSidecar } from './config-map.ts'
 import { defaultSpec, withMinReplicas } from './defaults.ts'
 import { identityLabels, withFilteredMetadata } from './metadata.ts'
 import { migrateSpec } from './migrations.ts'
@@ -54,9 +54,11 @@ export function collectorController(settings: Settings): Controller<Collector> {
 
     isUnmanaged: (stored) => (stored as Partial<Collector>).spec?.managementState === 'unmanaged',
     defaults: ({ spec }) => defaultSpec(spec),
-    validate({ spec }, findings) {
+    validate({ metadata, spec }, findings) {
       const from = findings.previous?.spec.mode
       if (from && from !== spec.mode) findings.reject(['spec', 'mode'], modeChangeMessage(from, spec.mode))
+      if (/^\d/.test(metadata.name) && spec.mode !== 'sidecar')
+        findings.warn(['metadata', 'name'], 'starts with a digit, which most clusters refuse in the name of a Service')
       validateSpec(spec, settings, findings)
     },
     grants: grantsFor,
@@ -96,7 +98,7 @@ export function collectorController(settings: Settings): Controller<Collector> {
 /** What admission lets through with a warning, or cannot have seen if it was away. */
 function refuseUnbuildable(collector: Collector, context: RenderContext): void {
   const { metadata, spec } = collector
-  const running = runningMode(collector, context)
+  const running = runningMode(context)
   if (running && running !== spec.mode)
     throw new InvalidInput('InvalidSpec', { path: ['spec', 'mode'], message: modeChangeMessage(running, spec.mode) })
 
@@ -118,16 +120,9 @@ function refuseUnbuildable(collector: Collector, context: RenderContext): void {
   }
 }
 
-function runningMode({ status }: Collector, context: RenderContext): string | undefined {
+function runningMode(context: RenderContext): string | undefined {
   const [running] = WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
-  if (running) return running.kind.toLowerCase()
-  // Only a sidecar ends a pass with a config and without a Service, which every other mode has for monitoring.
-  const wasSidecar =
-    status?.version &&
-    !status.scale &&
-    context.existing(kinds.ConfigMap).length > 0 &&
-    context.existing(kinds.Service).length === 0
-  return wasSidecar ? 'sidecar' : undefined
+  return running?.kind.toLowerCase() ?? (context.existing(kinds.ConfigMap).some(isForSidecar) ? 'sidecar' : undefined)
 }
 
 /** OpenShift gives each namespace a range of groups, as `start/length` or `start-end`, and volumes need one from it. */

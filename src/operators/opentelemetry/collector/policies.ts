@@ -2,6 +2,7 @@ import type { IMetricSpec } from 'kubernetes-models/autoscaling/v2'
 import { HorizontalPodAutoscaler, make, NetworkPolicy, PodDisruptionBudget } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import { Collector } from '../api/collector.ts'
+import { sameSocket } from '../config/ports.ts'
 import { dnsName } from '../names.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
 import { containerPorts } from './ports.ts'
@@ -45,11 +46,19 @@ export function disruptionBudget(collector: Collector): KubeObject | undefined {
 
 export function networkPolicy(collector: Collector): KubeObject | undefined {
   if (!collector.spec.networkPolicy?.enabled) return undefined
+  const listening = containerPorts(collector.spec)
+  // A Service sends the traffic of an entry in spec.ports to its targetPort.
+  const targets = listening.flatMap((entry) =>
+    typeof entry.targetPort === 'number' && entry.targetPort ? [{ ...entry, port: entry.targetPort }] : [],
+  )
+  const ports = [...listening, ...targets].filter(
+    (entry, index, all) => all.findIndex((other) => sameSocket(other, entry)) === index,
+  )
   return make(NetworkPolicy, childMetadata(collector, dnsName`${collector.metadata.name}-collector-networkpolicy`), {
     spec: {
       podSelector: { matchLabels: selectorLabels(collector) },
       policyTypes: ['Ingress'],
-      ingress: [{ ports: containerPorts(collector.spec).map(({ port, protocol }) => ({ port, protocol })) }],
+      ingress: [{ ports: ports.map(({ port, protocol }) => ({ port, protocol })) }],
     },
   })
 }

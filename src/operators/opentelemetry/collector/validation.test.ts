@@ -20,6 +20,7 @@ it.each([
   ['spec.volumeMounts[0].mountPath: is required', { volumeMounts: [{ name: 'data' }] }],
   ['spec.resources.limits.memory: must be a quantity', { resources: { limits: { memory: '512MB' } } }],
   ['spec.mode: must be one of "daemonset"', { mode: 'Deployment' }],
+  ['spec.config: must be a map in v1beta1', { config: 'receivers: {}' }],
   ['spec.config.exporters: is required', { config: { ...config(), exporters: null } }],
   ['spec.volumeClaimTemplates: is not supported in mode deployment', { volumeClaimTemplates: [{}] }],
   ['spec.persistentVolumeClaimRetentionPolicy: is not supported', { persistentVolumeClaimRetentionPolicy: {} }],

@@ -48,7 +48,9 @@ export function sameSocket(a: Port, b: Port): boolean {
 export function withoutClashes<P extends Port>(ports: P[]): P[] {
   const kept: P[] = []
   for (const port of ports) {
-    const name = [port.name, `port-${port.port}`].find((candidate) => kept.every((other) => other.name !== candidate))
+    const name = [port.name, `port-${port.port}`, ...(port.protocol === 'UDP' ? [`port-${port.port}-udp`] : [])].find(
+      (candidate) => kept.every((other) => other.name !== candidate),
+    )
     if (name !== undefined && !kept.some((other) => sameSocket(other, port))) kept.push({ ...port, name })
   }
   return kept
