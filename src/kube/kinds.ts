@@ -2,6 +2,7 @@ import type { IValidatingWebhookConfiguration } from 'kubernetes-models/admissio
 import type { IDaemonSet, IDeployment, IStatefulSet } from 'kubernetes-models/apps/v1'
 import type { ISubjectAccessReview } from 'kubernetes-models/authorization.k8s.io/v1'
 import type { IHorizontalPodAutoscaler } from 'kubernetes-models/autoscaling/v2'
+import type { IEndpointSlice } from 'kubernetes-models/discovery.k8s.io/v1'
 import type { IIngress, INetworkPolicy } from 'kubernetes-models/networking.k8s.io/v1'
 import type { IPodDisruptionBudget } from 'kubernetes-models/policy/v1'
 import type {
@@ -41,6 +42,7 @@ const RBAC = 'rbac.authorization.k8s.io/v1'
 const ADMISSION = 'admissionregistration.k8s.io/v1'
 
 export const ConfigMap = namespaced<core.IConfigMap>('v1', 'ConfigMap', 'configmaps')
+export const EndpointSlice = namespaced<IEndpointSlice>('discovery.k8s.io/v1', 'EndpointSlice', 'endpointslices')
 export const Event = namespaced<core.IEvent>('v1', 'Event', 'events')
 export const Namespace = clusterScoped<core.INamespace>('v1', 'Namespace', 'namespaces')
 export const Node = clusterScoped<core.INode>('v1', 'Node', 'nodes')
@@ -101,6 +103,7 @@ export const ValidatingWebhookConfiguration = clusterScoped<IValidatingWebhookCo
 
 export const HTTPRoute = namespaced<Foreign>('gateway.networking.k8s.io/v1', 'HTTPRoute', 'httproutes')
 export const PodMonitor = namespaced<Foreign>('monitoring.coreos.com/v1', 'PodMonitor', 'podmonitors')
+export const PrometheusRule = namespaced<Foreign>('monitoring.coreos.com/v1', 'PrometheusRule', 'prometheusrules')
 export const Route = namespaced<Foreign>('route.openshift.io/v1', 'Route', 'routes')
 export const ServiceMonitor = namespaced<Foreign>('monitoring.coreos.com/v1', 'ServiceMonitor', 'servicemonitors')
 

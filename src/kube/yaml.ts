@@ -10,6 +10,7 @@ import {
   Lexer,
   LineCounter,
   Parser,
+  Scalar,
   type ScalarTag,
   visit,
 } from 'yaml'
@@ -99,6 +100,11 @@ export function parseYaml(text: string): Json {
   const [first, second] = parseYamlDocuments(text).filter(({ value }) => value !== null)
   if (second) throw new YamlError(second.lineOf([]), 'a second document starts here, and only one is expected')
   return first?.value ?? null
+}
+
+/** Has {@link toYaml} write this text as a block, on a line of its own, where no character has a meaning. */
+export function literalBlock(text: string): Scalar<string> {
+  return Object.assign(new Scalar(text), { type: 'BLOCK_LITERAL' as const })
 }
 
 /** What YAML 1.1 takes for a line break or forbids, and the library would write as it is. */

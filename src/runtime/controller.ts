@@ -3,7 +3,7 @@ import type { Kind, KubeObject, StringMap } from '../kube/objects.ts'
 import { formatSelector, type LabelSelector } from '../kube/selectors.ts'
 import type { StatedCondition } from './api/conditions.ts'
 import type { CommonStatus, CustomKind, Resource } from './api/kind.ts'
-import type { Findings, Problem } from './problems.ts'
+import type { Findings, InvalidInput, Problem } from './problems.ts'
 
 export interface OwnedKind extends Kind {
   readonly optional?: boolean
@@ -60,8 +60,11 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
   keep(child: KubeObject): void
   /** Stores these fields in the status before any child is written. Later passes that fail leave them as they are. */
   record(fields: Partial<StatusFields<T>>): void
-  /** Merge-patches an object of a kind in `patches`, which is not ours and is never pruned. Ask only while it is needed. */
-  patch(object: KubeObject, patch: object): void
+  /**
+   * For an input that somebody else makes once a child of ours asks for it. The children that `render` goes on to return
+   * are applied, none is pruned, and the pass ends with this error.
+   */
+  suspend(reason: InvalidInput): void
   /** Asks for another pass at this time, at the latest. */
   wakeAt(time: Date): void
   /** Tells the user of something that does not stop the pass: at admission, in the status and from `render`. */
@@ -114,6 +117,11 @@ export interface Controller<T extends Resource = Resource> {
   isUnmanaged?(stored: KubeObject): boolean
   /** The spec with defaults that a CRD cannot express. Admission stores them; every pass applies them again. */
   defaults?(resource: T): T['spec']
+  /**
+   * Merge patches for objects of the kinds in `patches`, which are not ours and are never pruned. They are sent even
+   * while the spec is refused, since what is running may depend on them. Return only those that are still needed.
+   */
+  patchOthers?(resource: T, context: ReadContext): Promise<{ object: KubeObject; patch: { metadata?: object } }[]>
   /** Runs at admission and in every pass. */
   validate?(resource: T, context: ValidationContext<T>): void
   /** The runtime refuses a grant unless the account holds it already, or the resource's author does. */

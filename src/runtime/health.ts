@@ -4,7 +4,7 @@ import { Deployment, Pod } from '../kube/kinds.ts'
 import { isKind, type KubeObject } from '../kube/objects.ts'
 import { formatSelector } from '../kube/selectors.ts'
 import { isRolledOut, isWorkload, podCounts, WORKLOAD_KINDS, type Workload } from '../kube/workloads.ts'
-import type { Resource } from './api/kind.ts'
+import { isObserved, type Resource } from './api/kind.ts'
 import { OWNER_UID_LABEL } from './children/marks.ts'
 import type { Controller } from './controller.ts'
 import { WARNING_CONDITION } from './status.ts'
@@ -55,7 +55,7 @@ function resourceVerdict(controller: Controller, resource: Resource, workloads: 
     const cause = ready?.status === 'False' ? `: ${ready.message}` : ''
     return { state: 'waiting', summary: `being deleted, held by ${metadata.finalizers?.join(', ')}${cause}` }
   }
-  if (!unmanaged && status?.observedGeneration !== metadata.generation) {
+  if (!unmanaged && !isObserved(resource)) {
     return {
       state: 'waiting',
       summary: 'the operator has not seen the latest change. If this lasts, check that it is running',
@@ -87,13 +87,19 @@ async function workloadHealth(client: Client, workload: Workload): Promise<Healt
   const labelSelector = formatSelector(workload.spec?.selector ?? {})
   const { items } = await client.list(Pod, { namespace: workload.metadata.namespace, labelSelector })
   const pods = items.map((pod) => node(pod, podVerdict(pod))).filter(({ state }) => state !== 'ready')
+  const summary = [counts, updated < desired && `${updated} up to date`, stuckReason(workload)]
+    .filter(Boolean)
+    .join(', ')
+  return node(workload, { state: worstOf(pods) === 'failed' ? 'failed' : 'waiting', summary }, pods)
+}
+
+/** What a Deployment says when it cannot make its pods, or has given up waiting for them. */
+export function stuckReason(workload: Workload): string | undefined {
   const conditions = isKind(Deployment, workload as KubeObject) ? (workload.status?.conditions ?? []) : []
-  const stuck = conditions.find(
+  return conditions.find(
     ({ type, status, reason }) =>
       (type === 'ReplicaFailure' && status === 'True') || reason === 'ProgressDeadlineExceeded',
-  )
-  const summary = [counts, updated < desired && `${updated} up to date`, stuck?.message].filter(Boolean).join(', ')
-  return node(workload, { state: worstOf(pods) === 'failed' ? 'failed' : 'waiting', summary }, pods)
+  )?.message
 }
 
 export function podVerdict({ metadata, status = {} }: Pod): Verdict {

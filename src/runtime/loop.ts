@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events'
 import { messageOf } from '../kube/errors.ts'
 import { sameJson } from '../kube/json.ts'
 import { groupKind, type KubeObject, keyOf } from '../kube/objects.ts'
-import type { Resource } from './api/kind.ts'
+import { isObserved, type Resource } from './api/kind.ts'
 import type { Cache } from './cache/caches.ts'
 import type { Reader, Urgency } from './cache/reads.ts'
 import type { Change } from './cache/store.ts'
@@ -96,9 +96,8 @@ export class ControlLoop {
       return
     }
     // This includes the answer to our status write, which can be the first and only news of somebody's edit.
-    const { generation, deletionTimestamp } = resource.metadata
-    const seenBefore =
-      source === 'list' && !previous && !deletionTimestamp && resource.status?.observedGeneration === generation
+    const { deletionTimestamp } = resource.metadata
+    const seenBefore = source === 'list' && !previous && !deletionTimestamp && isObserved(resource)
     this.#queue.add(key, seenBefore ? 'backlog' : 'change')
   }
 

@@ -1,7 +1,7 @@
 import type { Kind, KubeObject } from '../kube/objects.ts'
 import { isKind } from '../kube/objects.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
-import { convert, olderVersion, type Resource } from './api/kind.ts'
+import { type CustomKind, convert, olderVersion, parseResource, type Resource } from './api/kind.ts'
 import { parseField } from './api/parse.ts'
 import { matchesQuery } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
@@ -40,12 +40,28 @@ export async function renderOffline(
     const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))
     validateResource(controller, resource, warnings, { now })
     if (mistakes.length > 0) return { children: [], warnings, mistakes }
-    const { children } = await renderResource(controller, resource, fileWorld(others, now), warnings)
+    const { children, suspended } = await renderResource(controller, resource, fileWorld(others, now), warnings)
+    if (suspended) throw suspended
     return { children: children.map((child) => child.object), warnings, mistakes }
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error
     return { children: [], warnings, mistakes: [...mistakes, ...error.problems] }
   }
+}
+
+/**
+ * A resource in its kind's current version, with no default added that this version would not add by itself.
+ *
+ * @throws InvalidInput
+ */
+export function migrateOffline(kind: CustomKind, object: KubeObject): KubeObject {
+  const older = olderVersion(kind, object.apiVersion)
+  if (!older) return object
+  const { status: _, ...resource } = trim(object as Resource)
+  parseField(older.spec, resource.spec, ['spec'])
+  const current = convert(kind, resource, kind.apiVersion)
+  parseResource(kind, current)
+  return current
 }
 
 function fileWorld(objects: KubeObject[], now: Date): World {

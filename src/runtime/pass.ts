@@ -1,6 +1,6 @@
 import type { Client, JsonPatchOperation } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
-import { dig, sameJson } from '../kube/json.ts'
+import { sameJson } from '../kube/json.ts'
 import { ClusterRole } from '../kube/kinds.ts'
 import { describe, type Kind, type KubeObject, keyOf } from '../kube/objects.ts'
 import { parseResource, type Resource } from './api/kind.ts'
@@ -14,6 +14,7 @@ import type { GrantChecker } from './grants.ts'
 import type { Logger } from './log.ts'
 import { InvalidInput, type Problem } from './problems.ts'
 import {
+  declared,
   type KindObstacle,
   type Plan,
   readContext,
@@ -89,6 +90,7 @@ export class Pass {
     try {
       if (deleting) return await this.#finalize()
       resource = readResource(controller, this.#stored)
+      await this.#patchOthers(resource)
       await this.#converge(resource)
     } catch (thrown) {
       if (isStale(thrown) || signal.aborted) throw thrown
@@ -109,9 +111,8 @@ export class Pass {
     if (controller.finalize || plan.children.some(({ kind }) => !kind.namespaced)) await this.#setFinalizer(true)
     if (plan.wakeAt) this.#options.wakeAt(plan.wakeAt)
     await this.#record(plan)
-    // Patches come first, since a child that keeps failing must not keep, say, a pod from getting its zone.
-    await this.#patchOthers(plan)
     await this.#children.apply(plan, controller.adopts?.(resource))
+    if (plan.suspended) throw plan.suspended
     await this.#children.prune(plan, this.#warnings)
   }
 
@@ -122,11 +123,13 @@ export class Pass {
     await this.#patch([this.#versionGuard(), { op: 'add', path: '/status', value: status }], 'status')
   }
 
-  async #patchOthers({ patches }: Plan): Promise<void> {
-    const { client, log, signal } = this.#options
-    for (const { kind, object, patch } of patches) {
-      // The UID keeps the patch off a successor of the same name.
-      const guarded = { ...patch, metadata: { ...(dig(patch, 'metadata') as object), uid: object.metadata.uid } }
+  async #patchOthers(resource: Resource): Promise<void> {
+    const { controller, client, log, signal } = this.#options
+    const patches = await controller.patchOthers?.(resource, readContext(controller, resource, this.#world()))
+    for (const { object, patch } of patches ?? []) {
+      const kind = declared(controller.patches ?? [], object, 'patches')
+      // The version keeps the patch off a successor of the same name.
+      const guarded = { ...patch, metadata: { ...patch.metadata, resourceVersion: object.metadata.resourceVersion } }
       if (await client.patch(kind, object.metadata, guarded, { signal }).catch(ignoring(404)))
         log.info({ object: describe(object) }, 'patched an object')
     }
@@ -187,7 +190,8 @@ export class Pass {
         )
       : { ...previous, conditions: undefined }
     const status = nextStatus(controller, this.#stored, stated ?? {}, outcome, this.#now)
-    if (sameJson(status, previous)) return
+    // Another operator's CRD may have no field for observedGeneration, and every condition repeats it.
+    if (sameJson({ ...status, observedGeneration: 0 }, { ...previous, observedGeneration: 0 })) return
     // Guarded by UID and not by version: a newer spec makes this status old, which observedGeneration shows, but not wrong.
     const sameResource = { op: 'test', path: '/metadata/uid', value: this.#stored.metadata.uid }
     await this.#patch([sameResource, { op: 'add', path: '/status', value: status }], 'status').catch(ignoring(404))

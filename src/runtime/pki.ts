@@ -52,6 +52,7 @@ async function sign(
   const { commonName, organizations = [], days, now = new Date() } = request
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify'])
   const subject = [...organizations.map((name) => ({ O: [name] })), { CN: [commonName] }]
+  const signingKey = authority ? await importKey(authority.key) : keys.privateKey
   const certificate = await x509.X509CertificateGenerator.create({
     subject,
     issuer: authority ? new x509.X509Certificate(authority.cert).subjectName : subject,
@@ -59,20 +60,17 @@ async function sign(
     notBefore: new Date(now.getTime() - HOUR_MS),
     notAfter: new Date(now.getTime() + days * 24 * HOUR_MS),
     publicKey: keys.publicKey,
-    signingKey: authority ? await importKey(authority.key) : keys.privateKey,
-    signingAlgorithm: ALGORITHM,
+    signingKey,
+    signingAlgorithm: { ...signingKey.algorithm, hash: 'SHA-256' },
     extensions: [...extensions, await x509.SubjectKeyIdentifierExtension.create(keys.publicKey)],
   })
   const key = KeyObject.from(keys.privateKey).export({ type: 'pkcs8', format: 'pem' }).toString()
   return { cert: `${certificate.toString('pem')}\n`, key }
 }
 
+/** An authority that we took over from another operator has an RSA key. */
 function importKey(pem: string): Promise<webcrypto.CryptoKey> {
-  return webcrypto.subtle.importKey(
-    'pkcs8',
-    createPrivateKey(pem).export({ type: 'pkcs8', format: 'der' }),
-    ALGORITHM,
-    false,
-    ['sign'],
-  )
+  const key = createPrivateKey(pem)
+  const algorithm = key.asymmetricKeyType === 'rsa' ? { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' } : ALGORITHM
+  return webcrypto.subtle.importKey('pkcs8', key.export({ type: 'pkcs8', format: 'der' }), algorithm, false, ['sign'])
 }

@@ -41,8 +41,9 @@ export interface Plan {
   kept: KubeObject[]
   /** Status fields to store before any child. */
   recorded?: object
-  patches: (Child & { patch: object })[]
   wakeAt?: Date
+  /** Set when the children are only a part, which asks for an input that is missing. */
+  suspended?: InvalidInput
 }
 
 /** Parses a stored resource and applies the controller's defaults. */
@@ -102,8 +103,9 @@ function renderContext(
     record(fields) {
       plan.recorded = { ...plan.recorded, ...fields }
     },
-    patch: (object, patch) =>
-      plan.patches.push({ kind: declared(controller.patches ?? [], object, 'patches'), object, patch }),
+    suspend(reason) {
+      plan.suspended = reason
+    },
     wakeAt(time) {
       if (!plan.wakeAt || time < plan.wakeAt) plan.wakeAt = time
     },
@@ -118,7 +120,7 @@ export async function renderResource(
   world: World,
   warnings: Problem[],
 ): Promise<Plan> {
-  const plan: Plan = { children: [], kept: [], patches: [] }
+  const plan: Plan = { children: [], kept: [] }
   const context = renderContext(controller, resource, world, plan, warnings)
   const leftOut = new Map<string, string[]>()
   const rendered = new Set<string>()
@@ -143,7 +145,11 @@ export async function renderResource(
   return plan
 }
 
-function declared<K extends Kind>(kinds: readonly K[], type: { apiVersion: string; kind: string }, list: string): K {
+export function declared<K extends Kind>(
+  kinds: readonly K[],
+  type: { apiVersion: string; kind: string },
+  list: string,
+): K {
   const found = kinds.find(({ apiVersion, kind }) => apiVersion === type.apiVersion && kind === type.kind)
   if (!found) throw new Error(`the controller uses ${type.kind} (${type.apiVersion}) without naming it in "${list}"`)
   return found

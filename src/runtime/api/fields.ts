@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { DURATION_PATTERN } from '../../kube/duration.ts'
 import { isRecord, type JsonObject } from '../../kube/json.ts'
 import { checkShape, type ShapeName } from '../../kube/shapes.ts'
 
@@ -11,9 +12,7 @@ export const int32 = z.int32().meta({ format: 'int32' })
 
 export const int64 = z.int().meta({ format: 'int64' })
 
-export const duration = z
-  .string()
-  .regex(/^[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$/, 'must be a duration such as 30s or 1h15m')
+export const duration = z.string().regex(DURATION_PATTERN, 'must be a duration such as 30s or 1h15m')
 
 /** A field of a shape that zod's JSON Schema cannot express in a form the API server takes. */
 function described<T>(shape: string, schema: JsonObject): z.ZodType<T, T> {

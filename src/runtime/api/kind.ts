@@ -70,8 +70,14 @@ export interface CustomKind<T extends Resource = Resource> extends Kind<T>, Kind
  */
 export function defineKind<Spec, Status extends z.ZodRawShape>(
   definition: KindDefinition<Spec, Status>,
-): CustomKind<Resource<Spec, z.infer<z.ZodObject<Status>>>> {
+): CustomKind<Resource<Spec, keyof Status extends never ? unknown : z.infer<z.ZodObject<Status>>>> {
   return { ...definition, namespaced: true }
+}
+
+/** Whether the status describes the latest spec. */
+export function isObserved({ metadata, status }: Resource): boolean {
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready')
+  return (ready?.observedGeneration ?? status?.observedGeneration) === metadata.generation
 }
 
 export function statusSchema(kind: CustomKind, extra?: z.ZodRawShape): z.ZodType {

@@ -1,6 +1,7 @@
 import { plain } from '../../kube/json.ts'
 import { Secret, Service } from '../../kube/kinds.ts'
 import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
+import { encodeData } from '../../kube/secrets.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Problem } from '../problems.ts'
 
@@ -42,9 +43,5 @@ function withProtocol<T extends { protocol?: string }>(ports: T[]): T[] {
 export function withEncodedData(object: KubeObject): KubeObject {
   if (!isKind(Secret, object) || !object.stringData) return object
   const { stringData, ...secret } = object
-  const encoded = Object.entries(stringData).map(([key, value]) => [
-    key,
-    Buffer.from(String(value ?? '')).toString('base64'),
-  ])
-  return { ...secret, data: { ...secret.data, ...Object.fromEntries(encoded) } } as KubeObject
+  return { ...secret, data: { ...secret.data, ...encodeData(stringData) } } as KubeObject
 }

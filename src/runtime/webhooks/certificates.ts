@@ -1,6 +1,6 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto'
+import type { X509Certificate } from 'node:crypto'
 import { isIP } from 'node:net'
-import type { KeyPair } from '../pki.ts'
+import { loadIssuer, pairOf, parseBundle } from '../pem.ts'
 
 /** The keys of the webhooks' Secret that hold certificates, as PEM text. */
 export interface ServingCertificates {
@@ -24,14 +24,12 @@ export async function renewCertificates(
   const daysLeft = (certificate?: X509Certificate): number =>
     certificate ? (Date.parse(certificate.validTo) - now.getTime()) / DAY_MS : 0
   const trusted = parseBundle(stored['ca.crt']).filter((certificate) => daysLeft(certificate) > 0)
-  // The library that issues is large, and most starts need nothing from it.
-  const pki = (): Promise<typeof import('../pki.ts')> => import('../pki.ts')
 
   const keptAuthority =
     daysLeft(trusted[0]) > AUTHORITY.renewWithDaysLeft ? pairOf(trusted[0], stored['ca.key']) : undefined
   const authority =
     keptAuthority ??
-    (await (await pki()).createAuthority({ commonName: 'keelson-webhook-ca', days: AUTHORITY.days, now }))
+    (await (await loadIssuer()).createAuthority({ commonName: 'keelson-webhook-ca', days: AUTHORITY.days, now }))
 
   const [current] = parseBundle(stored['tls.crt'])
   const usable =
@@ -43,26 +41,10 @@ export async function renewCertificates(
   const keptServer = usable && daysLeft(current) > margin ? pairOf(current, stored['tls.key']) : undefined
   const server =
     keptServer ??
-    (await (await pki()).issueCertificate(authority, { commonName: 'keelson-webhook', hosts, days: SERVER.days, now }))
+    (await (
+      await loadIssuer()
+    ).issueCertificate(authority, { commonName: 'keelson-webhook', hosts, days: SERVER.days, now }))
 
   const bundle = new Set([authority.cert, ...trusted.map((certificate) => certificate.toString())])
   return { 'ca.crt': [...bundle].join(''), 'ca.key': authority.key, 'tls.crt': server.cert, 'tls.key': server.key }
-}
-
-function parseBundle(pem = ''): X509Certificate[] {
-  try {
-    return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map(
-      (block) => new X509Certificate(block),
-    )
-  } catch {
-    return []
-  }
-}
-
-function pairOf(certificate: X509Certificate | undefined, key = ''): KeyPair | undefined {
-  try {
-    return certificate?.checkPrivateKey(createPrivateKey(key)) ? { cert: certificate.toString(), key } : undefined
-  } catch {
-    return undefined
-  }
 }

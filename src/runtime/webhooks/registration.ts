@@ -11,6 +11,7 @@ import {
   ValidatingWebhookConfiguration,
 } from '../../kube/kinds.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectOf, type StringMap } from '../../kube/objects.ts'
+import { decodeData, encodeData } from '../../kube/secrets.ts'
 import { crdName } from '../api/crd.ts'
 import type { CustomKind } from '../api/kind.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
@@ -103,7 +104,7 @@ export class Registration {
   async #register(): Promise<void> {
     const { namespace, server, log } = this.#options
     const secret = this.#secret.store.get(keyOf({ namespace, name: WEBHOOKS_NAME }))
-    const stored = transcode(secret?.data ?? {}, 'base64', 'utf8')
+    const stored = decodeData(secret?.data)
     this.#signingKey = stored[SIGNING_KEY] ?? this.#signingKey
     const targets = this.#configurations
       .flatMap(({ store }) => store.get(WEBHOOKS_NAME)?.webhooks ?? [])
@@ -130,11 +131,7 @@ export class Registration {
   /** Guarded by version, so that of two replicas one wins and the other takes the winner's certificates. */
   async #store(data: StringMap, resourceVersion = ONLY_IF_ABSENT): Promise<void> {
     const { client, namespace, log } = this.#options
-    const secret = make(
-      Secret,
-      { namespace, name: WEBHOOKS_NAME, resourceVersion },
-      { data: transcode(data, 'utf8', 'base64') },
-    )
+    const secret = make(Secret, { namespace, name: WEBHOOKS_NAME, resourceVersion }, { data: encodeData(data) })
     this.#secret.store.recordWrite(await client.apply(Secret, secret, { signal: this.#stop.signal }))
     log.info({ secret: keyOf(secret.metadata) }, 'issued webhook certificates')
   }
@@ -173,8 +170,4 @@ function hostOf({ service, url = '' }: IWebhookClientConfig): string {
 
 export function atPath({ service, url }: IWebhookClientConfig, path: string): IWebhookClientConfig {
   return service ? { service: { ...service, path } } : { url: new URL(path, url).href }
-}
-
-function transcode(map: StringMap, from: BufferEncoding, to: BufferEncoding): StringMap {
-  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, Buffer.from(value, from).toString(to)]))
 }

@@ -1,0 +1,16 @@
+import type { StringMap } from './objects.ts'
+
+/** Secret data, and a ConfigMap's `binaryData`, as the wire carries it. */
+export function encodeData(values: StringMap): StringMap {
+  return transcode(values, 'utf8', 'base64')
+}
+
+export function decodeData(data: StringMap = {}): StringMap {
+  return transcode(data, 'base64', 'utf8')
+}
+
+function transcode(map: StringMap, from: BufferEncoding, to: BufferEncoding): StringMap {
+  return Object.fromEntries(
+    Object.entries(map).map(([key, value]) => [key, Buffer.from(String(value ?? ''), from).toString(to)]),
+  )
+}
