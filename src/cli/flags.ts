@@ -53,16 +53,26 @@ function flagOf(setting: string): string {
 }
 
 export function controllersFor(operators: Operator[], flags: OperatorFlags = {}): Controller[] {
+  return configured(operators, flags).flatMap(({ operator, settings }) => operator.controllers(settings))
+}
+
+export function noticesFor(operators: Operator[], flags: OperatorFlags): string[] {
+  return configured(operators, flags).flatMap(({ operator, settings }) => operator.notices?.(settings) ?? [])
+}
+
+function configured(
+  operators: Operator[],
+  flags: OperatorFlags,
+): { operator: Operator; settings: Record<string, unknown> }[] {
+  // An empty variable, as a chart leaves it, means the default.
+  const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== ''))
   return operators
     .filter(({ name }) => flags.operators?.includes(name) ?? true)
-    .flatMap((operator) => {
-      // An empty variable, as a chart leaves it, means the default.
-      const { data, error } = operator.settings.safeParse(
-        Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== '')),
-      )
+    .map((operator) => {
+      const { data, error } = operator.settings.safeParse(given)
       if (error)
         throw new Error(error.issues.map(({ path, message }) => `${flagOf(String(path[0]))}: ${message}`).join('; '))
-      return operator.controllers(data)
+      return { operator, settings: data }
     })
 }
 

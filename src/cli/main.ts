@@ -5,6 +5,7 @@ import { messageOf } from '../kube/errors.ts'
 import { ManifestError } from '../kube/manifests.ts'
 import { OPERATORS } from '../operators/index.ts'
 import { addCrdsCommand } from './crds.ts'
+import { addMigrateCommand } from './migrate.ts'
 import { ANSWER_IS_NO, COULD_NOT_RUN, tell } from './output.ts'
 import { addRenderCommand } from './render.ts'
 import { addRunCommand } from './run.ts'
@@ -17,7 +18,14 @@ const program = new Command('keelson')
   .showHelpAfterError('Add --help for the usage.')
   .exitOverride()
 
-for (const add of [addRunCommand, addSandboxCommand, addRenderCommand, addStatusCommand, addCrdsCommand])
+for (const add of [
+  addRunCommand,
+  addSandboxCommand,
+  addRenderCommand,
+  addStatusCommand,
+  addCrdsCommand,
+  addMigrateCommand,
+])
   add(program, OPERATORS)
 
 // A reader such as `head` may leave early, and that is no failure of ours.

@@ -1,6 +1,8 @@
 import { Option } from 'commander'
-import type { KubeObject } from '../kube/objects.ts'
+import type { Manifest } from '../kube/manifests.ts'
+import { describe, type KubeObject } from '../kube/objects.ts'
 import { toYaml } from '../kube/yaml.ts'
+import { formatProblem, type Problem } from '../runtime/problems.ts'
 
 export const ANSWER_IS_NO = 1
 export const COULD_NOT_RUN = 2
@@ -24,4 +26,9 @@ export function tell(text: string): void {
 export function printObjects(items: KubeObject[], format: ObjectFormat): void {
   if (format === 'json') print(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2))
   else process.stdout.write(items.map(toYaml).join('---\n'))
+}
+
+export function report(level: 'error' | 'warning', problems: Problem[], { object, locate }: Manifest): void {
+  for (const problem of problems)
+    tell(`${locate(problem.path ?? [])}: ${level}: ${describe(object)}: ${formatProblem(problem)}`)
 }

@@ -1,12 +1,11 @@
 import type { Command } from 'commander'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
-import { describe, groupKind, groupOf, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import { groupKind, groupOf, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
 import { type OfflineResult, renderOffline } from '../runtime/offline.ts'
 import type { Operator } from '../runtime/operator.ts'
-import { formatProblem, type Problem } from '../runtime/problems.ts'
 import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
-import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, tell } from './output.ts'
+import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, report, tell } from './output.ts'
 
 interface RenderFlags extends OperatorFlags {
   output: ObjectFormat
@@ -86,9 +85,4 @@ function notOurs(object: KubeObject, controllers: Controller[]): OfflineResult |
     mistakes: [],
     warnings: [{ path: ['kind'], message: `is skipped: in ${groupOf(object)}, Keelson serves ${siblings.join(', ')}` }],
   }
-}
-
-function report(level: 'error' | 'warning', problems: Problem[], { object, locate }: Manifest): void {
-  for (const problem of problems)
-    tell(`${locate(problem.path ?? [])}: ${level}: ${describe(object)}: ${formatProblem(problem)}`)
 }

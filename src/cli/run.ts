@@ -10,6 +10,7 @@ import {
   addOperatorChoice,
   addSettingFlags,
   controllersFor,
+  noticesFor,
   type OperatorFlags,
   positiveInteger,
 } from './flags.ts'
@@ -60,9 +61,11 @@ async function run(operators: Operator[], flags: RunFlags): Promise<void> {
     // A second signal does not wait for the graceful stop.
     process.on(name, () => (stop.signal.aborted ? process.exit(1) : stop.abort()))
   }
+  const log = createLogger(flags.logLevel)
+  for (const notice of noticesFor(operators, flags)) log.warn({ notice }, 'a setting has no effect')
   await runControllers(controllersFor(operators, flags), {
     connection: await connect(flags, process.env),
-    log: createLogger(flags.logLevel),
+    log,
     signal: stop.signal,
     workers: flags.maxConcurrentReconciles,
     probes: probes || undefined,

@@ -1,4 +1,5 @@
 import type { Operator } from '../runtime/operator.ts'
+import { loki } from './loki/operator.ts'
 import { openTelemetry } from './opentelemetry/operator.ts'
 
-export const OPERATORS: Operator[] = [openTelemetry]
+export const OPERATORS: Operator[] = [loki, openTelemetry]

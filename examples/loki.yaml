@@ -1,0 +1,40 @@
+# The smallest Loki, with a ruler and one alert. Outside the sandbox, the Secret has to describe a real bucket.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: log-bucket
+stringData:
+  endpoint: http://s3.example.test:9000
+  bucketnames: logs
+  access_key_id: demo
+  access_key_secret: demo
+---
+apiVersion: loki.grafana.com/v1
+kind: LokiStack
+metadata:
+  name: logs
+spec:
+  size: 1x.demo
+  storageClassName: standard
+  storage:
+    secret: { name: log-bucket, type: s3 }
+    schemas:
+      - { version: v13, effectiveDate: "2024-01-01" }
+  template:
+    ingester: { replicas: 2 }
+  rules:
+    enabled: true
+    selector: {}
+---
+apiVersion: loki.grafana.com/v1
+kind: AlertingRule
+metadata:
+  name: checkout-errors
+spec:
+  tenantID: shop
+  groups:
+    - name: checkout
+      rules:
+        - alert: CheckoutErrors
+          expr: sum(count_over_time({service_name="checkout"} |= "error" [5m])) > 10
+          for: 5m

@@ -1,0 +1,150 @@
+import type { IPodAntiAffinity, IResourceRequirements, IToleration } from 'kubernetes-models/v1'
+import * as z from 'zod'
+import { dig } from '../../../kube/json.ts'
+import type { ObjectOf } from '../../../kube/objects.ts'
+import type { LabelSelector } from '../../../kube/selectors.ts'
+import { embedded, int32, object, stringMap } from '../../../runtime/api/fields.ts'
+import { defineKind } from '../../../runtime/api/kind.ts'
+import { limitsSchema } from './limits.ts'
+import { v1beta1 } from './retired.ts'
+import { caReference, tenantsSchema } from './tenants.ts'
+
+const schemaEntry = object({
+  version: z.enum(['v11', 'v12', 'v13']),
+  effectiveDate: z
+    .string()
+    .regex(/^[0-9]{4,}-[0-9]{2}-[0-9]{2}$/, 'must be a date as YYYY-MM-DD')
+    .describe('From midnight UTC of this day.'),
+})
+
+const credentialMode = z.enum(['static', 'token', 'token-cco'])
+const ruleSet = z.enum(['None', 'RestrictIngressEgress'])
+
+const component = object({
+  replicas: int32.describe("Defaults to the size's."),
+  resources: embedded<IResourceRequirements>('ResourceRequirements').describe(
+    "Laid over the size's requests, one resource at a time.",
+  ),
+  nodeSelector: stringMap,
+  tolerations: z.array(embedded<IToleration>('Toleration')),
+  podAntiAffinity: embedded<IPodAntiAffinity>('PodAntiAffinity').describe(
+    'Replaces the default, which prefers one pod to a node.',
+  ),
+}).partial()
+
+function forEachComponent<T>(field: T) {
+  return {
+    compactor: field,
+    distributor: field,
+    ingester: field,
+    querier: field,
+    queryFrontend: field,
+    indexGateway: field,
+    gateway: field,
+    ruler: field,
+    patternIngester: field,
+  }
+}
+
+const specSchema = object({
+  managementState: z
+    .enum(['Managed', 'Unmanaged'])
+    .default('Managed')
+    .describe('While Unmanaged, the operator writes nothing.'),
+  size: z
+    .enum(['1x.demo', '1x.pico', '1x.extra-small', '1x.small', '1x.medium'])
+    .describe('Picks replicas, requests, volumes and default limits.'),
+  storageClassName: z.string().describe('The class of every volume claim. Claims that exist keep theirs.'),
+  storage: object({
+    secret: object({
+      name: z.string(),
+      type: z.enum(['azure', 'gcs', 's3', 'swift', 'alibabacloud']),
+      credentialMode: credentialMode.optional().describe("Worked out from the Secret's keys if unset."),
+    }).describe('The Secret that describes the bucket.'),
+    schemas: z
+      .array(schemaEntry)
+      .min(1)
+      .default([{ effectiveDate: '2020-10-11', version: 'v11' }])
+      .describe('How logs are stored, by date. An entry that has taken effect can never change.'),
+    tls: caReference.optional().describe("The authority of the object store's certificate, for s3 and swift."),
+  }).describe('The object store that holds the logs.'),
+  ...object({
+    replication: object({
+      factor: int32.min(1).describe('How many ingesters get each line.'),
+      zones: z
+        .array(object({ topologyKey: z.string(), maxSkew: z.int().default(1) }))
+        .describe('Node labels that tell zones apart.'),
+    }).partial(),
+    replicationFactor: int32.min(1).describe('Use replication.factor.'),
+    template: object({ ...forEachComponent(component), useRequestsAsLimits: z.boolean() })
+      .partial()
+      .describe('Settings for each component. Naming patternIngester turns that component on.'),
+    limits: limitsSchema.describe('Limits and retention, for all tenants and for each.'),
+    hashRing: object({
+      type: z.enum(['memberlist']).default('memberlist'),
+      memberlist: object({ instanceAddrType: z.enum(['default', 'podIP']), enableIPv6: z.boolean() })
+        .partial()
+        .optional(),
+    }).describe('Which address a component gives its peers.'),
+    proxy: object({ httpProxy: z.string(), httpsProxy: z.string(), noProxy: z.string() })
+      .partial()
+      .describe("The proxy for Loki's own requests."),
+    rules: object({
+      enabled: z.boolean(),
+      selector: embedded<LabelSelector>('LabelSelector')
+        .optional()
+        .describe('Which rules to take. Absent takes none, and {} all.'),
+      namespaceSelector: embedded<LabelSelector>('LabelSelector')
+        .optional()
+        .describe("Namespaces to take rules from, beside the stack's own."),
+    }).describe('Runs the ruler.'),
+    tenants: tenantsSchema.describe(
+      'Puts a gateway in front of Loki, which authenticates and authorizes. Without this there is none.',
+    ),
+    networkPolicies: object({ ruleSet }).describe('Confines the pods to the traffic that they need.'),
+  }).partial().shape,
+})
+
+export const LokiStack = defineKind({
+  apiVersion: 'loki.grafana.com/v1',
+  kind: 'LokiStack',
+  plural: 'lokistacks',
+  categories: ['logging'],
+  description: 'Runs Loki as separate components on an object store.',
+  spec: specSchema,
+  status: {
+    components: object(forEachComponent(z.record(z.string(), z.array(z.string()))))
+      .partial()
+      .optional()
+      .describe("Each component's pods, by state."),
+    storage: object({
+      credentialMode,
+      schemas: z.array(schemaEntry).describe('The record of how logs have been stored.'),
+    })
+      .partial()
+      .optional(),
+    networkPolicyStatus: object({ ruleSet, objectStorageAllowedEgressPorts: z.array(int32) })
+      .partial()
+      .optional(),
+  },
+  columns: [
+    { name: 'Size', type: 'string', jsonPath: '.spec.size' },
+    { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+    { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
+    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+  ],
+  olderVersions: [
+    // There the factor defaulted to 1, and in v1 it defaults to the size's.
+    v1beta1(specSchema, (resource) =>
+      dig(resource.spec, 'replication')
+        ? resource
+        : { ...resource, spec: { replicationFactor: 1, ...(resource.spec as object) } },
+    ),
+  ],
+})
+
+export type LokiStack = ObjectOf<typeof LokiStack>
+export type StackSpec = LokiStack['spec']
+export type SchemaEntry = z.infer<typeof schemaEntry>
+export type CredentialMode = z.infer<typeof credentialMode>
+export type ComponentField = keyof ReturnType<typeof forEachComponent>

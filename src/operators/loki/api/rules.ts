@@ -1,0 +1,63 @@
+import * as z from 'zod'
+import type { ObjectOf } from '../../../kube/objects.ts'
+import { int32, object, stringMap } from '../../../runtime/api/fields.ts'
+import { defineKind, type PrinterColumn } from '../../../runtime/api/kind.ts'
+import { v1beta1 } from './retired.ts'
+
+/** As Prometheus writes one. */
+export const promDuration = z
+  .string()
+  .regex(
+    /^(0|([0-9]+y)?([0-9]+w)?([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?)$/,
+    'must be a duration such as 30s or 1h15m',
+  )
+
+export const PICKED_UP_COLUMNS: PrinterColumn[] = [
+  { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+  { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
+  { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+]
+
+const common = { expr: z.string().describe('A LogQL metric query.'), labels: stringMap.optional() }
+
+function rulesSpec<Rule extends z.ZodType>(rule: Rule) {
+  const group = object({
+    name: z.string(),
+    interval: promDuration.default('1m'),
+    limit: int32.optional().describe('The most alerts or series that a rule may yield. 0 is no limit.'),
+    rules: z.array(rule),
+  })
+  return object({
+    tenantID: z.string().describe('The tenant whose logs the rules read.'),
+    groups: z.array(group).optional(),
+  })
+}
+
+const alertingSpec = rulesSpec(
+  object({ alert: z.string().optional(), ...common, for: promDuration.optional(), annotations: stringMap.optional() }),
+)
+const recordingSpec = rulesSpec(object({ record: z.string().optional(), ...common }))
+
+export const AlertingRule = defineKind({
+  apiVersion: 'loki.grafana.com/v1',
+  kind: 'AlertingRule',
+  plural: 'alertingrules',
+  description: 'Alerts that the ruler of a LokiStack evaluates.',
+  spec: alertingSpec,
+  status: {},
+  columns: PICKED_UP_COLUMNS,
+  olderVersions: [v1beta1(alertingSpec)],
+})
+
+export const RecordingRule = defineKind({
+  apiVersion: 'loki.grafana.com/v1',
+  kind: 'RecordingRule',
+  plural: 'recordingrules',
+  description: 'Metrics that the ruler of a LokiStack derives from logs.',
+  spec: recordingSpec,
+  status: {},
+  columns: PICKED_UP_COLUMNS,
+  olderVersions: [v1beta1(recordingSpec)],
+})
+
+export type Rules = ObjectOf<typeof AlertingRule> | ObjectOf<typeof RecordingRule>

@@ -1,0 +1,11 @@
+import { defineOperator } from '../../runtime/operator.ts'
+import { ruleControllers } from './rules/controllers.ts'
+import { settingsSchema } from './settings.ts'
+import { stackController } from './stack/controller.ts'
+
+export const loki = defineOperator({
+  name: 'loki',
+  settings: settingsSchema,
+  notices: ({ config }) => config.unused.map((field) => `Keelson does not act on ${field} in the file of --config`),
+  controllers: (settings) => [stackController(settings), ...ruleControllers(settings.config.gates)],
+})

@@ -1,0 +1,121 @@
+/** Rules and RulerConfigs have no children. Their controllers check them, and say whether a stack has picked them up. */
+import { ConfigMap, Namespace } from '../../../kube/kinds.ts'
+import { keyOf } from '../../../kube/objects.ts'
+import type { StatedCondition } from '../../../runtime/api/conditions.ts'
+import type { CustomKind } from '../../../runtime/api/kind.ts'
+import { OWNER_UID_LABEL } from '../../../runtime/children/marks.ts'
+import { type Controller, cached, defineController, type ReadContext } from '../../../runtime/controller.ts'
+import { LokiStack } from '../api/lokistack.ts'
+import { RulerConfig } from '../api/ruler-config.ts'
+import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'
+import { COMPONENT_LABEL, INSTANCE_LABEL, RULER, STACK_LABELS } from '../components.ts'
+import type { Gates } from '../gates.ts'
+import { checkRulerConfig, checkRules } from './checks.ts'
+import { fileName, MAX_SHARD_BYTES, selects, validFile } from './files.ts'
+
+export function ruleControllers(gates: Gates): Controller[] {
+  return [
+    rulesController(AlertingRule, gates, gates.alertingRuleWebhook),
+    rulesController(RecordingRule, gates, gates.recordingRuleWebhook),
+    rulerConfigController(gates),
+  ]
+}
+
+function rulesController(kind: CustomKind<Rules>, gates: Gates, validatesAtAdmission: boolean): Controller<Rules> {
+  return defineController({
+    for: kind,
+    owns: [],
+    // This selector is that of the children's cache, so the two share a watch.
+    reads: [
+      cached(kind),
+      cached(LokiStack),
+      cached(ConfigMap, { matchExpressions: [{ key: OWNER_UID_LABEL, operator: 'Exists' }] }),
+      Namespace,
+    ],
+    validatesAtAdmission,
+    validate: (rules, findings) => checkRules(rules, gates, findings),
+    render: () => [],
+    status: async (rules, { error }, context) =>
+      error
+        ? {}
+        : {
+            conditions: [await pickedUp(kind, (await context.get(kind, rules.metadata.name)) ?? rules, gates, context)],
+          },
+  })
+}
+
+/** Goes by what is in the stacks' ConfigMaps, and not by what ought to be. */
+async function pickedUp(
+  kind: CustomKind<Rules>,
+  rules: Rules,
+  gates: Gates,
+  context: ReadContext,
+): Promise<StatedCondition> {
+  const loadedBy: string[] = []
+  const awaited: string[] = []
+  for (const resource of await context.list(LokiStack, { namespace: null })) {
+    // A stack with a broken selector says so in its own status.
+    if (!(await selects(resource, rules, context).catch(() => false))) continue
+    const file = validFile(kind, rules, { resource, gates })
+    if (file === undefined)
+      return notReady(
+        'TooLarge',
+        `as a file, these rules are over the limit of ${MAX_SHARD_BYTES} bytes. Split them into several resources`,
+      )
+    const { namespace, name } = resource.metadata
+    const shards = await context.list(ConfigMap, {
+      namespace,
+      selector: { matchLabels: { ...STACK_LABELS, [INSTANCE_LABEL]: name, [COMPONENT_LABEL]: RULER.name } },
+    })
+    const found = shards.some(({ data }) => data?.[fileName(rules.metadata)] === file) ? loadedBy : awaited
+    found.push(keyOf(resource.metadata))
+  }
+  if (awaited.length > 0)
+    return notReady(
+      'NotPickedUp',
+      `LokiStack ${awaited.join(', ')} selects these rules, and has not picked up this version. If this lasts, see its status`,
+    )
+  if (loadedBy.length === 0)
+    return notReady(
+      'NotSelected',
+      'no LokiStack selects these rules: see spec.rules.enabled, selector and namespaceSelector of the stack',
+    )
+  return ready(`Picked up by LokiStack ${loadedBy.join(', ')}`)
+}
+
+function rulerConfigController(gates: Gates): Controller<RulerConfig> {
+  return defineController({
+    for: RulerConfig,
+    owns: [],
+    reads: [cached(LokiStack)],
+    validatesAtAdmission: gates.rulerConfigWebhook,
+    validate: checkRulerConfig,
+    render: () => [],
+    status: async ({ metadata }, { error }, context) =>
+      error ? {} : { conditions: [usedBy(await context.get(LokiStack, metadata.name), metadata.name)] },
+  })
+}
+
+function usedBy(stack: LokiStack | undefined, name: string): StatedCondition {
+  if (!stack)
+    return notReady(
+      'NotSelected',
+      `a RulerConfig applies to the LokiStack of its own name, and there is none named ${name} in this namespace`,
+    )
+  if (!stack.spec?.rules?.enabled) return notReady('NotSelected', `LokiStack ${name} does not have spec.rules.enabled`)
+  if (stack.spec.managementState === 'Unmanaged') return notReady('NotPickedUp', `LokiStack ${name} is Unmanaged`)
+  const degraded = stack.status?.conditions?.find(
+    ({ type, status, reason }) => type === 'Degraded' && status === 'True' && !reason.startsWith('ReasonZoneAware'),
+  )
+  return degraded
+    ? notReady('NotPickedUp', `LokiStack ${name} is degraded: ${degraded.message}`)
+    : ready(`Picked up by LokiStack ${name}`)
+}
+
+function ready(message: string): StatedCondition {
+  return { type: 'Ready', status: 'True', reason: 'PickedUp', message }
+}
+
+function notReady(reason: string, message: string): StatedCondition {
+  return { type: 'Ready', status: 'False', reason, message }
+}

@@ -1,0 +1,156 @@
+import { compareText } from '../../../kube/json.ts'
+import { ConfigMap, make, Namespace } from '../../../kube/kinds.ts'
+import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
+import { matchesSelector } from '../../../kube/selectors.ts'
+import { toYaml } from '../../../kube/yaml.ts'
+import { type CustomKind, parseResource } from '../../../runtime/api/kind.ts'
+import type { ReadContext, RenderContext } from '../../../runtime/controller.ts'
+import { InvalidInput } from '../../../runtime/problems.ts'
+import type { LokiStack } from '../api/lokistack.ts'
+import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'
+import { RULER } from '../components.ts'
+import { VOLUME_DIRS } from '../config/loki-config.ts'
+import type { Gates } from '../gates.ts'
+import { NAMESPACE_LABELS } from '../gateway/openshift.ts'
+import { mounted, type PodPart } from '../pod-parts.ts'
+import type { Stack } from '../stack.ts'
+import { checkRules, isTenantId, type Rule } from './checks.ts'
+
+/** A ConfigMap's 1 MiB, less room for its metadata. */
+export const MAX_SHARD_BYTES = 998_576
+
+export const RULE_KINDS: CustomKind<Rules>[] = [AlertingRule, RecordingRule]
+
+export function fileName({ namespace, name, uid = 'uid' }: ObjectMeta): string {
+  // A key has 253 characters at most, and the UID alone is unique.
+  return `${`${namespace}-${name}`.slice(0, 210)}-${uid}.yaml`
+}
+
+export function ruleFile(
+  { metadata: { namespace = '' }, spec: { tenantID, groups = [] } }: Rules,
+  { spec }: LokiStack,
+): string {
+  // OpenShift's console groups alerts by namespace, and its gateway shows them to those who may see that namespace.
+  const platformLabels = ['namespace', ...(tenantID === 'application' ? NAMESPACE_LABELS : [])].map((label) => [
+    label,
+    namespace,
+  ])
+  const labelled =
+    spec.tenants?.mode === 'openshift-logging' &&
+    ['application', 'infrastructure', 'audit', 'network'].includes(tenantID)
+  const added: StringMap = { ...(labelled && Object.fromEntries(platformLabels)), tenantId: tenantID }
+  return toYaml({
+    groups: groups.map((group) => ({
+      ...group,
+      rules: (group.rules as Rule[]).map((rule) => ({ ...rule, labels: { ...rule.labels, ...added } })),
+    })),
+  })
+}
+
+/** Whether a stack asks for these rules. */
+export async function selects(
+  { metadata, spec: { rules } }: LokiStack,
+  candidate: KubeObject,
+  context: ReadContext,
+): Promise<boolean> {
+  const { namespace = '', labels } = candidate.metadata
+  if (!rules?.enabled || !rules.selector || !matchesSelector(rules.selector, labels)) return false
+  if (namespace === metadata.namespace) return true
+  return (
+    rules.namespaceSelector !== undefined &&
+    matchesSelector(rules.namespaceSelector, (await context.get(Namespace, namespace))?.metadata.labels)
+  )
+}
+
+interface File {
+  tenant: string
+  name: string
+  text: string
+}
+
+/** The selected rules, packed into ConfigMaps and projected into one folder for each tenant. */
+export async function ruleShards(
+  stack: Stack,
+  context: RenderContext,
+): Promise<{ configMaps: KubeObject[]; pod: PodPart }> {
+  const { selector, namespaceSelector } = stack.spec.rules ?? {}
+  const running: StringMap = Object.assign({}, ...context.existing(ConfigMap).map(({ data }) => data))
+  const files: File[] = []
+  for (const kind of selector ? RULE_KINDS : []) {
+    for (const stored of await context.list(kind, { selector, namespace: namespaceSelector ? null : undefined })) {
+      if (!(await selects(stack.resource, stored, context))) continue
+      const [name, tenant] = [fileName(stored.metadata), String(stored.spec?.tenantID)]
+      // A broken edit shows in the rule's own status. It must stop neither the stack nor the alerts that ran before it.
+      const text = validFile(kind, stored, stack) ?? running[name]
+      if (text !== undefined && isTenantId(tenant)) files.push({ tenant, name, text })
+    }
+  }
+  const shards = pack(files.sort((a, b) => compareText(a.tenant, b.tenant) || compareText(a.name, b.name)))
+  const nameOf = (index: number): string => stack.child('rules', String(index))
+  const sources = shards.map((shard, index) => ({
+    configMap: {
+      name: nameOf(index),
+      items: shard.map(({ tenant, name }) => ({ key: name, path: `${tenant}/${name}` })),
+    },
+  }))
+  return {
+    configMaps: shards.map((shard, index) =>
+      make(
+        ConfigMap,
+        { name: nameOf(index), labels: stack.labels(RULER) },
+        { data: shard.length > 0 ? Object.fromEntries(shard.map(({ name, text }) => [name, text])) : undefined },
+      ),
+    ),
+    pod: mounted('rules', VOLUME_DIRS.rules, { projected: { sources } }),
+  }
+}
+
+function sizeOf({ name, text }: Omit<File, 'tenant'>): number {
+  return Buffer.byteLength(name + text)
+}
+
+/** There is always a first shard, so that the ruler has something to mount. */
+function pack(files: File[]): File[][] {
+  const shards: File[][] = [[]]
+  let room = MAX_SHARD_BYTES
+  for (const file of files) {
+    if (sizeOf(file) > room) {
+      shards.push([])
+      room = MAX_SHARD_BYTES
+    }
+    shards.at(-1)?.push(file)
+    room -= sizeOf(file)
+  }
+  return shards
+}
+
+/** By the cached object, which a change replaces. Every change of a pod wakes its stack, and parsing LogQL is slow. */
+const checked = new WeakMap<Rules, Map<string | undefined, string | undefined>>()
+
+/** The file of a stored resource as it would be for this stack, or undefined if it cannot be one. */
+export function validFile(
+  kind: CustomKind<Rules>,
+  stored: Rules,
+  { resource, gates }: { resource: LokiStack; gates: Gates },
+): string | undefined {
+  const byMode = checked.get(stored) ?? new Map()
+  checked.set(stored, byMode)
+  const mode = resource.spec.tenants?.mode
+  if (!byMode.has(mode)) byMode.set(mode, buildIfValid(kind, stored, resource, gates))
+  return byMode.get(mode)
+}
+
+function buildIfValid(kind: CustomKind<Rules>, stored: Rules, stack: LokiStack, gates: Gates): string | undefined {
+  try {
+    const rules = parseResource(kind, stored)
+    const reject = (): never => {
+      throw new InvalidInput('InvalidSpec', [])
+    }
+    checkRules(rules, gates, { reject, warn() {} })
+    const text = ruleFile(rules, stack)
+    return sizeOf({ name: fileName(rules.metadata), text }) <= MAX_SHARD_BYTES ? text : undefined
+  } catch (error) {
+    if (error instanceof InvalidInput) return undefined
+    throw error
+  }
+}

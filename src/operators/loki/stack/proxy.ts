@@ -1,0 +1,23 @@
+import { dig } from '../../../kube/json.ts'
+import type { ReadContext } from '../../../runtime/controller.ts'
+import type { StackSpec } from '../api/lokistack.ts'
+import { CLUSTER, ClusterProxy } from '../api/openshift.ts'
+import type { PodPart } from '../pod-parts.ts'
+import type { Stack } from '../stack.ts'
+
+export type ProxySettings = NonNullable<StackSpec['proxy']>
+
+export async function readProxy(stack: Stack, context: ReadContext): Promise<ProxySettings> {
+  if (stack.spec.proxy || !stack.hasOpenShiftTenants) return stack.spec.proxy ?? {}
+  // The status, unlike the spec, includes the cluster's own networks in noProxy.
+  return dig(await context.get(ClusterProxy, CLUSTER), 'status') ?? {}
+}
+
+export function proxyPodPart({ httpProxy, httpsProxy, noProxy }: ProxySettings): PodPart {
+  const variables = Object.entries({ HTTP_PROXY: httpProxy, HTTPS_PROXY: httpsProxy, NO_PROXY: noProxy })
+  return {
+    env: variables.flatMap(([name, value]) =>
+      value ? [name, name.toLowerCase()].map((spelling) => ({ name: spelling, value })) : [],
+    ),
+  }
+}

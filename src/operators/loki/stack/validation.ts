@@ -1,0 +1,143 @@
+import { messageOf } from '../../../kube/errors.ts'
+import { parseQuantity } from '../../../kube/quantity.ts'
+import { formatSelector } from '../../../kube/selectors.ts'
+import type { Findings } from '../../../runtime/problems.ts'
+import { COMPACTOR, GATEWAY, INGESTER, RULER } from '../components.ts'
+import { sharedOtlp, streamLabelsIn } from '../config/otlp.ts'
+import { everyLimits } from '../config/timeouts.ts'
+import { analyzeQuery } from '../rules/logql.ts'
+import type { Stack } from '../stack.ts'
+import { reduceSchemas, schemaProblems } from '../storage/schemas.ts'
+
+/** What fits in the label that Kubernetes derives from the name of the index gateway's StatefulSet. */
+const MAX_NAME_LENGTH = 38
+
+export function validateStack(stack: Stack, findings: Findings & { now: Date }): void {
+  const { name, spec, resource } = stack
+  if (name.length > MAX_NAME_LENGTH || !/^[a-z][^.]*$/.test(name)) {
+    findings.reject(
+      ['metadata', 'name'],
+      `must start with a letter, have no dot, and be at most ${MAX_NAME_LENGTH} characters, since Services and pods are named after it`,
+    )
+  }
+  for (const { path = [], message, reason } of schemaProblems(
+    spec.storage.schemas,
+    resource.status?.storage?.schemas ?? [],
+    findings.now,
+  )) {
+    findings.reject(path, message, reason)
+  }
+  if (reduceSchemas(spec.storage.schemas).at(-1)?.version !== 'v13') {
+    findings.warn(
+      ['spec', 'storage', 'schemas'],
+      'add an entry for v13 with a date in the future. OTLP and structured metadata need it',
+      'StorageNeedsSchemaUpdate',
+    )
+  }
+  checkRing(stack, findings)
+  checkTemplate(stack, findings)
+  checkRetention(stack, findings)
+  checkOtlp(stack, findings)
+  checkRuleSelectors(stack, findings)
+  warnOfIdleGatewayFields(stack, findings)
+}
+
+function checkRing(stack: Stack, findings: Findings): void {
+  const { replication, replicationFactor, hashRing } = stack.spec
+  if (replication && replicationFactor)
+    findings.reject(
+      ['spec', 'replicationFactor'],
+      'cannot stand beside replication: use replication.factor',
+      'InvalidReplicationConfiguration',
+    )
+  if (hashRing?.memberlist?.enableIPv6 && hashRing.memberlist.instanceAddrType === 'default') {
+    findings.reject(['spec', 'hashRing', 'memberlist', 'instanceAddrType'], 'must be podIP or unset with enableIPv6')
+  }
+  const [ingesters, factor] = [stack.replicas(INGESTER), stack.replicationFactor]
+  if (ingesters <= factor) {
+    const message = `with ${ingesters} and a replication factor of ${factor}, writes stop whenever an ingester restarts. Run more ingesters than the factor`
+    findings.warn(['spec', 'template', 'ingester', 'replicas'], message, 'InsufficientIngesterReplicas')
+  }
+}
+
+function checkTemplate(stack: Stack, findings: Findings): void {
+  for (const component of stack.components) {
+    const at = ['spec', 'template', component.field]
+    const { replicas } = stack.spec.template?.[component.field] ?? {}
+    if (replicas !== undefined && replicas < 0) findings.reject([...at, 'replicas'], 'must not be negative')
+    else if (replicas !== undefined && replicas !== stack.replicas(component)) {
+      findings.warn(
+        [...at, 'replicas'],
+        component === COMPACTOR
+          ? 'has no effect: there is always one compactor'
+          : `0 counts as unset, so the size's ${stack.replicas(component)} run`,
+      )
+    }
+    const { requests = {}, limits = {} } = stack.resources(component)
+    for (const [resource, limit] of Object.entries(limits)) {
+      const request = requests[resource] ?? 0
+      if ((parseQuantity(limit) ?? 0) < (parseQuantity(request) ?? 0))
+        findings.reject([...at, 'resources', 'limits', resource], `is below the request of ${request}. Lower that too`)
+    }
+  }
+}
+
+/** Loki does not start on a selector that it cannot read. */
+function checkRetention({ spec }: Stack, findings: Findings): void {
+  for (const { limits, path } of everyLimits(spec)) {
+    for (const [index, { selector }] of (limits.retention?.streams ?? []).entries()) {
+      const { problem } = analyzeQuery(selector, 'LogExpr')
+      if (problem) findings.reject([...path, 'retention', 'streams', index, 'selector'], problem)
+    }
+  }
+}
+
+function checkOtlp({ spec }: Stack, findings: Findings): void {
+  const shared = sharedOtlp(spec)
+  for (const { limits, path } of everyLimits(spec)) {
+    const labels = streamLabelsIn([...shared, limits.otlp ?? {}]).filter(({ regex }) => !regex)
+    for (const [index, { name, regex }] of (limits.otlp?.drop?.resourceAttributes ?? []).entries()) {
+      if (!regex && labels.some((label) => label.name === name))
+        findings.reject(
+          [...path, 'otlp', 'drop', 'resourceAttributes', index],
+          `${name} is a stream label, and so cannot be dropped`,
+        )
+    }
+  }
+  const { global, tenants = {} } = spec.limits ?? {}
+  const listsTenants = spec.tenants?.mode === 'static' || spec.tenants?.mode === 'dynamic'
+  if (!listsTenants || (!global?.otlp && Object.keys(tenants).length === 0) || streamLabelsIn(shared).length > 0) return
+  const without = (spec.tenants?.authentication ?? [])
+    .map(({ tenantName }) => tenantName)
+    .filter((name) => streamLabelsIn([tenants[name]?.otlp ?? {}]).length === 0)
+  if (without.length > 0)
+    findings.reject(
+      ['spec', 'limits'],
+      `needs otlp.streamLabels, under global or for every tenant, and ${without.join(', ')} has none`,
+    )
+}
+
+function checkRuleSelectors(stack: Stack, findings: Findings): void {
+  for (const field of ['selector', 'namespaceSelector'] as const) {
+    try {
+      formatSelector(stack.spec.rules?.[field] ?? {})
+    } catch (error) {
+      findings.reject(['spec', 'rules', field], messageOf(error))
+    }
+  }
+  if (stack.runs(RULER) && !stack.spec.rules?.selector)
+    findings.warn(['spec', 'rules'], 'has no selector, and so takes no rules. selector: {} takes all')
+}
+
+function warnOfIdleGatewayFields(stack: Stack, findings: Findings): void {
+  const { tenants } = stack.spec
+  const at = ['spec', 'tenants']
+  if (tenants && !stack.runs(GATEWAY))
+    findings.warn(at, 'has no effect, and nothing authenticates, because the gate lokiStackGateway is off')
+  if (!stack.tenants || stack.gates.httpEncryption) return
+  const needsEncryption = 'has no effect, because the gate httpEncryption is off'
+  if (tenants?.gateway?.tls) findings.warn([...at, 'gateway', 'tls'], needsEncryption)
+  if (tenants?.passthrough?.ca) findings.warn([...at, 'passthrough', 'ca'], needsEncryption)
+  if (tenants?.authentication?.some(({ mTLS }) => mTLS))
+    findings.warn([...at, 'authentication'], `mTLS ${needsEncryption}`)
+}

@@ -1,0 +1,149 @@
+import type { IStatefulSetSpec } from 'kubernetes-models/apps/v1'
+import type { IContainer, IPodTemplateSpec } from 'kubernetes-models/v1'
+import { Deployment, make, StatefulSet } from '../../../kube/kinds.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import { parseQuantity } from '../../../kube/quantity.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
+import { type Component, INDEX_GATEWAY, PORTS, QUERY_FRONTEND, RULER } from '../components.ts'
+import { VOLUME_DIRS } from '../config/loki-config.ts'
+import { combine, type PodPart } from '../pod-parts.ts'
+import type { Stack } from '../stack.ts'
+import { podTemplate } from './pod-template.ts'
+import { isZoned, zoneWait } from './zones.ts'
+
+/** The user and group of Loki's image. */
+const LOKI_ID = 10_001
+const BUILD_INFO = '/loki/api/v1/status/buildinfo'
+
+type ClaimTemplate = NonNullable<IStatefulSetSpec['volumeClaimTemplates']>[number]
+
+export interface WorkloadInputs {
+  part: PodPart
+  /** There the platform assigns each pod's user and group, and refuses one that states others. */
+  onOpenShift: boolean
+}
+
+export async function lokiWorkload(
+  stack: Stack,
+  component: Component,
+  inputs: WorkloadInputs,
+  context: RenderContext,
+): Promise<KubeObject> {
+  const metadata = stack.metadata(component)
+  const common = { replicas: stack.replicas(component), selector: { matchLabels: selectorLabels(stack, component) } }
+  if (!component.claims)
+    return make(Deployment, metadata, {
+      spec: { ...common, strategy: { type: 'RollingUpdate' }, template: template(stack, component, inputs) },
+    })
+
+  const live = (await context.current(StatefulSet, metadata.name))?.spec
+  // Volumes belong to root, and Loki does not run as root. A group that somebody has set by hand stays.
+  const fsGroup = live?.template.spec?.securityContext?.fsGroup ?? (inputs.onOpenShift ? undefined : LOKI_ID)
+  return make(StatefulSet, metadata, {
+    spec: {
+      ...common,
+      // The Go operator's have none, and it cannot be added.
+      serviceName: '',
+      podManagementPolicy: component === RULER ? 'Parallel' : 'OrderedReady',
+      revisionHistoryLimit: 10,
+      volumeClaimTemplates: claimTemplates(stack, component, live?.volumeClaimTemplates, context),
+      template: template(stack, component, inputs, fsGroup),
+    },
+  })
+}
+
+function selectorLabels(stack: Stack, component: Component): Record<string, string> {
+  return { ...stack.labels(component), 'loki.grafana.com/gossip': 'true' }
+}
+
+function template(stack: Stack, component: Component, inputs: WorkloadInputs, fsGroup?: number): IPodTemplateSpec {
+  const zone = isZoned(stack, component) ? zoneWait(stack, inputs.onOpenShift ? undefined : LOKI_ID) : undefined
+  const claimMounts = component.claims?.map((name) => ({ name, mountPath: VOLUME_DIRS[name] }))
+  const part = combine({ args: [`-target=${component.name}`], mounts: claimMounts }, inputs.part, zone?.pod)
+  return podTemplate(stack, component, {
+    name: `loki-${component.name}-${stack.name}`,
+    labels: selectorLabels(stack, component),
+    part,
+    spec: {
+      serviceAccountName: component === RULER && stack.hasOpenShiftTenants ? stack.child(RULER) : stack.name,
+      securityContext: fsGroup === undefined ? undefined : { fsGroup },
+      initContainers: zone && [zone.initContainer],
+      containers: [container(stack, component, part)],
+    },
+  })
+}
+
+function container(stack: Stack, component: Component, { args, env, mounts }: PodPart): IContainer {
+  const { httpEncryption } = stack.gates
+  const probed = httpEncryption
+    ? ({ port: PORTS.healthChecks, scheme: 'HTTPS' } as const)
+    : ({ port: PORTS.http, scheme: 'HTTP' } as const)
+  return {
+    name: `loki-${component.name}`,
+    image: stack.settings.lokiImage,
+    imagePullPolicy: 'IfNotPresent',
+    args,
+    env,
+    ports: [
+      { name: 'metrics', containerPort: PORTS.http },
+      { name: 'grpclb', containerPort: PORTS.grpc },
+      ...(component.hasGossipPort ? [{ name: 'gossip-ring', containerPort: PORTS.gossip }] : []),
+      ...(httpEncryption ? [{ name: 'healthchecks', containerPort: PORTS.healthChecks }] : []),
+    ],
+    resources: stack.resources(component),
+    volumeMounts: mounts,
+    livenessProbe: {
+      httpGet: { path: BUILD_INFO, ...probed },
+      periodSeconds: 30,
+      timeoutSeconds: 2,
+      failureThreshold: 10,
+    },
+    readinessProbe: {
+      // A frontend is not ready until a querier has connected, and queriers find only those that are ready.
+      httpGet: { path: component === QUERY_FRONTEND ? BUILD_INFO : '/ready', ...probed },
+      initialDelaySeconds: 15,
+      periodSeconds: 10,
+      timeoutSeconds: 1,
+      failureThreshold: 3,
+    },
+  }
+}
+
+/** Templates cannot change, and replacing the StatefulSet would not change the claims. So the live ones stay. */
+function claimTemplates(
+  stack: Stack,
+  component: Component,
+  live: ClaimTemplate[] | undefined,
+  context: RenderContext,
+): ClaimTemplate[] {
+  const sizes = { wal: stack.size.walClaim, storage: component === INDEX_GATEWAY ? stack.size.indexClaim : '10Gi' }
+  const wanted = (component.claims ?? []).map(
+    (name): ClaimTemplate => ({
+      metadata: { name, labels: stack.labels(component) },
+      spec: {
+        accessModes: ['ReadWriteOnce'],
+        volumeMode: 'Filesystem',
+        storageClassName: stack.spec.storageClassName,
+        resources: { requests: { storage: sizes[name] } },
+      },
+    }),
+  )
+  const classOf = (claims: ClaimTemplate[]): string =>
+    [...new Set(claims.map(({ spec }) => spec?.storageClassName))].join()
+  const bytesOf = (claims: ClaimTemplate[]): string =>
+    claims.map(({ spec }) => parseQuantity(spec?.resources?.requests?.storage ?? 0)).join()
+  if (!live || (classOf(live) === classOf(wanted) && bytesOf(live) === bytesOf(wanted))) return wanted
+
+  const name = stack.child(component)
+  if (classOf(live) !== classOf(wanted))
+    context.warn(
+      ['spec', 'storageClassName'],
+      `the claims of ${name} keep the class "${classOf(live)}", since that cannot change`,
+    )
+  else
+    context.warn(
+      ['spec', 'size'],
+      `the claims of ${name} keep their sizes. To enlarge them, edit each PersistentVolumeClaim`,
+    )
+  return live
+}
