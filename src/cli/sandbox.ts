@@ -117,7 +117,7 @@ async function awaitResources(
     const trees = (await Promise.all(assessed)).flat()
     for (const { kind, children, state, ...resource } of trees) {
       const name = `${kind} ${keyOf(resource)}`
-      const progress = children.map(({ summary }) => summary.split(',')[0]).join(', ') || state
+      const progress = progressOf(children) ?? state
       if (told.get(name) !== progress) tell(`  ${name}: ${progress}`)
       told.set(name, progress)
     }
@@ -130,6 +130,11 @@ async function awaitResources(
   }
 }
 
+function progressOf(workloads: Health[]): string | undefined {
+  if (workloads.length <= 1) return workloads[0]?.summary.split(',')[0]
+  return `${workloads.filter(({ state }) => state === 'ready').length}/${workloads.length} workloads ready`
+}
+
 function instructions({ dir, kubectl }: Sandbox, hasOperator: boolean): string {
   const quoted = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`)
   const onPath = process.env.PATH?.split(delimiter).includes(dirname(kubectl))
@@ -140,7 +145,7 @@ function instructions({ dir, kubectl }: Sandbox, hasOperator: boolean): string {
     '',
     `  export KUBECONFIG=${quoted(dir.kubeconfig)}`,
     ...(onPath ? [] : [`  export PATH="$PATH":${quoted(dirname(kubectl))}`]),
-    '  kubectl get otelcol,pods,services',
+    '  kubectl get lokistacks,otelcol,pods',
     '',
     ...(hasOperator ? [`The operator logs to ${dir.operatorLog}.`] : []),
     'Press Ctrl-C to stop.',

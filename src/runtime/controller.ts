@@ -1,7 +1,7 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import type { Kind, KubeObject, StringMap } from '../kube/objects.ts'
 import { formatSelector, type LabelSelector } from '../kube/selectors.ts'
-import type { StatedCondition } from './api/conditions.ts'
+import type { Condition, StatedCondition } from './api/conditions.ts'
 import type { CommonStatus, CustomKind, Resource } from './api/kind.ts'
 import type { Findings, InvalidInput, Problem } from './problems.ts'
 
@@ -61,8 +61,8 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
   /** Stores these fields in the status before any child is written. Later passes that fail leave them as they are. */
   record(fields: Partial<StatusFields<T>>): void
   /**
-   * For an input that somebody else makes once a child of ours asks for it. The children that `render` goes on to return
-   * are applied, none is pruned, and the pass ends with this error.
+   * For children that must be written although an input is bad or missing, such as the one that asks for it. Those that
+   * `render` goes on to return are applied, none is pruned, and the pass ends with this error.
    */
   suspend(reason: InvalidInput): void
   /** Asks for another pass at this time, at the latest. */
@@ -135,7 +135,7 @@ export interface Controller<T extends Resource = Resource> {
   /** Called however the pass ended, unless the spec does not even fit its schema. `resource.status` is the one stored. */
   status?(resource: T, outcome: Outcome, context: ReadContext): StatedStatus<T> | Promise<StatedStatus<T>>
   /** For when `status` states none. The default is one `Ready` condition. The runtime adds those of type `Warning`. */
-  conditions?(outcome: Outcome): StatedCondition[]
+  conditions?(outcome: Outcome, previous: Condition[]): StatedCondition[]
   /** Undoes effects outside Kubernetes before a deletion may finish. It is repeated until it succeeds. */
   finalize?(stored: KubeObject, signal: AbortSignal): Promise<void>
 }

@@ -62,7 +62,9 @@ function resourceVerdict(controller: Controller, resource: Resource, workloads: 
     }
   }
   if (!unmanaged && ready?.status !== 'True') {
-    const pending = status?.conditions?.some((condition) => condition.type === 'Pending' && condition.status === 'True')
+    const pending =
+      ready?.status === 'Unknown' ||
+      status?.conditions?.some((condition) => condition.type === 'Pending' && condition.status === 'True')
     return {
       state: pending && worstOf(workloads) !== 'failed' ? 'waiting' : 'failed',
       summary: ready?.message ?? 'the status has no Ready condition',

@@ -42,7 +42,7 @@ export interface Plan {
   /** Status fields to store before any child. */
   recorded?: object
   wakeAt?: Date
-  /** Set when the children are only a part, which asks for an input that is missing. */
+  /** Set when the children are only the part that does not depend on a bad or missing input. */
   suspended?: InvalidInput
 }
 

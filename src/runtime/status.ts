@@ -33,7 +33,7 @@ export function nextStatus(
   const { generation } = stored.metadata
   const previous = stored.status?.conditions ?? []
   const conditions = [
-    ...(stated.conditions ?? controller.conditions?.(outcome) ?? [readyCondition(outcome)]),
+    ...(stated.conditions ?? controller.conditions?.(outcome, previous) ?? [readyCondition(outcome)]),
     ...warningConditions(outcome.warnings),
   ]
   const foreign = previous.filter(

@@ -134,9 +134,12 @@ async function validate(controller: Controller, review: Review, services: Admiss
   await reviewGrants(controller.grants?.(resource) ?? [], review, services)
 
   // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
-  await renderResource(controller, resource, world, warnings).catch((error: unknown) => {
+  try {
+    const { suspended } = await renderResource(controller, resource, world, warnings)
+    if (suspended) throw suspended
+  } catch (error) {
     warnings.push(...(error instanceof InvalidInput ? error.problems : [{ message: messageOf(error) }]))
-  })
+  }
 }
 
 async function reviewGrants(

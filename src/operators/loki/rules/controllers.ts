@@ -52,7 +52,7 @@ async function pickedUp(
   context: ReadContext,
 ): Promise<StatedCondition> {
   const loadedBy: string[] = []
-  const awaited: string[] = []
+  const awaited: LokiStack[] = []
   for (const resource of await context.list(LokiStack, { namespace: null })) {
     // A stack with a broken selector says so in its own status.
     if (!(await selects(resource, rules, context).catch(() => false))) continue
@@ -67,14 +67,20 @@ async function pickedUp(
       namespace,
       selector: { matchLabels: { ...STACK_LABELS, [INSTANCE_LABEL]: name, [COMPONENT_LABEL]: RULER.name } },
     })
-    const found = shards.some(({ data }) => data?.[fileName(rules.metadata)] === file) ? loadedBy : awaited
-    found.push(keyOf(resource.metadata))
+    if (shards.some(({ data }) => data?.[fileName(rules.metadata)] === file)) loadedBy.push(keyOf(resource.metadata))
+    else awaited.push(resource)
   }
-  if (awaited.length > 0)
-    return notReady(
-      'NotPickedUp',
-      `LokiStack ${awaited.join(', ')} selects these rules, and has not picked up this version. If this lasts, see its status`,
-    )
+  const obstacle = awaited.map(obstacleOf).find(Boolean)
+  if (obstacle) return notReady('NotPickedUp', obstacle)
+  if (awaited.length > 0) {
+    const stacks = awaited.map(({ metadata }) => keyOf(metadata)).join(', ')
+    return {
+      type: 'Ready',
+      status: 'Unknown',
+      reason: 'Pending',
+      message: `LokiStack ${stacks} has yet to pick up this version`,
+    }
+  }
   if (loadedBy.length === 0)
     return notReady(
       'NotSelected',
@@ -103,13 +109,18 @@ function usedBy(stack: LokiStack | undefined, name: string): StatedCondition {
       `a RulerConfig applies to the LokiStack of its own name, and there is none named ${name} in this namespace`,
     )
   if (!stack.spec?.rules?.enabled) return notReady('NotSelected', `LokiStack ${name} does not have spec.rules.enabled`)
-  if (stack.spec.managementState === 'Unmanaged') return notReady('NotPickedUp', `LokiStack ${name} is Unmanaged`)
-  const degraded = stack.status?.conditions?.find(
-    ({ type, status, reason }) => type === 'Degraded' && status === 'True' && !reason.startsWith('ReasonZoneAware'),
+  const obstacle = obstacleOf(stack)
+  return obstacle ? notReady('NotPickedUp', obstacle) : ready(`Picked up by LokiStack ${keyOf(stack.metadata)}`)
+}
+
+/** Why a stack's children do not follow its inputs. The zone reasons are about nodes, and stop no write. */
+function obstacleOf({ metadata, spec, status }: LokiStack): string | undefined {
+  if (spec.managementState === 'Unmanaged') return `LokiStack ${keyOf(metadata)} is Unmanaged`
+  const degraded = status?.conditions?.find(
+    (condition) =>
+      condition.type === 'Degraded' && condition.status === 'True' && !condition.reason.startsWith('ReasonZoneAware'),
   )
-  return degraded
-    ? notReady('NotPickedUp', `LokiStack ${name} is degraded: ${degraded.message}`)
-    : ready(`Picked up by LokiStack ${name}`)
+  return degraded && `LokiStack ${keyOf(metadata)} is degraded: ${degraded.message}`
 }
 
 function ready(message: string): StatedCondition {

@@ -25,7 +25,7 @@ import { Stack } from '../stack.ts'
 import { credentialsRequest } from '../storage/cloud-credentials.ts'
 import { reduceSchemas, SCHEMA_REASON, schemaProblems, schemasInConfig, startOf } from '../storage/schemas.ts'
 import { readStorage } from '../storage/storage.ts'
-import { readCertificates } from '../tls/certificates.ts'
+import { type Certificates, readCertificates } from '../tls/certificates.ts'
 import { tlsPodPart } from '../tls/mounts.ts'
 import { readTlsProfile } from '../tls/profile.ts'
 import { prometheusRule } from './alerts.ts'
@@ -80,14 +80,30 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     adopts: (resource) => stackOf(resource).labels(),
     render: (resource, context) => render(stackOf(resource), context),
     status: (resource, outcome, context) => stackStatus(stackOf(resource), outcome, context),
-    conditions: ({ error }) => (error ? conditionsFor(degraded(error)) : []),
+    conditions: ({ error }, previous) => (error ? conditionsFor(degraded(error), previous) : []),
   })
 }
 
-/** Reads every input before it builds anything, in the order in which their faults are reported. */
-async function render(stack: Stack, context: RenderContext<LokiStack>): Promise<(KubeObject | undefined)[]> {
-  const { gates, tenants } = stack
+type Children = (KubeObject | undefined)[]
+
+/** Certificates are renewed whatever else is wrong, or a Secret that stays broken would in time stop a running stack. */
+async function render(stack: Stack, context: RenderContext<LokiStack>): Promise<Children> {
   const certificates = await readCertificates(stack, context)
+  const others = await renderWith(certificates, stack, context).catch((error: unknown) => {
+    if (!(error instanceof InvalidInput)) throw error
+    context.suspend(error)
+    return []
+  })
+  return [...certificates.children, ...others]
+}
+
+/** Reads every input before it builds anything, in the order in which their faults are reported. */
+async function renderWith(
+  certificates: Certificates,
+  stack: Stack,
+  context: RenderContext<LokiStack>,
+): Promise<Children> {
+  const { gates, tenants } = stack
   const storage = await readStorage(stack, context)
   const request = storage.mode === 'token-cco' ? credentialsRequest(stack) : undefined
   if (storage.awaited) {
@@ -122,7 +138,6 @@ async function render(stack: Stack, context: RenderContext<LokiStack>): Promise<
     make(kinds.ServiceAccount, { name: stack.name, labels: stack.labels() }, { automountServiceAccountToken: true }),
     config.configMap,
     request,
-    ...certificates.children,
     ...(ruler?.configMaps ?? []),
     ...(await Promise.all(workloads)),
     ...lokiServices(stack),

@@ -137,7 +137,8 @@ function warnOfIdleGatewayFields(stack: Stack, findings: Findings): void {
   if (!stack.tenants || stack.gates.httpEncryption) return
   const needsEncryption = 'has no effect, because the gate httpEncryption is off'
   if (tenants?.gateway?.tls) findings.warn([...at, 'gateway', 'tls'], needsEncryption)
-  if (tenants?.passthrough?.ca) findings.warn([...at, 'passthrough', 'ca'], needsEncryption)
+  if (tenants?.mode === 'passthrough')
+    findings.warn([...at, 'mode'], 'passthrough lets anyone in as any tenant, because the gate httpEncryption is off')
   if (tenants?.authentication?.some(({ mTLS }) => mTLS))
     findings.warn([...at, 'authentication'], `mTLS ${needsEncryption}`)
 }

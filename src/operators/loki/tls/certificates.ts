@@ -1,6 +1,6 @@
 import type { X509Certificate } from 'node:crypto'
 import { ConfigMap, make, Secret } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
+import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { decodeData } from '../../../kube/secrets.ts'
 import { timestamp } from '../../../runtime/api/conditions.ts'
 import { holdingGenerated } from '../../../runtime/children/marks.ts'
@@ -51,10 +51,32 @@ export async function readCertificates(stack: Stack, context: RenderContext): Pr
   const { builtInCertManagement, httpEncryption, grpcEncryption } = stack.gates
   if (builtInCertManagement.enabled) return manage(stack, context)
   if (!httpEncryption && !grpcEncryption) return { children: [], hashOf: () => '' }
-  const bundle = hashOfValues((await valuesOf(context, 'ConfigMap', caBundleName(stack))) ?? {})
-  const hashes = new Map<string, string>()
-  for (const name of leafNames(stack)) hashes.set(name, hashOfValues((await valuesOf(context, 'Secret', name)) ?? {}))
-  return { children: [], hashOf: (...names) => sha1(bundle, ...names.map((name) => hashes.get(name) ?? '')) }
+  const bundle = await valuesOf(context, 'ConfigMap', caBundleName(stack))
+  const secrets = new Map<string, StringMap | undefined>()
+  for (const name of leafNames(stack)) secrets.set(name, await valuesOf(context, 'Secret', name))
+  const missing = [
+    ...(bundle ? [] : [`ConfigMap ${caBundleName(stack)}`]),
+    ...mountedLeafNames(stack)
+      .filter((name) => !secrets.get(name))
+      .map((name) => `Secret ${name}`),
+  ]
+  if (context.hasCluster && missing.length > 0)
+    context.warn(
+      [],
+      `pods cannot start without ${missing.join(', ')}. Supply them, or turn on the gate builtInCertManagement`,
+    )
+  const hashOf: Certificates['hashOf'] = (...names) =>
+    sha1(...[bundle, ...names.map((name) => secrets.get(name))].map((values) => hashOfValues(values ?? {})))
+  return { children: [], hashOf }
+}
+
+function mountedLeafNames(stack: Stack): string[] {
+  const { httpEncryption, grpcEncryption } = stack.gates
+  const protocols = [...(httpEncryption ? ['http'] : []), ...(grpcEncryption ? ['grpc'] : [])]
+  return [
+    ...stack.lokiComponents.flatMap((component) => protocols.map((protocol) => stack.child(component, protocol))),
+    ...(httpEncryption && stack.runs(GATEWAY) ? [gatewayClientSecretName(stack)] : []),
+  ]
 }
 
 async function manage(stack: Stack, context: RenderContext): Promise<Certificates> {
