@@ -179,7 +179,7 @@ describe('inferred RBAC', () => {
   })
 
   it('reports rights that the operator itself does not hold, and starts no pod without them', async () => {
-    await ns.create(Collector, collector(watching('secrets')))
+    await ns.create(Collector, collector(watching('limitranges')))
     expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain(
       'attempting to grant RBAC permissions not currently held',
     )

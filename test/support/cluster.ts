@@ -48,7 +48,7 @@ export async function connectCluster(dir = inject('sandboxDir')) {
       const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } }
       const spec = {
         group: groupOf(kind),
-        scope: 'Namespaced',
+        scope: kind.namespaced ? 'Namespaced' : 'Cluster',
         names: { kind: kind.kind, plural: kind.plural },
         versions: [{ name: versionOf(kind), served: true, storage: true, schema }],
       }

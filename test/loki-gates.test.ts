@@ -1,0 +1,134 @@
+// An operator with encryption and monitoring on and Loki's webhooks off needs a sandbox of its own.
+import { X509Certificate } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest'
+import * as kinds from '../src/kube/kinds.ts'
+import { ConfigMap, Secret } from '../src/kube/kinds.ts'
+import { decodeData } from '../src/kube/secrets.ts'
+import { toYaml } from '../src/kube/yaml.ts'
+import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
+import { AlertingRule } from '../src/operators/loki/api/rules.ts'
+import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
+import { temporaryDir } from './support/process.ts'
+import { startSandbox } from './support/sandbox.ts'
+import { alert, readyStack, rolledSince, STATIC_TENANTS, templates, untilActive, V13 } from './support/stacks.ts'
+
+const featureGates = {
+  lokiStackGateway: true,
+  httpEncryption: true,
+  grpcEncryption: true,
+  builtInCertManagement: { enabled: true },
+  serviceMonitors: true,
+  serviceMonitorTlsEndpoints: true,
+  lokiStackAlerts: true,
+  restrictedPodSecurityStandard: true,
+}
+
+const files = temporaryDir()
+let sandbox, cluster, ns
+
+beforeAll(async () => {
+  const config = join(files.path, 'gates.yaml')
+  writeFileSync(config, toYaml({ featureGates }))
+  sandbox = await startSandbox(['--', '--log-level=debug', '--config', config])
+  cluster = await connectCluster(sandbox.dir)
+  for (const kind of [kinds.ServiceMonitor, kinds.PrometheusRule]) await cluster.installKind(kind)
+})
+beforeEach(async () => {
+  ns = await cluster.namespace({ labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } })
+})
+afterAll(async () => {
+  await sandbox?.stop()
+  files.remove()
+})
+
+const certificateIn = async (name) => new X509Certificate(decodeData((await ns.get(Secret, name)).data)['tls.crt'])
+const writes = () =>
+  cluster
+    .audit()
+    .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef.namespace === ns.name)
+    .map(({ verb, requestURI }) => `${verb} ${requestURI}`)
+
+it('runs a stack with everything on in a restricted namespace, and writes nothing after a restart', async () => {
+  await ns.create(Secret, { metadata: { name: 'oidc' }, stringData: { clientID: 'loki' } })
+  await ns.create(Secret, { metadata: { name: 'logs-gateway-http' }, stringData: { 'tls.crt': 'c', 'tls.key': 'k' } })
+  await ns.create(AlertingRule, alert('jams'))
+  await readyStack(ns, {
+    size: '1x.extra-small',
+    tenants: STATIC_TENANTS,
+    rules: { enabled: true, selector: {} },
+    replication: { factor: 2, zones: [{ topologyKey: 'topology.kubernetes.io/zone' }] },
+    networkPolicies: { ruleSet: 'RestrictIngressEgress' },
+    template: { patternIngester: { replicas: 1 } },
+  })
+  await ns.until(kinds.PrometheusRule, 'logs-prometheus-rule')
+  await ns.until(kinds.ServiceMonitor, 'logs-ingester-monitor')
+  await ns.until(kinds.Ingress, 'logs')
+  await ns.settled(AlertingRule, 'jams')
+  await eventually(async () => expect(conditionOf(await ns.get(LokiStack, 'logs'), 'Warning')?.status).not.toBe('True'))
+
+  const [before, from] = [writes(), cluster.operatorLog().length]
+  process.kill(cluster.operatorPid(), 'SIGKILL')
+  await eventually(() => {
+    const finished = cluster
+      .operatorLog()
+      .slice(from)
+      .filter(({ msg, namespace }) => msg === 'pass finished' && namespace === ns.name)
+    expect(finished.map(({ name }) => name)).toEqual(expect.arrayContaining(['logs', 'jams']))
+  })
+  expect(writes()).toEqual(before)
+  expect(cluster.audit().filter(({ responseStatus }) => responseStatus.code === 403)).toEqual([])
+})
+
+it('issues a lost certificate anew from the same authority, and rolls only the pods that hold it', async () => {
+  await readyStack(ns)
+  const [before, authority] = [await templates(ns), await certificateIn('logs-signing-ca')]
+  await ns.delete(Secret, 'logs-querier-grpc')
+  await eventually(async () => expect(await rolledSince(ns, before)).toEqual(['logs-querier']))
+  const leaf = await certificateIn('logs-querier-grpc')
+  expect(leaf.verify(authority.publicKey)).toBe(true)
+  expect(leaf.checkHost(`logs-querier-grpc.${ns.name}.svc.cluster.local`)).toBeDefined()
+})
+
+it('looks after the certificates of a degraded stack, and leaves its workloads alone', async () => {
+  await readyStack(ns)
+  const before = await templates(ns)
+  await ns.delete(Secret, 'bucket')
+  await untilActive(ns, 'Degraded', 'MissingObjectStorageSecret')
+  await ns.delete(Secret, 'logs-querier-grpc')
+  await ns.until(Secret, 'logs-querier-grpc')
+  expect(await rolledSince(ns, before)).toEqual([])
+})
+
+it('keeps trusting the old authority when there is a new one', async () => {
+  await readyStack(ns)
+  const [old, leaf] = [await certificateIn('logs-signing-ca'), await certificateIn('logs-ingester-grpc')]
+  await ns.delete(Secret, 'logs-signing-ca')
+  await eventually(async () => {
+    const bundle = (await ns.get(ConfigMap, 'logs-ca-bundle')).data['service-ca.crt']
+    expect(bundle).toBe(`${await certificateIn('logs-signing-ca')}${old}`)
+  })
+  expect((await certificateIn('logs-ingester-grpc')).fingerprint).toBe(leaf.fingerprint)
+})
+
+it('lets no retroactive schema reach the config when there is no webhook', async () => {
+  await readyStack(ns)
+  const [before, { data }] = [await templates(ns), await ns.get(ConfigMap, 'logs-config')]
+  await ns.patch(LokiStack, 'logs', { spec: { storage: { schemas: [{ ...V13, version: 'v12' }] } } })
+  const { status } = await untilActive(ns, 'Degraded', 'InvalidObjectStorageSchema', 'spec.storage.schemas')
+  expect(status.storage.schemas).toEqual([V13])
+  await ns.patch(LokiStack, 'logs', { spec: { storage: { schemas: [V13] } } })
+  await untilActive(ns, 'Ready', 'ReadyComponents')
+  expect(await rolledSince(ns, before)).toEqual([])
+  expect((await ns.get(ConfigMap, 'logs-config')).data).toEqual(data)
+})
+
+it('leaves out a broken rule that no webhook stopped, and keeps the others', async () => {
+  await ns.create(AlertingRule, alert('broken', 'sum(rate('))
+  await ns.create(AlertingRule, alert('jams'))
+  await readyStack(ns, { rules: { enabled: true, selector: {} } })
+  expect(conditionOf(await ns.settled(AlertingRule, 'broken', 'False')).message).toContain('rules[0].expr')
+  await ns.settled(AlertingRule, 'jams')
+  expect(Object.keys((await ns.get(ConfigMap, 'logs-rules-0')).data)).toEqual([expect.stringContaining('-jams-')])
+})

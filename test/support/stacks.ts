@@ -1,0 +1,89 @@
+import { expect } from 'vitest'
+import { Deployment, Secret, StatefulSet } from '../../src/kube/kinds.ts'
+import { LokiStack } from '../../src/operators/loki/api/lokistack.ts'
+import { conditionOf, eventually } from './cluster.ts'
+
+export const V13 = { version: 'v13', effectiveDate: '2024-05-01' }
+
+export function bucket(values = {}) {
+  const stringData = {
+    endpoint: 'http://store.example.test:9000',
+    bucketnames: 'logs',
+    access_key_id: 'demo',
+    access_key_secret: 'demo',
+    ...values,
+  }
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'bucket' }, stringData }
+}
+
+export function stack(spec = {}, name = 'logs') {
+  return {
+    apiVersion: LokiStack.apiVersion,
+    kind: LokiStack.kind,
+    metadata: { name },
+    spec: {
+      size: '1x.demo',
+      storageClassName: 'plain',
+      storage: { secret: { name: 'bucket', type: 's3' }, schemas: [V13] },
+      ...spec,
+    },
+  }
+}
+
+export function alert(name, expr = 'sum(rate({app="press"} [5m])) > 3', metadata = {}) {
+  return {
+    apiVersion: LokiStack.apiVersion,
+    kind: 'AlertingRule',
+    metadata: { name, ...metadata },
+    spec: { tenantID: 'pears', groups: [{ name: 'press', rules: [{ alert: 'Jammed', expr }] }] },
+  }
+}
+
+export const STATIC_TENANTS = {
+  mode: 'static',
+  authentication: [
+    {
+      tenantName: 'pears',
+      tenantId: 'pears',
+      oidc: { secret: { name: 'oidc' }, issuerURL: 'https://id.example.test' },
+    },
+  ],
+  authorization: {
+    roles: [{ name: 'reader', resources: ['logs'], tenants: ['pears'], permissions: ['read'] }],
+    roleBindings: [{ name: 'readers', roles: ['reader'], subjects: [{ kind: 'group', name: 'staff' }] }],
+  },
+}
+
+export async function readyStack(ns, spec) {
+  await ns.create(Secret, bucket())
+  await ns.create(LokiStack, stack(spec))
+  return ns.settled(LokiStack, 'logs')
+}
+
+/** Waits until this condition is the active one for the latest spec. */
+export function untilActive(ns, type, reason, message = '', name = 'logs') {
+  return eventually(async () => {
+    const resource = await ns.get(LokiStack, name)
+    const { generation } = resource.metadata
+    expect(conditionOf(resource, type), conditionOf(resource)?.message).toMatchObject({
+      status: 'True',
+      reason,
+      message: expect.stringMatching(message),
+      observedGeneration: generation,
+    })
+    return resource
+  })
+}
+
+/** Each workload's pod template, as text. A change to one rolls its pods. */
+export async function templates(ns) {
+  const workloads = [...(await ns.list(Deployment)), ...(await ns.list(StatefulSet))]
+  return Object.fromEntries(workloads.map(({ metadata, spec }) => [metadata.name, JSON.stringify(spec.template)]))
+}
+
+export async function rolledSince(ns, before) {
+  return Object.entries(await templates(ns))
+    .filter(([name, template]) => before[name] !== template)
+    .map(([name]) => name)
+    .sort()
+}
