@@ -1,6 +1,9 @@
-import { parser } from '@grafana/lezer-logql'
-
-type SyntaxNode = ReturnType<typeof parser.parse>['topNode']
+/**
+ * Reads LogQL to find what would keep Loki from loading a rule file or from starting. Grafana's grammar for editors
+ * does not serve: it refuses queries that Loki runs, such as those with an offset after unwrap.
+ */
+import { parseDuration } from '../../../kube/duration.ts'
+import { promDuration } from '../api/rules.ts'
 
 export interface Matcher {
   label: string
@@ -15,78 +18,448 @@ export interface Query {
   selectors: Matcher[][]
 }
 
-const MAX_QUERY_BYTES = 131_072
-const COUNTING = ['count_over_time', 'bytes_over_time', 'bytes_rate']
-const EITHER_WAY = ['rate', 'absent_over_time']
-const UNGROUPED = [...COUNTING, ...EITHER_WAY, 'rate_counter', 'sum_over_time']
+const MAX_QUERY_BYTES = 131_071
+/** Far beyond any real query, and well within the call stack. */
+const MAX_DEPTH = 500
 
-/** Checks syntax with Grafana's grammar, and then the rules of meaning that users most often break. */
+const words = (text: string): string[] => text.split(' ')
+const COUNTING = words('count_over_time bytes_over_time bytes_rate')
+const EITHER_WAY = words('rate absent_over_time')
+const GROUPED = words('avg min max first last stddev stdvar quantile').map((name) => `${name}_over_time`)
+const OVER_RANGE = [...COUNTING, ...EITHER_WAY, ...GROUPED, 'rate_counter', 'sum_over_time']
+const RANKING = words('topk bottomk approx_topk')
+const OVER_VECTOR = [...RANKING, ...words('sum avg min max count stddev stdvar sort sort_desc')]
+const MATCHING = words('= != =~ !~')
+const COMPARING = words('== != < <= > >=')
+const LINE_FILTERS = words('|= != |~ !~ |> !>')
+/** No label can have these names. Those of functions are free. */
+const RESERVED = words(
+  'and or unless by without bool on ignoring group_left group_right offset unwrap json logfmt regexp pattern unpack ' +
+    'line_format label_format decolorize drop keep variants of',
+)
+
+/** @param expected `LogExpr` is a stream selector alone */
 export function analyzeQuery(text: string, expected: 'MetricExpr' | 'LogExpr'): Query {
   if (Buffer.byteLength(text) > MAX_QUERY_BYTES)
     return { problem: `is longer than Loki's limit of ${MAX_QUERY_BYTES} bytes`, selectors: [] }
-  // The grammar lacks this function, which takes what topk takes.
-  const tree = parser.parse(text.replaceAll('approx_topk', 'topk'.padEnd('approx_topk'.length)))
-  const nodes = descendants(tree.topNode)
-  const textOf = (node?: SyntaxNode | null): string => (node ? text.slice(node.from, node.to) : '')
-
-  const broken = nodes.find(({ type }) => type.isError)
-  if (broken)
-    return {
-      problem: `is not LogQL: ${broken.from < text.trimEnd().length ? `check it from "${text.slice(broken.from, broken.from + 24).trim()}"` : 'it ends too soon'}`,
-      selectors: [],
-    }
-  const selectors = nodes
-    .filter(({ name }) => name === 'Selector')
-    .map((selector) =>
-      descendants(selector)
-        .filter(({ name }) => name === 'Matcher')
-        .map((matcher) => toMatcher(matcher, textOf)),
-    )
-
-  const isLogQuery = nodes.some(({ name }) => name === 'LogExpr')
-  const problem =
-    (expected === 'MetricExpr' &&
-      isLogQuery &&
-      'must be a metric query, such as count_over_time({app="a"}[5m]), and not a log query') ||
-    (expected === 'LogExpr' &&
-      textOf(nodes.find(({ name }) => name === 'Selector')) !== text.trim() &&
-      'must be a stream selector alone, such as {app="a"}') ||
-    (expected === 'MetricExpr' &&
-      selectors.some((matchers) => matchers.every(matchesEmpty)) &&
-      'needs a matcher that an absent label does not satisfy, such as app="a" or app=~".+"') ||
-    nodes.map((node) => node.name === 'RangeAggregationExpr' && aggregationProblem(node, textOf)).find(Boolean)
-  return { problem: problem || undefined, selectors }
-}
-
-function descendants(root: SyntaxNode): SyntaxNode[] {
-  const nodes: SyntaxNode[] = []
-  root.cursor().iterate(({ node }) => void nodes.push(node))
-  return nodes
-}
-
-function toMatcher(node: SyntaxNode, textOf: (node?: SyntaxNode | null) => string): Matcher {
-  return {
-    label: textOf(node.firstChild),
-    operator: textOf(node.firstChild?.nextSibling),
-    value: textOf(node.lastChild).slice(1, -1),
+  try {
+    const reader = new Reader(text)
+    if (expected === 'MetricExpr') reader.metricQuery()
+    else reader.loneSelector()
+    return { selectors: reader.selectors }
+  } catch (error) {
+    if (error instanceof Refusal) return { problem: error.message, selectors: [] }
+    throw error
   }
 }
 
-function matchesEmpty({ operator, value }: Matcher): boolean {
-  if (operator === '=') return value === ''
-  if (operator === '=~') return value === '' || value === '.*'
-  // Loki counts no negated matcher.
-  return true
+class Refusal extends Error {}
+
+function refuse(problem: string): never {
+  throw new Refusal(problem)
 }
 
-function aggregationProblem(node: SyntaxNode, textOf: (node?: SyntaxNode | null) => string): string | undefined {
-  const name = textOf(node.getChild('RangeOp')).toLowerCase()
-  const unwraps = descendants(node).some((child) => child.name === 'UnwrapExpr')
-  if (unwraps && COUNTING.includes(name)) return `${name} counts lines, and cannot follow unwrap`
-  if (!unwraps && ![...COUNTING, ...EITHER_WAY].includes(name)) return `${name} needs "| unwrap LABEL"`
-  if (node.getChild('Grouping') && UNGROUPED.includes(name))
-    return `${name} takes no by or without. Put it inside sum by (...) (...)`
-  return (name === 'quantile_over_time') === (node.getChild('Number') !== null)
-    ? undefined
-    : 'only quantile_over_time takes a number first, and it needs one'
+const DECIMAL = /(?:\d+(?:\.\d*)?|\.\d+)/.source
+/** The first that fits wins. */
+const TOKEN_PATTERNS = {
+  blank: /[ \t\r\n]+|(?:#|\/\/)[^\n]*|\/\*.*?(?:\*\/|$)/sy,
+  string: /"(?:[^"\\\n]|\\.)*"|`[^`]*`/y,
+  range: /\[\w*\]/y,
+  flag: /--(?:strict|keep-empty)\b/y,
+  duration: new RegExp(`-?(?:${DECIMAL}(?:[nuµm]s|[smhdwy]))+`, 'y'),
+  size: new RegExp(`${DECIMAL}(?:[kKMGTP]i?B?|B)`, 'y'),
+  number: new RegExp(`(?:\\d+(?:_\\d+)+|${DECIMAL})(?:e[-+]?\\d+)?`, 'iy'),
+  name: /[\p{L}_][\p{L}\p{Nd}_]*/uy,
+  symbol: /[|!][=~>]|=~|[=<>]=|./sy,
+}
+
+type TokenKind = keyof typeof TOKEN_PATTERNS | 'end'
+
+interface Token {
+  kind: TokenKind
+  text: string
+  from: number
+}
+
+function tokenAt(query: string, from: number): Token {
+  for (const [kind, pattern] of Object.entries(TOKEN_PATTERNS) as [TokenKind, RegExp][]) {
+    pattern.lastIndex = from
+    const text = pattern.exec(query)?.[0]
+    if (!text) continue
+    const isSymbol = RESERVED.includes(text.toLowerCase()) || (text.startsWith('/*') && !text.includes('*/', 2))
+    return { kind: isSymbol ? 'symbol' : kind, text, from }
+  }
+  return { kind: 'end', text: '', from }
+}
+
+/** Each method reads one construct, or throws a Refusal. */
+class Reader {
+  readonly selectors: Matcher[][] = []
+  readonly #query: string
+  #next: Token = { kind: 'blank', text: '', from: 0 }
+  #depth = 0
+
+  constructor(query: string) {
+    this.#query = query
+    this.#advance()
+  }
+
+  metricQuery(): void {
+    this.#expression()
+    this.#take('end')
+  }
+
+  loneSelector(): void {
+    const starts = this.#sees('{')
+    if (starts) this.#selector()
+    if (!starts || this.#next.kind !== 'end') refuse('must be a stream selector alone, such as {app="a"}')
+  }
+
+  /** Returns whether it is a plain number. Nothing is evaluated, so precedence matters only to that. */
+  #expression(): boolean {
+    const sides: boolean[] = []
+    do {
+      if (sides.length > 0) this.#vectorMatching()
+      let isNumber = this.#operand()
+      while (this.#accept(...COMPARING, ...'+-*/%^')) {
+        this.#vectorMatching()
+        isNumber = this.#operand() && isNumber
+      }
+      sides.push(isNumber)
+    } while (this.#accept('and', 'or', 'unless'))
+    if (sides.length > 1 && sides.includes(true))
+      refuse('cannot have a plain number beside and, or or unless. Write it as vector(0)')
+    return sides.includes(true)
+  }
+
+  #vectorMatching(): void {
+    this.#accept('bool')
+    if (!this.#accept('on', 'ignoring')) return
+    this.#labels()
+    if (this.#accept('group_left', 'group_right') && this.#sees('(')) this.#labels()
+  }
+
+  #operand(): boolean {
+    if (this.#sees('{')) refuse('must be a metric query, such as count_over_time({app="a"}[5m]), and not a log query')
+    if (this.#sees('(')) return this.#enclosed(() => this.#expression())
+    if (this.#next.kind !== 'name') {
+      this.#signedNumber()
+      return true
+    }
+    const name = this.#accept(...OVER_RANGE, ...OVER_VECTOR, 'vector', 'label_replace') ?? this.#stumble()
+    if (OVER_RANGE.includes(name)) this.#rangeAggregation(name)
+    else if (OVER_VECTOR.includes(name)) this.#vectorAggregation(name)
+    else this.#enclosed(() => (name === 'vector' ? this.#take('number') : this.#labelReplace()))
+    return false
+  }
+
+  #labelReplace(): void {
+    this.#expression()
+    for (const role of ['target', 'replacement', 'source', 'regex']) {
+      this.#expect(',')
+      const value = this.#string()
+      if (role === 'regex') checkRegex(value)
+    }
+  }
+
+  #vectorAggregation(name: string): void {
+    const leading = this.#grouping()
+    this.#enclosed(() => {
+      if (RANKING.includes(name)) {
+        if (!/^0*[1-9]\d*$/.test(this.#advance().text)) refuse(`${name} needs a whole number above 0 first`)
+        this.#expect(',')
+      }
+      this.#expression()
+    })
+    const grouping = leading ?? this.#grouping()
+    if ((name === 'approx_topk' && grouping) || (name.startsWith('sort') && grouping?.length))
+      refuse(`${name} takes no by or without`)
+  }
+
+  #rangeAggregation(name: string): void {
+    const unwraps = this.#enclosed(() => {
+      const hasNumber = this.#acceptKind('number')
+      if (hasNumber !== (name === 'quantile_over_time'))
+        refuse('only quantile_over_time takes a number first, and it needs one')
+      if (hasNumber) this.#expect(',')
+      return this.#logRange()
+    })
+    if (unwraps && COUNTING.includes(name)) refuse(`${name} counts lines, and cannot follow unwrap`)
+    if (!unwraps && ![...COUNTING, ...EITHER_WAY].includes(name)) refuse(`${name} needs "| unwrap LABEL"`)
+    if (this.#grouping() && !GROUPED.includes(name))
+      refuse(`${name} takes no by or without. Put it inside sum by (...) (...)`)
+  }
+
+  /** Returns whether it unwraps. The stages come all before the range or all after it. */
+  #logRange(): boolean {
+    let open = 0
+    while (this.#accept('(')) open++
+    this.#selector()
+    const stages = this.#stages()
+    const isEnclosed = open > 0 && this.#accept(')')
+    if (isEnclosed) open--
+    if (!isPromDuration(this.#next.text.slice(1, -1))) this.#stumble()
+    this.#take('range')
+    if (this.#accept('offset') && !this.#acceptDuration()) this.#stumble()
+    const later = stages.length > 0 ? [] : this.#stages()
+    if (isEnclosed && later.some((stage) => stage !== 'unwrap'))
+      refuse('has stages outside the parentheses around their selector')
+    for (; open > 0; open--) this.#expect(')')
+    return [...stages, ...later].includes('unwrap')
+  }
+
+  #selector(): void {
+    this.#expect('{')
+    const matchers = this.#sees('}') ? [] : this.#list(() => this.#matcher(this.#take('name')))
+    this.#expect('}')
+    if (matchers.every(matchesAbsent))
+      refuse('needs a matcher that an absent label does not satisfy, such as app="a" or app=~".+"')
+    this.selectors.push(matchers)
+  }
+
+  #matcher(label: string, operator = this.#expect(...MATCHING)): Matcher {
+    const value = this.#string()
+    if (operator.endsWith('~')) checkRegex(value)
+    return { label, operator, value }
+  }
+
+  #stages(): string[] {
+    const stages: string[] = []
+    while (this.#sees('|', ...LINE_FILTERS)) {
+      stages.push(this.#accept('|') ? this.#stage() : this.#lineFilter())
+      if (stages.at(-1) === 'unwrap') break
+    }
+    // Only label filters may follow unwrap.
+    while (this.#accept('|')) this.#labelFilters()
+    return stages
+  }
+
+  #lineFilter(): string {
+    const operator = this.#advance().text
+    do this.#sees('ip') ? this.#address() : this.#string()
+    while (this.#accept('or'))
+    return operator
+  }
+
+  #stage(): string {
+    const readers: Record<string, () => unknown> = {
+      json: () => this.#extractions(),
+      logfmt: () => {
+        while (this.#next.kind === 'flag') this.#advance()
+        this.#extractions()
+      },
+      regexp: () => checkCaptures(this.#string()),
+      pattern: () => /<\w+>/.test(this.#string()) || refuse('pattern needs a capture, such as <status>'),
+      unpack: () => undefined,
+      decolorize: () => undefined,
+      line_format: () => this.#string(),
+      label_format: () => this.#eachLabel(() => this.#expect('=') && (this.#acceptKind('name') || this.#string())),
+      drop: () => this.#labelsOrMatchers(),
+      keep: () => this.#labelsOrMatchers(),
+      unwrap: () => this.#unwrapped(),
+    }
+    const name = this.#accept(...Object.keys(readers))
+    if (name) readers[name]?.()
+    else this.#labelFilters()
+    return name ?? 'filter'
+  }
+
+  #extractions(): void {
+    if (this.#next.kind === 'name') this.#eachLabel(() => this.#accept('=') && this.#string())
+  }
+
+  #labelsOrMatchers(): void {
+    this.#eachLabel((label) => this.#sees(...MATCHING) && this.#matcher(label))
+  }
+
+  #unwrapped(): void {
+    const converts = this.#sees('bytes', 'duration', 'duration_seconds')
+    this.#take('name')
+    if (converts && this.#sees('(')) this.#enclosed(() => this.#take('name'))
+  }
+
+  #labelFilters(): void {
+    do this.#sees('(') ? this.#enclosed(() => this.#labelFilters()) : this.#labelFilter()
+    while (this.#accept('and', 'or', ',') || this.#sees('(') || this.#next.kind === 'name')
+  }
+
+  #labelFilter(): void {
+    const label = this.#take('name')
+    const operator = this.#expect(...MATCHING, ...COMPARING)
+    const isMatching = MATCHING.includes(operator)
+    if (operator.endsWith('~') || (isMatching && this.#next.kind === 'string')) this.#matcher(label, operator)
+    else if (isMatching && this.#sees('ip')) this.#address()
+    else if (!this.#acceptDuration() && !this.#acceptKind('size')) this.#signedNumber()
+  }
+
+  #address(): void {
+    this.#expect('ip')
+    this.#enclosed(() => this.#string())
+  }
+
+  #grouping(): string[] | undefined {
+    return this.#accept('by', 'without') ? this.#labels() : undefined
+  }
+
+  #labels(): string[] {
+    return this.#enclosed(() => (this.#sees(')') ? [] : this.#list(() => this.#take('name'))))
+  }
+
+  #eachLabel(readRest: (label: string) => unknown): void {
+    this.#list(() => readRest(this.#take('name')))
+  }
+
+  #signedNumber(): void {
+    this.#accept('+', '-')
+    this.#take('number')
+  }
+
+  #acceptDuration(): boolean {
+    const { text } = this.#next
+    return (isPromDuration(text) || parseDuration(text) !== undefined) && this.#acceptKind('duration')
+  }
+
+  #string(): string {
+    return unquote(this.#take('string'))
+  }
+
+  #list<T>(read: () => T): T[] {
+    const items = [read()]
+    while (this.#accept(',')) items.push(read())
+    return items
+  }
+
+  #enclosed<T>(read: () => T): T {
+    this.#expect('(')
+    if (++this.#depth > MAX_DEPTH) refuse(`nests more than ${MAX_DEPTH} parentheses`)
+    const result = read()
+    this.#depth--
+    this.#expect(')')
+    return result
+  }
+
+  /** Keywords and functions may be in any case. */
+  #sees(...texts: string[]): boolean {
+    return texts.includes(this.#next.text.toLowerCase())
+  }
+
+  #accept(...texts: string[]): string | undefined {
+    return this.#sees(...texts) ? this.#advance().text.toLowerCase() : undefined
+  }
+
+  #expect(...texts: string[]): string {
+    return this.#accept(...texts) ?? this.#stumble()
+  }
+
+  #acceptKind(kind: TokenKind): boolean {
+    return this.#next.kind === kind && this.#advance().kind === kind
+  }
+
+  #take(kind: TokenKind): string {
+    return this.#next.kind === kind ? this.#advance().text : this.#stumble()
+  }
+
+  #advance(): Token {
+    const taken = this.#next
+    do this.#next = tokenAt(this.#query, this.#next.from + this.#next.text.length)
+    while (this.#next.kind === 'blank')
+    return taken
+  }
+
+  #stumble(): never {
+    const { kind, from } = this.#next
+    const rest = this.#query.slice(from, from + 24).trim()
+    return refuse(`is not LogQL: ${kind === 'end' ? 'it ends too soon' : `check it from "${rest}"`}`)
+  }
+}
+
+function isPromDuration(text: string): boolean {
+  return text !== '' && promDuration.safeParse(text).success
+}
+
+const ESCAPED = new Map([...'abfnrtv\\"'].map((letter, index) => [letter, '\x07\b\f\n\r\t\v\\"'.charAt(index)]))
+
+/** Strings are Go's. */
+function unquote(literal: string): string {
+  const body = literal.slice(1, -1)
+  if (literal.startsWith('`')) return body
+  const escapes = /\\(?:([0-3][0-7]{2})|(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|(.))/gs
+  return body.replace(escapes, (written, octal?: string, hex?: string, letter?: string) => {
+    if (octal) return String.fromCodePoint(Number.parseInt(octal, 8))
+    if (hex) return String.fromCodePoint(Number.parseInt(hex.slice(1), 16))
+    return (
+      ESCAPED.get(letter ?? '') ??
+      refuse(`has ${written} between double quotes. Double the backslash, or quote with backticks`)
+    )
+  })
+}
+
+function matchesAbsent({ operator, value }: Matcher): boolean {
+  const matches = operator.endsWith('~') ? readRegex(value).matchesEmpty : value === ''
+  return matches !== operator.startsWith('!')
+}
+
+function checkRegex(regex: string): void {
+  const { problem } = readRegex(regex)
+  if (problem) refuse(`has a regular expression that ${problem}: ${regex.slice(0, 40)}`)
+}
+
+function checkCaptures(regex: string): void {
+  checkRegex(regex)
+  if (!/\(\?P?</.test(regex)) refuse('regexp needs a named group, such as (?P<status>[0-9]+)')
+}
+
+const REGEX_PIECES = new RegExp(
+  [
+    /\\Q.*?(?:\\E|$)|\\[pPx]\{[\w^]*\}|\\(?:[pP]\w|x\w\w|[0-7]{2,3}|.)/s,
+    /\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\]/s,
+    /\(\?(?:P?<\w+>|[imsU-]*[:)])?/,
+    /(?<repeat>[*+?]|\{(?:0|[1-9]\d*)(?:,\d*)?\})\??/,
+    /./s,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'gs',
+)
+
+/**
+ * Finds the common mistakes in a regular expression of Go's, and no others. RegExp cannot stand in: its syntax differs,
+ * and it can backtrack for hours even on an empty text.
+ */
+export function readRegex(regex: string): { problem?: string; matchesEmpty?: boolean } {
+  // Whether each part matches an empty text: an earlier alternative, this one up to its last atom, and that atom.
+  type Group = { earlier: boolean; before: boolean; last?: boolean }
+  const ended = ({ earlier, before, last = true }: Group): boolean => earlier || (before && last)
+  const outer: Group[] = []
+  let group: Group = { earlier: false, before: true }
+  const add = (last?: boolean): void => {
+    group = { ...group, before: group.before && (group.last ?? true), last }
+  }
+  for (const { 0: piece, groups } of regex.matchAll(REGEX_PIECES)) {
+    const problem = pieceProblem(piece, groups?.repeat !== undefined && group.last === undefined)
+    if (problem) return { problem }
+    if (groups?.repeat) {
+      group.last ||= /^([*?]|\{0)/.test(piece)
+      add()
+    } else if (piece === '|') group = { earlier: ended(group), before: true }
+    else if (piece === ')') {
+      const inner = ended(group)
+      const parent = outer.pop()
+      if (!parent) return { problem: 'lacks a (' }
+      group = parent
+      add(inner)
+    } else if (!piece.startsWith('(')) add(/^([$^]|\\[ABz]|\\Q(\\E)?)$/.test(piece))
+    else if (!piece.endsWith(')')) {
+      outer.push(group)
+      group = { earlier: false, before: true }
+    }
+  }
+  return outer.length > 0 ? { problem: 'lacks a )' } : { matchesEmpty: ended(group) }
+}
+
+function pieceProblem(piece: string, repeatsNothing: boolean): string | undefined {
+  if (repeatsNothing) return `has nothing for ${piece} to repeat`
+  if (piece === '[') return 'lacks a ]'
+  const isUnknown = piece === '(?' || /^\\(?![0aftnrvdDsSwWAbBzQ])[a-zA-Z\d]?$/.test(piece)
+  return isUnknown ? `uses ${piece} in a way that Go does not know` : undefined
 }
