@@ -37,6 +37,10 @@ describe('reading', () => {
     expect(same).not.toBe(base)
   })
 
+  it('takes a key that is repeated with the same value', () => {
+    expect(parseYaml('a:\n  - b: 1\n\nc: 2\na:\n  - b: 1')).toEqual({ a: [{ b: 1 }], c: 2 })
+  })
+
   it.each([
     ['a: 1\nb: 2\na: 3', 'line 3: the key "a" appears twice'],
     ['a:\n\tb: 1', 'line 2: Tabs are not allowed'],

@@ -84,7 +84,7 @@ export function parseYamlDocuments(text: string): YamlDocument[] {
       ? '. If the text goes on below, indent it deeper than its key'
       : ''
     if (error) throw new YamlError(lineAt(error.pos[0]), error.message + hint)
-    checkKeysAndAliases(document, lineAt)
+    checkKeysAndAliases(document, text, lineAt)
     try {
       // Through JSON text, so that an alias becomes a copy and a cycle an error.
       const value: Json = JSON.parse(JSON.stringify(document.toJS() ?? null))
@@ -142,7 +142,8 @@ function* tokens(text: string, counter: LineCounter): Generator<CST.Token> {
   yield* parser.end()
 }
 
-function checkKeysAndAliases(document: Document, lineAt: (offset?: number) => number): void {
+/** A key may be repeated with the very same value, since it is then clear what is meant. */
+function checkKeysAndAliases(document: Document, text: string, lineAt: (offset?: number) => number): void {
   const anchors = new Set<string | undefined>()
   visit(document, {
     Alias(_key, alias) {
@@ -152,14 +153,19 @@ function checkKeysAndAliases(document: Document, lineAt: (offset?: number) => nu
     Value(_key, node) {
       anchors.add(node.anchor)
       if (!isMap(node)) return
-      const seen = new Set<string>()
-      for (const { key } of node.items) {
+      const seen = new Map<string, string>()
+      for (const { key, value } of node.items) {
         if (isMap(key) || isSeq(key))
           throw new YamlError(lineAt(key.range?.[0]), 'a key must be text. Is this an unrendered {{ template }}?')
         if (!isScalar(key) || key.source === '<<') continue
         const name = String(key.value)
-        if (seen.has(name)) throw new YamlError(lineAt(key.range?.[0]), `the key "${name}" appears twice in one map`)
-        seen.add(name)
+        const written = isNode(value) ? text.slice(value.range?.[0], value.range?.[1]).trimEnd() : ''
+        if ((seen.get(name) ?? written) !== written)
+          throw new YamlError(
+            lineAt(key.range?.[0]),
+            `the key "${name}" appears twice in one map, with different values`,
+          )
+        seen.set(name, written)
       }
     },
   })
