@@ -5,6 +5,7 @@ import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
 import { collector, config } from './support/collectors.ts'
 import { keelson } from './support/process.ts'
+import { bucket, stack } from './support/stacks.ts'
 
 let cluster
 beforeAll(async () => {
@@ -70,6 +71,23 @@ describe('render', () => {
     const env = { ...process.env, HTTPS_PROXY: 'http://127.0.0.1:1' }
     const { stdout } = await keelson(['render', 'examples', '--collector-image', 'mine:1'], { env })
     expect([stdout.includes('image: mine:1'), stdout.includes('PROXY')]).toEqual([true, false])
+  })
+})
+
+describe('migrate', () => {
+  const old = (spec) => ({ ...stack(spec), apiVersion: 'loki.grafana.com/v1beta1' })
+  const migrate = (...objects) => keelson(['migrate', '-', '-o', 'json'], { input: objects.map(toYaml).join('---\n') })
+
+  it('prints a v1beta1 stack as the cluster takes it, and other objects as they are', async () => {
+    const { code, stdout } = await migrate(bucket(), old())
+    expect([code, JSON.parse(stdout).items]).toEqual([0, [bucket(), stack({ replicationFactor: 1 })]])
+    await (await cluster.namespace()).kubectl(['apply', '--dry-run=server', '-f', '-'], JSON.parse(stdout))
+  })
+
+  it('prints nothing when a resource has a mistake', async () => {
+    const { code, stdout, stderr } = await migrate(bucket(), old({ size: 'huge' }))
+    expect([code, stdout]).toEqual([1, ''])
+    expect(stderr).toMatch(/^stdin:\d+: error: LokiStack logs: spec.size/)
   })
 })
 
