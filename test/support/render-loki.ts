@@ -1,0 +1,154 @@
+import { isKind } from '../../src/kube/objects.ts'
+import { decodeData } from '../../src/kube/secrets.ts'
+import { parseYaml } from '../../src/kube/yaml.ts'
+import { parseGates } from '../../src/operators/loki/gates.ts'
+import { loki } from '../../src/operators/loki/operator.ts'
+import { matchesQuery } from '../../src/runtime/cache/reads.ts'
+import { withEncodedData } from '../../src/runtime/children/normalize.ts'
+import { renderOffline } from '../../src/runtime/offline.ts'
+import { formatProblem, InvalidInput } from '../../src/runtime/problems.ts'
+import { readResource, renderResource, validateResource } from '../../src/runtime/render.ts'
+
+export const NOW = new Date('2026-03-10T12:00:00Z')
+
+export const BUCKET = {
+  endpoint: 'http://store.example.test:9000',
+  bucketnames: 'logs',
+  access_key_id: 'picker',
+  access_key_secret: 'plum-42',
+}
+
+export const STORAGE = {
+  secret: { name: 'bucket', type: 's3' },
+  schemas: [{ version: 'v13', effectiveDate: '2024-05-01' }],
+}
+
+export const RULES_ON = { rules: { enabled: true, selector: {} } }
+export const PASSTHROUGH = { tenants: { mode: 'passthrough' } }
+
+/** An object in the stack's namespace, unless `metadata` says otherwise. */
+export function manifest(apiVersion, kind, name, { metadata, ...body } = {}) {
+  return { apiVersion, kind, metadata: { name, namespace: 'farm', ...metadata }, ...body }
+}
+
+export const secret = (name, stringData) => manifest('v1', 'Secret', name, { stringData })
+export const configMap = (name, data) => manifest('v1', 'ConfigMap', name, { data })
+export const namespace = (name, metadata) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...metadata } })
+
+/** One of OpenShift's cluster-wide settings. */
+export function clusterConfig(kind, body) {
+  return { apiVersion: 'config.openshift.io/v1', kind, metadata: { name: 'cluster' }, ...body }
+}
+
+export const CLUSTER_DNS = clusterConfig('DNS', { spec: { baseDomain: 'valley.test' } })
+
+/** A pico stack named `orchard` in the namespace `farm`. */
+export function lokiStack(spec = {}, { metadata, status, apiVersion = 'loki.grafana.com/v1' } = {}) {
+  return manifest(apiVersion, 'LokiStack', 'orchard', {
+    metadata,
+    spec: { size: '1x.pico', storageClassName: 'plain', storage: STORAGE, ...spec },
+    ...(status && { status }),
+  })
+}
+
+/** Of the gates, only the gateway's is on unless `gates` says otherwise. */
+export function lokiController(kind, { gates, settings = {} } = {}) {
+  const config = { gates: parseGates({ lokiStackGateway: true, ...gates }), unused: [] }
+  return loki.controllers({ ...loki.settings.parse(settings), config }).find((each) => each.for.kind === kind)
+}
+
+function inputs({ bucket = BUCKET, others = [] }) {
+  return [...(bucket ? [secret('bucket', bucket)] : []), ...others]
+}
+
+/** Renders the stack with no cluster. `bucket` is the content of its Secret, or null for none. */
+export async function renderLoki(spec = {}, options = {}) {
+  const { children, warnings, mistakes } = await renderOffline(
+    lokiController('LokiStack', options),
+    lokiStack(spec, options),
+    inputs(options),
+    options.now ?? NOW,
+  )
+  return { ...view(children, warnings), mistakes: mistakes.map(formatProblem) }
+}
+
+/** Renders it as a pass does, which generates keys. `live` are its existing children. */
+export async function passLoki(spec = {}, options = {}) {
+  const { live = [], now = NOW, absentKinds = ['Route'] } = options
+  const objects = [...inputs(options), ...live].map(withEncodedData)
+  const list = async (kind, query) => objects.filter((object) => isKind(kind, object) && matchesQuery(query, object))
+  const get = async (kind, { name, namespace }) =>
+    (await list(kind, { namespace, selector: {} })).findLast(({ metadata }) => metadata.name === name)
+  const obstacle = ({ kind }) => (absentKinds.includes(kind) ? { cause: 'absent', message: `no ${kind}` } : undefined)
+  const world = { now, purpose: 'pass', get, list, current: get, obstacle, children: live }
+
+  const controller = lokiController('LokiStack', options)
+  const resource = readResource(controller, lokiStack(spec, options))
+  const warnings = []
+  validateResource(controller, resource, warnings, { now })
+  const { children, ...plan } = await renderResource(controller, resource, world, warnings)
+  const rendered = children.map(({ object }) => object)
+  return { ...plan, ...view(rendered, warnings) }
+}
+
+/** The reason and the message with which a pass degrades the stack, or `accepted`. */
+export async function refusal(spec, options) {
+  const { suspended: error } = await passLoki(spec, options).catch((thrown) => ({ suspended: thrown }))
+  if (error && !(error instanceof InvalidInput)) throw error
+  return error ? `${error.reason} ${error.message}` : 'accepted'
+}
+
+/** What Loki does to its config's text before it parses it. A variable that is not set is empty. */
+function expand(text, variables) {
+  return text.replace(/\$\$|\\[\\/]|\$\{([^}]*)\}/g, (match, name) =>
+    name === undefined ? match[1] : (variables[name] ?? ''),
+  )
+}
+
+function view(children, warnings) {
+  const all = (kind) => children.filter((object) => object.kind === kind)
+  const child = (kind, name) => all(kind).find(({ metadata }) => metadata.name === name)
+  const workloads = children.filter(({ spec }) => spec?.template)
+  const workload = (component) => workloads.find(({ metadata }) => metadata.name === `orchard-${component}`)
+  const pod = (component) => workload(component).spec.template
+  const container = (component) => pod(component).spec.containers[0]
+  const files = () => child('ConfigMap', 'orchard-config').data
+  return {
+    children,
+    all,
+    child,
+    names: (kind) =>
+      all(kind)
+        .map(({ metadata }) => metadata.name)
+        .sort(),
+    components: workloads.map(({ metadata }) => metadata.name.replace('orchard-', '')).sort(),
+    workload,
+    pod,
+    container,
+    /** A variable from a Secret reads `secret/key`, and one from the pod is its field's path. */
+    env: (component) =>
+      Object.fromEntries(
+        (container(component).env ?? []).map(({ name, value, valueFrom: from }) => [
+          name,
+          value ?? from.fieldRef?.fieldPath ?? `${from.secretKeyRef.name}/${from.secretKeyRef.key}`,
+        ]),
+      ),
+    volumeAt(component, path) {
+      const mount = container(component).volumeMounts?.find(({ mountPath }) => mountPath === path)
+      return pod(component).spec.volumes?.find(({ name }) => name === mount?.name)
+    },
+    trigger: (component, name) => pod(component).metadata.annotations[`loki.grafana.com/${name}`],
+    secretData: (name) => decodeData(child('Secret', name).data),
+    /** The config as Loki reads it. Without `variables`, each reads `<NAME>`. */
+    config: (variables = new Proxy({}, { get: (_, name) => `<${name}>` })) =>
+      parseYaml(expand(files()['config.yaml'], variables)),
+    overrides: () => parseYaml(files()['runtime-config.yaml']).overrides,
+    warnings: warnings.map(formatProblem),
+    warningReasons: warnings.flatMap(({ reason }) => reason ?? []),
+  }
+}
+
+/** The components whose pods differ between two renderings. */
+export function rolled(before, after) {
+  return after.components.filter((name) => JSON.stringify(before.pod(name)) !== JSON.stringify(after.pod(name)))
+}
