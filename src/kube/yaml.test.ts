@@ -37,6 +37,10 @@ describe('reading', () => {
     expect(same).not.toBe(base)
   })
 
+  it.each(['\r', '\r\n'])('takes %j as a line break', (end) => {
+    expect(parseYaml(['# note', 'a: |', '  b', 'c: 1'].join(end))).toEqual({ a: 'b\n', c: 1 })
+  })
+
   it('takes a key that is repeated with the same value', () => {
     expect(parseYaml('a:\n  - b: 1\n\nc: 2\na:\n  - b: 1')).toEqual({ a: [{ b: 1 }], c: 2 })
   })
@@ -46,6 +50,7 @@ describe('reading', () => {
     ['a:\n\tb: 1', 'line 2: Tabs are not allowed'],
     ['a: 1\nb: *gone', 'line 2: no anchor &gone'],
     ['a: {{ .Values.name }}', 'line 1: a key must be text'],
+    ['a: 1\nb:\u00a02\nc: 3', 'line 2: a no-break space'],
     ['a: .inf', 'line 1: .inf has no JSON form'],
     ['a: &self [*self]', 'line 1: '],
     ['a: 1\n---\nb: 2', 'line 3: a second document'],

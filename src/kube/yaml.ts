@@ -66,7 +66,9 @@ const KUBECTL_SCALARS: ScalarTag[] = [
 ]
 
 /** Reads every document in `text`, empty ones as null. Throws a {@link YamlError} at the first mistake. */
-export function parseYamlDocuments(text: string): YamlDocument[] {
+export function parseYamlDocuments(source: string): YamlDocument[] {
+  // YAML counts a lone CR as a line break, and the library does not.
+  const text = source.replace(/\r\n?/g, '\n')
   const counter = new LineCounter()
   const lineAt = (offset = 0): number => counter.linePos(offset).line
   // The library's own check for repeated keys is quadratic, and does not name the key.
@@ -79,6 +81,9 @@ export function parseYamlDocuments(text: string): YamlDocument[] {
   } as const
   return [...new Composer(options).compose(tokens(text, counter))].map((document) => {
     const [error] = document.errors
+    const hardSpace = error ? text.search(/(?:^ *-?|:)\u00a0/m) : -1
+    if (hardSpace >= 0)
+      throw new YamlError(lineAt(hardSpace), 'a no-break space (U+00A0) stands where a plain one belongs')
     // kubectl forgives this one, so it can be met in a file that has always applied.
     const hint = /^Missing closing/.test(error?.message ?? '')
       ? '. If the text goes on below, indent it deeper than its key'
