@@ -90,7 +90,7 @@ export async function tenantFiles(
     : { query: 'data.lokistack.allow', paths: [`${DIR}/${RBAC_FILE}`, `${DIR}/${POLICY_FILE}`] }
   const listed = []
   for (const [index, tenant] of (tenants.authentication ?? []).entries())
-    listed.push(await readTenant(tenant, index, context))
+    listed.push(await readTenant(stack, tenant, index, context))
   const entries = stack.hasOpenShiftTenants
     ? await openShiftTenants(stack, context)
     : listed.map(({ entry }) => ({ ...entry, opa: decidedBy }))
@@ -121,6 +121,7 @@ export async function tenantFiles(
 }
 
 async function readTenant(
+  stack: Stack,
   { tenantName, tenantId, oidc, mTLS }: Authentication,
   index: number,
   context: RenderContext,
@@ -146,6 +147,7 @@ async function readTenant(
       'GatewayTenantConfigMap',
     ))
   const dir = `/var/run/tenants-ca/${tenantName}`
+  const volume = volumeName(`${tenantName}-ca-bundle`, [stack.child('ca-bundle'), stack.child(GATEWAY, 'ca-bundle')])
   const caPath = ca && `${dir}/${ca.key}`
   const { secret: _secret, issuerCA: _ca, ...issuer } = oidc ?? {}
   return {
@@ -154,7 +156,7 @@ async function readTenant(
       id: tenantId,
       ...(oidc ? { oidc: { ...client, ...issuer, issuerCAPath: caPath } } : { mTLS: { caPath } }),
     },
-    pod: reference && mounted(volumeName(`${tenantName}-ca-bundle`), dir, { configMap: { name: reference.caName } }),
+    pod: reference && mounted(volume, dir, { configMap: { name: reference.caName } }),
     pem: ca?.pem ?? '',
   }
 }

@@ -9,6 +9,7 @@ import { analyzeQuery, type Query } from './logql.ts'
 export type Rule = NonNullable<Rules['spec']['groups']>[number]['rules'][number] & {
   alert?: string
   record?: string
+  for?: string
   annotations?: Record<string, string>
 }
 

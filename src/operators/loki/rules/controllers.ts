@@ -67,7 +67,7 @@ async function pickedUp(
       namespace,
       selector: { matchLabels: { ...STACK_LABELS, [INSTANCE_LABEL]: name, [COMPONENT_LABEL]: RULER.name } },
     })
-    if (shards.some(({ data }) => data?.[fileName(rules.metadata)] === file)) loadedBy.push(keyOf(resource.metadata))
+    if (shards.some(({ data }) => data?.[fileName(rules)] === file)) loadedBy.push(keyOf(resource.metadata))
     else awaited.push(resource)
   }
   const obstacle = awaited.map(obstacleOf).find(Boolean)

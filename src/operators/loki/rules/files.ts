@@ -1,8 +1,8 @@
-import { compareText } from '../../../kube/json.ts'
+import { compareText, dig } from '../../../kube/json.ts'
 import { ConfigMap, make, Namespace } from '../../../kube/kinds.ts'
-import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
+import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { matchesSelector } from '../../../kube/selectors.ts'
-import { toYaml } from '../../../kube/yaml.ts'
+import { parseYaml, toYaml } from '../../../kube/yaml.ts'
 import { type CustomKind, parseResource } from '../../../runtime/api/kind.ts'
 import type { ReadContext, RenderContext } from '../../../runtime/controller.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
@@ -21,7 +21,8 @@ export const MAX_SHARD_BYTES = 998_576
 
 export const RULE_KINDS: CustomKind<Rules>[] = [AlertingRule, RecordingRule]
 
-export function fileName({ namespace, name, uid = 'uid' }: ObjectMeta): string {
+/** A resource from a file has no UID, and there its kind tells it from a namesake. */
+export function fileName({ kind, metadata: { namespace, name, uid = kind.toLowerCase() } }: KubeObject): string {
   // A key has 253 characters at most, and the UID alone is unique.
   return `${`${namespace}-${name}`.slice(0, 210)}-${uid}.yaml`
 }
@@ -42,7 +43,13 @@ export function ruleFile(
   return toYaml({
     groups: groups.map((group) => ({
       ...group,
-      rules: (group.rules as Rule[]).map((rule) => ({ ...rule, labels: { ...rule.labels, ...added } })),
+      // The CRD allows an empty duration, and Loki cannot parse one.
+      interval: group.interval || undefined,
+      rules: (group.rules as Rule[]).map((rule) => ({
+        ...rule,
+        for: rule.for || undefined,
+        labels: { ...rule.labels, ...added },
+      })),
     })),
   })
 }
@@ -79,9 +86,11 @@ export async function ruleShards(
   for (const kind of selector ? RULE_KINDS : []) {
     for (const stored of await context.list(kind, { selector, namespace: namespaceSelector ? null : undefined })) {
       if (!(await selects(stack.resource, stored, context))) continue
-      const [name, tenant] = [fileName(stored.metadata), String(stored.spec?.tenantID)]
+      const name = fileName(stored)
       // A broken edit shows in the rule's own status. It must stop neither the stack nor the alerts that ran before it.
-      const text = validFile(kind, stored, stack) ?? running[name]
+      const valid = validFile(kind, stored, stack)
+      const text = valid ?? running[name]
+      const tenant = valid === undefined ? tenantIn(text) : stored.spec.tenantID
       if (text !== undefined && isTenantId(tenant)) files.push({ tenant, name, text })
     }
   }
@@ -102,6 +111,16 @@ export async function ruleShards(
       ),
     ),
     pod: mounted('rules', VOLUME_DIRS.rules, { projected: { sources } }),
+  }
+}
+
+/** The tenant that a running file was checked for, which a refused edit must not change. */
+function tenantIn(text = ''): string {
+  try {
+    const groups = dig(parseYaml(text), 'groups') as { rules: Rule[] }[]
+    return groups.flatMap(({ rules }) => rules)[0]?.labels?.tenantId ?? ''
+  } catch {
+    return ''
   }
 }
 
@@ -148,7 +167,7 @@ function buildIfValid(kind: CustomKind<Rules>, stored: Rules, stack: LokiStack, 
     }
     checkRules(rules, gates, { reject, warn() {} })
     const text = ruleFile(rules, stack)
-    return sizeOf({ name: fileName(rules.metadata), text }) <= MAX_SHARD_BYTES ? text : undefined
+    return sizeOf({ name: fileName(rules), text }) <= MAX_SHARD_BYTES ? text : undefined
   } catch (error) {
     if (error instanceof InvalidInput) return undefined
     throw error

@@ -14,6 +14,14 @@ it.each([
   expect(config().ruler.evaluation_interval).toBe(interval)
 })
 
+it.each([
+  ['1w1d2h30m', '194h30m'],
+  ['30ms', '30ms'],
+  ['', undefined],
+])('writes the duration %j as Loki can read it', async (evaluationInterval, written) => {
+  expect((await configured({ evaluationInterval })).config().ruler.evaluation_interval).toBe(written)
+})
+
 it('degrades the stack for a broken RulerConfig, but only while rules are on', async () => {
   const others = [rulerConfig({ pollInterval: 'often' })]
   expect(await refusal(RULES_ON, { others })).toMatch(/^InvalidRulerConfig spec.rules: .*spec.pollInterval/)

@@ -45,12 +45,12 @@ export async function readRuler(stack: Stack, context: RenderContext): Promise<R
   const { configMaps, pod } = await ruleShards(stack, context)
   return {
     config: {
-      evaluation_interval: spec?.evaluationInterval,
-      poll_interval: spec?.pollInterval,
+      evaluation_interval: inHours(spec?.evaluationInterval),
+      poll_interval: inHours(spec?.pollInterval),
       ...(alertmanager && alertmanagerConfig(alertmanager)),
-      for_outage_tolerance: queue?.forOutageTolerance,
-      for_grace_period: queue?.forGracePeriod,
-      resend_delay: queue?.resendDelay,
+      for_outage_tolerance: inHours(queue?.forOutageTolerance),
+      for_grace_period: inHours(queue?.forGracePeriod),
+      resend_delay: inHours(queue?.resendDelay),
       remote_write: remote?.config,
     },
     alertmanagerByTenant: new Map([...byTenant].map(([tenant, own]) => [tenant, alertmanagerConfig(own)])),
@@ -105,9 +105,9 @@ function alertmanagerConfig(alertmanager: Alertmanager): object {
     external_labels: alertmanager.externalLabels,
     enable_alertmanager_v2: alertmanager.enableV2,
     enable_alertmanager_discovery: alertmanager.discovery?.enableSRV,
-    alertmanager_refresh_interval: alertmanager.discovery?.refreshInterval,
+    alertmanager_refresh_interval: inHours(alertmanager.discovery?.refreshInterval),
     notification_queue_capacity: alertmanager.notificationQueue?.capacity,
-    notification_timeout: alertmanager.notificationQueue?.timeout,
+    notification_timeout: inHours(alertmanager.notificationQueue?.timeout),
     alert_relabel_configs: alertmanager.relabelConfigs?.map(relabelConfig),
     alertmanager_client: alertmanager.client && client,
   })
@@ -141,7 +141,7 @@ async function remoteWrite(
   const settings = {
     name: client.name,
     url: client.url,
-    remote_timeout: client.timeout,
+    remote_timeout: inHours(client.timeout),
     proxy_url: client.proxyUrl,
     follow_redirects: client.followRedirects,
     headers: client.additionalHeaders,
@@ -152,13 +152,13 @@ async function remoteWrite(
       min_shards: queue.minShards,
       max_shards: queue.maxShards,
       max_samples_per_send: queue.maxSamplesPerSend,
-      batch_send_deadline: queue.batchSendDeadline,
-      min_backoff: queue.minBackOffPeriod,
-      max_backoff: queue.maxBackOffPeriod,
+      batch_send_deadline: inHours(queue.batchSendDeadline),
+      min_backoff: inHours(queue.minBackOffPeriod),
+      max_backoff: inHours(queue.maxBackOffPeriod),
     },
   }
   return {
-    config: { enabled: true, config_refresh_period: refreshPeriod, clients: { default: settings } },
+    config: { enabled: true, config_refresh_period: inHours(refreshPeriod), clients: { default: settings } },
     pod: combine(
       { env: keys.map((key) => fromSecret(nameOf(key), secret.name, key)) },
       rollOn('ruler-secret-hash', hashOfValues(values)),
@@ -201,4 +201,12 @@ function platformClient(stack: Stack, isDefault: boolean): PodPart {
     mounted(bundle, PLATFORM_CA_DIR, { configMap: { name: bundle, defaultMode: 0o644 } }, { readOnly: true }),
     isDefault && { args },
   )
+}
+
+/** The CRD allows an empty duration, and days, weeks and years. Most of Loki's settings know no unit above the hour. */
+function inHours(duration: string | undefined): string | undefined {
+  const [long = '', ...counts] = /^(?:(\d+)y)?(?:(\d+)w)?(?:(\d+)d)?(?:(\d+)h)?/.exec(duration ?? '') ?? []
+  if (!long) return duration || undefined
+  const hours = [365 * 24, 7 * 24, 24, 1].reduce((sum, each, index) => sum + each * Number(counts[index] ?? 0), 0)
+  return duration?.replace(long, `${hours}h`)
 }

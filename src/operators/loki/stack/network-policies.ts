@@ -41,14 +41,13 @@ export async function readEgressPorts(
     const urls = addresses.flatMap((address) => (address && URL.canParse(address) ? [new URL(address)] : []))
     return [...new Set((await Promise.all(urls.map((url) => reachedPorts(url, stack.namespace, context)))).flat())]
   }
+  // Go takes a proxy without a scheme for an http one.
+  const proxies = [proxy.httpProxy, proxy.httpsProxy].map((url) =>
+    !url || url.includes('://') ? url : `http://${url}`,
+  )
   const { authentication = [], authorization } = stack.tenants ?? {}
   return {
-    bucket: [
-      ...new Set([
-        ...(storage.endpoint ? [] : [443]),
-        ...(await portsOf(storage.endpoint?.href, proxy.httpProxy, proxy.httpsProxy)),
-      ]),
-    ],
+    bucket: [...new Set([...(storage.endpoint ? [] : [443]), ...(await portsOf(storage.endpoint?.href, ...proxies))])],
     ruler: await portsOf(...(ruler?.destinations ?? [])),
     gateway: await portsOf(...authentication.map(({ oidc }) => oidc?.issuerURL), authorization?.opa?.url),
   }

@@ -86,7 +86,7 @@ async function manage(stack: Stack, context: RenderContext): Promise<Certificate
   const trusted = [authority.certificate ?? [], published]
     .flat()
     .filter((certificate) => endOf(certificate) > context.now.getTime())
-  const bundle = [...new Set([authority.cert, ...trusted.map(String)])].join('')
+  const bundle = [...new Set([String(authority.certificate ?? authority.cert), ...trusted.map(String)])].join('')
   for (const certificate of trusted) context.wakeAt(new Date(endOf(certificate)))
 
   const leaves = new Map(
