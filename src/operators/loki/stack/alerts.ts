@@ -16,6 +16,9 @@ function alerts(ours: string): Alert[] {
   const rate = (metric: string, more = ''): string => `rate(${metric}{${ours}${more}}[5m])`
   const requests = (more?: string): string =>
     `sum by (namespace, service) (${rate('loki_request_duration_seconds_count', more)})`
+  const compacted = `loki_boltdb_shipper_compact_tables_operation_last_successful_run_timestamp_seconds{${ours}}`
+  // It is 0 until the first success, so a compactor that has had none is timed from its start.
+  const compactedOrStarted = `${compacted} > 0 or (process_start_time_seconds{${ours}} and ${compacted})`
   return [
     {
       alert: 'LokiComponentDown',
@@ -59,7 +62,7 @@ function alerts(ours: string): Alert[] {
     },
     {
       alert: 'LokiCompactionStalled',
-      expr: `time() - max by (namespace) (loki_boltdb_shipper_compact_tables_operation_last_successful_run_timestamp_seconds{${ours}} > 0) > 6 * 3600`,
+      expr: `time() - max by (namespace) (${compactedOrStarted}) > 6 * 3600`,
       for: '15m',
       severity: 'warning',
       summary: 'The compactor has not finished a run for six hours.',
