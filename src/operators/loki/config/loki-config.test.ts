@@ -142,14 +142,14 @@ describe("users' text stays text", () => {
   const AWKWARD = ['no', '0755', '1e3', 'null', 'a: b', 'a #b', '*a', '{a}', '"', "'", '${HOME}', '$$', '\\\\', '\\/']
 
   async function expectUnchanged(text) {
-    const otlp = { drop: { logAttributes: [{ name: text, regex: true }] } }
+    const otlp = { drop: { logAttributes: [{ name: text }] } }
     const alertmanager = { endpoints: ['http://bell.test'], externalLabels: { [`k${text}`]: text } }
     const { config, overrides } = await renderLoki(
       { ...RULES_ON, limits: { global: { otlp }, tenants: { pears: { queries: { blocked: [{ pattern: text }] } } } } },
       { others: [manifest('loki.grafana.com/v1', 'RulerConfig', 'orchard', { spec: { alertmanager } })] },
     )
     const { limits_config, ruler } = config()
-    expect(limits_config.otlp_config.log_attributes).toEqual([{ action: 'drop', regex: text }])
+    expect(limits_config.otlp_config.log_attributes).toEqual([{ action: 'drop', attributes: [text] }])
     expect(ruler.external_labels).toEqual(alertmanager.externalLabels)
     expect(overrides().pears.blocked_queries).toEqual([{ pattern: text }])
   }

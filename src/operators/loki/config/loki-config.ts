@@ -59,6 +59,10 @@ export function lokiConfig(stack: Stack, inputs: ConfigInputs): { configMap: Kub
   for (const [tenant, alertmanager] of inputs.ruler?.alertmanagerByTenant ?? []) {
     overrides.set(tenant, { ...overrides.get(tenant), ruler_alertmanager_config: alertmanager })
   }
+  // A tenant with any override otherwise gets an empty set of headers in place of the ruler's.
+  for (const [tenant, own] of overrides) {
+    overrides.set(tenant, { ...own, ruler_remote_write_headers: inputs.ruler?.remoteWriteHeaders })
+  }
   const data = { [CONFIG_FILE]: expandableYaml(mainConfig(stack, inputs)), [RUNTIME_FILE]: toYaml({ overrides }) }
   const name = configMapName(stack)
   return {

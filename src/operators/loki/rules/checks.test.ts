@@ -20,6 +20,8 @@ it.each([
   ['AlertingRule', { alert: 'A', expr, for: '1d12h' }, []],
   ['AlertingRule', { alert: 'A', expr, for: '5 minutes' }, ['for']],
   ['AlertingRule', { alert: 'A', expr: '{app="press"}' }, ['expr']],
+  ['AlertingRule', { alert: 'A', expr, labels: { __name__: 'a' } }, ['labels.__name__']],
+  ['AlertingRule', { alert: 'A', expr, annotations: { summary: '{{ $nope }}' } }, ['annotations.summary']],
   ['AlertingRule', { expr: 'sum(' }, ['alert', 'expr']],
   ['RecordingRule', { record: 'press:jams_5m', expr }, []],
   ['RecordingRule', { record: 'press-jams', expr }, ['record']],

@@ -1,10 +1,12 @@
 import type { Path } from '../../../kube/json.ts'
 import type { Findings } from '../../../runtime/problems.ts'
-import type { RulerConfig } from '../api/ruler-config.ts'
+import type { Relabel, RulerConfig } from '../api/ruler-config.ts'
 import type { Rules } from '../api/rules.ts'
 import type { Gates } from '../gates.ts'
 import { NAMESPACE_LABELS } from '../gateway/openshift.ts'
+import { readRegex } from '../regex.ts'
 import { analyzeQuery, type Query } from './logql.ts'
+import { templateProblem } from './templates.ts'
 
 export type Rule = NonNullable<Rules['spec']['groups']>[number]['rules'][number] & {
   alert?: string
@@ -44,9 +46,22 @@ function checkRule(rule: Rule, kind: string, path: Path, findings: Findings): Qu
   if (kind === 'AlertingRule' && !rule.alert) findings.reject([...path, 'alert'], 'is required')
   if (kind === 'RecordingRule' && !/^[a-zA-Z_:][\w:]*$/.test(rule.record ?? ''))
     findings.reject([...path, 'record'], 'must be a metric name: letters, digits, _ and :')
+  checkLabels(rule, path, findings)
   const query = analyzeQuery(rule.expr, 'MetricExpr')
   if (query.problem) findings.reject([...path, 'expr'], query.problem)
   return query
+}
+
+/** One that Loki refuses keeps it from loading the rules of any tenant. */
+function checkLabels(rule: Rule, path: Path, findings: Findings): void {
+  for (const field of ['labels', 'annotations'] as const) {
+    for (const [name, text] of Object.entries(rule[field] ?? {})) {
+      if (!/^[a-zA-Z_]\w*$/.test(name) || (field === 'labels' && name === '__name__'))
+        findings.reject([...path, field, name], 'must be a label name: letters, digits and _, and not __name__')
+      const problem = rule.alert && templateProblem(text)
+      if (problem) findings.reject([...path, field, name], problem)
+    }
+  }
 }
 
 /** Returns whether the rules may read their own namespace only. */
@@ -87,12 +102,25 @@ function checkOpenShiftAlert({ labels, annotations }: Rule, path: Path, findings
   }
 }
 
+export function warnOfIdleOverrides({ spec }: RulerConfig, findings: Findings): void {
+  for (const [tenant, { alertmanager }] of Object.entries(spec.overrides ?? {})) {
+    for (const field of ['externalUrl', 'externalLabels'] as const) {
+      if (alertmanager?.[field])
+        findings.warn(
+          ['spec', 'overrides', tenant, 'alertmanager', field],
+          'has no effect: Loki has one for all tenants',
+        )
+    }
+  }
+}
+
 export function checkRulerConfig({ spec }: RulerConfig, findings: Pick<Findings, 'reject'>): void {
   const overrides = Object.entries(spec.overrides ?? {}).map(([tenant, { alertmanager }]) => ({
     alertmanager,
     path: ['spec', 'overrides', tenant],
   }))
   for (const { alertmanager, path } of [{ alertmanager: spec.alertmanager, path: ['spec'] }, ...overrides]) {
+    checkRelabelling(alertmanager?.relabelConfigs, [...path, 'alertmanager'], findings)
     const { credentials, credentialsFile } = alertmanager?.client?.headerAuth ?? {}
     if (credentials && credentialsFile)
       findings.reject(
@@ -102,4 +130,23 @@ export function checkRulerConfig({ spec }: RulerConfig, findings: Pick<Findings,
   }
   if (spec.remoteWrite?.enabled && !spec.remoteWrite.client)
     findings.reject(['spec', 'remoteWrite', 'client'], 'is required when remoteWrite is enabled')
+  const client = spec.remoteWrite?.enabled ? spec.remoteWrite.client : undefined
+  const path = ['spec', 'remoteWrite', 'client']
+  checkRelabelling(client?.relabelConfigs, path, findings)
+  for (const name of Object.keys(client?.additionalHeaders ?? {})) {
+    if (name.toLowerCase() === 'authorization')
+      findings.reject([...path, 'additionalHeaders', name], 'comes from authorizationSecretName')
+  }
+}
+
+/** No component of Loki starts on these mistakes, since all read the same config. */
+function checkRelabelling(steps: Relabel[] | undefined, path: Path, findings: Pick<Findings, 'reject'>): void {
+  for (const [index, { action, regex, targetLabel, modulus }] of (steps ?? []).entries()) {
+    const at = [...path, 'relabelConfigs', index]
+    const { problem } = readRegex(regex)
+    if (problem) findings.reject([...at, 'regex'], problem)
+    if ((action === 'replace' || action === 'hashmod') && !targetLabel)
+      findings.reject([...at, 'targetLabel'], `is required for ${action}`)
+    if (action === 'hashmod' && !modulus) findings.reject([...at, 'modulus'], 'is required for hashmod')
+  }
 }

@@ -10,7 +10,7 @@ import { RulerConfig } from '../api/ruler-config.ts'
 import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'
 import { COMPONENT_LABEL, INSTANCE_LABEL, RULER, STACK_LABELS } from '../components.ts'
 import type { Gates } from '../gates.ts'
-import { checkRulerConfig, checkRules } from './checks.ts'
+import { checkRulerConfig, checkRules, warnOfIdleOverrides } from './checks.ts'
 import { fileName, MAX_SHARD_BYTES, selects, validFile } from './files.ts'
 
 export function ruleControllers(gates: Gates): Controller[] {
@@ -95,7 +95,10 @@ function rulerConfigController(gates: Gates): Controller<RulerConfig> {
     owns: [],
     reads: [cached(LokiStack)],
     validatesAtAdmission: gates.rulerConfigWebhook,
-    validate: checkRulerConfig,
+    validate(config, findings) {
+      checkRulerConfig(config, findings)
+      warnOfIdleOverrides(config, findings)
+    },
     render: () => [],
     status: async ({ metadata }, { error }, context) =>
       error ? {} : { conditions: [usedBy(await context.get(LokiStack, metadata.name), metadata.name)] },

@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { analyzeQuery, readRegex } from './logql.ts'
+import { readRegex } from '../regex.ts'
+import { analyzeQuery } from './logql.ts'
 
 const CART = '{shop="cart"}'
 const RATE = `rate(${CART}[2m])`

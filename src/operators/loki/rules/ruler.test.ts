@@ -108,7 +108,7 @@ describe('remote write', () => {
 
   it.each([
     ['basic', { basic_auth: { username: 'picker', password: 'plum: #42' } }],
-    ['bearer', { authorization: { type: 'Bearer', credentials: 'quince-7' } }],
+    ['bearer', { authorization: { type: 'Bearer', credentials_file: '/etc/loki/remote-write/bearer_token' } }],
   ])('passes %s credentials to the ruler alone, and through no ConfigMap', async (type, credentials) => {
     const { config, env, children } = await configured(writing(type), [secret('push', KEYS)])
     const variables = Object.entries(env('ruler')).map(([name, from]) => [name, KEYS[from.replace('push/', '')]])
@@ -125,6 +125,27 @@ describe('remote write', () => {
   it('rolls only the ruler for a new password', async () => {
     const withPassword = (password) => configured(writing('basic'), [secret('push', { ...KEYS, password })])
     expect(rolled(await withPassword('old'), await withPassword('new'))).toEqual(['ruler'])
+  })
+
+  it('repeats the headers for a tenant with overrides, and keeps from it what Loki has only once', async () => {
+    const spec = writing('basic')
+    spec.remoteWrite.client.additionalHeaders = { 'X-Team': 'a' }
+    const alertmanager = { endpoints: ['http://a.test'], externalUrl: 'http://b.test', externalLabels: { a: 'b' } }
+    const { overrides } = await configured({ ...spec, overrides: { pears: { alertmanager } } }, [secret('push', KEYS)])
+    expect(overrides().pears).toEqual({
+      ruler_alertmanager_config: { alertmanager_url: 'http://a.test' },
+      ruler_remote_write_headers: { 'X-Team': 'a' },
+    })
+  })
+
+  it.each([
+    [{ relabelConfigs: [{ sourceLabels: [], targetLabel: 'a', regex: '(' }] }, 'relabelConfigs[0].regex'],
+    [{ relabelConfigs: [{ sourceLabels: [], targetLabel: 'a', action: 'hashmod' }] }, 'relabelConfigs[0].modulus'],
+    [{ additionalHeaders: { Authorization: 'a' } }, 'additionalHeaders.Authorization'],
+  ])('refuses %j, on which Loki would not start', async (client, field) => {
+    const spec = writing('basic')
+    Object.assign(spec.remoteWrite.client, client)
+    expect(await refusal(RULES_ON, { others: [rulerConfig(spec), secret('push', KEYS)] })).toContain(field)
   })
 
   it('needs no Secret while it is off', async () => {

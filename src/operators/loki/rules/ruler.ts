@@ -16,6 +16,7 @@ import { ruleShards } from './files.ts'
 const PLATFORM_CA_DIR = '/var/run/ca/alertmanager'
 const PLATFORM_CA_FILE = `${PLATFORM_CA_DIR}/${DEFAULT_CA_KEY}`
 const ACCOUNT_TOKEN_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/token'
+const BEARER_DIR = '/etc/loki/remote-write'
 export const PLATFORM_MONITORING = 'openshift-monitoring'
 export const USER_MONITORING = 'openshift-user-workload-monitoring'
 
@@ -23,6 +24,7 @@ export interface Ruler {
   /** What the RulerConfig adds to Loki's `ruler` block. */
   config: object
   alertmanagerByTenant: Map<string, object>
+  remoteWriteHeaders?: object
   /** The addresses that it sends to. */
   destinations: string[]
   configMaps: KubeObject[]
@@ -48,12 +50,16 @@ export async function readRuler(stack: Stack, context: RenderContext): Promise<R
       evaluation_interval: inHours(spec?.evaluationInterval),
       poll_interval: inHours(spec?.pollInterval),
       ...(alertmanager && alertmanagerConfig(alertmanager)),
+      // Loki has these for all tenants together, and does not start if a tenant's overrides name them.
+      external_url: alertmanager?.externalUrl,
+      external_labels: alertmanager?.externalLabels,
       for_outage_tolerance: inHours(queue?.forOutageTolerance),
       for_grace_period: inHours(queue?.forGracePeriod),
       resend_delay: inHours(queue?.resendDelay),
       remote_write: remote?.config,
     },
     alertmanagerByTenant: new Map([...byTenant].map(([tenant, own]) => [tenant, alertmanagerConfig(own)])),
+    remoteWriteHeaders: remote && spec?.remoteWrite?.client?.additionalHeaders,
     destinations: [spec?.alertmanager ?? [], overrides.map(([, own]) => own)]
       .flat()
       .flatMap(({ endpoints }) => endpoints)
@@ -101,8 +107,6 @@ function alertmanagerConfig(alertmanager: Alertmanager): object {
   }
   return plain({
     alertmanager_url: alertmanager.endpoints.join(','),
-    external_url: alertmanager.externalUrl,
-    external_labels: alertmanager.externalLabels,
     enable_alertmanager_v2: alertmanager.enableV2,
     enable_alertmanager_discovery: alertmanager.discovery?.enableSRV,
     alertmanager_refresh_interval: inHours(alertmanager.discovery?.refreshInterval),
@@ -134,10 +138,11 @@ async function remoteWrite(
   const nameOf = (key: string): string => `RULER_REMOTE_WRITE_${key.toUpperCase()}`
   const values = secret.required(...keys)
   secret.assertOneLine(...keys)
+  // Loki copies this block for each tenant, and the copy of an inline token is the text "<secret>".
   const authorization =
     client.authorization === 'basic'
       ? { basic_auth: { username: variable(nameOf('username')), password: variable(nameOf('password')) } }
-      : { authorization: { type: 'Bearer', credentials: variable(nameOf('bearer_token')) } }
+      : { authorization: { type: 'Bearer', credentials_file: `${BEARER_DIR}/bearer_token` } }
   const settings = {
     name: client.name,
     url: client.url,
@@ -160,7 +165,9 @@ async function remoteWrite(
   return {
     config: { enabled: true, config_refresh_period: inHours(refreshPeriod), clients: { default: settings } },
     pod: combine(
-      { env: keys.map((key) => fromSecret(nameOf(key), secret.name, key)) },
+      client.authorization === 'basic'
+        ? { env: keys.map((key) => fromSecret(nameOf(key), secret.name, key)) }
+        : mounted('remote-write', BEARER_DIR, { secret: { secretName: secret.name } }),
       rollOn('ruler-secret-hash', hashOfValues(values)),
     ),
     destinations: [client.proxyUrl || client.url],

@@ -1,10 +1,13 @@
 import { messageOf } from '../../../kube/errors.ts'
+import type { Path } from '../../../kube/json.ts'
 import { parseQuantity } from '../../../kube/quantity.ts'
 import { formatSelector } from '../../../kube/selectors.ts'
 import type { Findings } from '../../../runtime/problems.ts'
+import type { Otlp } from '../api/limits.ts'
 import { COMPACTOR, GATEWAY, INGESTER, RULER } from '../components.ts'
 import { sharedOtlp, streamLabelsIn } from '../config/otlp.ts'
 import { everyLimits } from '../config/timeouts.ts'
+import { readRegex } from '../regex.ts'
 import { analyzeQuery } from '../rules/logql.ts'
 import type { Stack } from '../stack.ts'
 import { reduceSchemas, schemaProblems } from '../storage/schemas.ts'
@@ -92,9 +95,22 @@ function checkRetention({ spec }: Stack, findings: Findings): void {
   }
 }
 
+/** Loki does not start on one that it cannot compile. */
+function checkOtlpPatterns(otlp: Otlp, path: Path, findings: Findings): void {
+  for (const [action, groups] of Object.entries(otlp)) {
+    for (const [group, attributes] of Object.entries(groups)) {
+      for (const [index, { name, regex }] of attributes.entries()) {
+        const problem = regex && readRegex(name).problem
+        if (problem) findings.reject([...path, action, group, index, 'name'], problem)
+      }
+    }
+  }
+}
+
 function checkOtlp({ spec }: Stack, findings: Findings): void {
   const shared = sharedOtlp(spec)
   for (const { limits, path } of everyLimits(spec)) {
+    checkOtlpPatterns(limits.otlp ?? {}, [...path, 'otlp'], findings)
     const labels = streamLabelsIn([...shared, limits.otlp ?? {}]).filter(({ regex }) => !regex)
     for (const [index, { name, regex }] of (limits.otlp?.drop?.resourceAttributes ?? []).entries()) {
       if (!regex && labels.some((label) => label.name === name))

@@ -4,7 +4,15 @@ import { Deployment, make, StatefulSet } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import { parseQuantity } from '../../../kube/quantity.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
-import { type Component, INDEX_GATEWAY, PORTS, QUERY_FRONTEND, RULER } from '../components.ts'
+import {
+  type Component,
+  DISTRIBUTOR,
+  INDEX_GATEWAY,
+  PATTERN_INGESTER,
+  PORTS,
+  QUERY_FRONTEND,
+  RULER,
+} from '../components.ts'
 import { VOLUME_DIRS } from '../config/loki-config.ts'
 import { combine, type PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
@@ -59,7 +67,9 @@ function selectorLabels(stack: Stack, component: Component): Record<string, stri
 function template(stack: Stack, component: Component, inputs: WorkloadInputs, fsGroup?: number): IPodTemplateSpec {
   const zone = isZoned(stack, component) ? zoneWait(stack, inputs.onOpenShift ? undefined : LOKI_ID) : undefined
   const claimMounts = component.claims?.map((name) => ({ name, mountPath: VOLUME_DIRS[name] }))
-  const part = combine({ args: [`-target=${component.name}`], mounts: claimMounts }, inputs.part, zone?.pod)
+  // Loki orders these modules at random, and in the wrong order it panics on the first line for the pattern ingester.
+  const first = component === DISTRIBUTOR && stack.runs(PATTERN_INGESTER) ? 'tenant-configs,' : ''
+  const part = combine({ args: [`-target=${first}${component.name}`], mounts: claimMounts }, inputs.part, zone?.pod)
   return podTemplate(stack, component, {
     name: `loki-${component.name}-${stack.name}`,
     labels: selectorLabels(stack, component),

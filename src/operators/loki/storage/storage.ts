@@ -14,6 +14,7 @@ const OUR_VOLUMES = [
   'storage',
   'wal',
   'rules',
+  'remote-write',
   'storage-tls',
   'bound-sa-token',
   'token-auth-config',
