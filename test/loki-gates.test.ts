@@ -1,4 +1,5 @@
-// An operator with encryption and monitoring on and Loki's webhooks off needs a sandbox of its own.
+// An operator with encryption and monitoring on and Loki's webhooks off needs a sandbox of its own, as does a test
+// that changes the nodes.
 import { X509Certificate } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -12,7 +13,17 @@ import { AlertingRule } from '../src/operators/loki/api/rules.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { temporaryDir } from './support/process.ts'
 import { startSandbox } from './support/sandbox.ts'
-import { alert, readyStack, rolledSince, STATIC_TENANTS, templates, untilActive, V13 } from './support/stacks.ts'
+import {
+  alert,
+  bucket,
+  readyStack,
+  rolledSince,
+  STATIC_TENANTS,
+  stack,
+  templates,
+  untilActive,
+  V13,
+} from './support/stacks.ts'
 
 const featureGates = {
   lokiStackGateway: true,
@@ -131,4 +142,22 @@ it('leaves out a broken rule that no webhook stopped, and keeps the others', asy
   expect(conditionOf(await ns.settled(AlertingRule, 'broken', 'False')).message).toContain('rules[0].expr')
   await ns.settled(AlertingRule, 'jams')
   expect(Object.keys((await ns.get(ConfigMap, 'logs-rules-0')).data)).toEqual([expect.stringContaining('-jams-')])
+})
+
+it('says when no node has the zone label, or a value for it', async () => {
+  const key = `example.test/${ns.name}`
+  const label = (node, value) => ns.kubectl(['label', 'node', node, `${key}=${value}`])
+  await ns.create(Secret, bucket())
+  await ns.create(LokiStack, stack({ replication: { factor: 1, zones: [{ topologyKey: key }] } }))
+  await untilActive(ns, 'Degraded', 'ReasonZoneAwareNodesMissing', key)
+  await ns.kubectl(['create', '-f', '-'], {
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name: ns.name, labels: { [key]: '' } },
+    spec: { unschedulable: true, taints: [{ key, effect: 'NoSchedule' }] },
+  })
+  await untilActive(ns, 'Degraded', 'ReasonZoneAwareEmptyLabel', ns.name)
+  await label('node-b', 'rack-1')
+  await untilActive(ns, 'Ready', 'ReadyComponents')
+  await ns.kubectl(['delete', 'node', ns.name])
 })

@@ -109,10 +109,11 @@ describe('the status', () => {
   it('is left alone, with the children, while the stack is Unmanaged', async () => {
     const { status } = await readyStack(ns)
     await change({ managementState: 'Unmanaged' })
-    await ns.delete(Deployment, 'logs-querier')
-    // A second stack, made afterwards, shows that the operator has had its turn.
+    // Events of one kind arrive in order, so a second stack shows when the operator has seen each step.
     await ns.create(LokiStack, stack({}, 'other'))
     await ns.settled(LokiStack, 'other')
+    for (const name of ['logs-querier', 'other-querier']) await ns.delete(Deployment, name)
+    await ns.until(Deployment, 'other-querier')
     expect(await ns.get(Deployment, 'logs-querier')).toBeUndefined()
     expect((await ns.get(LokiStack, 'logs')).status).toEqual(status)
     await change({ managementState: 'Managed' })
@@ -178,11 +179,12 @@ describe('the schema history', () => {
 })
 
 describe('zones', () => {
-  const zoned = (topologyKey) => stack({ replication: { factor: 1, zones: [{ topologyKey, maxSkew: 1 }] } })
-
   it("annotates each pod with its node's zone", async () => {
     await ns.create(Secret, bucket())
-    await ns.create(LokiStack, zoned('topology.kubernetes.io/zone'))
+    await ns.create(
+      LokiStack,
+      stack({ replication: { factor: 1, zones: [{ topologyKey: 'topology.kubernetes.io/zone' }] } }),
+    )
     await untilReady()
     await eventually(async () => {
       const pods = await ns.list(Pod, { labelSelector: 'loki.grafana.com/zone-aware' })
@@ -190,24 +192,6 @@ describe('zones', () => {
       for (const { metadata, spec } of pods)
         expect(metadata.annotations['loki.grafana.com/availability-zone']).toBe(spec.nodeName.replace('node', 'zone'))
     })
-  })
-
-  it('says when no node has the label, or a value for it', async () => {
-    const key = `example.test/${ns.name}`
-    const label = (node, value) => ns.kubectl(['label', 'node', node, `${key}=${value}`])
-    await ns.create(Secret, bucket())
-    await ns.create(LokiStack, zoned(key))
-    await untilActive(ns, 'Degraded', 'ReasonZoneAwareNodesMissing', key)
-    await ns.kubectl(['create', '-f', '-'], {
-      apiVersion: 'v1',
-      kind: 'Node',
-      metadata: { name: ns.name, labels: { [key]: '' } },
-      spec: { unschedulable: true, taints: [{ key, effect: 'NoSchedule' }] },
-    })
-    await untilActive(ns, 'Degraded', 'ReasonZoneAwareEmptyLabel', ns.name)
-    await label('node-b', 'rack-1')
-    await untilReady()
-    await ns.kubectl(['delete', 'node', ns.name])
   })
 })
 
