@@ -53,20 +53,16 @@ function flagOf(setting: string): string {
 }
 
 export function controllersFor(operators: Operator[], flags: OperatorFlags = {}): Controller[] {
-  return configured(operators, flags).flatMap(({ operator, settings }) => operator.controllers(settings))
+  return configure(operators, flags).controllers
 }
 
-export function noticesFor(operators: Operator[], flags: OperatorFlags): string[] {
-  return configured(operators, flags).flatMap(({ operator, settings }) => operator.notices?.(settings) ?? [])
-}
-
-function configured(
+export function configure(
   operators: Operator[],
   flags: OperatorFlags,
-): { operator: Operator; settings: Record<string, unknown> }[] {
+): { controllers: Controller[]; notices: string[] } {
   // An empty variable, as a chart leaves it, means the default.
   const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== ''))
-  return operators
+  const chosen = operators
     .filter(({ name }) => flags.operators?.includes(name) ?? true)
     .map((operator) => {
       const { data, error } = operator.settings.safeParse(given)
@@ -74,6 +70,10 @@ function configured(
         throw new Error(error.issues.map(({ path, message }) => `${flagOf(String(path[0]))}: ${message}`).join('; '))
       return { operator, settings: data }
     })
+  return {
+    controllers: chosen.flatMap(({ operator, settings }) => operator.controllers(settings)),
+    notices: chosen.flatMap(({ operator, settings }) => operator.notices?.(settings) ?? []),
+  }
 }
 
 export function positiveInteger(value: string): number {

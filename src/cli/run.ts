@@ -9,8 +9,7 @@ import {
   addConnectionFlags,
   addOperatorChoice,
   addSettingFlags,
-  controllersFor,
-  noticesFor,
+  configure,
   type OperatorFlags,
   positiveInteger,
 } from './flags.ts'
@@ -62,8 +61,9 @@ async function run(operators: Operator[], flags: RunFlags): Promise<void> {
     process.on(name, () => (stop.signal.aborted ? process.exit(1) : stop.abort()))
   }
   const log = createLogger(flags.logLevel)
-  for (const notice of noticesFor(operators, flags)) log.warn({ notice }, 'a setting has no effect')
-  await runControllers(controllersFor(operators, flags), {
+  const { controllers, notices } = configure(operators, flags)
+  for (const notice of notices) log.warn({ notice }, 'a setting has no effect')
+  await runControllers(controllers, {
     connection: await connect(flags, process.env),
     log,
     signal: stop.signal,

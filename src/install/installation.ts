@@ -1,4 +1,5 @@
 import type { IValidatingWebhook, IWebhookClientConfig } from 'kubernetes-models/admissionregistration.k8s.io/v1'
+import { binding } from '../kube/bindings.ts'
 import * as kinds from '../kube/kinds.ts'
 import { make } from '../kube/kinds.ts'
 import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
@@ -22,10 +23,6 @@ export function crds(controllers: Controller[]): KubeObject[] {
 export function accountAndRights(controllers: Controller[]): KubeObject[] {
   const clusterWide = { name: OPERATOR_ACCOUNT }
   const local = { name: OPERATOR_ACCOUNT, namespace: OPERATOR_NAMESPACE }
-  const binding = (kind: string) => ({
-    roleRef: { apiGroup: groupOf(kinds.Role), kind, name: OPERATOR_ACCOUNT },
-    subjects: [{ kind: kinds.ServiceAccount.kind, ...local }],
-  })
   const converted = controllers
     .filter((controller) => needsConversion(controller.for))
     .map((controller) => crdName(controller.for))
@@ -40,11 +37,11 @@ export function accountAndRights(controllers: Controller[]): KubeObject[] {
     make(kinds.Namespace, { name: OPERATOR_NAMESPACE }, {}),
     make(kinds.ServiceAccount, local, {}),
     make(kinds.ClusterRole, clusterWide, { rules }),
-    make(kinds.ClusterRoleBinding, clusterWide, binding(kinds.ClusterRole.kind)),
+    make(kinds.ClusterRoleBinding, clusterWide, binding(kinds.ClusterRole, OPERATOR_ACCOUNT, local)),
     make(kinds.Role, local, {
       rules: [ruleFor(kinds.Secret, [...WATCH_AND_PATCH, 'create'], { names: [WEBHOOKS_NAME] })],
     }),
-    make(kinds.RoleBinding, local, binding(kinds.Role.kind)),
+    make(kinds.RoleBinding, local, binding(kinds.Role, OPERATOR_ACCOUNT, local)),
   ]
 }
 

@@ -40,8 +40,7 @@ export async function renderOffline(
     const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))
     validateResource(controller, resource, warnings, { now })
     if (mistakes.length > 0) return { children: [], warnings, mistakes }
-    const { children, suspended } = await renderResource(controller, resource, fileWorld(others, now), warnings)
-    if (suspended) throw suspended
+    const { children } = await renderResource(controller, resource, fileWorld(others, now), warnings)
     return { children: children.map((child) => child.object), warnings, mistakes }
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error

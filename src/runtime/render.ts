@@ -142,6 +142,8 @@ export async function renderResource(
   }
   for (const [cause, names] of leftOut)
     warnings.push({ message: `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} left out: ${cause}` })
+  // Only a pass has a use for a part of the children.
+  if (plan.suspended && world.purpose !== 'pass') throw plan.suspended
   return plan
 }
 

@@ -39,14 +39,6 @@ export function volumeName(wanted: string, taken: string[] = []): string {
   return `volume-${sha1(wanted).slice(0, 10)}`
 }
 
-export function fromSecret(name: string, secret: string, key: string): IEnvVar {
-  return { name, valueFrom: { secretKeyRef: { name: secret, key } } }
-}
-
-export function fromField(name: string, fieldPath: string): IEnvVar {
-  return { name, valueFrom: { fieldRef: { fieldPath } } }
-}
-
 export function rollOn(trigger: string, value: string): PodPart {
   return { annotations: { [`loki.grafana.com/${trigger}`]: value } }
 }

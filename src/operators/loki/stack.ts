@@ -19,6 +19,8 @@ import type { Gates } from './gates.ts'
 import type { Settings } from './settings.ts'
 import { SIZES, type Size } from './sizes.ts'
 
+export type Protocol = 'http' | 'grpc'
+
 /** A LokiStack together with the operator's settings: the names and numbers on which every builder has to agree. */
 export class Stack {
   readonly resource: LokiStack
@@ -46,6 +48,14 @@ export class Stack {
 
   get hasOpenShiftTenants(): boolean {
     return this.tenants?.mode.startsWith('openshift') ?? false
+  }
+
+  get usesOpenShift(): boolean {
+    return this.gates.openshift.enabled || this.hasOpenShiftTenants
+  }
+
+  get encryptedProtocols(): Protocol[] {
+    return (['http', 'grpc'] as const).filter((protocol) => this.gates[`${protocol}Encryption`])
   }
 
   /** The components that run Loki itself. */

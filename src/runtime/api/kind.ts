@@ -23,6 +23,12 @@ export interface PrinterColumn {
   description?: string
 }
 
+export const READY_COLUMNS: PrinterColumn[] = [
+  { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+  { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
+  { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+]
+
 /** A version that is not stored. Conversion sees objects as stored, which may not be valid. */
 export interface OlderVersion {
   version: string

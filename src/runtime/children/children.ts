@@ -31,7 +31,7 @@ interface Failure {
 }
 
 /** Some children could not be written. The others were, unless they depend on these. */
-export class ChildrenError extends Error {
+class ChildrenError extends Error {
   override readonly name = 'ChildrenError'
   readonly failures: Failure[]
 

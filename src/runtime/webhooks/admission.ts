@@ -135,8 +135,7 @@ async function validate(controller: Controller, review: Review, services: Admiss
 
   // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
   try {
-    const { suspended } = await renderResource(controller, resource, world, warnings)
-    if (suspended) throw suspended
+    await renderResource(controller, resource, world, warnings)
   } catch (error) {
     warnings.push(...(error instanceof InvalidInput ? error.problems : [{ message: messageOf(error) }]))
   }

@@ -4,7 +4,7 @@ import { dig } from '../../../kube/json.ts'
 import type { ObjectOf } from '../../../kube/objects.ts'
 import type { LabelSelector } from '../../../kube/selectors.ts'
 import { embedded, int32, object, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
+import { defineKind, READY_COLUMNS } from '../../../runtime/api/kind.ts'
 import { limitsSchema } from './limits.ts'
 import { v1beta1 } from './retired.ts'
 import { caReference, tenantsSchema } from './tenants.ts'
@@ -127,12 +127,7 @@ export const LokiStack = defineKind({
       .partial()
       .optional(),
   },
-  columns: [
-    { name: 'Size', type: 'string', jsonPath: '.spec.size' },
-    { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
-    { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
-    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-  ],
+  columns: [{ name: 'Size', type: 'string', jsonPath: '.spec.size' }, ...READY_COLUMNS],
   olderVersions: [
     // There the factor defaulted to 1, and in v1 it defaults to the size's.
     v1beta1(specSchema, (resource) =>

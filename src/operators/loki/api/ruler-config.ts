@@ -1,9 +1,9 @@
 import * as z from 'zod'
 import type { ObjectOf } from '../../../kube/objects.ts'
 import { int32, int64, object, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
+import { defineKind, READY_COLUMNS } from '../../../runtime/api/kind.ts'
 import { v1beta1 } from './retired.ts'
-import { PICKED_UP_COLUMNS, promDuration } from './rules.ts'
+import { promDuration } from './rules.ts'
 
 const text = z.string()
 
@@ -89,7 +89,7 @@ export const RulerConfig = defineKind({
   description: 'Settings for the ruler of the LokiStack with the same name and namespace.',
   spec: specSchema,
   status: {},
-  columns: PICKED_UP_COLUMNS,
+  columns: READY_COLUMNS,
   olderVersions: [v1beta1(specSchema)],
 })
 

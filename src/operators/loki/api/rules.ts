@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import type { ObjectOf } from '../../../kube/objects.ts'
 import { int32, object, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind, type PrinterColumn } from '../../../runtime/api/kind.ts'
+import { defineKind, READY_COLUMNS } from '../../../runtime/api/kind.ts'
 import { v1beta1 } from './retired.ts'
 
 /** As Prometheus writes one. */
@@ -11,12 +11,6 @@ export const promDuration = z
     /^(0|([0-9]+y)?([0-9]+w)?([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?)$/,
     'must be a duration such as 30s or 1h15m',
   )
-
-export const PICKED_UP_COLUMNS: PrinterColumn[] = [
-  { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
-  { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
-  { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-]
 
 const common = { expr: z.string().describe('A LogQL metric query.'), labels: stringMap.optional() }
 
@@ -45,7 +39,7 @@ export const AlertingRule = defineKind({
   description: 'Alerts that the ruler of a LokiStack evaluates.',
   spec: alertingSpec,
   status: {},
-  columns: PICKED_UP_COLUMNS,
+  columns: READY_COLUMNS,
   olderVersions: [v1beta1(alertingSpec)],
 })
 
@@ -56,7 +50,7 @@ export const RecordingRule = defineKind({
   description: 'Metrics that the ruler of a LokiStack derives from logs.',
   spec: recordingSpec,
   status: {},
-  columns: PICKED_UP_COLUMNS,
+  columns: READY_COLUMNS,
   olderVersions: [v1beta1(recordingSpec)],
 })
 

@@ -1,4 +1,5 @@
 import { formatDuration } from '../../../kube/duration.ts'
+import { fromField } from '../../../kube/env.ts'
 import { ConfigMap, make } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import { parseQuantity } from '../../../kube/quantity.ts'
@@ -15,12 +16,12 @@ import {
   QUERY_FRONTEND,
   RULER,
 } from '../components.ts'
-import { combine, fromField, mounted, type PodPart, rollOn, sha1 } from '../pod-parts.ts'
+import { combine, mounted, type PodPart, rollOn, sha1 } from '../pod-parts.ts'
 import type { Ruler } from '../rules/ruler.ts'
-import type { Stack } from '../stack.ts'
+import type { Protocol, Stack } from '../stack.ts'
 import { schemaInForce } from '../storage/schemas.ts'
 import type { Storage } from '../storage/storage.ts'
-import { CA_FILE, isEncrypted, type Protocol, tlsFiles } from '../tls/mounts.ts'
+import { CA_FILE, tlsFiles } from '../tls/mounts.ts'
 import type { TlsProfile } from '../tls/profile.ts'
 import { expandableYaml, variable } from './expansion.ts'
 import { limitsConfig, tenantOverrides } from './limits.ts'
@@ -166,7 +167,7 @@ function clientTls(
   component: Component,
   protocol: Protocol = 'grpc',
 ): object | undefined {
-  if (!isEncrypted(stack, protocol)) return undefined
+  if (!stack.encryptedProtocols.includes(protocol)) return undefined
   const { cert, key } = tlsFiles(protocol)
   return {
     tls_enabled: protocol === 'grpc' || undefined,
@@ -189,7 +190,7 @@ function serverConfig(stack: Stack, { timeouts, tls }: ConfigInputs): object {
     key_file: tlsFiles(protocol).key,
   })
   const mutual = (protocol: Protocol): object | undefined =>
-    isEncrypted(stack, protocol)
+    stack.encryptedProtocols.includes(protocol)
       ? { ...pair(protocol), client_auth_type: 'RequireAndVerifyClientCert', client_ca_file: CA_FILE }
       : undefined
   return {

@@ -90,7 +90,7 @@ function service(stack: Stack): KubeObject {
 function usesRoute(stack: Stack, context: RenderContext): boolean {
   const { lokiExpose } = stack.settings
   if (lokiExpose !== 'auto') return lokiExpose === 'route'
-  return context.hasCluster ? context.serves(Route) : stack.hasOpenShiftTenants || stack.gates.openshift.enabled
+  return context.hasCluster ? context.serves(Route) : stack.usesOpenShift
 }
 
 function ingress(stack: Stack): KubeObject {

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import { binding } from '../../../kube/bindings.ts'
 import { dig } from '../../../kube/json.ts'
 import {
   ClusterRole,
@@ -11,7 +12,7 @@ import {
   Secret,
   ServiceAccount,
 } from '../../../kube/kinds.ts'
-import { groupOf, type KubeObject, type StringMap } from '../../../kube/objects.ts'
+import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { decodeData } from '../../../kube/secrets.ts'
 import { parseYaml } from '../../../kube/yaml.ts'
 import type { Grant, RenderContext } from '../../../runtime/controller.ts'
@@ -123,11 +124,10 @@ export async function openShiftChildren(stack: Stack, context: RenderContext): P
       {},
     )
   const authorizers = await Promise.all(openShiftGrants(stack).map((grant) => authorizer(stack, grant, context)))
-  const withPlatform = stack.gates.openshift.enabled || stack.hasOpenShiftTenants
   return [
     ...authorizers.flat(),
-    ...(withPlatform && stack.tenants ? [platformCa(GATEWAY)] : []),
-    ...(withPlatform ? metricsDiscovery(stack) : []),
+    ...(stack.usesOpenShift && stack.tenants ? [platformCa(GATEWAY)] : []),
+    ...(stack.usesOpenShift ? metricsDiscovery(stack) : []),
     ...(stack.hasOpenShiftTenants && stack.runs(RULER)
       ? [
           platformCa(RULER),
@@ -146,10 +146,11 @@ async function authorizer(
   const metadata = { name, labels: stack.labels(GATEWAY) }
   return [
     make(ClusterRole, metadata, { rules }),
-    make(ClusterRoleBinding, metadata, {
-      roleRef: { apiGroup: groupOf(ClusterRole), kind: ClusterRole.kind, name },
-      subjects: [{ kind: ServiceAccount.kind, name: serviceAccount, namespace: stack.namespace }],
-    }),
+    make(
+      ClusterRoleBinding,
+      metadata,
+      binding(ClusterRole, name, { name: serviceAccount, namespace: stack.namespace }),
+    ),
   ]
 }
 
@@ -166,9 +167,10 @@ function metricsDiscovery(stack: Stack): KubeObject[] {
   const metadata = { name: stack.child('metrics-discovery'), labels: stack.labels(GATEWAY) }
   return [
     make(Role, metadata, { rules: DISCOVERY_RULES }),
-    make(RoleBinding, metadata, {
-      roleRef: { apiGroup: groupOf(Role), kind: Role.kind, name: metadata.name },
-      subjects: [{ kind: ServiceAccount.kind, name: 'prometheus-k8s', namespace: 'openshift-monitoring' }],
-    }),
+    make(
+      RoleBinding,
+      metadata,
+      binding(Role, metadata.name, { name: 'prometheus-k8s', namespace: 'openshift-monitoring' }),
+    ),
   ]
 }

@@ -27,7 +27,7 @@ export function fileName({ kind, metadata: { namespace, name, uid = kind.toLower
   return `${`${namespace}-${name}`.slice(0, 210)}-${uid}.yaml`
 }
 
-export function ruleFile(
+function ruleFile(
   { metadata: { namespace = '' }, spec: { tenantID, groups = [] } }: Rules,
   { spec }: LokiStack,
 ): string {

@@ -2,9 +2,11 @@
  * Reads LogQL to find what would keep Loki from loading a rule file or from starting. Grafana's grammar for editors
  * does not serve: it refuses queries that Loki runs, such as those with an offset after unwrap.
  */
+
 import { parseDuration } from '../../../kube/duration.ts'
 import { promDuration } from '../api/rules.ts'
 import { readRegex } from '../regex.ts'
+import { type Token, type TokenKind, tokenAt, words } from './logql-tokens.ts'
 
 export interface Matcher {
   label: string
@@ -23,7 +25,6 @@ const MAX_QUERY_BYTES = 131_071
 /** Far beyond any real query, and well within the call stack. */
 const MAX_DEPTH = 500
 
-const words = (text: string): string[] => text.split(' ')
 const COUNTING = words('count_over_time bytes_over_time bytes_rate')
 const EITHER_WAY = words('rate absent_over_time')
 const GROUPED = words('avg min max first last stddev stdvar quantile').map((name) => `${name}_over_time`)
@@ -33,11 +34,6 @@ const OVER_VECTOR = [...RANKING, ...words('sum avg min max count stddev stdvar s
 const MATCHING = words('= != =~ !~')
 const COMPARING = words('== != < <= > >=')
 const LINE_FILTERS = words('|= != |~ !~ |> !>')
-/** No label can have these names. Those of functions are free. */
-const RESERVED = words(
-  'and or unless by without bool on ignoring group_left group_right offset unwrap json logfmt regexp pattern unpack ' +
-    'line_format label_format decolorize drop keep variants of',
-)
 
 /** @param expected `LogExpr` is a stream selector alone */
 export function analyzeQuery(text: string, expected: 'MetricExpr' | 'LogExpr'): Query {
@@ -58,39 +54,6 @@ class Refusal extends Error {}
 
 function refuse(problem: string): never {
   throw new Refusal(problem)
-}
-
-const DECIMAL = /(?:\d+(?:\.\d*)?|\.\d+)/.source
-/** The first that fits wins. */
-const TOKEN_PATTERNS = {
-  blank: /[ \t\r\n]+|(?:#|\/\/)[^\n]*|\/\*.*?(?:\*\/|$)/sy,
-  string: /"(?:[^"\\\n]|\\.)*"|`[^`]*`/y,
-  range: /\[\w*\]/y,
-  flag: /--(?:strict|keep-empty)\b/y,
-  duration: new RegExp(`-?(?:${DECIMAL}(?:[nuµm]s|[smhdwy]))+`, 'y'),
-  size: new RegExp(`${DECIMAL}(?:[kKMGTP]i?B?|B)`, 'y'),
-  number: new RegExp(`(?:\\d+(?:_\\d+)+|${DECIMAL})(?:e[-+]?\\d+)?`, 'iy'),
-  name: /[\p{L}_][\p{L}\p{Nd}_]*/uy,
-  symbol: /[|!][=~>]|=~|[=<>]=|./sy,
-}
-
-type TokenKind = keyof typeof TOKEN_PATTERNS | 'end'
-
-interface Token {
-  kind: TokenKind
-  text: string
-  from: number
-}
-
-function tokenAt(query: string, from: number): Token {
-  for (const [kind, pattern] of Object.entries(TOKEN_PATTERNS) as [TokenKind, RegExp][]) {
-    pattern.lastIndex = from
-    const text = pattern.exec(query)?.[0]
-    if (!text) continue
-    const isSymbol = RESERVED.includes(text.toLowerCase()) || (text.startsWith('/*') && !text.includes('*/', 2))
-    return { kind: isSymbol ? 'symbol' : kind, text, from }
-  }
-  return { kind: 'end', text: '', from }
 }
 
 /** Each method reads one construct, or throws a Refusal. */

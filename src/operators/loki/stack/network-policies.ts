@@ -85,12 +85,11 @@ export function networkPolicies(stack: Stack, egress: EgressPorts): KubeObject[]
   const loki = pods(...stack.lokiComponents)
   const fronts = pods(DISTRIBUTOR, QUERY_FRONTEND, RULER)
   const between = tcp(PORTS.http, PORTS.healthChecks, PORTS.grpc, PORTS.gossip)
-  const onOpenShift = stack.gates.openshift.enabled || stack.hasOpenShiftTenants
-  const dns = dnsEgress(onOpenShift)
+  const dns = dnsEgress(stack.usesOpenShift)
   const scrapes = (...ports: number[]): Pick<INetworkPolicySpec, 'ingress'> => ({
     ingress: [{ from: [peer(PLATFORM_MONITORING, 'prometheus')], ports: tcp(...ports) }],
   })
-  const scraped = onOpenShift && stack.gates.serviceMonitors
+  const scraped = stack.usesOpenShift && stack.gates.serviceMonitors
   const toAlertmanagers = stack.hasOpenShiftTenants ? [PLATFORM_MONITORING, USER_MONITORING] : []
 
   const policies: Record<string, INetworkPolicySpec | false> = {

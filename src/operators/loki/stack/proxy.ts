@@ -1,3 +1,4 @@
+import { proxyVariables } from '../../../kube/env.ts'
 import { dig } from '../../../kube/json.ts'
 import type { ReadContext } from '../../../runtime/controller.ts'
 import type { StackSpec } from '../api/lokistack.ts'
@@ -14,10 +15,5 @@ export async function readProxy(stack: Stack, context: ReadContext): Promise<Pro
 }
 
 export function proxyPodPart({ httpProxy, httpsProxy, noProxy }: ProxySettings): PodPart {
-  const variables = Object.entries({ HTTP_PROXY: httpProxy, HTTPS_PROXY: httpsProxy, NO_PROXY: noProxy })
-  return {
-    env: variables.flatMap(([name, value]) =>
-      value ? [name, name.toLowerCase()].map((spelling) => ({ name: spelling, value })) : [],
-    ),
-  }
+  return { env: proxyVariables({ HTTP_PROXY: httpProxy, HTTPS_PROXY: httpsProxy, NO_PROXY: noProxy }) }
 }

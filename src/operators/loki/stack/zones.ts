@@ -2,18 +2,20 @@
  * A pod cannot read its node's labels. So once it has a node we copy its zone into an annotation, and an init container
  * holds Loki back until that has arrived.
  */
+
 import type { IContainer } from 'kubernetes-models/v1'
+import { fromField } from '../../../kube/env.ts'
 import { Node, Pod } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import type { ReadContext } from '../../../runtime/controller.ts'
 import { COMPACTOR, type Component } from '../components.ts'
 import { ZONE_VARIABLE } from '../config/loki-config.ts'
-import { fromField, type PodPart } from '../pod-parts.ts'
+import type { PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
 
 export const ZONE_AWARE_LABEL = 'loki.grafana.com/zone-aware'
 export const ZONE_KEYS_ANNOTATION = 'loki.grafana.com/availability-zone-labels'
-export const ZONE_ANNOTATION = 'loki.grafana.com/availability-zone'
+const ZONE_ANNOTATION = 'loki.grafana.com/availability-zone'
 
 const VOLUME = 'az-annotation'
 const DIR = '/etc/az-annotation'

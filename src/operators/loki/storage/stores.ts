@@ -1,8 +1,8 @@
 import type { IEnvVar } from 'kubernetes-models/v1'
+import { fromSecret } from '../../../kube/env.ts'
 import { dig } from '../../../kube/json.ts'
 import type { CredentialMode, StackSpec } from '../api/lokistack.ts'
 import { variable } from '../config/expansion.ts'
-import { fromSecret } from '../pod-parts.ts'
 import type { Referenced } from '../references.ts'
 
 export const SECRET_DIR = '/etc/storage/secrets'

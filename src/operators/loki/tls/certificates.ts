@@ -71,11 +71,10 @@ export async function readCertificates(stack: Stack, context: RenderContext): Pr
 }
 
 function mountedLeafNames(stack: Stack): string[] {
-  const { httpEncryption, grpcEncryption } = stack.gates
-  const protocols = [...(httpEncryption ? ['http'] : []), ...(grpcEncryption ? ['grpc'] : [])]
+  const protocols = stack.encryptedProtocols
   return [
     ...stack.lokiComponents.flatMap((component) => protocols.map((protocol) => stack.child(component, protocol))),
-    ...(httpEncryption && stack.runs(GATEWAY) ? [gatewayClientSecretName(stack)] : []),
+    ...(stack.gates.httpEncryption && stack.runs(GATEWAY) ? [gatewayClientSecretName(stack)] : []),
   ]
 }
 

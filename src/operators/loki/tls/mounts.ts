@@ -1,10 +1,8 @@
 import type { Component } from '../components.ts'
 import { combine, mounted, type PodPart, rollOn } from '../pod-parts.ts'
 import { DEFAULT_CA_KEY } from '../references.ts'
-import type { Stack } from '../stack.ts'
+import type { Protocol, Stack } from '../stack.ts'
 import { type Certificates, caBundleName } from './certificates.ts'
-
-export type Protocol = 'http' | 'grpc'
 
 const CA_DIR = '/var/run/ca'
 export const CA_FILE = `${CA_DIR}/${DEFAULT_CA_KEY}`
@@ -15,12 +13,8 @@ export function tlsFiles(protocol: Protocol): { dir: string; cert: string; key: 
   return { dir, cert: `${dir}/tls.crt`, key: `${dir}/tls.key` }
 }
 
-export function isEncrypted({ gates }: Stack, protocol: Protocol): boolean {
-  return protocol === 'http' ? gates.httpEncryption : gates.grpcEncryption
-}
-
 export function tlsPodPart(stack: Stack, component: Component, certificates: Certificates): PodPart | undefined {
-  const protocols = (['http', 'grpc'] as const).filter((protocol) => isEncrypted(stack, protocol))
+  const protocols = stack.encryptedProtocols
   if (protocols.length === 0) return undefined
   const secretFor = (protocol: Protocol): string => stack.child(component, protocol)
   return combine(

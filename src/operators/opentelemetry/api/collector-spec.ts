@@ -35,7 +35,7 @@ export const configSchema = z.looseObject(
   { error: ({ input }) => (typeof input === 'string' ? CONFIG_AS_TEXT : undefined) },
 )
 
-export const probeSchema = object({
+const probeSchema = object({
   initialDelaySeconds: int32.min(0),
   periodSeconds: int32.min(1),
   timeoutSeconds: int32.min(1),

@@ -1,5 +1,6 @@
+import { binding } from '../../../kube/bindings.ts'
 import { ClusterRole, ClusterRoleBinding, make, ServiceAccount } from '../../../kube/kinds.ts'
-import { groupOf, type KubeObject } from '../../../kube/objects.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
 import type { Grant } from '../../../runtime/controller.ts'
 import type { Collector } from '../api/collector.ts'
 import { inferRules } from '../config/rules.ts'
@@ -26,9 +27,10 @@ export function clusterRoleAndBinding(collector: Collector): KubeObject[] {
   const role = dnsName`${name}-${namespace}-cluster-role`
   return [
     make(ClusterRole, childMetadata(collector, role), { rules: grant.rules }),
-    make(ClusterRoleBinding, childMetadata(collector, dnsName`${name}-${namespace}-collector`), {
-      roleRef: { apiGroup: groupOf(ClusterRole), kind: ClusterRole.kind, name: role },
-      subjects: [{ kind: ServiceAccount.kind, name: grant.serviceAccount, namespace }],
-    }),
+    make(
+      ClusterRoleBinding,
+      childMetadata(collector, dnsName`${name}-${namespace}-collector`),
+      binding(ClusterRole, role, { name: grant.serviceAccount, namespace }),
+    ),
   ]
 }

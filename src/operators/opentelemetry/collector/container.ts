@@ -1,5 +1,6 @@
 import { posix } from 'node:path'
 import type { IContainer, IEnvVar, IProbe } from 'kubernetes-models/v1'
+import { fromField, proxyVariables } from '../../../kube/env.ts'
 import { compareText } from '../../../kube/json.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { enabledComponents, textAt } from '../config/components.ts'
@@ -9,7 +10,7 @@ import type { Settings } from '../settings.ts'
 import { CONFIG_FILE } from './config-map.ts'
 import { containerPorts } from './ports.ts'
 
-export const CONTAINER_NAME = 'otc-container'
+const CONTAINER_NAME = 'otc-container'
 export const CONFIG_VOLUME = 'otc-internal'
 const CONFIG_DIR = '/conf'
 
@@ -69,7 +70,6 @@ export function healthProbe({ config }: CollectorSpec): IProbe | undefined {
 }
 
 function environment({ env = [], config }: CollectorSpec, settings: Settings): IEnvVar[] {
-  const field = (name: string, fieldPath: string): IEnvVar => ({ name, valueFrom: { fieldRef: { fieldPath } } })
   const limit = (name: string, resource: string): IEnvVar => ({
     name,
     valueFrom: { resourceFieldRef: { containerName: CONTAINER_NAME, resource } },
@@ -81,13 +81,11 @@ function environment({ env = [], config }: CollectorSpec, settings: Settings): I
     NO_PROXY: settings.collectorNoProxy,
   }
   const ours = [
-    field('POD_NAME', 'metadata.name'),
+    fromField('POD_NAME', 'metadata.name'),
     limit('GOMEMLIMIT', 'limits.memory'),
     limit('GOMAXPROCS', 'limits.cpu'),
-    ...(readsKubelet ? [field('K8S_NODE_NAME', 'spec.nodeName')] : []),
-    ...Object.entries(proxies).flatMap(([name, value]) =>
-      value ? [name, name.toLowerCase()].map((spelling) => ({ name: spelling, value })) : [],
-    ),
+    ...(readsKubelet ? [fromField('K8S_NODE_NAME', 'spec.nodeName')] : []),
+    ...proxyVariables(proxies),
   ]
   return [...env, ...ours.filter(({ name }) => !env.some((variable) => variable.name === name))]
 }

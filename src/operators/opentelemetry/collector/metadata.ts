@@ -37,7 +37,7 @@ export function childMetadata(collector: Collector, name = collectorName(collect
 }
 
 /** The tag, else the digest, else `latest`. A colon before the last slash belongs to the registry's port. */
-export function imageVersion(image: string): string {
+function imageVersion(image: string): string {
   const [reference = '', digest] = image.split('@')
   const tag = /:([^:/]+)$/.exec(reference)?.[1]
   return shortened`${tag ?? digest?.split(':')[1] ?? ''}` || 'latest'

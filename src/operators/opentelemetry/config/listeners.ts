@@ -79,7 +79,7 @@ function receiverListeners({ type, settings }: Component): Listener[] {
     : [{ at: [], ...SINGLE_PORT_RECEIVERS.get(type) }]
 }
 
-export function addressOf({ settings }: Component, { at }: Listener): string | undefined {
+function addressOf({ settings }: Component, { at }: Listener): string | undefined {
   return textAt(settings, ...at, 'endpoint') || textAt(settings, ...at, 'listen_address')
 }
 
@@ -88,7 +88,7 @@ export function portOf(component: Component, listener: Listener): number | undef
 }
 
 /** Variables are never expanded: `${env:POD_IP}:4319` has a port, and `0.0.0.0:${env:PORT}` has none. */
-export function portIn(address: string): number | undefined {
+function portIn(address: string): number | undefined {
   const withoutIpv6Host = address.replace(/\[[^\]]*\]/, '')
   return Number(/:(\d+)/.exec(withoutIpv6Host)?.[1]) || undefined
 }

@@ -1,0 +1,40 @@
+export const words = (text: string): string[] => text.split(' ')
+
+/** No label can have these names. Those of functions are free. */
+const RESERVED = words(
+  'and or unless by without bool on ignoring group_left group_right offset unwrap json logfmt regexp pattern unpack ' +
+    'line_format label_format decolorize drop keep variants of',
+)
+
+const DECIMAL = /(?:\d+(?:\.\d*)?|\.\d+)/.source
+/** The first that fits wins. */
+const TOKEN_PATTERNS = {
+  blank: /[ \t\r\n]+|(?:#|\/\/)[^\n]*|\/\*.*?(?:\*\/|$)/sy,
+  string: /"(?:[^"\\\n]|\\.)*"|`[^`]*`/y,
+  range: /\[\w*\]/y,
+  flag: /--(?:strict|keep-empty)\b/y,
+  duration: new RegExp(`-?(?:${DECIMAL}(?:[nuµm]s|[smhdwy]))+`, 'y'),
+  size: new RegExp(`${DECIMAL}(?:[kKMGTP]i?B?|B)`, 'y'),
+  number: new RegExp(`(?:\\d+(?:_\\d+)+|${DECIMAL})(?:e[-+]?\\d+)?`, 'iy'),
+  name: /[\p{L}_][\p{L}\p{Nd}_]*/uy,
+  symbol: /[|!][=~>]|=~|[=<>]=|./sy,
+}
+
+export type TokenKind = keyof typeof TOKEN_PATTERNS | 'end'
+
+export interface Token {
+  kind: TokenKind
+  text: string
+  from: number
+}
+
+export function tokenAt(query: string, from: number): Token {
+  for (const [kind, pattern] of Object.entries(TOKEN_PATTERNS) as [TokenKind, RegExp][]) {
+    pattern.lastIndex = from
+    const text = pattern.exec(query)?.[0]
+    if (!text) continue
+    const isSymbol = RESERVED.includes(text.toLowerCase()) || (text.startsWith('/*') && !text.includes('*/', 2))
+    return { kind: isSymbol ? 'symbol' : kind, text, from }
+  }
+  return { kind: 'end', text: '', from }
+}
