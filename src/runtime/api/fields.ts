@@ -50,3 +50,26 @@ function withoutNulls<T>(value: T): T {
     Object.entries(value).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])),
   ) as T
 }
+
+/** A check in CEL that the API server makes by itself, with no webhook. One that names `oldSelf` runs on updates only. */
+export interface Rule {
+  rule: string
+  message: string
+}
+
+/** @example uid: ruled(z.string(), IMMUTABLE).optional() */
+export function ruled<T extends z.ZodType>(schema: T, ...rules: Rule[]): T {
+  return schema.meta({ 'x-kubernetes-validations': rules })
+}
+
+/** The server compares only values that are there before and after. `staysSetOrUnset` on the parent covers the rest. */
+export const IMMUTABLE: Rule = { rule: 'self == oldSelf', message: 'cannot be changed' }
+
+export function staysSetOrUnset(field: string): Rule {
+  return { rule: `has(self.${field}) == has(oldSelf.${field})`, message: `${field} cannot be added or removed` }
+}
+
+export function atMostOneOf(...fields: string[]): Rule {
+  const given = fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(' + ')
+  return { rule: `${given} <= 1`, message: `only one of ${fields.join(', ')} may be set` }
+}

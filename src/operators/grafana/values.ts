@@ -1,0 +1,59 @@
+import type { Path } from '../../kube/json.ts'
+import { ConfigMap, Secret } from '../../kube/kinds.ts'
+import type { ReadContext } from '../../runtime/controller.ts'
+import { InvalidInput } from '../../runtime/problems.ts'
+import type { KeySelector, ValueSource } from './api/common.ts'
+
+export interface Value {
+  bytes: Buffer
+  /** The UID of the object that holds it. Only its readers know that, so it can key a hash that others may see. */
+  holder: string
+}
+
+/** The Secret or ConfigMap may be applied next, so this is a wait as much as a mistake. */
+export const MISSING_REFERENCE = 'MissingReference'
+
+/**
+ * Reads the one key that `source` names. Undefined means that it is absent and optional.
+ *
+ * @param at where `source` sits in its resource
+ */
+export async function readValue(source: ValueSource, at: Path, context: ReadContext): Promise<Value | undefined> {
+  const { secretKeyRef, configMapKeyRef } = source
+  if (secretKeyRef && !configMapKeyRef) return readSecretKey(secretKeyRef, [...at, 'secretKeyRef'], context)
+  if (configMapKeyRef && !secretKeyRef) return readConfigMapKey(configMapKeyRef, [...at, 'configMapKeyRef'], context)
+  throw new InvalidInput('InvalidSpec', { path: at, message: 'needs exactly one of secretKeyRef and configMapKeyRef' })
+}
+
+export async function readSecretKey(ref: KeySelector, at: Path, context: ReadContext): Promise<Value | undefined> {
+  const secret = ref.name ? await context.get(Secret, ref.name) : undefined
+  return pick(ref, at, Secret.kind, secret && { uid: secret.metadata.uid, encoded: secret.data })
+}
+
+export async function readConfigMapKey(ref: KeySelector, at: Path, context: ReadContext): Promise<Value | undefined> {
+  const map = ref.name ? await context.get(ConfigMap, ref.name) : undefined
+  return pick(ref, at, ConfigMap.kind, map && { uid: map.metadata.uid, plain: map.data, encoded: map.binaryData })
+}
+
+/** For a user name, password or token, where the line break that `echo` or an editor adds is never meant. */
+export function asCredential({ bytes }: Value): string {
+  return new TextDecoder().decode(bytes).replace(/[\r\n]+$/, '')
+}
+
+interface Keys {
+  uid?: string
+  plain?: Record<string, string>
+  encoded?: Record<string, string>
+}
+
+function pick({ name, key, optional }: KeySelector, path: Path, kind: string, found?: Keys): Value | undefined {
+  const { uid: holder = '', plain = {}, encoded = {} } = found ?? {}
+  if (Object.hasOwn(plain, key)) return { bytes: Buffer.from(plain[key] ?? ''), holder }
+  if (Object.hasOwn(encoded, key)) return { bytes: Buffer.from(encoded[key] ?? '', 'base64'), holder }
+  if (optional) return undefined
+  const keys = Object.keys({ ...plain, ...encoded }).sort()
+  const message = found
+    ? `the ${kind} ${name} has no key ${key}. It has ${keys.join(', ') || 'none'}`
+    : `there is no ${kind} named "${name}" in this namespace`
+  throw new InvalidInput(MISSING_REFERENCE, { path, message })
+}
