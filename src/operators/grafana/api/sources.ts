@@ -1,0 +1,67 @@
+import * as z from 'zod'
+import { duration, object } from '../../../runtime/api/fields.ts'
+import { keySelector, valueSource } from './common.ts'
+
+const bytes = z.string().meta({ format: 'byte' })
+
+const oci = object({
+  reference: z
+    .string()
+    .min(3)
+    .max(512)
+    .regex(
+      /^[^:@]+(:[0-9]+\/[^:@]+)?(:[^:@/]+|(:[^:@/]+)?@sha256:[a-fA-F0-9]{64})$/,
+      'must end in a tag or a digest, as in registry.example/team/boards:v1',
+    )
+    .describe('The registry, the repository, and a tag or a sha256 digest.'),
+  path: z.string().min(1).max(512).describe('The title of a layer, or a file inside a tar layer.'),
+  pullSecretRef: object({ name: z.string().default('') })
+    .optional()
+    .describe('A Secret of type kubernetes.io/dockerconfigjson in this namespace.'),
+  insecurePlainHTTP: z.boolean().optional().describe('Reaches the registry without TLS.'),
+})
+
+/** Where the model of a dashboard or a library panel comes from. Exactly one source must be set. */
+export const sourceFields = {
+  json: z.string().optional().describe('The model as JSON text.'),
+  gzipJson: bytes.optional().describe('The model, gzipped and then encoded as base64.'),
+  configMapRef: keySelector.optional().describe('The key of a ConfigMap in this namespace that holds the model.'),
+  url: z
+    .string()
+    .regex(/^https?:\/\/.+$/, 'must start with http:// or https://')
+    .optional()
+    .describe('Where to download the model.'),
+  urlAuthorization: object({
+    basicAuth: object({ username: keySelector.optional(), password: keySelector.optional() }).optional(),
+  })
+    .optional()
+    .describe('The keys of Secrets in this namespace that hold the credentials for url.'),
+  grafanaCom: object({ id: z.int(), revision: z.int().optional().describe('Default: the highest.') })
+    .optional()
+    .describe('A dashboard published on grafana.com.'),
+  oci: oci.optional().describe('A file in an OCI artifact or a container image.'),
+  jsonnet: z.string().optional().describe('Not supported. Compile it and use another source.'),
+  jsonnetLib: object({ fileName: z.string(), gzipJsonnetProject: bytes, jPath: z.array(z.string()).optional() })
+    .optional()
+    .describe('Not supported. Compile it and use another source.'),
+  envs: z
+    .array(object({ name: z.string(), value: z.string().optional(), valueFrom: valueSource.optional() }))
+    .optional()
+    .describe('Variables for Jsonnet, which is not supported.'),
+  envFrom: z.array(valueSource).optional().describe('Variables for Jsonnet, which is not supported.'),
+  contentCacheDuration: duration
+    .optional()
+    .describe('How long a downloaded model is used before it is downloaded again. Default: until the source changes.'),
+  datasources: z
+    .array(object({ inputName: z.string(), datasourceName: z.string() }))
+    .optional()
+    .describe('Replaces each ${inputName} in the model with its datasourceName.'),
+}
+
+export type SourceSpec = z.infer<z.ZodObject<typeof sourceFields>>
+
+export const variables = z
+  .array(object({ name: z.string().min(1), value: z.string() }))
+  .describe("Sets the selected value of the model's template variables, by name.")
+
+export type Variable = z.infer<typeof variables>[number]

@@ -1,0 +1,48 @@
+/** No answer came. The message stays the same from one try to the next and holds no secret, so it can go in a status. */
+export class Unreachable extends Error {
+  override readonly name = 'Unreachable'
+
+  constructor(url: URL, cause: unknown, proxy?: URL) {
+    super(`cannot reach ${url.host}${proxy ? ` through the proxy ${proxy.host}` : ''}: ${describe(cause)}`, { cause })
+  }
+}
+
+export class TooLarge extends Error {
+  override readonly name = 'TooLarge'
+
+  constructor(url: URL, maxBytes: number) {
+    super(`the answer from ${url.host} is larger than the limit of ${formatBytes(maxBytes)}`)
+  }
+}
+
+export function formatBytes(bytes: number): string {
+  return bytes % 2 ** 20 ? `${bytes} bytes` : `${bytes / 2 ** 20} MiB`
+}
+
+const UNTRUSTED = 'its TLS certificate is not signed by a trusted authority'
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'the connection was refused',
+  ECONNRESET: 'the connection was closed before the answer was complete',
+  EPIPE: 'the connection was closed before the answer was complete',
+  ETIMEDOUT: 'the connection timed out',
+  EHOSTUNREACH: 'there is no route to it',
+  ENETUNREACH: 'there is no route to it',
+  ENOTFOUND: 'the name does not resolve',
+  EAI_AGAIN: 'the name server does not answer',
+  EPROTO: 'the TLS handshake failed',
+  ERR_SSL_WRONG_VERSION_NUMBER: 'the TLS handshake failed',
+  ERR_TLS_CERT_ALTNAME_INVALID: 'its TLS certificate is for another name',
+  CERT_HAS_EXPIRED: 'its TLS certificate has expired',
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
+}
+
+/** Node's own messages hold resolved addresses and OpenSSL's thread ids, which change. Its codes do not. */
+function describe(cause: unknown): string {
+  const { code, message } = cause as NodeJS.ErrnoException
+  if (typeof code !== 'string') return message
+  if (code.startsWith('HPE_')) return 'its answer is not HTTP'
+  return CAUSES[code] ?? (/SSL|TLS|CERT/.test(code) ? `TLS failed with ${code}` : code)
+}
