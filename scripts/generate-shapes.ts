@@ -21,6 +21,9 @@ const NEWER_FIELDS: Record<string, Record<string, string>> = {
   PodCertificateProjection: { userAnnotations: '{}string' },
 }
 
+/** Required by Kubernetes, but not of an override, which is merged into an object that has them. */
+const OPTIONAL_FIELDS = ['PodSpec.containers']
+
 const client = new Client(await connect({}, process.env))
 const schemas: Record<string, Schema> = {}
 for (const group of GROUPS) {
@@ -49,8 +52,9 @@ function include(name: string): string {
   if (!schema.properties) return typeOf(schema)
   const fields = { ...NEWER_FIELDS[name] }
   shapes.set(name, fields)
+  const required = schema.required?.filter((field) => !OPTIONAL_FIELDS.includes(`${name}.${field}`))
   for (const [field, property] of Object.entries(schema.properties))
-    fields[field] = typeOf(property) + (schema.required?.includes(field) ? '!' : '')
+    fields[field] = typeOf(property) + (required?.includes(field) ? '!' : '')
   return name
 }
 
@@ -58,7 +62,7 @@ include('ObjectMeta')
 for (const file of readdirSync('src/operators', { recursive: true, encoding: 'utf8' }).filter((path) =>
   path.endsWith('.ts'),
 )) {
-  for (const [, name = ''] of readFileSync(`src/operators/${file}`, 'utf8').matchAll(/embedded<[^>]+>\(\s*'(\w+)'/g))
+  for (const [, name = ''] of readFileSync(`src/operators/${file}`, 'utf8').matchAll(/embedded<[^(]+>\(\s*'(\w+)'/g))
     include(name)
 }
 const lines = [...shapes.keys()].sort().map((name) => `  "${name}": ${JSON.stringify(shapes.get(name))}`)

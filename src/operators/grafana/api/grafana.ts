@@ -1,0 +1,97 @@
+import * as z from 'zod'
+import type { ObjectOf } from '../../../kube/objects.ts'
+import { IMMUTABLE, int32, int64, object, ruled, stringMap } from '../../../runtime/api/fields.ts'
+import { defineKind } from '../../../runtime/api/kind.ts'
+import { API_VERSION, CATEGORIES, keySelector, labelSelector } from './common.ts'
+import { overrides } from './overrides.ts'
+
+const tls = ruled(
+  object({
+    insecureSkipVerify: z.boolean().describe("Accepts any certificate as Grafana's."),
+    certSecretRef: object({ name: z.string(), namespace: z.string() })
+      .partial()
+      .describe('A Secret with ca.crt, or with tls.crt and tls.key, or with all three.'),
+  }).partial(),
+  {
+    rule: 'has(self.insecureSkipVerify) != has(self.certSecretRef)',
+    message: 'needs exactly one of insecureSkipVerify and certSecretRef',
+  },
+)
+
+export type ClientTls = z.infer<typeof tls>
+
+const client = object({
+  timeout: int64.describe('Seconds for one request. The default is 10, and zero or less is no limit.'),
+  preferIngress: z.boolean().describe('Reaches Grafana by its Route, HTTPRoute or Ingress, and not by its Service.'),
+  tls,
+  headers: stringMap.describe('Sent with every request.'),
+  useKubeAuth: z.boolean().describe("Signs in with the operator's own token, where the operator's settings allow it."),
+}).partial()
+
+const external = object({
+  url: z.string().regex(/^https?:\/\/.+$/, 'must start with http:// or https://'),
+  apiKey: keySelector.optional().describe('A token, which is preferred to a user and password.'),
+  adminUser: keySelector.optional(),
+  adminPassword: keySelector.optional(),
+  tls: tls.optional().describe('Used where client.tls is not set.'),
+  tenantNamespace: ruled(z.string(), IMMUTABLE).default('default').describe("The namespace within Grafana's /apis."),
+})
+
+const spec = object({
+  version: z.string().describe("A tag of Grafana's image, or a whole image. If empty, the default is stored here."),
+  config: z
+    .record(z.string(), stringMap)
+    .meta({ description: 'grafana.ini, by section and key.', 'x-kubernetes-preserve-unknown-fields': true }),
+  ...overrides,
+  client: client.describe('How the operator talks to Grafana.'),
+  external: external.describe('A Grafana that runs elsewhere. It gets content, and no children.'),
+  preferences: object({ homeDashboardUid: z.string() }).partial(),
+  disableDefaultAdminSecret: z.boolean().describe('Leaves out the admin Secret and the two variables that name it.'),
+  disableDefaultSecurityContext: z.enum(['Pod', 'Container', 'All']),
+  suspend: z.boolean().describe('Leaves the children as they are.'),
+  jsonnet: object({ libraryLabelSelector: labelSelector }).partial().describe('Has no effect.'),
+}).partial()
+
+const content = z.array(z.string()).optional().describe('What this instance holds, as NAMESPACE/NAME/IDENTITY.')
+
+export const Grafana = defineKind({
+  apiVersion: API_VERSION,
+  kind: 'Grafana',
+  plural: 'grafanas',
+  categories: CATEGORIES,
+  description: 'A Grafana server, run in this namespace or reached at a URL.',
+  spec: spec.prefault({}),
+  status: {
+    stage: z.string().optional().describe('How far the last pass came. The last stage is complete.'),
+    stageStatus: z.string().optional().describe('success, failed or in progress.'),
+    lastMessage: z.string().optional().describe('Why the stage is not a success.'),
+    adminUrl: z.string().optional().describe('Where the operator reaches Grafana.'),
+    version: z.string().optional().describe('The version that Grafana itself reports.'),
+    replicas: int32.optional(),
+    selector: z.string().optional(),
+    alertRuleGroups: content,
+    contactPoints: content,
+    dashboards: content,
+    datasources: content,
+    folders: content,
+    libraryPanels: content,
+    manifests: content,
+    muteTimings: content,
+    notificationTemplates: content,
+    serviceaccounts: content,
+  },
+  columns: [
+    { name: 'Version', type: 'string', jsonPath: '.status.version' },
+    { name: 'Stage', type: 'string', jsonPath: '.status.stage' },
+    { name: 'Stage status', type: 'string', jsonPath: '.status.stageStatus' },
+    { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+  ],
+  scale: {
+    specReplicasPath: '.spec.deployment.spec.replicas',
+    statusReplicasPath: '.status.replicas',
+    labelSelectorPath: '.status.selector',
+  },
+})
+
+export type Grafana = ObjectOf<typeof Grafana>
+export type GrafanaSpec = Grafana['spec']

@@ -1,0 +1,51 @@
+import * as z from 'zod'
+import { parseDuration } from '../../kube/duration.ts'
+
+export const GRAFANA_VERSION = '13.1.3'
+
+const address = z.string().transform((text, context) => {
+  const [, ipv6, name, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? []
+  const host = ipv6 ?? name
+  if (host && Number(port) > 0 && Number(port) < 65_536) return { host, port: Number(port) }
+  context.addIssue({ code: 'custom', message: `"${text}" is not HOST:PORT` })
+  return z.NEVER
+})
+
+export const settingsSchema = z.object({
+  grafanaImage: z
+    .string()
+    .optional()
+    .meta({
+      description: `an image with a digest, for a Grafana that names no version (default: version ${GRAFANA_VERSION})`,
+      env: 'RELATED_IMAGE_GRAFANA',
+    }),
+  clusterDomain: z
+    .string()
+    .default('')
+    .meta({ description: "the cluster's DNS domain. Without it, admin URLs end in .svc", env: 'CLUSTER_DOMAIN' }),
+  defaultResyncPeriod: z
+    .string()
+    .refine((text) => (parseDuration(text) ?? -1) >= 0, 'must be a duration such as 30s or 10m')
+    .default('10m')
+    .meta({
+      description: 'how often content that names no period is compared with Grafana; 0 is never (default: 10m)',
+      env: 'DEFAULT_RESYNC_PERIOD',
+    }),
+  grafanaComUrl: z
+    .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
+    .default('https://grafana.com')
+    .meta({ description: 'where grafanaCom dashboards come from (default: https://grafana.com)' }),
+  grafanaConnectTo: address.optional().meta({
+    description: 'HOST:PORT to which connections to instances in the cluster go, for an operator that runs outside it',
+  }),
+  grafanaTokenFile: z
+    .string()
+    .default('/var/run/secrets/grafana.com/serviceaccount/token')
+    .meta({ description: "the operator's token for instances with client.useKubeAuth" }),
+  grafanaTokenUrls: z
+    .array(z.string())
+    .default([])
+    .meta({ description: 'an admin URL to which that token may be sent, with * as a wildcard (default: none)' }),
+})
+
+export type Settings = z.output<typeof settingsSchema>
