@@ -5,7 +5,7 @@ import { make } from '../kube/kinds.ts'
 import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
 import { crdName, customResourceDefinition } from '../runtime/api/crd.ts'
 import { needsConversion } from '../runtime/api/kind.ts'
-import type { Controller } from '../runtime/controller.ts'
+import { type Controller, hasWebhooks } from '../runtime/controller.ts'
 import { controllerRules, ruleFor } from '../runtime/rbac.ts'
 import { admissionPath, WEBHOOKS_NAME } from '../runtime/webhooks/paths.ts'
 import { atPath } from '../runtime/webhooks/registration.ts'
@@ -48,7 +48,7 @@ export function accountAndRights(controllers: Controller[]): KubeObject[] {
 /** They have no `caBundle`: the operator issues its certificate for `target`, and fills that in. */
 export function webhookConfigurations(controllers: Controller[], target: IWebhookClientConfig): KubeObject[] {
   const webhooks = (step: 'mutate' | 'validate'): IValidatingWebhook[] =>
-    controllers.map(({ for: kind }) => ({
+    controllers.filter(hasWebhooks).map(({ for: kind }) => ({
       name: `${step}.${kind.plural}.keelson.dev`,
       clientConfig: atPath(target, admissionPath(step, kind)),
       // A request in an older version is converted to this one first.

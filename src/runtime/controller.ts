@@ -4,6 +4,7 @@ import { formatSelector, type LabelSelector } from '../kube/selectors.ts'
 import type { Condition, StatedCondition } from './api/conditions.ts'
 import type { CommonStatus, CustomKind, Resource } from './api/kind.ts'
 import type { Findings, InvalidInput, Problem } from './problems.ts'
+import type { SyncContext } from './sync/context.ts'
 
 export interface OwnedKind extends Kind {
   readonly optional?: boolean
@@ -19,6 +20,7 @@ export function optional(kind: Kind): OwnedKind {
 
 export interface ReadKind extends Kind {
   readonly cachedBy?: string
+  view?(object: KubeObject): unknown
 }
 
 /**
@@ -27,6 +29,11 @@ export interface ReadKind extends Kind {
  */
 export function cached(kind: Kind, selector: LabelSelector = {}): ReadKind {
   return { ...kind, cachedBy: formatSelector(selector) }
+}
+
+/** Like `cached`, for a reader that depends on only a part of each object. A change to the rest wakes nobody. */
+export function viewed<T extends KubeObject>(kind: Kind<T>, view: (object: T) => unknown): ReadKind {
+  return { ...cached(kind), view }
 }
 
 export interface ListQuery {
@@ -78,11 +85,13 @@ export interface ValidationContext<T> extends Findings {
 }
 
 /** How a pass ended. */
-export interface Outcome {
+export interface Outcome<Synced = unknown> {
   /** The live children, as this pass left them. */
   children: KubeObject[]
   warnings: Problem[]
   error?: Error
+  /** What `sync` returned, if the pass got that far. */
+  synced?: Synced
 }
 
 /** Cluster-wide rights that a resource's children give to a service account in its namespace. */
@@ -99,7 +108,7 @@ export type StatedStatus<T extends Resource> = StatusFields<T> & { conditions?: 
  * What should exist for each resource of a kind. No hook is told which event woke it, and none writes to the cluster.
  * The hooks are listed in the order in which a pass calls them.
  */
-export interface Controller<T extends Resource = Resource> {
+export interface Controller<T extends Resource = Resource, Synced = unknown> {
   for: CustomKind<T>
   /** Every kind that `render` may return. With `for` and `reads`, this yields the watches and the RBAC rules. */
   owns: readonly OwnedKind[]
@@ -110,8 +119,13 @@ export interface Controller<T extends Resource = Resource> {
   /** Stored on a resource before its first cluster-scoped child, or at once if there is `finalize`. Default `keelson.dev/cleanup`. */
   finalizer?: string
 
-  /** When false, admission lets every resource through, and mistakes show in the status alone. Default true. */
+  /**
+   * When false, admission lets every resource through, and mistakes show in the status alone. Without `defaults` and
+   * `grants` the kind then has no webhook, and can be written while the operator is away. Default true.
+   */
   validatesAtAdmission?: boolean
+  /** Conditions of these types go when a pass does not state them. Those of other types stay, as somebody else's. */
+  conditionTypes?: readonly string[]
 
   /** While true, nothing is written, not even the status. It gets the object as stored, which may not be valid. */
   isUnmanaged?(stored: KubeObject): boolean
@@ -132,12 +146,14 @@ export interface Controller<T extends Resource = Resource> {
   adopts?(resource: T): StringMap
   /** The children as plain objects. Equal input must give equal output. Undefined entries are skipped. */
   render(resource: T, context: RenderContext<T>): Rendered | Promise<Rendered>
+  /** Asks for effects outside Kubernetes, once the children are right. Neither admission nor `keelson render` calls it. */
+  sync?(resource: T, context: SyncContext<T>): Synced | Promise<Synced>
   /** Called however the pass ended, unless the spec does not even fit its schema. `resource.status` is the one stored. */
-  status?(resource: T, outcome: Outcome, context: ReadContext): StatedStatus<T> | Promise<StatedStatus<T>>
+  status?(resource: T, outcome: Outcome<Synced>, context: ReadContext): StatedStatus<T> | Promise<StatedStatus<T>>
   /** For when `status` states none. The default is one `Ready` condition. The runtime adds those of type `Warning`. */
-  conditions?(outcome: Outcome, previous: Condition[]): StatedCondition[]
-  /** Undoes effects outside Kubernetes before a deletion may finish. It is repeated until it succeeds. */
-  finalize?(stored: KubeObject, signal: AbortSignal): Promise<void>
+  conditions?(outcome: Outcome<Synced>, previous: Condition[]): StatedCondition[]
+  /** Undoes effects outside Kubernetes. The deletion finishes once it ends with no error and with no effect pending. */
+  finalize?(stored: KubeObject, context: SyncContext<T>): void | Promise<void>
 }
 
 type Rendered = (KubeObject | undefined)[]
@@ -152,6 +168,12 @@ type Rendered = (KubeObject | undefined)[]
  *   render: ({ metadata, spec }) => [make(ConfigMap, { name: metadata.name }, { data: { text: `Hello, ${spec.to}` } })],
  * })
  */
-export function defineController<T extends Resource>(controller: Controller<T>): Controller<T> {
+export function defineController<T extends Resource, Synced = unknown>(
+  controller: Controller<T, Synced>,
+): Controller<T, Synced> {
   return controller
+}
+
+export function hasWebhooks({ validatesAtAdmission, defaults, grants }: Controller): boolean {
+  return validatesAtAdmission !== false || defaults !== undefined || grants !== undefined
 }

@@ -61,6 +61,8 @@ function resourceVerdict(controller: Controller, resource: Resource, workloads: 
       summary: 'the operator has not seen the latest change. If this lasts, check that it is running',
     }
   }
+  const suspended = status?.conditions?.some(({ type, status }) => type === 'Suspended' && status === 'True')
+  if (suspended) return { state: worstOf(workloads), summary: 'suspended' }
   if (!unmanaged && ready?.status !== 'True') {
     const pending =
       ready?.status === 'Unknown' ||

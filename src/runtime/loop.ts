@@ -119,6 +119,10 @@ export class ControlLoop {
     this.#readers.delete(key)
     try {
       if (stored && !this.#stopped) await this.#reconcile(key, stored)
+    } catch (error) {
+      // The retry is moments away, and will want the effects that this pass did not get as far as asking for.
+      if (isStale(error)) this.#readers.get(key)?.releases.push(...earlierReads.splice(0))
+      throw error
     } finally {
       // Released only now, so that what both passes read stays cached.
       for (const release of earlierReads) release()

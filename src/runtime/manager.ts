@@ -11,6 +11,7 @@ import type { Logger } from './log.ts'
 import { ControlLoop } from './loop.ts'
 import { createProbeServer } from './probes.ts'
 import { type Address, close, listen } from './serving.ts'
+import { Effects } from './sync/effects.ts'
 import { admissionRoutes } from './webhooks/admission.ts'
 import { conversionRoute } from './webhooks/conversion.ts'
 import { CONVERSION_PATH } from './webhooks/paths.ts'
@@ -53,6 +54,7 @@ export async function runControllers(controllers: Controller[], options: Manager
   const reviewClient = new Client(connection)
   const caches = new Caches(client, log)
   const events = new EventRecorder(client, log)
+  const effects = new Effects()
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })
@@ -69,7 +71,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     }
   }
   const loops = controllers.map(
-    (controller) => new ControlLoop(controller, { client, caches, events, grants, workers, log }),
+    (controller) => new ControlLoop(controller, { client, caches, events, effects, grants, workers, log }),
   )
 
   log.info({ server: connection.server, controllers: controllers.map((controller) => controller.for.kind) }, 'starting')
@@ -82,7 +84,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     await Promise.race([run(), stopRequested])
   } finally {
     log.info('stopping')
-    await Promise.all([...loops.map((loop) => loop.stop()), webhooks?.registration.stop()])
+    await Promise.all([...loops.map((loop) => loop.stop()), effects.stop(), webhooks?.registration.stop()])
     await within(EVENT_FLUSH_MS, events.flush())
     await caches.stop()
     await webhooks?.server.close()

@@ -2,8 +2,8 @@ import type { Client, JsonPatchOperation } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
 import { sameJson } from '../kube/json.ts'
 import { ClusterRole } from '../kube/kinds.ts'
-import { describe, type Kind, type KubeObject, keyOf } from '../kube/objects.ts'
-import { parseResource, type Resource } from './api/kind.ts'
+import { describe, isKind, type Kind, type KubeObject, keyOf } from '../kube/objects.ts'
+import { isObserved, parseResource, type Resource } from './api/kind.ts'
 import type { Caches } from './cache/caches.ts'
 import type { Reader, Reads } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
@@ -14,6 +14,7 @@ import type { GrantChecker } from './grants.ts'
 import type { Logger } from './log.ts'
 import { InvalidInput, type Problem } from './problems.ts'
 import {
+  collectInto,
   declared,
   type KindObstacle,
   type Plan,
@@ -23,13 +24,17 @@ import {
   validateResource,
   type World,
 } from './render.ts'
-import { newsOf, nextStatus } from './status.ts'
+import { newsOf, nextStatus, statusPatch } from './status.ts'
+import type { SyncContext } from './sync/context.ts'
+import type { Effects } from './sync/effects.ts'
+import { selfOf } from './sync/self.ts'
 
 /** What all passes of a process share. */
 export interface Services {
   client: Client
   caches: Caches
   events: EventRecorder
+  effects: Effects
   /** Absent when authors are trusted. */
   grants?: GrantChecker
 }
@@ -50,7 +55,7 @@ const CHANGE_EVENTS: Record<string, string | undefined> = {
 }
 
 /**
- * One pass over one resource: render, apply, prune, status. It may be killed between any two writes, so each step
+ * One pass over one resource: render, apply, prune, sync, status. It may be killed between any two writes, so each step
  * works from the cluster's state alone.
  */
 export class Pass {
@@ -60,6 +65,8 @@ export class Pass {
   readonly #now = new Date()
   /** The resource as the server last gave it to us. */
   #stored: Resource
+  /** What `sync` or `finalize` has come to. */
+  readonly #sync: { pending?: boolean; error?: InvalidInput; result?: unknown } = {}
 
   constructor(stored: Resource, options: PassOptions) {
     const { controller, client, caches, events, log, signal } = options
@@ -92,12 +99,14 @@ export class Pass {
       resource = readResource(controller, this.#stored)
       await this.#patchOthers(resource)
       await this.#converge(resource)
+      if (this.#sync.error) throw this.#sync.error
+      if (this.#sync.pending) return
     } catch (thrown) {
       if (isStale(thrown) || signal.aborted) throw thrown
       error = thrown instanceof Error ? thrown : new Error(String(thrown))
     }
     const warnings = [...this.#warnings, ...this.#children.tolerated()]
-    await this.#report(resource, { children: this.#children.live(), warnings, error })
+    await this.#report(resource, { children: this.#children.live(), warnings, error, synced: this.#sync.result })
     if (error && !(error instanceof InvalidInput)) throw error
   }
 
@@ -114,6 +123,35 @@ export class Pass {
     await this.#children.apply(plan, controller.adopts?.(resource))
     if (plan.suspended) throw plan.suspended
     await this.#children.prune(plan, this.#warnings)
+    this.#sync.result = await controller.sync?.(resource, this.#syncContext())
+  }
+
+  #syncContext(): SyncContext {
+    const { controller, effects, reader, wakeAt } = this.#options
+    const { uid: owner = '', deletionTimestamp } = this.#stored.metadata
+    const priority = isObserved(this.#stored) && !deletionTimestamp ? 'backlog' : 'change'
+    const sync = this.#sync
+    return {
+      ...readContext(controller, this.#stored, this.#world()),
+      now: this.#now,
+      self: selfOf(this.#stored, controller, this.#options),
+      existing: (kind) => this.#children.live().filter((child) => isKind(kind, child)),
+      effect(effect) {
+        const standing = effects.request(effect, { owner, reader, priority, wakeAt })
+        sync.pending ||= standing.state === 'pending'
+        return standing
+      },
+      hold() {
+        sync.pending = true
+      },
+      publish: (channel, key, value) => channel.publish(key, value, reader),
+      receive: (channel, key) => channel.receive(key, reader),
+      fail(error) {
+        sync.error ??= error
+      },
+      wakeAt,
+      warn: collectInto(this.#warnings),
+    }
   }
 
   /** Guarded by version, so that what is recorded was worked out from the latest spec and the latest record. */
@@ -160,10 +198,13 @@ export class Pass {
   }
 
   async #finalize(): Promise<void> {
-    const { controller, signal } = this.#options
+    const { controller, events } = this.#options
     const { finalizers = [] } = this.#stored.metadata
     if (!finalizers.includes(this.#finalizer)) return
-    await controller.finalize?.(this.#stored, signal)
+    await controller.finalize?.(this.#stored, this.#syncContext())
+    if (this.#sync.error) throw this.#sync.error
+    if (this.#sync.pending) return
+    for (const notice of newsOf({ warnings: this.#warnings }, undefined)) events.record(this.#stored, notice)
     if (!finalizers.includes('orphan')) await this.#children.deleteClusterScoped()
     await this.#setFinalizer(false).catch(ignoring(404))
   }
@@ -194,7 +235,10 @@ export class Pass {
     if (sameJson({ ...status, observedGeneration: 0 }, { ...previous, observedGeneration: 0 })) return
     // Guarded by UID and not by version: a newer spec makes this status old, which observedGeneration shows, but not wrong.
     const sameResource = { op: 'test', path: '/metadata/uid', value: this.#stored.metadata.uid }
-    await this.#patch([sameResource, { op: 'add', path: '/status', value: status }], 'status').catch(ignoring(404))
+    const operations = previous
+      ? [sameResource, ...statusPatch(previous, status)]
+      : [this.#versionGuard(), { op: 'add', path: '/status', value: status }]
+    await this.#patch(operations, 'status').catch(ignoring(404))
     for (const notice of newsOf(outcome, previous)) {
       log.warn({ reason: notice.reason, problem: notice.message }, 'resource needs attention')
       events.record(this.#stored, notice)

@@ -64,7 +64,7 @@ export function validateResource<T extends Resource>(
   if (mistakes.length > 0) throw new InvalidInput(mistakes[0]?.reason ?? 'InvalidSpec', mistakes)
 }
 
-function collectInto(problems: Problem[]): Findings['warn'] {
+export function collectInto(problems: Problem[]): Findings['warn'] {
   return (path, message, reason) => problems.push({ path, message, reason })
 }
 

@@ -1,4 +1,5 @@
-import { plain } from '../kube/json.ts'
+import type { JsonPatchOperation } from '../kube/client.ts'
+import { plain, sameJson } from '../kube/json.ts'
 import { type StatedCondition, stampConditions } from './api/conditions.ts'
 import type { CommonStatus, Resource } from './api/kind.ts'
 import type { Controller, Outcome, StatedStatus } from './controller.ts'
@@ -36,14 +37,21 @@ export function nextStatus(
     ...(stated.conditions ?? controller.conditions?.(outcome, previous) ?? [readyCondition(outcome)]),
     ...warningConditions(outcome.warnings),
   ]
-  const foreign = previous.filter(
-    ({ type }) => type !== WARNING_CONDITION && !conditions.some((condition) => condition.type === type),
-  )
+  const ours = [WARNING_CONDITION, ...(controller.conditionTypes ?? []), ...conditions.map(({ type }) => type)]
+  const foreign = previous.filter(({ type }) => !ours.includes(type))
   return plain({
     ...stated,
     observedGeneration: generation,
     conditions: [...stampConditions(conditions, previous, generation, now), ...foreign],
   })
+}
+
+/** Replaces only the fields that differ, so that it cannot undo what an effect has just stored in another. */
+export function statusPatch(previous: object, next: object): JsonPatchOperation[] {
+  const [before, after] = [new Map(Object.entries(previous)), new Map(Object.entries(next))]
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((field) => !sameJson(before.get(field), after.get(field)))
+    .map((field) => ({ op: after.has(field) ? 'add' : 'remove', path: `/status/${field}`, value: after.get(field) }))
 }
 
 function warningReason({ reason = 'NeedsAttention' }: Problem): string {
@@ -58,7 +66,10 @@ function warningConditions(warnings: Problem[]): StatedCondition[] {
 }
 
 /** Events for what the stored status does not say yet. Going by the status keeps a restart from repeating them. */
-export function newsOf({ error, warnings }: Outcome, previous: CommonStatus | undefined): Notice[] {
+export function newsOf(
+  { error, warnings }: Pick<Outcome, 'error' | 'warnings'>,
+  previous: CommonStatus | undefined,
+): Notice[] {
   const notices: Notice[] = [
     ...(error ? [{ type: 'Warning' as const, reason: reasonOf(error), message: error.message }] : []),
     ...warnings.map((warning) => ({

@@ -10,7 +10,7 @@ import { discoverKind } from '../kube/discovery.ts'
 import { ignoring } from '../kube/errors.ts'
 import { ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject } from '../kube/objects.ts'
-import type { Controller } from '../runtime/controller.ts'
+import { type Controller, hasWebhooks } from '../runtime/controller.ts'
 import { type ControlPlane, freePort, LOOPBACK, type SandboxContext } from './control-plane.ts'
 import { waitFor } from './wait.ts'
 
@@ -65,7 +65,7 @@ export async function startOperator(
     if (!response.ok) throw new Error(await response.text())
   })
   // The API server learns of the certificate a moment later. An empty resource is refused either way, but not with 500.
-  for (const { for: kind } of controllers) {
+  for (const { for: kind } of controllers.filter(hasWebhooks)) {
     const empty = {
       apiVersion: kind.apiVersion,
       kind: kind.kind,

@@ -82,7 +82,7 @@ export function defineKind<Spec, Status extends z.ZodRawShape>(
 
 /** Whether the status describes the latest spec. */
 export function isObserved({ metadata, status }: Resource): boolean {
-  const ready = status?.conditions?.find(({ type }) => type === 'Ready')
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready' || type === 'Suspended')
   return (ready?.observedGeneration ?? status?.observedGeneration) === metadata.generation
 }
 

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import type { Client } from '../../kube/client.ts'
+import { sameJson } from '../../kube/json.ts'
 import { APIService, CustomResourceDefinition } from '../../kube/kinds.ts'
 import { groupOf, type Kind, type KubeObject, versionOf } from '../../kube/objects.ts'
 import type { WatchEvent } from '../../kube/watch.ts'
@@ -26,6 +27,11 @@ const CHANGES_AS_METADATA: WatchScope = { changesOnly: true, metadataOnly: true 
 /** Their events say when another kind may have come or gone. An aggregated API, such as Route's, has no CRD. */
 export const DEFINING_KINDS = [CustomResourceDefinition, APIService]
 
+/** Labels always count, since they decide what a list holds. */
+function looksSame(a: KubeObject, b: KubeObject, view: (object: KubeObject) => unknown): boolean {
+  return sameJson([a.metadata.labels, view(a)], [b.metadata.labels, view(b)])
+}
+
 /** Every watch of the process. Those who ask for the same thing share one. */
 export class Caches {
   readonly #client: Client
@@ -33,6 +39,7 @@ export class Caches {
   readonly #stop = new AbortController()
   readonly #shared = new Map<string, unknown>()
   readonly #watchers: Pick<Watcher<KubeObject>, 'kind' | 'obstacle' | 'recheck'>[] = []
+  readonly #views: ReadKind['view'][] = []
   readonly #running: Promise<void>[] = []
 
   constructor(client: Client, log: Logger) {
@@ -58,11 +65,16 @@ export class Caches {
 
   /** Unless the kind is `cached`, it is watched as metadata, of which nothing is stored, and objects are fetched on demand. */
   reads<T extends KubeObject>(kind: Kind<T> & ReadKind): ReadCache<T> {
-    return this.#once(kind, `reads ${kind.cachedBy}`, () => {
+    if (kind.view && !this.#views.includes(kind.view)) this.#views.push(kind.view)
+    return this.#once(kind, `reads ${kind.cachedBy} ${this.#views.indexOf(kind.view)}`, () => {
       if (kind.cachedBy !== undefined) {
         const { store, watcher } = this.objects<T>(kind, { labelSelector: kind.cachedBy || undefined })
         const reads = new Reads(storeSource(store), 'coalesced')
-        store.subscribe(({ previous, current = previous }) => current && reads.changed(current))
+        store.subscribe(({ previous, current }) => {
+          const unnoticed = previous && current && kind.view && looksSame(previous, current, kind.view)
+          const object = current ?? previous
+          if (object) reads.changed(object, { wake: !unnoticed })
+        })
         return { reads, watcher }
       }
       const reads = new Reads(serverSource<T>(this.#client, kind), 'now')

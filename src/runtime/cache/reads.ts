@@ -98,24 +98,24 @@ export class Reads<T extends KubeObject> {
   }
 
   /** Takes note that an object, of which the metadata is enough, has changed or gone. */
-  changed(object: KubeObject): void {
+  changed(object: KubeObject, { wake = true } = {}): void {
     const key = keyOf(object.metadata)
-    this.#invalidate(this.#objects.get(key))
+    this.#invalidate(this.#objects.get(key), wake)
     for (const read of this.#lists.values()) {
       const couldBeMember = read.members?.has(key) ?? matchesQuery({ ...read.query, selector: {} }, object)
-      if (couldBeMember || matchesQuery(read.query, object)) this.#invalidate(read)
+      if (couldBeMember || matchesQuery(read.query, object)) this.#invalidate(read, wake)
     }
   }
 
   /** For when a watch has lost its place, and any change may have been missed. */
   invalidateAll(): void {
-    for (const read of [...this.#objects.values(), ...this.#lists.values()]) this.#invalidate(read)
+    for (const read of [...this.#objects.values(), ...this.#lists.values()]) this.#invalidate(read, true)
   }
 
-  #invalidate(read: Read<unknown> | undefined): void {
+  #invalidate(read: Read<unknown> | undefined, wake: boolean): void {
     if (!read) return
     read.result = undefined
-    for (const reader of read.readers) reader.wake(this.#urgency)
+    if (wake) for (const reader of read.readers) reader.wake(this.#urgency)
   }
 }
 

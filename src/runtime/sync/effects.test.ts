@@ -1,0 +1,146 @@
+import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest'
+import { InvalidInput } from '../problems.ts'
+import { Channel } from './channel.ts'
+import { Effects } from './effects.ts'
+
+let effects
+
+/** Stands in for the control loop: a pass on each wake, whose requests are released after the next one's. */
+function resource(owner, hook) {
+  let earlier = []
+  let timer
+  const self = {
+    hook,
+    pass() {
+      clearTimeout(timer)
+      const reader = { wake: () => setTimeout(self.pass), releases: [] }
+      const wakeAt = (time) => {
+        timer = setTimeout(self.pass, time - Date.now())
+      }
+      const lane = { name: 'lane', width: 2 }
+      const request = (effect) =>
+        effects.request({ id: 'a', lane, input: 1, ...effect }, { owner, reader, priority: 'change', wakeAt })
+      self.result = self.hook(request, reader)
+      for (const release of earlier) release()
+      earlier = reader.releases
+    },
+  }
+  self.pass()
+  return self
+}
+
+const hanging = ({ signal }) =>
+  new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
+const advance = (ms) => vi.advanceTimersByTimeAsync(ms)
+
+beforeEach(() => {
+  vi.useFakeTimers()
+  effects = new Effects()
+})
+afterEach(() => vi.useRealTimers())
+
+describe('an effect', () => {
+  it('runs once for an input, and again for another', async () => {
+    const run = vi.fn(async () => run.mock.calls.length)
+    const one = resource('one', (effect) => effect({ run }))
+    expect(one.result).toEqual({ state: 'pending' })
+    await advance(60_000)
+    one.pass()
+    expect(one.result).toEqual({ state: 'done', value: 1 })
+    one.hook = (effect) => effect({ run, input: 2 })
+    one.pass()
+    expect(one.result).toEqual({ state: 'pending' })
+    await advance(10)
+    expect(one.result).toEqual({ state: 'done', value: 2 })
+  })
+
+  it('repeats with its previous result, on time or when asked', async () => {
+    let repeatNow
+    const run = async (attempt) => {
+      repeatNow = attempt.repeatNow
+      return (attempt.previous ?? 0) + 1
+    }
+    const one = resource('one', (effect) => effect({ run, repeatMs: 1000 }))
+    await advance(2500)
+    expect(one.result.value).toBe(3)
+    repeatNow()
+    await advance(10)
+    expect(one.result.value).toBe(4)
+  })
+
+  it('hides a failure that passes within a second, and reports one that lasts while it keeps trying', async () => {
+    let broken = true
+    const run = async () => (broken ? Promise.reject(new Error('down')) : 'up')
+    const one = resource('one', (effect) => effect({ run }))
+    await advance(900)
+    expect(one.result.state).toBe('pending')
+    await advance(600)
+    expect(one.result).toMatchObject({ state: 'failed', error: { message: 'down' } })
+    broken = false
+    await advance(2000)
+    expect(one.result).toEqual({ state: 'done', value: 'up' })
+  })
+
+  it('reports bad input at once and does not retry it', async () => {
+    const run = vi.fn(() => Promise.reject(new InvalidInput('Wrong', { message: 'no' })))
+    const one = resource('one', (effect) => effect({ run, repeatMs: 1000 }))
+    await advance(10)
+    expect(one.result.state).toBe('failed')
+    await advance(600_000)
+    expect(run).toHaveBeenCalledOnce()
+  })
+
+  it('never runs beside itself, and drops the answer to an input that has gone', async () => {
+    const finish = []
+    const run = () => new Promise((resolve) => finish.push(resolve))
+    const one = resource('one', (effect) => effect({ run }))
+    await advance(10)
+    one.hook = (effect) => effect({ run, input: 2 })
+    one.pass()
+    await advance(10)
+    expect(finish).toHaveLength(1)
+    finish[0]('old')
+    await advance(10)
+    expect(one.result.state).toBe('pending')
+    finish[1]('new')
+    await advance(10)
+    expect(one.result.value).toBe('new')
+  })
+
+  it('waits for its own lane alone', async () => {
+    const run = vi.fn(hanging)
+    for (const name of ['a', 'b', 'c']) resource(name, (effect) => effect({ run }))
+    const other = resource('d', (effect) => effect({ lane: { name: 'other', width: 1 }, run: async () => 'quick' }))
+    await advance(10)
+    expect(run).toHaveBeenCalledTimes(2)
+    expect(other.result.value).toBe('quick')
+  })
+
+  it('is cancelled when no pass asks for it, at its deadline, and by a stop', async () => {
+    const run = vi.fn(hanging)
+    const signalOf = (call) => run.mock.calls[call][0].signal
+    const one = resource('one', (effect) => effect({ run }))
+    const two = resource('two', (effect) => effect({ run }))
+    await advance(10)
+    one.hook = () => {}
+    one.pass()
+    expect([signalOf(0).aborted, signalOf(1).aborted]).toEqual([true, false])
+    await advance(121_000)
+    expect(two.result.error.message).toBe('no end after 120 s')
+    await effects.stop()
+    expect(signalOf(2).aborted).toBe(true)
+  })
+})
+
+it('hands a published value to its receivers until no pass publishes it', async () => {
+  const channel = new Channel()
+  const receiver = resource('receiver', (_, reader) => channel.receive('key', reader))
+  const publisher = resource('publisher', (_, reader) => channel.publish('key', 'value', reader))
+  publisher.pass()
+  await advance(10)
+  expect(receiver.result).toBe('value')
+  publisher.hook = () => {}
+  publisher.pass()
+  await advance(10)
+  expect(receiver.result).toBeUndefined()
+})

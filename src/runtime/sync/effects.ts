@@ -1,0 +1,197 @@
+import { createHash } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
+import { backoffDelay } from '../../kube/backoff.ts'
+import { canonicalJson } from '../../kube/json.ts'
+import type { Reader } from '../cache/reads.ts'
+import { InvalidInput } from '../problems.ts'
+import { type Priority, WorkQueue } from '../queue.ts'
+
+/** Work outside Kubernetes. It runs beside the passes, so a system that is slow to answer holds up none of them. */
+export interface Effect<R> {
+  /** Tells it from the resource's other effects. One effect never runs beside itself, whatever its input. */
+  id: string
+  /** Effects of any controller that name one lane share its `width`, and wait for no other lane. */
+  lane: { name: string; width: number }
+  /** JSON for all that `run` depends on. When it changes, the result is forgotten and the effect runs again. */
+  input: unknown
+  /** Runs it again this long after a success. The earlier result stands meanwhile. Default: never. */
+  repeatMs?: number
+  /** Must be safe to repeat. InvalidInput waits for a change of `input`, and any other error is retried. */
+  run(attempt: Attempt<R>): Promise<R>
+}
+
+export interface Attempt<R> {
+  /** Aborts once no pass asks for the effect, at the deadline, and when the operator stops. */
+  signal: AbortSignal
+  /** What the attempt before this one gave, if it succeeded with the same input. */
+  previous?: R
+  /** Brings the next repeat forward to now. It may be kept and called later, when the result is in doubt. */
+  repeatNow(): void
+}
+
+export type EffectState<R> = { state: 'pending' } | { state: 'done'; value: R } | { state: 'failed'; error: Error }
+
+const DEADLINE_MS = 120_000
+const FIRST_RETRY_MS = 150
+const SLOWEST_RETRY_MS = 30_000
+/** Things that are applied together land in any order, so a failure counts only once it has lasted this long. */
+const GRACE_MS = 1000
+
+interface Slot {
+  readonly key: string
+  readonly lane: Lane
+  readonly readers: Set<Reader>
+  input: string
+  state: EffectState<unknown>
+  previous?: unknown
+  failing?: { count: number; since: number }
+  /** When the last attempt ended. Absent if another is wanted at once. */
+  endedAt?: number
+  /** Held only while it waits, since it may close over a large input. */
+  waiting?: Effect<unknown>['run']
+  running?: AbortController
+}
+
+interface Lane {
+  readonly name: string
+  readonly queue: WorkQueue
+  slots: number
+}
+
+export interface EffectRequest {
+  /** Unique to the resource. */
+  owner: string
+  reader: Reader
+  priority: Priority
+  wakeAt(time: Date): void
+}
+
+/** The effects of one process. Each is remembered for as long as its resource's passes keep asking for it. */
+export class Effects {
+  readonly #slots = new Map<string, Slot>()
+  readonly #lanes = new Map<string, Lane>()
+  #stopped = false
+
+  /** Starts the effect if it is due, and says how it stands. The reader is woken whenever an attempt ends. */
+  request<R>(effect: Effect<R>, { owner, reader, priority, wakeAt }: EffectRequest): EffectState<R> {
+    const slot = this.#slotFor(`${owner} ${effect.lane.name} ${effect.id}`, effect, reader)
+    const input = createHash('sha256')
+      .update(canonicalJson([effect.input]))
+      .digest('base64')
+    const changed = slot.input !== input
+    if (changed)
+      Object.assign(slot, {
+        input,
+        state: { state: 'pending' },
+        previous: undefined,
+        failing: undefined,
+        endedAt: undefined,
+      })
+
+    const dueAt = dueTime(slot, effect.repeatMs)
+    if (changed || (dueAt <= Date.now() && !slot.running && !slot.waiting)) {
+      slot.waiting = effect.run as Effect<unknown>['run']
+      if (!this.#stopped) slot.lane.queue.add(slot.key, changed ? priority : 'backlog')
+    } else if (dueAt > Date.now() && Number.isFinite(dueAt)) {
+      wakeAt(new Date(dueAt))
+    }
+    return slot.state as EffectState<R>
+  }
+
+  /** Cancels what is running, and waits for it. */
+  async stop(): Promise<void> {
+    this.#stopped = true
+    const drained = [...this.#lanes.values()].map(({ queue }) => queue.stop())
+    for (const { running } of this.#slots.values()) running?.abort()
+    await Promise.all(drained)
+  }
+
+  #slotFor(key: string, effect: Pick<Effect<unknown>, 'lane'>, reader: Reader): Slot {
+    const slot = this.#slots.get(key) ?? {
+      key,
+      lane: this.#join(effect.lane),
+      readers: new Set(),
+      input: '',
+      state: { state: 'pending' },
+    }
+    this.#slots.set(key, slot)
+    slot.readers.add(reader)
+    reader.releases.push(() => {
+      if (!slot.readers.delete(reader) || slot.readers.size > 0) return
+      // A later pass that asks again must not get the answer of the attempt that is cut short here.
+      slot.input = ''
+      slot.waiting = undefined
+      if (slot.running) slot.running.abort()
+      else this.#forget(slot)
+    })
+    return slot
+  }
+
+  #join({ name, width }: Effect<unknown>['lane']): Lane {
+    const lane = this.#lanes.get(name) ?? {
+      name,
+      queue: new WorkQueue({ workers: width, process: (key) => this.#attempt(key) }),
+      slots: 0,
+    }
+    this.#lanes.set(name, lane)
+    lane.slots++
+    lane.queue.start()
+    return lane
+  }
+
+  #forget({ key, lane }: Slot): void {
+    this.#slots.delete(key)
+    if (--lane.slots === 0) this.#lanes.delete(lane.name)
+  }
+
+  async #attempt(key: string): Promise<void> {
+    const slot = this.#slots.get(key)
+    if (!slot?.waiting || this.#stopped) return
+    const { input, waiting: run, previous } = slot
+    const isCurrent = (): boolean => slot.input === input && !slot.waiting
+    const running = new AbortController()
+    setMaxListeners(0, running.signal)
+    Object.assign(slot, { running, waiting: undefined })
+    const startedAt = Date.now()
+    const overdue = new Error(`no end after ${DEADLINE_MS / 1000} s`)
+    const deadline = setTimeout(() => running.abort(overdue), DEADLINE_MS)
+    try {
+      const value = await run({ signal: running.signal, previous, repeatNow: () => repeatNow(slot) })
+      if (isCurrent())
+        Object.assign(slot, {
+          state: { state: 'done', value },
+          previous: value,
+          failing: undefined,
+          endedAt: Date.now(),
+        })
+    } catch (error) {
+      if (isCurrent()) recordFailure(slot, running.signal.reason === overdue ? overdue : error, startedAt)
+    }
+    clearTimeout(deadline)
+    slot.running = undefined
+    if (slot.readers.size === 0) this.#forget(slot)
+    for (const reader of slot.readers) reader.wake('now')
+  }
+}
+
+function dueTime({ endedAt, failing, state }: Slot, repeatMs = Number.POSITIVE_INFINITY): number {
+  if (endedAt === undefined) return 0
+  if (!failing) return endedAt + repeatMs
+  if (state.state === 'failed' && state.error instanceof InvalidInput) return Number.POSITIVE_INFINITY
+  return endedAt + backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS)
+}
+
+function recordFailure(slot: Slot, thrown: unknown, startedAt: number): void {
+  const error = thrown instanceof Error ? thrown : new Error(String(thrown))
+  slot.failing = { count: (slot.failing?.count ?? 0) + 1, since: slot.failing?.since ?? startedAt }
+  slot.previous = undefined
+  slot.endedAt = Date.now()
+  if (error instanceof InvalidInput || slot.endedAt - slot.failing.since >= GRACE_MS)
+    slot.state = { state: 'failed', error }
+}
+
+function repeatNow(slot: Slot): void {
+  if (slot.running || slot.failing || slot.endedAt === undefined) return
+  slot.endedAt = undefined
+  for (const reader of slot.readers) reader.wake('coalesced')
+}
