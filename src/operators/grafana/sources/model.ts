@@ -1,0 +1,77 @@
+import { dig, isRecord, type JsonObject, type Path } from '../../../kube/json.ts'
+import type { Findings } from '../../../runtime/problems.ts'
+import type { SourceSpec, Variable } from '../api/sources.ts'
+import { MAX_NESTING, nestsTooDeeply } from './nesting.ts'
+import { MAX_MODEL_BYTES, TOO_LARGE, unresolvable } from './text.ts'
+
+/**
+ * The model that a source's text stands for. No error quotes the text, which may come from an address that the
+ * resource's author cannot reach.
+ *
+ * @param path the field that the text came from
+ */
+export function buildModel(
+  text: string,
+  path: Path,
+  { datasources = [], variables = [] }: Pick<SourceSpec, 'datasources'> & { variables?: Variable[] },
+  warn: Findings['warn'],
+): JsonObject {
+  const model = parse(datasources.reduce(replaceInput, text.replace(/^\uFEFF/, '')), path)
+  const list = dig(model, 'templating', 'list')
+  const declared = Array.isArray(list) ? list.filter(isRecord) : []
+  for (const [index, { name, value }] of variables.entries()) {
+    const matches = declared.filter((variable) => variable.name === name)
+    if (matches.length === 0) warn(['spec', 'variables', index, 'name'], `the model has no variable named ${name}`)
+    for (const variable of matches) select(variable, value)
+  }
+  return model
+}
+
+type Input = NonNullable<SourceSpec['datasources']>[number]
+
+function replaceInput(json: string, { inputName, datasourceName }: Input, index: number): string {
+  const path = ['spec', 'datasources', index]
+  if (!inputName || !datasourceName) throw unresolvable(path, 'needs both inputName and datasourceName')
+  const [placeholder, name] = [escaped(`\${${inputName}}`), escaped(datasourceName)]
+  const parts = json.split(placeholder)
+  const length = json.length + (parts.length - 1) * (name.length - placeholder.length)
+  if (length > MAX_MODEL_BYTES) throw unresolvable(path, `with this name in place, ${TOO_LARGE}`)
+  return parts.join(name)
+}
+
+function escaped(text: string): string {
+  return JSON.stringify(text).slice(1, -1)
+}
+
+function parse(json: string, path: Path): JsonObject {
+  const first = /\S/.exec(json)?.[0]
+  if (!first) throw unresolvable(path, 'the model is empty')
+  if (first === '<') {
+    throw unresolvable(path, 'the model is HTML or XML, not JSON. A URL must give the raw file, with no sign-in page')
+  }
+  if (first !== '{') throw unresolvable(path, 'the model is not a JSON object')
+  if (nestsTooDeeply(json)) throw unresolvable(path, `the model is nested past the limit of ${MAX_NESTING} levels`)
+  try {
+    return JSON.parse(json)
+  } catch (error) {
+    throw unresolvable(path, `the model is not valid JSON${locate(json, (error as Error).message)}`)
+  }
+}
+
+/** The parser's own message may quote the text, and gives a position for most mistakes but not all. */
+function locate(json: string, message: string): string {
+  if (message === 'Unexpected end of JSON input') return ': it ends too early'
+  const position = / at position (\d+)( \(line \d+ column \d+\))?$/.exec(message)?.[1]
+  if (!position) return ': look for a comma before a closing bracket, or a value without double quotes'
+  const lines = json.slice(0, Number(position)).split('\n')
+  return ` at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`
+}
+
+function select(variable: Record<string, unknown>, value: string): void {
+  const choice = { selected: true, text: value, value }
+  variable.current = choice
+  if (!Array.isArray(variable.options)) return
+  const options = variable.options.filter(isRecord)
+  for (const option of options) option.selected = option.value === value
+  if (!options.some((option) => option.selected)) variable.options.unshift({ ...choice })
+}

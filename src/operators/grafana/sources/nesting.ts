@@ -1,0 +1,21 @@
+export const MAX_NESTING = 200
+
+const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MAP] = Buffer.from('"\\[]{}')
+
+/** Looks at JSON text before it is parsed, since parsing millions of open brackets takes seconds. */
+export function nestsTooDeeply(json: string): boolean {
+  let depth = 0
+  for (let at = 0; at < json.length && depth <= MAX_NESTING; at++) {
+    const code = json.charCodeAt(at)
+    if (code === QUOTE) at = endOfString(json, at)
+    else if (code === OPEN_LIST || code === OPEN_MAP) depth++
+    else if (code === CLOSE_LIST || code === CLOSE_MAP) depth--
+  }
+  return depth > MAX_NESTING
+}
+
+function endOfString(json: string, start: number): number {
+  let at = start + 1
+  while (at < json.length && json.charCodeAt(at) !== QUOTE) at += json.charCodeAt(at) === BACKSLASH ? 2 : 1
+  return at
+}

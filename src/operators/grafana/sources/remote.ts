@@ -1,0 +1,22 @@
+import { createHmac } from 'node:crypto'
+import type { Path } from '../../../kube/json.ts'
+import type { Value } from '../values.ts'
+
+/** A model that has yet to be downloaded. */
+export interface Remote {
+  /** For `status.contentUrl`. It holds no password. */
+  url: string
+  host: string
+  /** The field that names the source. */
+  path: Path
+  /** JSON that changes when the source or its credentials do. Credentials cannot be guessed from it. */
+  key: unknown
+  /** Whether it names whatever is newest, as a tag does, so that a copy should not be kept for ever. */
+  floating: boolean
+  /** Gives the raw text. Its errors are fit for a status, and any of them may pass with time. */
+  fetch(signal: AbortSignal): Promise<string>
+}
+
+export function fingerprint(secret: Value | undefined): string | null {
+  return secret ? createHmac('sha256', secret.holder).update(secret.bytes).digest('hex') : null
+}

@@ -1,0 +1,60 @@
+import type { Path } from '../../../kube/json.ts'
+import type { ReadContext } from '../../../runtime/controller.ts'
+import type { Findings } from '../../../runtime/problems.ts'
+import type { KeySelector } from '../api/common.ts'
+import type { SourceSpec } from '../api/sources.ts'
+import { readConfigMapKey } from '../values.ts'
+import { grafanaComSource } from './grafana-com.ts'
+import { ociSource } from './oci/source.ts'
+import type { Remote } from './remote.ts'
+import { fileText, gunzipText, unresolvable } from './text.ts'
+import { urlSource } from './url.ts'
+
+export { gunzipText, type Remote }
+
+export interface Inline {
+  text: string
+  /** The field that holds or names the text. */
+  path: Path
+}
+
+const SUPPORTED = ['json', 'gzipJson', 'configMapRef', 'url', 'grafanaCom', 'oci'] as const
+const SOURCES = [...SUPPORTED, 'jsonnet', 'jsonnetLib'] as const
+
+/** Gives the text of the spec's one source if the cluster has it, and otherwise the way to download it. */
+export async function resolveSource(
+  spec: SourceSpec,
+  context: ReadContext,
+  settings: { grafanaComUrl: string },
+): Promise<Inline | Remote> {
+  const given = SOURCES.filter((field) => spec[field])
+  const [field] = given
+  if (!field) throw unresolvable(['spec'], `needs a source: one of ${SUPPORTED.join(', ')}`)
+  if (given.length > 1) throw unresolvable(['spec'], `may have only one source, but has ${given.join(' and ')}`)
+  const path = ['spec', field]
+  if (spec.json) return { text: spec.json, path }
+  if (spec.gzipJson) return { text: gunzipText(Buffer.from(spec.gzipJson, 'base64'), path), path }
+  if (spec.configMapRef) return { text: await configMapText(spec.configMapRef, path, context), path }
+  if (spec.url) return urlSource(spec.url, spec.urlAuthorization, context)
+  if (spec.grafanaCom) return grafanaComSource(spec.grafanaCom, settings.grafanaComUrl)
+  if (spec.oci) return ociSource(spec.oci, context)
+  throw unresolvable(
+    path,
+    'Jsonnet is not supported. Compile it to JSON and give that as json, gzipJson, configMapRef, url or oci. ' +
+      'Any copy in Grafana is left as it is',
+  )
+}
+
+/** Warns of fields that belong to another source than the one in use. */
+export function warnOfUnusedFields(spec: SourceSpec, warn: Findings['warn']): void {
+  if (spec.urlAuthorization?.basicAuth && !spec.url) warn(['spec', 'urlAuthorization'], 'has no effect without url')
+  for (const field of ['envs', 'envFrom'] as const) {
+    if (spec[field]?.length) warn(['spec', field], 'has no effect: it is for Jsonnet, which is not supported')
+  }
+}
+
+async function configMapText(ref: KeySelector, path: Path, context: ReadContext): Promise<string> {
+  // There is no model without it, so it cannot be optional.
+  const value = await readConfigMapKey({ ...ref, optional: false }, path, context)
+  return fileText(value?.bytes ?? Buffer.alloc(0), path)
+}
