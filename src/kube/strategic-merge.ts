@@ -1,0 +1,93 @@
+/**
+ * Kubernetes' strategic merge, for an override that can only add and change. It has no directives and no deletion.
+ *
+ * The order of merged lists is that of apimachinery's `strategicpatch`, since a pod template in another order is
+ * another template, and restarts its pods.
+ */
+import { dig, isRecord } from './json.ts'
+
+/** How the value at one place merges. Without one, maps merge and lists are replaced. */
+export interface Strategy {
+  /** The field by which the items of a list are paired. The rest of the strategy is then that of each item. */
+  key?: string
+  /** Fields that the override lacks are dropped, as a volume's old source is. */
+  retainKeys?: boolean
+  /** Fields that exclude each other, so that the override's replaces the base's. Kubernetes would keep both, and refuse the result. */
+  oneOf?: string[]
+  fields?: Record<string, Strategy>
+}
+
+const PROBE: Strategy = { oneOf: ['exec', 'grpc', 'httpGet', 'tcpSocket'] }
+
+const CONTAINERS: Strategy = {
+  key: 'name',
+  fields: {
+    env: { key: 'name', oneOf: ['value', 'valueFrom'], fields: { valueFrom: { retainKeys: true } } },
+    ports: { key: 'containerPort' },
+    volumeMounts: { key: 'mountPath' },
+    volumeDevices: { key: 'devicePath' },
+    livenessProbe: PROBE,
+    readinessProbe: PROBE,
+    startupProbe: PROBE,
+  },
+}
+
+const POD_SPEC: Strategy = {
+  fields: {
+    containers: CONTAINERS,
+    initContainers: CONTAINERS,
+    volumes: { key: 'name', retainKeys: true },
+    imagePullSecrets: { key: 'name' },
+    hostAliases: { key: 'ip' },
+    topologySpreadConstraints: { key: 'topologyKey' },
+  },
+}
+
+export const DEPLOYMENT_SPEC: Strategy = {
+  fields: { strategy: { retainKeys: true }, template: { fields: { spec: POD_SPEC } } },
+}
+
+export const SERVICE_SPEC: Strategy = { fields: { ports: { key: 'port' } } }
+
+/**
+ * Empty text and an empty list count as absent where the base has a value, as they do in Go's types.
+ *
+ * @example strategicMerge(deployment.spec, { template: { spec: { containers: [{ name: 'app', image }] } } }, DEPLOYMENT_SPEC)
+ */
+export function strategicMerge<T>(base: T, override: unknown, strategy: Strategy = {}): T {
+  if (override === undefined || override === null) return base
+  if (base === undefined) return override as T
+  if (Array.isArray(base) && Array.isArray(override) && strategy.key)
+    return mergeLists(base, override, strategy.key, strategy) as T
+  if (isRecord(base) && isRecord(override)) return mergeMaps(base, override, strategy) as T
+  return isEmpty(override) ? base : (override as T)
+}
+
+function isEmpty(value: unknown): boolean {
+  return value === undefined || value === '' || (Array.isArray(value) && value.length === 0)
+}
+
+function mergeMaps(base: object, override: object, { retainKeys, oneOf = [], fields }: Strategy): object {
+  const chosen = oneOf.filter((name) => !isEmpty(dig(override, name)))
+  const isDropped = (name: string): boolean =>
+    retainKeys ? dig(override, name) === undefined : chosen.length > 0 && oneOf.includes(name) && !chosen.includes(name)
+  const names = [...new Set([...Object.keys(base), ...Object.keys(override)])].filter((name) => !isDropped(name))
+  return Object.fromEntries(
+    names.map((name) => [name, strategicMerge(dig(base, name), dig(override, name), dig(fields, name) as Strategy)]),
+  )
+}
+
+/** The override's items keep their order. One that only the base has goes before the first that it preceded there. */
+function mergeLists(base: unknown[], override: unknown[], key: string, strategy: Strategy): unknown[] {
+  const find = (list: unknown[], item: unknown): number => list.findIndex((other) => dig(other, key) === dig(item, key))
+  // A repeated key, such as one port under two protocols, is an item of its own.
+  const partners = override.map((item, index) => (find(override, item) === index ? find(base, item) : -1))
+  let waiting = [...base.keys()].filter((index) => !partners.includes(index))
+  const merged = override.flatMap((item, index) => {
+    const partner = partners[index] ?? -1
+    const before = waiting.filter((position) => position < partner)
+    waiting = waiting.slice(before.length)
+    return [...before.map((position) => base[position]), strategicMerge(base[partner], item, strategy)]
+  })
+  return [...merged, ...waiting.map((position) => base[position])]
+}

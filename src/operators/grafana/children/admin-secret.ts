@@ -1,0 +1,37 @@
+import { randomBytes } from 'node:crypto'
+import { fromSecret } from '../../../kube/env.ts'
+import { make, Secret } from '../../../kube/kinds.ts'
+import type { KubeObject, StringMap } from '../../../kube/objects.ts'
+import { encodeData } from '../../../kube/secrets.ts'
+import { holdingGenerated } from '../../../runtime/children/marks.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
+import { type Blueprint, childMetadata, isForeign } from './blueprint.ts'
+
+export const ADMIN_USER = 'GF_SECURITY_ADMIN_USER'
+export const ADMIN_PASSWORD = 'GF_SECURITY_ADMIN_PASSWORD'
+
+export function adminVariables({ spec, names }: Blueprint) {
+  if (spec.disableDefaultAdminSecret) return []
+  return [ADMIN_USER, ADMIN_PASSWORD].map((key) => fromSecret(key, names.adminSecret, key))
+}
+
+/** Each key comes from the config, else from the live Secret, else it is made. A user's own Secret is only read. */
+export async function adminSecret(blueprint: Blueprint, context: RenderContext): Promise<KubeObject | undefined> {
+  const { spec, names } = blueprint
+  if (spec.disableDefaultAdminSecret) return undefined
+  const live = await context.current(Secret, names.adminSecret)
+  const keyOf = async (key: string, configured: string | undefined, create: () => string | Promise<string>) => {
+    const given = configured?.replace(/[\r\n]+$/, '')
+    const stored = live?.data?.[key]
+    return !given && stored ? { [key]: stored } : encodeData({ [key]: given || (await create()) })
+  }
+  const { admin_user, admin_password } = spec.config?.security ?? {}
+  const newPassword = () => context.generate(() => randomBytes(16).toString('base64url'), 'generated-in-the-cluster')
+  const data: StringMap = {
+    ...(await keyOf(ADMIN_USER, admin_user, () => 'admin')),
+    ...(await keyOf(ADMIN_PASSWORD, admin_password, newPassword)),
+  }
+  const isComplete = Object.entries(data).every(([key, value]) => live?.data?.[key] === value)
+  if (live && isComplete && isForeign(live, blueprint)) return undefined
+  return holdingGenerated(make(Secret, childMetadata(blueprint, 'adminSecret'), { data }))
+}

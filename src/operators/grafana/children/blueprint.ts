@@ -1,0 +1,70 @@
+import type { Path } from '../../../kube/json.ts'
+import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
+import { rivalFor } from '../../../runtime/children/marks.ts'
+import { InvalidInput, type Problem } from '../../../runtime/problems.ts'
+import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
+import type { MetadataOverride } from '../api/overrides.ts'
+
+export type ChildNames = ReturnType<typeof childNames>
+
+/** All that the builders know of an instance. A Grafana of the legacy group is translated into one too. */
+export interface Blueprint {
+  owner: KubeObject
+  spec: GrafanaSpec
+  names: ChildNames
+  /** The labels of its pods, and every selector. */
+  selector: StringMap
+  /** On every child. They win over an override's. */
+  labels: StringMap
+  /** The field of the owner that asks for a claim. */
+  claimField: Path
+}
+
+export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'grafana-operator' }
+
+export function childNames(name: string) {
+  return {
+    adminSecret: `${name}-admin-credentials`,
+    ini: `${name}-ini`,
+    claim: `${name}-pvc`,
+    account: `${name}-sa`,
+    service: `${name}-service`,
+    alerting: `${name}-alerting`,
+    ingress: `${name}-ingress`,
+    route: `${name}-route`,
+    httpRoute: `${name}-httproute`,
+    plugins: `${name}-plugins`,
+    deployment: `${name}-deployment`,
+  }
+}
+
+export function blueprintOf(grafana: Grafana): Blueprint {
+  const { name, labels = {} } = grafana.metadata
+  // With that label, `kubectl apply --prune` would take the children for its own, and delete them.
+  const inherited = Object.entries(labels).filter(([key]) => !key.startsWith('applyset.kubernetes.io/'))
+  return {
+    owner: grafana,
+    spec: grafana.spec,
+    names: childNames(name),
+    selector: { app: name },
+    labels: { ...Object.fromEntries(inherited), ...MANAGED_BY },
+    claimField: ['spec', 'persistentVolumeClaim'],
+  }
+}
+
+export function childMetadata(blueprint: Blueprint, child: keyof ChildNames, override?: MetadataOverride): ObjectMeta {
+  return {
+    name: blueprint.names[child],
+    labels: { ...override?.labels, ...blueprint.labels },
+    annotations: override?.annotations,
+  }
+}
+
+/** Whether a live object of a child's name was put there by somebody else. */
+export function isForeign(live: KubeObject, { owner }: Blueprint): boolean {
+  return rivalFor(live, owner, MANAGED_BY) !== undefined
+}
+
+export function assertValidOverride(kind: string, problems: Problem[]): void {
+  if (problems.length > 0) throw new InvalidInput(`Invalid${kind}Override`, problems)
+}

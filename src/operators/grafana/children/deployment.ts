@@ -1,0 +1,61 @@
+import type { IDeploymentSpec } from 'kubernetes-models/apps/v1'
+import type { IPodSpec } from 'kubernetes-models/v1'
+import { Deployment, make } from '../../../kube/kinds.ts'
+import type { KubeObject, StringMap } from '../../../kube/objects.ts'
+import { type LabelSelector, matchesSelector } from '../../../kube/selectors.ts'
+import { DEPLOYMENT_SPEC, strategicMerge } from '../../../kube/strategic-merge.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
+import type { Problem } from '../../../runtime/problems.ts'
+import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
+import { INPUTS_ANNOTATION, inputsHash, keepsChecksums } from './checksum.ts'
+import { CONTAINER_NAME, defaultPod, type PodInputs } from './pod.ts'
+
+const CHECKSUM = 'checksum/secrets'
+
+/** @param siblings the other children of this pass, which the override may name */
+export async function deployment(
+  blueprint: Blueprint,
+  podInputs: PodInputs,
+  siblings: KubeObject[],
+  context: RenderContext,
+): Promise<KubeObject> {
+  const inputs = await inputsHash(blueprint.spec.deployment?.spec?.template?.spec ?? {}, siblings, context)
+  const live = await context.current(Deployment, blueprint.names.deployment)
+  const checksum = keepsChecksums(live, inputs) ? live?.spec?.template.metadata?.annotations?.[CHECKSUM] : inputs
+  const annotations = checksum === undefined ? undefined : { [CHECKSUM]: checksum }
+  return deploymentOf(blueprint, defaultPod(blueprint, podInputs), inputs, annotations)
+}
+
+/** Merges the override into a pod. `annotations` go on the pod, and no override changes them. */
+export function deploymentOf(blueprint: Blueprint, pod: IPodSpec, inputs: string, annotations?: StringMap): KubeObject {
+  const { names, selector } = blueprint
+  const override = blueprint.spec.deployment
+  const base: IDeploymentSpec = {
+    selector: { matchLabels: selector },
+    template: { metadata: { name: names.deployment, labels: selector }, spec: pod },
+  }
+  const merged = strategicMerge(base, override?.spec, DEPLOYMENT_SPEC)
+  const spec = strategicMerge(merged, { template: { metadata: { annotations } } })
+  assertValidOverride(Deployment.kind, [...mistakesIn(spec, selector)])
+  const metadata = childMetadata(blueprint, 'deployment', override?.metadata)
+  return make(
+    Deployment,
+    { ...metadata, annotations: { ...metadata.annotations, [INPUTS_ANNOTATION]: inputs } },
+    { spec },
+  )
+}
+
+/** What only shows after the merge, and what the API server would report by the indexes of lists that the user never saw. */
+function* mistakesIn({ selector, template }: IDeploymentSpec, ownLabels: StringMap): Generator<Problem> {
+  const path = ['spec', 'deployment']
+  const { containers = [], initContainers = [], volumes = [] } = template.spec ?? {}
+  if (!matchesSelector(selector as LabelSelector, template.metadata?.labels)) {
+    const message = `the selector does not match the pod's labels. Both start from app: ${ownLabels.app}`
+    yield { path, message }
+  }
+  for (const { name, image, volumeMounts = [] } of [...initContainers, ...containers]) {
+    if (!image) yield { path, message: `the container ${name} has no image. Grafana's own is named ${CONTAINER_NAME}` }
+    for (const mount of volumeMounts.filter((one) => !volumes.some((volume) => volume.name === one.name)))
+      yield { path, message: `the container ${name} mounts ${mount.name}, and there is no such volume` }
+  }
+}

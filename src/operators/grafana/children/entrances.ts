@@ -1,0 +1,64 @@
+import type { IIngressSpec } from 'kubernetes-models/networking.k8s.io/v1'
+import { HTTPRoute, Ingress, make, Route } from '../../../kube/kinds.ts'
+import type { Kind, KubeObject } from '../../../kube/objects.ts'
+import { strategicMerge } from '../../../kube/strategic-merge.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
+import type { GrafanaSpec } from '../api/grafana.ts'
+import { type Blueprint, childMetadata } from './blueprint.ts'
+import { httpPort } from './server.ts'
+
+export interface Entrance {
+  field: 'route' | 'httpRoute' | 'ingress'
+  kind: Kind
+  defaults(service: string, port: number): object
+}
+
+/** The ways into a Grafana from outside the cluster, in the order of preference. */
+const ENTRANCES: Entrance[] = [
+  {
+    field: 'route',
+    kind: Route,
+    defaults: (name, targetPort) => ({
+      to: { kind: 'Service', name },
+      port: { targetPort },
+      tls: { termination: 'edge' },
+      wildcardPolicy: 'None',
+    }),
+  },
+  {
+    field: 'httpRoute',
+    kind: HTTPRoute,
+    defaults: (name, port) => ({
+      rules: [{ matches: [{ path: { type: 'PathPrefix', value: '/' } }], backendRefs: [{ name, port }] }],
+    }),
+  },
+  {
+    field: 'ingress',
+    kind: Ingress,
+    defaults: (name, number): IIngressSpec => ({
+      rules: [
+        { http: { paths: [{ path: '/', pathType: 'Prefix', backend: { service: { name, port: { number } } } }] } },
+      ],
+    }),
+  },
+]
+
+export function configuredEntrances(spec: GrafanaSpec): Entrance[] {
+  return ENTRANCES.filter(({ field }) => (field === 'route' ? spec.route?.spec : spec[field]))
+}
+
+/** The first configured one whose kind the cluster has. Another that exists already stays until its field goes. */
+export function entrance(blueprint: Blueprint, context: RenderContext): KubeObject | undefined {
+  const configured = configuredEntrances(blueprint.spec)
+  const isServed = ({ kind }: Entrance): boolean => (context.hasCluster ? context.serves(kind) : kind !== Route)
+  const chosen = configured.find(isServed) ?? configured[0]
+  if (!chosen) return undefined
+  for (const other of configured.filter((candidate) => candidate !== chosen)) {
+    for (const child of context.existing(other.kind)) context.keep(child)
+    const cause = isServed(other) ? `${chosen.field} is set too` : `the cluster has no ${other.kind.kind}`
+    context.warn(['spec', other.field], `has no effect, since ${cause}`)
+  }
+  const override = blueprint.spec[chosen.field]
+  const spec = strategicMerge(chosen.defaults(blueprint.names.service, httpPort(blueprint.spec)), override?.spec)
+  return make(chosen.kind, childMetadata(blueprint, chosen.field, override?.metadata), { spec })
+}

@@ -1,0 +1,49 @@
+import type { IServiceSpec } from 'kubernetes-models/v1'
+import { make, Service, ServiceAccount } from '../../../kube/kinds.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import { SERVICE_SPEC, strategicMerge } from '../../../kube/strategic-merge.ts'
+import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
+import { ALERT_PORT, HTTP_PORT_NAME, httpPort } from './server.ts'
+
+export function service(blueprint: Blueprint): KubeObject {
+  const override = blueprint.spec.service
+  const port = httpPort(blueprint.spec)
+  const base: IServiceSpec = {
+    type: 'ClusterIP',
+    selector: blueprint.selector,
+    ports: [{ name: 'grafana', protocol: 'TCP', port, targetPort: HTTP_PORT_NAME }],
+  }
+  const spec = strategicMerge(base, override?.spec, SERVICE_SPEC)
+  const ports = spec.ports ?? []
+  const clashing = ports.filter((one) => one.port !== port && (!one.name || ports.some((other) => isTwin(one, other))))
+  assertValidOverride(
+    Service.kind,
+    clashing.map((added) => ({
+      path: ['spec', 'service'],
+      message: `port ${added.port} needs a name of its own, since it is added beside port ${port}`,
+    })),
+  )
+  return make(Service, childMetadata(blueprint, 'service', override?.metadata), { spec })
+}
+
+function isTwin<T extends { name?: string }>(one: T, other: T): boolean {
+  return one !== other && one.name === other.name
+}
+
+/** Headless, so that the replicas of a highly available Grafana find each other. */
+export function alertingService(blueprint: Blueprint): KubeObject {
+  const { name, number } = ALERT_PORT
+  return make(Service, childMetadata(blueprint, 'alerting'), {
+    spec: {
+      type: 'ClusterIP',
+      clusterIP: 'None',
+      selector: blueprint.selector,
+      ports: [{ name, protocol: 'TCP', port: number, targetPort: number }],
+    },
+  })
+}
+
+export function serviceAccount(blueprint: Blueprint): KubeObject {
+  const { metadata, ...fields } = blueprint.spec.serviceAccount ?? {}
+  return make(ServiceAccount, childMetadata(blueprint, 'account', metadata), fields)
+}
