@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto'
+import { z } from 'zod'
+import type { Database } from '../database.ts'
+import { type Call, flag, orZero, Reply, type Routes, refuse, text } from './call.ts'
+import { findDashboard } from './dashboards.ts'
+import { now, uidOrNew } from './identity.ts'
+
+const audience = z.enum(['', 'public', 'email'])
+const NewShare = z.object({
+  uid: text,
+  accessToken: text,
+  isEnabled: flag,
+  annotationsEnabled: flag,
+  timeSelectionEnabled: flag,
+  share: orZero(audience, ''),
+})
+const ShareChange = z.object({
+  isEnabled: z.boolean().nullish(),
+  annotationsEnabled: z.boolean().nullish(),
+  timeSelectionEnabled: z.boolean().nullish(),
+  share: orZero(audience, ''),
+})
+
+export interface Share extends z.output<typeof NewShare> {
+  dashboardUid: string
+  createdAt: string
+  updatedAt: string
+}
+
+const UUID = /^([0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$/i
+
+export const sharingRoutes: Routes = {
+  'GET /api/dashboards/uid/:dashboard/public-dashboards': (db, call) =>
+    db.dashboards.get(call.param('dashboard'))?.share ?? refuse(404, 'Public dashboard not found'),
+  'POST /api/dashboards/uid/:dashboard/public-dashboards'(db, call) {
+    const fields = call.body(NewShare)
+    const dashboard = findDashboard(db, call.param('dashboard'))
+    if (dashboard.share) refuse(400, 'Dashboard is already public')
+    const [uid, accessToken] = [uidOrNew(fields.uid), fields.accessToken || randomBytes(16).toString('hex')]
+    if (!UUID.test(accessToken)) refuse(400, 'Invalid access token')
+    if ([...db.dashboards.values()].some(({ share }) => share?.uid === uid || share?.accessToken === accessToken))
+      refuse(400, 'Another public dashboard has this uid or access token')
+    const times = { createdAt: now(), updatedAt: now() }
+    const share = fields.share || 'public'
+    dashboard.share = { ...fields, ...times, uid, accessToken, share, dashboardUid: dashboard.uid }
+    return dashboard.share
+  },
+  'PATCH /api/dashboards/uid/:dashboard/public-dashboards/:uid'(db, call) {
+    const given = Object.entries(call.body(ShareChange)).filter(([, value]) => value === false || value)
+    return Object.assign(findShare(db, call), Object.fromEntries(given), { updatedAt: now() })
+  },
+  'DELETE /api/dashboards/uid/:dashboard/public-dashboards/:uid'(db, call) {
+    findDashboard(db, findShare(db, call).dashboardUid).share = undefined
+    return new Reply(200)
+  },
+}
+
+function findShare(db: Database, call: Call): Share {
+  const { share } = findDashboard(db, call.param('dashboard'))
+  return share?.uid === call.param('uid') ? share : refuse(404, 'Public dashboard not found')
+}
