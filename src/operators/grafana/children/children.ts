@@ -65,7 +65,7 @@ export async function grafanaChildren(
     await adminSecret(blueprint, context),
     make(ConfigMap, childMetadata(blueprint, 'ini'), { data: { [INI_FILE]: ini } }),
     await dataClaim(blueprint, context),
-    serviceAccount(blueprint),
+    await serviceAccount(blueprint, context),
     service(blueprint),
     alertingService(blueprint),
     entrance(blueprint, context),

@@ -35,7 +35,9 @@ export function deploymentOf(blueprint: Blueprint, pod: IPodSpec, inputs: string
     template: { metadata: { name: names.deployment, labels: selector }, spec: pod },
   }
   const merged = strategicMerge(base, override?.spec, DEPLOYMENT_SPEC)
-  const spec = strategicMerge(merged, { template: { metadata: { annotations } } })
+  const podMetadata = merged.template.metadata
+  const annotated = annotations && { ...podMetadata, annotations: { ...podMetadata?.annotations, ...annotations } }
+  const spec = { ...merged, template: { ...merged.template, metadata: annotated ?? podMetadata } }
   assertValidOverride(Deployment.kind, [...mistakesIn(spec, selector)])
   const metadata = childMetadata(blueprint, 'deployment', override?.metadata)
   return make(

@@ -23,7 +23,7 @@ function sorted<T>(map: Record<string, T>): [string, T][] {
 function formatSection(name: string, settings: StringMap, at: Path): string {
   if (!/^[^\r\n]+$/.test(name)) refuse(at, "a section's name must be one line of text")
   const lines = sorted(settings).map(([key, value]) => {
-    if (!/^\s*[^\s"`#;[=:][^=:]*$/.test(key) || /[\r\n]/.test(key))
+    if (!/^[^"`#;[=:\r\n][^=:\r\n]*$/.test(trimmed(key)) || /[\r\n]/.test(key))
       refuse([...at, key], 'a key must be one line without = and :, and cannot start with a quote, #, ; or [')
     return `${key} = ${formatValue(value, [...at, key])}\n`
   })
@@ -34,11 +34,19 @@ const QUOTES = ['"""', '`']
 
 function formatValue(value: string, at: Path): string {
   // The reader drops the space around a value, and so the line break that ends a YAML block.
-  const text = value.replace(/^[ \t]+/, '').trimEnd()
+  const text = trimmed(value)
   const isPlain = !/[#;\r\n]|\\$|^("""|`)/.test(text)
   if (isPlain || QUOTES.some((quote) => isQuoted(text, quote))) return value
   const quote = QUOTES.find((candidate) => fitsIn(text, candidate))
   return quote ? quote + text + quote : refuse(at, 'a value of several lines cannot hold both """ and `')
+}
+
+/** Go's idea of space is Unicode's, and not that of `trim`. A line break at the start stays, since it ends the value. */
+function trimmed(value: string): string {
+  const characters = [...value]
+  const isSpace = (character: string): boolean => /\p{White_Space}/u.test(character)
+  const start = characters.findIndex((character) => character === '\n' || !isSpace(character))
+  return characters.slice(start, characters.findLastIndex((character) => !isSpace(character)) + 1).join('')
 }
 
 /** Grafana's manual tells users to quote such values themselves, and those quotes are not meant as text. */

@@ -2,6 +2,7 @@ import type { IServiceSpec } from 'kubernetes-models/v1'
 import { make, Service, ServiceAccount } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import { SERVICE_SPEC, strategicMerge } from '../../../kube/strategic-merge.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
 import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
 import { ALERT_PORT, HTTP_PORT_NAME, httpPort } from './server.ts'
 
@@ -43,7 +44,14 @@ export function alertingService(blueprint: Blueprint): KubeObject {
   })
 }
 
-export function serviceAccount(blueprint: Blueprint): KubeObject {
-  const { metadata, ...fields } = blueprint.spec.serviceAccount ?? {}
-  return make(ServiceAccount, childMetadata(blueprint, 'account', metadata), fields)
+export async function serviceAccount(blueprint: Blueprint, context: RenderContext): Promise<KubeObject> {
+  const { metadata, imagePullSecrets: asked = [], ...fields } = blueprint.spec.serviceAccount ?? {}
+  const { account } = blueprint.names
+  const live = asked.length > 0 ? await context.current(ServiceAccount, account) : undefined
+  // The list is written whole, and OpenShift puts its own entry back each time that it is left out.
+  const injected = (live?.imagePullSecrets ?? []).filter(
+    ({ name }) => name?.startsWith(`${account}-dockercfg-`) && !asked.some((secret) => secret.name === name),
+  )
+  const imagePullSecrets = asked.length > 0 ? [...asked, ...injected] : undefined
+  return make(ServiceAccount, childMetadata(blueprint, 'account', metadata), { ...fields, imagePullSecrets })
 }
