@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
 import { isKind, type KubeObject } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { migrateOffline } from '../runtime/offline.ts'
+import { successorsOffline } from '../runtime/offline.ts'
 import type { Operator } from '../runtime/operator.ts'
 import { InvalidInput } from '../runtime/problems.ts'
 import { controllersFor } from './flags.ts'
@@ -16,16 +16,21 @@ export function addMigrateCommand(program: Command, operators: Operator[]): void
     .addOption(objectFormatOption())
     .action(async (files: string[], flags: { output: ObjectFormat }) => {
       const controllers = controllersFor(operators)
-      const objects = (await readManifests(files)).map((manifest) => migrate(manifest, controllers))
-      if (objects.every((object) => object !== undefined)) printObjects(objects, flags.output)
+      const manifests = await readManifests(files)
+      const given = manifests.map(({ object }) => object)
+      const migrated = manifests.map((manifest) => migrate(manifest, given, controllers))
+      if (migrated.every((objects) => objects !== undefined)) printObjects(migrated.flat(), flags.output)
       else process.exitCode = ANSWER_IS_NO
     })
 }
 
-function migrate(manifest: Manifest, controllers: Controller[]): KubeObject | undefined {
+function migrate(manifest: Manifest, given: KubeObject[], controllers: Controller[]): KubeObject[] | undefined {
   const kind = controllers.find((controller) => isKind(controller.for, manifest.object))?.for
+  if (!kind) return [manifest.object]
   try {
-    return kind ? migrateOffline(kind, manifest.object) : manifest.object
+    const { successors, warnings } = successorsOffline(kind, manifest.object, given)
+    report('warning', warnings, manifest)
+    return successors
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error
     report('error', error.problems, manifest)

@@ -1,3 +1,4 @@
+import { type Path, plain } from '../kube/json.ts'
 import type { Kind, KubeObject } from '../kube/objects.ts'
 import { isKind } from '../kube/objects.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
@@ -61,6 +62,24 @@ export function migrateOffline(kind: CustomKind, object: KubeObject): KubeObject
   const current = convert(kind, resource, kind.apiVersion)
   parseResource(kind, current)
   return current
+}
+
+/**
+ * What takes a resource's place: its successors if its kind has any, else its current version.
+ *
+ * @param objects all that is being migrated
+ * @throws InvalidInput
+ */
+export function successorsOffline(
+  kind: CustomKind,
+  object: KubeObject,
+  objects: KubeObject[],
+): { successors: KubeObject[]; warnings: Problem[] } {
+  const warnings: Problem[] = []
+  const current = migrateOffline(kind, object)
+  if (!kind.successors) return { successors: [current], warnings }
+  const warn = (path: Path, message: string): void => void warnings.push({ path, message })
+  return { successors: plain(kind.successors(parseResource(kind, trim(current)), { objects, warn })), warnings }
 }
 
 function fileWorld(objects: KubeObject[], now: Date): World {

@@ -38,6 +38,11 @@ export const settingsSchema = z.object({
   grafanaConnectTo: address.optional().meta({
     description: 'HOST:PORT to which connections to instances in the cluster go, for an operator that runs outside it',
   }),
+  grafanaDashboardNamespaces: z.array(z.string()).default([]).meta({
+    description:
+      'a namespace, or * for all, from which a legacy Grafana without dashboardNamespaceSelector also takes dashboards',
+    env: 'DASHBOARD_NAMESPACES',
+  }),
   grafanaTokenFile: z
     .string()
     .default('/var/run/secrets/grafana.com/serviceaccount/token')

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
-import { InvalidInput } from '../problems.ts'
+import { type Findings, InvalidInput } from '../problems.ts'
 import { type Condition, conditionSchema } from './conditions.ts'
 import { int64, object } from './fields.ts'
 import { parseField } from './parse.ts'
@@ -62,6 +62,16 @@ export interface CustomKind<T extends Resource = Resource> extends Kind<T>, Kind
   readonly apiVersion: string
   readonly kind: string
   readonly plural: string
+  /**
+   * For a kind that others have replaced, where no conversion can lead: what `keelson migrate` prints in its place.
+   * It warns of whatever has no equivalent.
+   */
+  successors?(resource: T, context: MigrationContext): KubeObject[]
+}
+
+export interface MigrationContext extends Pick<Findings, 'warn'> {
+  /** All that is being migrated, as it was given. */
+  objects: KubeObject[]
 }
 
 /**

@@ -15,7 +15,7 @@ function render(spec = {}, { plugins = {}, metadata, ...cluster } = {}) {
     validate: validateGrafana,
     render: (grafana, context) => grafanaChildren(grafana, plugins, settings, context),
   }
-  return renderIn(hooks, make(Grafana, { name: 'g', namespace: 'shop', ...metadata }, { spec }), cluster)
+  return renderIn(hooks, make(Grafana, { name: 'g', namespace: 'shop', uid: 'owner', ...metadata }, { spec }), cluster)
 }
 
 const withPod = (spec) => ({ deployment: { spec: { template: { spec } } } })

@@ -1,0 +1,110 @@
+import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
+import { canonicalJson, dig } from '../../../kube/json.ts'
+import { ConfigMap, Deployment, make, Route, Secret, ServiceAccount } from '../../../kube/kinds.ts'
+import type { KubeObject, StringMap } from '../../../kube/objects.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
+import type { Plugin } from '../api/common.ts'
+import { adminSecret } from '../children/admin-secret.ts'
+import { type Blueprint, type ChildNames, childMetadata, childNames } from '../children/blueprint.ts'
+import { keepsChecksums, sha256 } from '../children/checksum.ts'
+import { defaultVersion } from '../children/children.ts'
+import { dataClaim } from '../children/claim.ts'
+import { INI_FILE, iniText } from '../children/config.ts'
+import { deploymentOf } from '../children/deployment.ts'
+import { entrance } from '../children/entrances.ts'
+import { CONTAINER_NAME, imageOf } from '../children/pod.ts'
+import { alertingService, service, serviceAccount } from '../children/services.ts'
+import type { Settings } from '../settings.ts'
+import { LegacyDataSource } from './api/content.ts'
+import type { LegacyGrafana, LegacySpec } from './api/grafana.ts'
+import { DATASOURCES_CONFIG_MAP, provisioningData } from './datasources.ts'
+import { installerList } from './plugins.ts'
+import { INSTALLER, legacyPod } from './pod.ts'
+import { deploymentOverride } from './pod-settings.ts'
+import { translate } from './translation.ts'
+
+/** On the config's ConfigMap, so that deleting the Deployment does not upgrade Grafana and its database. */
+const IMAGE_ANNOTATION = 'keelson.dev/image'
+
+export function legacyNames(legacy: LegacySpec): ChildNames {
+  return {
+    ...childNames('grafana'),
+    ini: 'grafana-config',
+    account: 'grafana-serviceaccount',
+    alerting: 'grafana-alert',
+    service: legacy.service?.name || 'grafana-service',
+  }
+}
+
+export function legacyBlueprint(grafana: LegacyGrafana, onOpenShift: boolean): Blueprint {
+  const names = legacyNames(grafana.spec)
+  const spec = translate(grafana.spec, { names, onOpenShift })
+  return {
+    owner: grafana,
+    spec: { ...spec, deployment: deploymentOverride(grafana.spec, spec) },
+    names,
+    selector: { app: 'grafana' },
+    labels: {},
+    claimField: ['spec', 'dataStorage'],
+  }
+}
+
+/** Reads Secrets and legacy GrafanaDataSources. */
+export async function legacyChildren(
+  grafana: LegacyGrafana,
+  plugins: Plugin[],
+  settings: Settings,
+  context: RenderContext,
+): Promise<(KubeObject | undefined)[]> {
+  const blueprint = legacyBlueprint(grafana, context.serves(Route))
+  const { names, spec } = blueprint
+  const live = await context.current(Deployment, names.deployment)
+  const livePod = live?.spec?.template.spec
+  const liveServer = livePod?.containers.find(({ name }) => name === CONTAINER_NAME)
+  const liveInstaller = livePod?.initContainers?.find(({ name }) => name === INSTALLER.name)
+  const noted = (await context.current(ConfigMap, names.ini))?.metadata.annotations?.[IMAGE_ANNOTATION]
+  const image = spec.version ?? noted ?? liveServer?.image ?? imageOf(defaultVersion(settings))
+
+  const secret = await adminSecret(blueprint, context)
+  const ini = iniText(spec.config)
+  const liveFiles = (await context.current(ConfigMap, DATASOURCES_CONFIG_MAP))?.data
+  const files = provisioningData(await context.list(LegacyDataSource), liveFiles)
+  const admin = spec.disableDefaultAdminSecret ? undefined : (secret ?? (await context.get(Secret, names.adminSecret)))
+  const hashes = {
+    LAST_CONFIG: sha256(ini),
+    LAST_DATASOURCES: sha256(canonicalJson(files)),
+    LAST_CREDENTIALS: sha256(canonicalJson(dig(admin, 'data') ?? {})),
+  }
+  const inputs = sha256(canonicalJson(hashes))
+  const pod = legacyPod(grafana.spec, blueprint, {
+    image,
+    checksums: checksums(hashes, keepsChecksums(live, inputs) ? liveServer : undefined),
+    installerImage: grafana.spec.initImage || liveInstaller?.image || INSTALLER.image,
+    plugins: installerList(plugins, liveInstaller?.env?.find(({ name }) => name === INSTALLER.variable)?.value),
+  })
+  const configMetadata = childMetadata(blueprint, 'ini', { annotations: { [IMAGE_ANNOTATION]: image } })
+  return [
+    secret,
+    make(ConfigMap, configMetadata, { data: { [INI_FILE]: ini } }),
+    make(ConfigMap, { name: DATASOURCES_CONFIG_MAP }, Object.keys(files).length > 0 ? { data: files } : {}),
+    await dataClaim(blueprint, context),
+    grafana.spec.serviceAccount?.skip ? keepAccount(context) : await serviceAccount(blueprint, context),
+    service(blueprint),
+    alertingService(blueprint),
+    entrance(blueprint, context),
+    deploymentOf(blueprint, pod, inputs),
+  ]
+}
+
+/** The pod still runs under it, so one that we made earlier stays. */
+function keepAccount(context: RenderContext): undefined {
+  for (const account of context.existing(ServiceAccount)) context.keep(account)
+}
+
+function checksums(hashes: StringMap, kept: IContainer | undefined): IEnvVar[] {
+  return Object.entries(hashes).flatMap(([name, value]) => {
+    if (!kept) return [{ name, value }]
+    const live = kept.env?.find((variable) => variable.name === name)
+    return live ? [{ name, value: live.value ?? '' }] : []
+  })
+}
