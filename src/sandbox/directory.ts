@@ -3,12 +3,13 @@ import { mkdir, mkdtemp, readFile, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 
-/** A sandbox's files. The first four are a contract with whoever runs it. */
+/** A sandbox's files. The first five are a contract with whoever runs it. */
 export class SandboxDirectory {
   readonly kubeconfig: string
   readonly operatorPid: string
   readonly operatorLog: string
   readonly auditLog: string
+  readonly grafanaProxy: string
   readonly root: string
   readonly #temporary: boolean
 
@@ -19,6 +20,7 @@ export class SandboxDirectory {
     this.operatorPid = join(root, 'operator.pid')
     this.operatorLog = join(root, 'operator.log')
     this.auditLog = join(root, 'audit.log')
+    this.grafanaProxy = join(root, 'grafana-proxy')
   }
 
   /** Takes `path` over from an earlier sandbox, or makes a temporary folder. */
@@ -30,7 +32,7 @@ export class SandboxDirectory {
     if (existsSync(dir.kubeconfig) && !existsSync(dir.internal())) {
       throw new Error(`${dir.kubeconfig} was not made by a sandbox, and would be overwritten. Choose another --dir`)
     }
-    await remove(dir.kubeconfig, dir.operatorPid, dir.operatorLog, dir.auditLog, dir.internal())
+    await remove(dir.kubeconfig, dir.operatorPid, dir.operatorLog, dir.auditLog, dir.grafanaProxy, dir.internal())
     await mkdir(dir.root, { recursive: true })
     await mkdir(dir.internal(), { mode: 0o700 })
     dir.write(dir.internal('sandbox.pid'), String(process.pid))
@@ -51,7 +53,13 @@ export class SandboxDirectory {
 
   /** Removes what would look like a running sandbox. Logs stay in a folder that the user named, and after a failure. */
   async release({ failed }: { failed: boolean }): Promise<void> {
-    await remove(this.kubeconfig, this.operatorPid, this.internal('etcd'), this.internal('sandbox.pid'))
+    await remove(
+      this.kubeconfig,
+      this.operatorPid,
+      this.grafanaProxy,
+      this.internal('etcd'),
+      this.internal('sandbox.pid'),
+    )
     if (this.#temporary && !failed) await remove(this.root)
   }
 }

@@ -17,8 +17,9 @@ const VOLUME_PREFIX = 'sandbox-'
 
 /** Stands in for the kubelets and the storage driver. No container runs and no byte is stored. */
 export class SimulatedNodes {
+  /** Lent to whatever else simulates part of a pod. */
+  readonly caches: Caches
   readonly #client: Client
-  readonly #caches: Caches
   readonly #warn: (message: string) => void
   readonly #queues: WorkQueue[] = []
   #podsAddressed = 0
@@ -26,7 +27,7 @@ export class SimulatedNodes {
   constructor(client: Client, warn: (message: string) => void) {
     this.#client = client
     this.#warn = warn
-    this.#caches = new Caches(client, createLogger('silent'))
+    this.caches = new Caches(client, createLogger('silent'))
   }
 
   async start(signal: AbortSignal): Promise<void> {
@@ -38,11 +39,11 @@ export class SimulatedNodes {
 
   async stop(): Promise<void> {
     const stopped = this.#queues.map((queue) => queue.stop())
-    await Promise.all([this.#caches.stop(), this.#client.close(), ...stopped])
+    await Promise.all([this.caches.stop(), this.#client.close(), ...stopped])
   }
 
   #forEvery<T extends KubeObject>(kind: Kind<T>, act: (object: T) => Promise<void>): void {
-    const { store } = this.#caches.objects(kind)
+    const { store } = this.caches.objects(kind)
     const process = async (key: string): Promise<void> => {
       const object = store.get(key)
       try {

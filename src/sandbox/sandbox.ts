@@ -2,10 +2,12 @@ import { readFile } from 'node:fs/promises'
 import { Client } from '../kube/client.ts'
 import { messageOf } from '../kube/errors.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
-import type { KubeObject } from '../kube/objects.ts'
+import { groupOf, type KubeObject } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
 import { type ControlPlane, type SandboxContext, startApiServer, startControllers } from './control-plane.ts'
 import { SandboxDirectory } from './directory.ts'
+import { GrafanaInstances } from './grafana/cluster/instances.ts'
+import { serveGrafanas } from './grafana/cluster/server.ts'
 import { SimulatedNodes, ZONES } from './nodes.ts'
 import { install, OPERATOR_PROCESS, startOperator } from './operator.ts'
 import { ProcessGroup } from './processes.ts'
@@ -79,6 +81,9 @@ async function start(
     () => nodes.stop(),
     () => controlPlane.admin.close(),
   )
+  const grafanas = await serveGrafanas(new GrafanaInstances(controlPlane.admin, nodes.caches))
+  cleanups.push(() => grafanas.stop())
+  dir.write(dir.grafanaProxy, `http://${grafanas.address}\n`)
   progress(`Adding ${ZONES.length} simulated nodes: pods turn ready, but no container runs`)
   await nodes.start(signal)
   progress('Installing the CRDs and RBAC')
@@ -86,11 +91,22 @@ async function start(
   progress(`Starting kube-controller-manager, kube-scheduler${operatorCommand ? ' and the operator' : ''}`)
   await Promise.all([
     startControllers(context, controlPlane),
-    operatorCommand && startOperator(context, controlPlane, controllers, operatorCommand),
+    operatorCommand &&
+      startOperator(context, controlPlane, controllers, [
+        ...operatorCommand,
+        ...grafanaFlags(options, grafanas.address),
+      ]),
   ])
   signal.throwIfAborted()
   processes.keepAlive((name) => progress(`Restarting ${name}, which exited`))
   return lend(context, controlPlane)
+}
+
+/** Sends the Grafana operator to the simulated instances, unless the user has sent it elsewhere. */
+function grafanaFlags({ controllers, operatorCommand = [] }: SandboxOptions, address: string): string[] {
+  const flag = '--grafana-connect-to'
+  const managesGrafana = controllers.some((controller) => groupOf(controller.for).endsWith('integreatly.org'))
+  return managesGrafana && !operatorCommand.some((word) => word.startsWith(flag)) ? [`${flag}=${address}`] : []
 }
 
 function lend({ dir, programs, processes, signal }: SandboxContext, { admin, adminKubeconfig }: ControlPlane): Sandbox {
