@@ -29,6 +29,8 @@ const CAUSES: Record<string, string> = {
   ENETUNREACH: 'there is no route to it',
   ENOTFOUND: 'the name does not resolve',
   EAI_AGAIN: 'the name server does not answer',
+  ERR_INVALID_CHAR: 'the value of a header or a token holds a line break or another character that HTTP forbids',
+  ERR_INVALID_HTTP_TOKEN: 'the name of a header holds a character that HTTP forbids',
   EPROTO: 'the TLS handshake failed',
   ERR_SSL_WRONG_VERSION_NUMBER: 'the TLS handshake failed',
   ERR_TLS_CERT_ALTNAME_INVALID: 'its TLS certificate is for another name',

@@ -1,5 +1,5 @@
 import type { AgentOptions, ClientRequest } from 'node:http'
-import type { Socket } from 'node:net'
+import { Socket } from 'node:net'
 import { HttpsProxyAgent } from 'https-proxy-agent'
 
 const TUNNEL_SECONDS = 30
@@ -23,13 +23,21 @@ export class TunnelAgent extends HttpsProxyAgent<string> {
     })
     try {
       const socket = await super.connect(request, target)
-      // The proxy's refusal would otherwise pass for the server's answer.
-      if (status !== 200) throw new Error(`it answered ${status}`)
-      return socket
+      if (status === 200) return socket
+      // The base class would replay the proxy's refusal, which would pass for the server's answer.
+      request.removeAllListeners('socket')
+      return failing(new Error(`it answered ${status}`))
     } catch (error) {
-      throw stalled.signal.aborted ? new Error(`no answer within ${TUNNEL_SECONDS} s`) : error
+      return failing(stalled.signal.aborted ? new Error(`no answer within ${TUNNEL_SECONDS} s`) : (error as Error))
     } finally {
       clearTimeout(timer)
     }
   }
+}
+
+/** The pool turns to a waiting request only when a socket closes, so an error that is merely thrown would strand them. */
+function failing(error: Error): Socket {
+  const socket = Object.assign(new Socket(), { connecting: true }).on('error', () => {})
+  setImmediate(() => socket.destroy(error))
+  return socket
 }

@@ -132,7 +132,8 @@ it('serves a burst from a bundle with two silent workers, which end when idle', 
     import { applyPatches } from './patch.js'
     const exits = []
     process.on('worker', (worker) => exits.push(once(worker, 'exit')))
-    const run = (n, script) => applyPatches({ n }, [script], {}, new AbortController().signal)
+    const { signal } = new AbortController()
+    const run = (n, script) => applyPatches({ n }, [script], {}, signal)
     const results = await Promise.all(Array.from({ length: 20 }, (_, n) => run(n, '.n += 1 | debug | stderr')))
     const alive = setInterval(() => {}, 1000)
     await Promise.all(exits)

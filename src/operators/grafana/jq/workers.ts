@@ -1,4 +1,4 @@
-import { once } from 'node:events'
+import { once, setMaxListeners } from 'node:events'
 import { Worker } from 'node:worker_threads'
 
 export const MAX_JQ_BYTES = 64 * 2 ** 20
@@ -61,6 +61,7 @@ export class JqWorkers {
         this.#waiting.delete(admit)
         reject(signal.reason)
       }
+      setMaxListeners(0, signal)
       signal.addEventListener('abort', giveUp, { once: true })
       this.#waiting.add(admit)
     })
