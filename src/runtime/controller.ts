@@ -126,6 +126,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   validatesAtAdmission?: boolean
   /** Conditions of these types go when a pass does not state them. Those of other types stay, as somebody else's. */
   conditionTypes?: readonly string[]
+  /** The reason of the Event for a failed pass, where users know only one. Default: the error's own. */
+  failureEvent?: string
 
   /** While true, nothing is written, not even the status. It gets the object as stored, which may not be valid. */
   isUnmanaged?(stored: KubeObject): boolean
@@ -150,6 +152,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   sync?(resource: T, context: SyncContext<T>): Synced | Promise<Synced>
   /** Called however the pass ended, unless the spec does not even fit its schema. `resource.status` is the one stored. */
   status?(resource: T, outcome: Outcome<Synced>, context: ReadContext): StatedStatus<T> | Promise<StatedStatus<T>>
+  /** In place of `status` when the spec does not fit its schema: the fields to change. The others stay. */
+  statusOfUnreadable?(error: Error): Partial<StatusFields<T>>
   /** For when `status` states none. The default is one `Ready` condition. The runtime adds those of type `Warning`. */
   conditions?(outcome: Outcome<Synced>, previous: Condition[]): StatedCondition[]
   /** Undoes effects outside Kubernetes. The deletion finishes once it ends with no error and with no effect pending. */

@@ -229,7 +229,7 @@ export class Pass {
           outcome,
           readContext(controller, resource, this.#world()),
         )
-      : { ...previous, conditions: undefined }
+      : { ...previous, ...(outcome.error && controller.statusOfUnreadable?.(outcome.error)), conditions: undefined }
     const status = nextStatus(controller, this.#stored, stated ?? {}, outcome, this.#now)
     // Another operator's CRD may have no field for observedGeneration, and every condition repeats it.
     if (sameJson({ ...status, observedGeneration: 0 }, { ...previous, observedGeneration: 0 })) return
@@ -239,7 +239,7 @@ export class Pass {
       ? [sameResource, ...statusPatch(previous, status)]
       : [this.#versionGuard(), { op: 'add', path: '/status', value: status }]
     await this.#patch(operations, 'status').catch(ignoring(404))
-    for (const notice of newsOf(outcome, previous)) {
+    for (const notice of newsOf(outcome, previous, controller.failureEvent)) {
       log.warn({ reason: notice.reason, problem: notice.message }, 'resource needs attention')
       events.record(this.#stored, notice)
     }

@@ -69,9 +69,10 @@ function warningConditions(warnings: Problem[]): StatedCondition[] {
 export function newsOf(
   { error, warnings }: Pick<Outcome, 'error' | 'warnings'>,
   previous: CommonStatus | undefined,
+  failureEvent?: string,
 ): Notice[] {
   const notices: Notice[] = [
-    ...(error ? [{ type: 'Warning' as const, reason: reasonOf(error), message: error.message }] : []),
+    ...(error ? [{ type: 'Warning' as const, reason: failureEvent ?? reasonOf(error), message: error.message }] : []),
     ...warnings.map((warning) => ({
       type: 'Warning' as const,
       reason: warningReason(warning),
