@@ -4,6 +4,7 @@ import { rivalFor } from '../../../runtime/children/marks.ts'
 import { InvalidInput, type Problem } from '../../../runtime/problems.ts'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import type { MetadataOverride } from '../api/overrides.ts'
+import { inheritedLabels } from '../labels.ts'
 
 export type ChildNames = ReturnType<typeof childNames>
 
@@ -39,15 +40,13 @@ export function childNames(name: string) {
 }
 
 export function blueprintOf(grafana: Grafana): Blueprint {
-  const { name, labels = {} } = grafana.metadata
-  // With that label, `kubectl apply --prune` would take the children for its own, and delete them.
-  const inherited = Object.entries(labels).filter(([key]) => !key.startsWith('applyset.kubernetes.io/'))
+  const { name } = grafana.metadata
   return {
     owner: grafana,
     spec: grafana.spec,
     names: childNames(name),
     selector: { app: name },
-    labels: { ...Object.fromEntries(inherited), ...MANAGED_BY },
+    labels: { ...inheritedLabels(grafana.metadata), ...MANAGED_BY },
     claimField: ['spec', 'persistentVolumeClaim'],
   }
 }

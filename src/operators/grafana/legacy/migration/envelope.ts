@@ -2,6 +2,7 @@ import { Namespace } from '../../../../kube/kinds.ts'
 import { isKind, type KubeObject, type ObjectMeta, type StringMap } from '../../../../kube/objects.ts'
 import type { LabelSelector } from '../../../../kube/selectors.ts'
 import { type MigrationContext, parseResource } from '../../../../runtime/api/kind.ts'
+import { withoutMarks } from '../../../../runtime/children/marks.ts'
 import { InvalidInput } from '../../../../runtime/problems.ts'
 import { API_VERSION } from '../../api/common.ts'
 import { LegacyGrafana } from '../api/grafana.ts'
@@ -17,8 +18,8 @@ export function instanceLabels({ name, namespace }: ObjectMeta): StringMap {
 
 /** With only the metadata that a user writes, since the input may come from `kubectl get`. */
 export function successor(kind: string, metadata: ObjectMeta, spec: object): KubeObject {
-  const { name, namespace, labels } = metadata
-  const annotations = Object.keys(metadata.annotations ?? {}).length > 0 ? metadata.annotations : undefined
+  const { name, namespace, labels, annotations: own } = withoutMarks(metadata)
+  const annotations = Object.keys(own ?? {}).length > 0 ? own : undefined
   return { apiVersion: API_VERSION, kind, metadata: { name, namespace, labels, annotations }, spec } as KubeObject
 }
 
@@ -42,7 +43,7 @@ export function grafanasSelecting(content: KubeObject, { objects, warn }: Migrat
   const labels = { ...given?.metadata.labels, 'kubernetes.io/metadata.name': name ?? '' }
   return grafanasAmong(objects).filter((grafana) => {
     if (!selectsLabels(grafana, content)) return false
-    if (selectsNamespace(grafana, { name, labels }, [])) return true
+    if (selectsNamespace(grafana, content, labels, [])) return true
     if (given || !grafana.spec.dashboardNamespaceSelector) return false
     const assumed = `the dashboardNamespaceSelector of ${grafana.metadata.name} is taken to match`
     warn(['metadata'], `its Namespace is not among the files, so ${assumed}`)

@@ -1,0 +1,93 @@
+import { ConfigMap, Deployment, Namespace, Route, Secret } from '../../../kube/kinds.ts'
+import { type Controller, defineController, type ReadContext, viewed } from '../../../runtime/controller.ts'
+import type { Findings } from '../../../runtime/problems.ts'
+import type { Plugin } from '../api/common.ts'
+import { adminUrlOf } from '../children/admin-url.ts'
+import { MANAGED_BY } from '../children/blueprint.ts'
+import { CHILD_KINDS, CHILD_PERMISSIONS } from '../children/children.ts'
+import { validateConfig } from '../children/validation.ts'
+import { accessTo } from '../instance/access.ts'
+import { connect, OUR_ENDPOINTS, type Standing } from '../instance/session.ts'
+import type { Settings } from '../settings.ts'
+import { LegacyDashboard, LegacyDataSource } from './api/content.ts'
+import type { LegacyGrafana } from './api/grafana.ts'
+import { legacyBlueprint, legacyChildren, legacyNames } from './children.ts'
+import { LEGACY_LEDGER } from './ledger.ts'
+import { MIGRATING } from './migration/kinds.ts'
+import { LEGACY_REPORTING, phaseOf, readyUnlessWaiting } from './phase.ts'
+import { choosePlugins, type PluginChoice } from './plugins.ts'
+import { selects } from './selection.ts'
+
+export const DATA_SOURCES = viewed(LegacyDataSource, ({ metadata }) => metadata.generation)
+const PLUGIN_ASKERS = viewed(LegacyDashboard, ({ spec }) => spec?.plugins)
+
+/** The legacy spec has no field for trust, and its operator checked no certificate. */
+const ANY_CERTIFICATE = { insecureSkipVerify: true }
+
+export function legacyInstanceController(settings: Settings): Controller<LegacyGrafana> {
+  return defineController<LegacyGrafana, Standing>({
+    ...LEGACY_REPORTING,
+    for: MIGRATING.grafana,
+    owns: CHILD_KINDS,
+    reads: [Secret, ConfigMap, Namespace, OUR_ENDPOINTS, DATA_SOURCES, PLUGIN_ASKERS],
+    permissions: CHILD_PERMISSIONS,
+
+    validate,
+    adopts: () => MANAGED_BY,
+
+    async render(grafana, context) {
+      const { installedPlugins, failedPlugins } = await pluginsOf(grafana, settings, context)
+      for (const { name, version } of failedPlugins)
+        context.warn([], `the plugin ${name} ${version} is left out. Check its name and version`, 'PluginLeftOut')
+      return legacyChildren(grafana, installedPlugins, settings, context)
+    },
+
+    async sync(grafana, context) {
+      const blueprint = legacyBlueprint(grafana, context.existing(Route).length > 0)
+      const children = CHILD_KINDS.flatMap((kind) => context.existing(kind))
+      const address = adminUrlOf(blueprint, children, settings)
+      if ('waitingFor' in address) return address
+      const [deployment] = context.existing(Deployment)
+      const spec = { ...blueprint.spec, client: { ...blueprint.spec.client, tls: ANY_CERTIFICATE } }
+      const access = await accessTo({ spec, url: address.url, deployment }, settings, context)
+      const pods = { deployment, service: blueprint.names.service }
+      return connect(grafana, { access, ledger: LEGACY_LEDGER, pods }, context)
+    },
+
+    async status(grafana, outcome, context) {
+      const status = { ...grafana.status, ...phaseOf(readyUnlessWaiting(outcome)) }
+      if (!outcome.synced) return status
+      const { installedPlugins, failedPlugins } = await pluginsOf(grafana, settings, context)
+      return {
+        ...status,
+        installedPlugins: installedPlugins.length > 0 ? installedPlugins : undefined,
+        failedPlugins: failedPlugins.length > 0 ? failedPlugins : undefined,
+        previousServiceName: legacyNames(grafana.spec).service,
+      }
+    },
+  })
+}
+
+function validate(grafana: LegacyGrafana, findings: Findings): void {
+  const { jsonnet, ingress = {} } = grafana.spec
+  validateConfig(legacyBlueprint(grafana, false).spec, findings)
+  if (jsonnet) findings.warn(['spec', 'jsonnet'], 'has no effect: Jsonnet is not supported')
+  const choices = {
+    pathType: ['ImplementationSpecific', 'Prefix', 'Exact'],
+    termination: ['edge', 'reencrypt', 'passthrough'],
+  }
+  for (const field of ['pathType', 'termination'] as const) {
+    const [given, known] = [ingress[field], choices[field]]
+    if (given && !known.includes(given))
+      findings.warn(['spec', 'ingress', field], `is none of ${known.join(', ')}, and is taken as ${known[0]}`)
+  }
+}
+
+async function pluginsOf(grafana: LegacyGrafana, settings: Settings, context: ReadContext): Promise<PluginChoice> {
+  const requested: Plugin[] = []
+  for (const dashboard of await context.list(LegacyDashboard, { namespace: null })) {
+    const asked = dashboard.spec?.plugins ?? []
+    if (asked.length > 0 && (await selects(grafana, dashboard, settings, context))) requested.push(...asked)
+  }
+  return choosePlugins(requested, grafana.status?.failedPlugins ?? [])
+}

@@ -1,0 +1,30 @@
+import type { StatedCondition } from '../../../runtime/api/conditions.ts'
+import type { Controller, Outcome } from '../../../runtime/controller.ts'
+import { readyCondition } from '../../../runtime/status.ts'
+
+/** `failing` also stands for a wait, which its message then starts with. */
+export const WAITING = 'waiting for '
+
+/** How every legacy kind reports a failure. None of them has a webhook. */
+export const LEGACY_REPORTING = {
+  validatesAtAdmission: false,
+  failureEvent: 'ProcessingError',
+  statusOfUnreadable: ({ message }: Error) => ({ phase: 'failing', message }),
+} satisfies Partial<Controller>
+
+/** The legacy fields, and a condition that says the same to `kubectl wait` and `keelson status`. */
+export function phaseOf(ready: StatedCondition): { phase: string; message: string; conditions: StatedCondition[] } {
+  const isReady = ready.status === 'True'
+  return {
+    phase: isReady ? 'reconciling' : 'failing',
+    message: isReady ? 'success' : ready.message,
+    conditions: [ready],
+  }
+}
+
+export function readyUnlessWaiting(outcome: Outcome<{ waitingFor?: string }>): StatedCondition {
+  const waitingFor = outcome.error ? undefined : outcome.synced?.waitingFor
+  return waitingFor
+    ? { type: 'Ready', status: 'Unknown', reason: 'Starting', message: WAITING + waitingFor }
+    : readyCondition(outcome)
+}
