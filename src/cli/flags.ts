@@ -32,6 +32,8 @@ export function addSettingFlags(
 ): void {
   for (const operator of operators) {
     for (const [name, schema] of Object.entries(operator.settings.shape)) {
+      // Operators that name the same setting share its flag, and each has its own default.
+      if (command.options.some(({ long }) => long === flagOf(name))) continue
       const { type, description, env } = z.toJSONSchema(schema, { io: 'input' })
       const option = new Option(`${flagOf(name)}${type === 'boolean' ? '' : ' <value>'}`, description).helpGroup(
         `Settings of ${operator.name}:`,

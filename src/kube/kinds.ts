@@ -107,5 +107,6 @@ export const PrometheusRule = namespaced<Foreign>('monitoring.coreos.com/v1', 'P
 export const Route = namespaced<Foreign>('route.openshift.io/v1', 'Route', 'routes')
 export const ServiceMonitor = namespaced<Foreign>('monitoring.coreos.com/v1', 'ServiceMonitor', 'servicemonitors')
 
+export type Secret = ObjectOf<typeof Secret>
 export type Pod = ObjectOf<typeof Pod>
 export type WebhookConfiguration = ObjectOf<typeof ValidatingWebhookConfiguration>

@@ -1,5 +1,6 @@
 import type { Operator } from '../runtime/operator.ts'
+import { grafana } from './grafana/operator.ts'
 import { loki } from './loki/operator.ts'
 import { openTelemetry } from './opentelemetry/operator.ts'
 
-export const OPERATORS: Operator[] = [loki, openTelemetry]
+export const OPERATORS: Operator[] = [loki, openTelemetry, grafana]

@@ -116,12 +116,16 @@ export class Pass {
     await this.#checkGrant(resource)
     if (await this.#migrate()) return this.#converge(this.#reread())
 
-    const plan = await renderResource(controller, resource, this.#world(), this.#warnings)
+    const world = this.#world()
+    const plan = await renderResource(controller, resource, world, this.#warnings)
     if (controller.finalize || plan.children.some(({ kind }) => !kind.namespaced)) await this.#setFinalizer(true)
     if (plan.wakeAt) this.#options.wakeAt(plan.wakeAt)
     await this.#record(plan)
     await this.#children.apply(plan, controller.adopts?.(resource))
     if (plan.suspended) throw plan.suspended
+    // What an effect has made in the meantime is unknown to this render.
+    const known = new Set(world.children.map(({ metadata }) => metadata.uid))
+    plan.kept.push(...this.#children.live().filter(({ metadata }) => !known.has(metadata.uid)))
     await this.#children.prune(plan, this.#warnings)
     this.#sync.result = await controller.sync?.(resource, this.#syncContext())
   }

@@ -25,7 +25,7 @@ export interface Attempt<R> {
   signal: AbortSignal
   /** What the attempt before this one gave, if it succeeded with the same input. */
   previous?: R
-  /** Brings the next repeat forward to now. It may be kept and called later, when the result is in doubt. */
+  /** Brings the next repeat forward to now, or to the end of this attempt. It may be kept and called later. */
   repeatNow(): void
 }
 
@@ -45,8 +45,9 @@ interface Slot {
   state: EffectState<unknown>
   previous?: unknown
   failing?: { count: number; since: number }
-  /** When the last attempt ended. Absent if another is wanted at once. */
   endedAt?: number
+  /** Another attempt is wanted without the usual wait. */
+  urgent?: boolean
   /** Held only while it waits, since it may close over a large input. */
   waiting?: Effect<unknown>['run']
   running?: AbortController
@@ -151,7 +152,7 @@ export class Effects {
     const isCurrent = (): boolean => slot.input === input && !slot.waiting
     const running = new AbortController()
     setMaxListeners(0, running.signal)
-    Object.assign(slot, { running, waiting: undefined })
+    Object.assign(slot, { running, waiting: undefined, urgent: false })
     const startedAt = Date.now()
     const overdue = new Error(`no end after ${DEADLINE_MS / 1000} s`)
     const deadline = setTimeout(() => running.abort(overdue), DEADLINE_MS)
@@ -174,9 +175,9 @@ export class Effects {
   }
 }
 
-function dueTime({ endedAt, failing, state }: Slot, repeatMs = Number.POSITIVE_INFINITY): number {
+function dueTime({ endedAt, failing, state, urgent }: Slot, repeatMs = Number.POSITIVE_INFINITY): number {
   if (endedAt === undefined) return 0
-  if (!failing) return endedAt + repeatMs
+  if (!failing) return urgent ? 0 : endedAt + repeatMs
   if (state.state === 'failed' && state.error instanceof InvalidInput) return Number.POSITIVE_INFINITY
   return endedAt + backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS)
 }
@@ -191,7 +192,6 @@ function recordFailure(slot: Slot, thrown: unknown, startedAt: number): void {
 }
 
 function repeatNow(slot: Slot): void {
-  if (slot.running || slot.failing || slot.endedAt === undefined) return
-  slot.endedAt = undefined
+  slot.urgent = true
   for (const reader of slot.readers) reader.wake('coalesced')
 }

@@ -1,6 +1,6 @@
 import type { Client } from '../../kube/client.ts'
 import { hasCode } from '../../kube/errors.ts'
-import { describe, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { describe, type KubeObject, keyOf, type ObjectName } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Caches } from '../cache/caches.ts'
 import { Children } from '../children/children.ts'
@@ -15,6 +15,8 @@ export type Amendment = { status: object } | { metadata: object }
 export interface Self<T extends Resource = Resource> {
   /** Throws once the resource is gone. */
   latest(): T
+  /** Whether another resource of this kind exists at present. */
+  hasSibling(name: ObjectName): boolean
   /** Stores what `change` makes of the latest resource. It is called again if that turns out to have been stale. */
   amend(change: (latest: T) => Amendment | undefined): Promise<void>
   /** Writes a child that only an effect can make, such as a token that is shown once. `render` has to `keep` it. */
@@ -41,6 +43,7 @@ export function selfOf(
   }
   return {
     latest,
+    hasSibling: (sibling) => store.get(keyOf(sibling)) !== undefined,
     async amend(change) {
       for (let conflicts = 0; ; conflicts++) {
         const stored = latest()

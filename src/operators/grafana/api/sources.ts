@@ -51,7 +51,9 @@ export const sourceFields = {
   envFrom: z.array(valueSource).optional().describe('Variables for Jsonnet, which is not supported.'),
   contentCacheDuration: duration
     .optional()
-    .describe('How long a downloaded model is used before it is downloaded again. Default: until the source changes.'),
+    .describe(
+      'How long a downloaded model is used before it is downloaded again. Default: for ever, or the resync period for an OCI tag and the highest revision.',
+    ),
   datasources: z
     .array(object({ inputName: z.string(), datasourceName: z.string() }))
     .optional()

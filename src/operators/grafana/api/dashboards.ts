@@ -1,0 +1,93 @@
+import * as z from 'zod'
+import type { ObjectOf } from '../../../kube/objects.ts'
+import { atMostOneOf, IMMUTABLE, object, ruled, staysSetOrUnset } from '../../../runtime/api/fields.ts'
+import { defineKind } from '../../../runtime/api/kind.ts'
+import { plugins, uid } from './common.ts'
+import { CONTENT_KIND, contentSpec, contentStatus, folderFields, time } from './content.ts'
+import { sourceFields, variables } from './sources.ts'
+
+const modelFields = {
+  ...sourceFields,
+  ...folderFields,
+  uid: ruled(uid, IMMUTABLE).optional().describe("Default: the model's uid, else this resource's UID."),
+  plugins: plugins.optional(),
+}
+
+const modelStatus = {
+  ...contentStatus,
+  uid: z.string().optional().describe('Its uid in Grafana.'),
+  contentCache: z.string().meta({ format: 'byte' }).optional().describe('The download, gzipped.'),
+  contentUrl: z.string().optional().describe('Where contentCache came from.'),
+  contentTimestamp: time.optional().describe('When contentCache was downloaded.'),
+}
+
+export type ModelStatus = z.infer<z.ZodObject<typeof modelStatus>>
+
+const publicSharing = object({
+  enabled: z.boolean().default(true),
+  annotationsEnabled: z.boolean().optional(),
+  timeSelectionEnabled: z.boolean().optional(),
+  accessToken: ruled(
+    z
+      .string()
+      .regex(/^[\da-fA-F]{8}(-[\da-fA-F]{4}){3}-[\da-fA-F]{12}$/, 'must be a UUID')
+      .max(36),
+    IMMUTABLE,
+  )
+    .optional()
+    .describe("The UUID in the public link. Default: this resource's UID."),
+})
+
+export const GrafanaDashboard = defineKind({
+  ...CONTENT_KIND,
+  kind: 'GrafanaDashboard',
+  plural: 'grafanadashboards',
+  description: 'A dashboard in each selected Grafana.',
+  spec: contentSpec(
+    {
+      ...modelFields,
+      folder: z.string().optional().describe('The title of a top-level folder, or General. Default: the namespace.'),
+      variables: variables.optional(),
+      publicSharing: ruled(publicSharing, staysSetOrUnset('accessToken'))
+        .optional()
+        .describe('Makes a link by which anyone can see the dashboard.'),
+    },
+    atMostOneOf('folder', 'folderUID', 'folderRef'),
+    staysSetOrUnset('uid'),
+  ),
+  status: { ...modelStatus, publicSharingPath: z.string().optional().describe('The path of the public link.') },
+})
+
+export const GrafanaLibraryPanel = defineKind({
+  ...CONTENT_KIND,
+  kind: 'GrafanaLibraryPanel',
+  plural: 'grafanalibrarypanels',
+  description: 'A panel that dashboards can share, in each selected Grafana.',
+  spec: contentSpec(modelFields, atMostOneOf('folderUID', 'folderRef'), staysSetOrUnset('uid')),
+  status: modelStatus,
+})
+
+export const GrafanaFolder = defineKind({
+  ...CONTENT_KIND,
+  kind: 'GrafanaFolder',
+  plural: 'grafanafolders',
+  description: 'A folder in each selected Grafana.',
+  spec: contentSpec(
+    {
+      title: z.string().optional().describe("Default: this resource's name."),
+      uid: ruled(uid, IMMUTABLE)
+        .optional()
+        .describe("Without it, a folder of the same title is adopted, or one is made under this resource's UID."),
+      parentFolderUID: folderFields.folderUID,
+      parentFolderRef: folderFields.folderRef,
+      permissions: z.string().optional().describe('JSON such as {"items": [{"role": "Viewer", "permission": 1}]}.'),
+    },
+    atMostOneOf('parentFolderUID', 'parentFolderRef'),
+    staysSetOrUnset('uid'),
+  ),
+  status: contentStatus,
+})
+
+export type GrafanaDashboard = ObjectOf<typeof GrafanaDashboard>
+export type GrafanaLibraryPanel = ObjectOf<typeof GrafanaLibraryPanel>
+export type GrafanaFolder = ObjectOf<typeof GrafanaFolder>

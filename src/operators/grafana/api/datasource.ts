@@ -1,0 +1,46 @@
+import * as z from 'zod'
+import type { ObjectOf } from '../../../kube/objects.ts'
+import { freeform, IMMUTABLE, int64, object, ruled, staysSetOrUnset } from '../../../runtime/api/fields.ts'
+import { defineKind } from '../../../runtime/api/kind.ts'
+import { plugins, uid } from './common.ts'
+import { CONTENT_KIND, contentSpec, contentStatus, valuesFrom } from './content.ts'
+
+const datasource = object({
+  uid: z.string().describe('Used where spec.uid is not set.'),
+  name: z.string(),
+  type: z.string(),
+  access: z.string().describe('proxy or direct. Default: proxy.'),
+  url: z.string(),
+  database: z.string(),
+  user: z.string(),
+  basicAuth: z.boolean(),
+  basicAuthUser: z.string(),
+  isDefault: z.boolean(),
+  jsonData: freeform,
+  secureJsonData: freeform,
+  editable: z.boolean().describe("Grafana's API cannot lock a datasource. An edit lasts until the next resync."),
+  orgId: int64.describe("Has no effect: the organisation is that of the instance's credentials."),
+}).partial()
+
+export const GrafanaDatasource = defineKind({
+  ...CONTENT_KIND,
+  kind: 'GrafanaDatasource',
+  plural: 'grafanadatasources',
+  description: 'A datasource in each selected Grafana.',
+  spec: contentSpec(
+    {
+      datasource,
+      uid: ruled(uid, IMMUTABLE).optional().describe("Default: datasource.uid, else this resource's UID."),
+      valuesFrom: valuesFrom.optional(),
+      plugins: plugins.optional(),
+    },
+    staysSetOrUnset('uid'),
+  ),
+  status: {
+    ...contentStatus,
+    uid: z.string().optional().describe('Its uid in Grafana.'),
+    lastMessage: z.string().optional().describe('Why the last pass failed.'),
+  },
+})
+
+export type GrafanaDatasource = ObjectOf<typeof GrafanaDatasource>

@@ -1,0 +1,140 @@
+import { readFile } from 'node:fs/promises'
+import { STATUS_CODES } from 'node:http'
+import pLimit from 'p-limit'
+import { dig } from '../../../kube/json.ts'
+import type { StringMap } from '../../../kube/objects.ts'
+import { truncate } from '../../../runtime/api/conditions.ts'
+import { Outbound, type OutboundOptions, type Reply, Unreachable } from '../http/outbound.ts'
+
+/** How to reach one Grafana. */
+export interface Access extends Pick<OutboundOptions, 'tls' | 'useProxy' | 'connectTo'> {
+  url: string
+  headers?: StringMap
+  /** The value of the Authorization header, or a file that holds a bearer token and is replaced now and then. */
+  authorization?: string | { tokenFile: string }
+  timeoutMs?: number
+}
+
+export interface GrafanaRequest {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'
+  /** Below the instance's URL, with its query. Build it with `path`. */
+  path: string
+  body?: unknown
+  headers?: StringMap
+  signal: AbortSignal
+}
+
+/** Grafana answered, and the answer was no. It is no ApiError, so that nothing takes its 409 for a stale cache. */
+export class Refused extends Error {
+  override readonly name = 'Refused'
+  readonly code: number
+
+  constructor({ method, path }: GrafanaRequest, { status, headers, body }: Reply) {
+    const detail = headers.location ? `a redirect to ${headers.location.split('?')[0]}` : explanationIn(body)
+    super(`${method} ${path.split('?')[0]} answered ${status}: ${truncate(detail ?? STATUS_CODES[status] ?? '', 500)}`)
+    this.code = status
+  }
+}
+
+/** For `.catch()`: turns the given answers into `undefined` and passes every other error on. */
+export function unless(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof Refused && codes.includes(error.code))) throw error
+  }
+}
+
+/** A template tag that keeps each value one segment or one query value. */
+export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+  // No escape keeps a URL parser from resolving these.
+  const relative = values.find((value, index) => parts[index]?.endsWith('/') && /^\.{0,2}$/.test(String(value)))
+  if (relative !== undefined) throw new Error(`"${relative}" cannot name anything in Grafana`)
+  return String.raw(parts, ...values.map(encodeURIComponent))
+}
+
+/** Grafana's default database takes one writer at a time, so more would only wait inside it. */
+export const MAX_REQUESTS = 4
+/** A dashboard at its limit, with room for what Grafana puts around it. */
+const MAX_REPLY_BYTES = 40 * 2 ** 20
+/** Each of these rewrites the one Alertmanager config, and Grafana refuses the later of two that overlap. */
+const ALERTMANAGER_CONFIG = /^\/api\/v1\/provisioning\/(contact-points|policies|templates|mute-timings)/
+
+/** JSON over HTTP to one Grafana, a few requests at a time. */
+export class GrafanaClient {
+  readonly #access: Access
+  readonly #outbound: Outbound
+  readonly #onDoubt: () => void
+  readonly #anyRequest = pLimit(MAX_REQUESTS)
+  readonly #configWrite = pLimit(1)
+
+  /** @param onDoubt called when a request suggests that the instance is gone, or no longer knows us */
+  constructor(access: Access, onDoubt: () => void = () => {}) {
+    this.#access = access
+    this.#outbound = new Outbound(access)
+    this.#onDoubt = onDoubt
+  }
+
+  /** Waits for its turn. The timeout starts only then. */
+  async request<T>(request: GrafanaRequest): Promise<T> {
+    const send = (): Promise<T> => this.#anyRequest(() => this.requestNow<T>(request))
+    try {
+      return await (request.method !== 'GET' && ALERTMANAGER_CONFIG.test(request.path)
+        ? this.#configWrite(send)
+        : send())
+    } catch (error) {
+      if (error instanceof Unreachable || (error instanceof Refused && [401, 502, 503, 504].includes(error.code)))
+        this.#onDoubt()
+      throw error
+    }
+  }
+
+  /** For the check of whether the instance is there at all, which must not wait behind requests that hang. */
+  async requestNow<T>(request: GrafanaRequest): Promise<T> {
+    const { method, body, signal } = request
+    const { url, headers, timeoutMs } = this.#access
+    signal.throwIfAborted()
+    const authorization = await authorizationOf(this.#access)
+    const reply = await this.#outbound.send({
+      method,
+      url: new URL(url.replace(/\/+$/, '') + request.path),
+      headers: {
+        Accept: 'application/json',
+        ...(body !== undefined && { 'Content-Type': 'application/json' }),
+        ...headers,
+        ...request.headers,
+        ...(authorization && { Authorization: authorization }),
+      },
+      body: body === undefined ? undefined : JSON.stringify(body),
+      signal,
+      timeoutMs,
+      maxBytes: MAX_REPLY_BYTES,
+    })
+    if (reply.status >= 300) throw new Refused(request, reply)
+    const answer = parse(reply.body)
+    if (answer === undefined && method === 'GET')
+      throw new Error(`GET ${request.path.split('?')[0]} did not answer with JSON. Is this Grafana's URL?`)
+    return answer as T
+  }
+}
+
+async function authorizationOf({ authorization }: Access): Promise<string | undefined> {
+  if (typeof authorization !== 'object') return authorization
+  const token = await readFile(authorization.tokenFile, 'utf8').catch((error: NodeJS.ErrnoException) => {
+    throw new Error(`the operator's token cannot be read from ${authorization.tokenFile} (${error.code})`)
+  })
+  return `Bearer ${token.trim()}`
+}
+
+function parse(body: Buffer): unknown {
+  try {
+    return JSON.parse(body.toString())
+  } catch {
+    return undefined
+  }
+}
+
+/** Only from JSON, since the URL is the user's choice and the status should not show them any page that we can reach. */
+function explanationIn(body: Buffer): string | undefined {
+  const answer = parse(body)
+  const message = [dig(answer, 'message'), dig(answer, 'error')].filter((text) => typeof text === 'string' && text)
+  return [...new Set(message)].join(': ') || undefined
+}

@@ -1,0 +1,53 @@
+import { type KubeObject, keyOf } from '../../../kube/objects.ts'
+import type { Entry, ListName } from '../instance/ledger.ts'
+import type { ContentType, Site } from './type.ts'
+
+export function isOf({ metadata }: KubeObject, { namespace, name }: Entry): boolean {
+  return metadata.namespace === namespace && metadata.name === name
+}
+
+/** The identities that the ledger has for the resource. */
+export function listedFor({ resource, session }: Site, list: ListName): string[] {
+  return session.ledger
+    .entries(list)
+    .filter((entry) => isOf(resource, entry))
+    .map(({ identity }) => identity)
+}
+
+/** Another resource that has this identity in the ledger. The entry of one that has gone counts for nothing. */
+export function otherHolder({ resource, session, context }: Site, list: ListName, identity: string): Entry | undefined {
+  return session.ledger
+    .entries(list)
+    .find((entry) => entry.identity === identity && !isOf(resource, entry) && context.self.hasSibling(entry))
+}
+
+/**
+ * Leaves the resource with an entry for each of these identities and no others.
+ *
+ * @param claimed throws, and changes nothing, if another resource was first to claim this one
+ */
+export function record(
+  { list, single }: ContentType,
+  site: Site,
+  identities: string[],
+  claimed?: string,
+): Promise<void> {
+  const { resource, session, context, signal } = site
+  const { namespace = '', name } = resource.metadata
+  const contests = (entry: Entry): boolean => claimed !== undefined && (single === true || entry.identity === claimed)
+  const isLeftOver = (entry: Entry): boolean =>
+    isOf(resource, entry) ? !identities.includes(entry.identity) : contests(entry) && !context.self.hasSibling(entry)
+  signal.throwIfAborted()
+  return session.ledger.change(list, (entries) => {
+    const kept = entries.filter((entry) => !isLeftOver(entry))
+    const first = kept.find(contests)
+    if (first && !isOf(resource, first)) {
+      const prize = single ? 'the instance takes only one, and' : `${claimed} is taken:`
+      throw new Error(`${prize} it belongs to the ${resource.kind} ${keyOf(first)}`)
+    }
+    const missing = identities.filter(
+      (identity) => !kept.some((entry) => isOf(resource, entry) && entry.identity === identity),
+    )
+    return [...kept, ...missing.map((identity) => ({ namespace, name, identity }))]
+  })
+}

@@ -1,0 +1,96 @@
+import { parseDuration } from '../../../kube/duration.ts'
+import { ConfigMap, Secret } from '../../../kube/kinds.ts'
+import type { StatedCondition } from '../../../runtime/api/conditions.ts'
+import type { CustomKind, Resource } from '../../../runtime/api/kind.ts'
+import { type Controller, defineController, type Outcome, type StatedStatus } from '../../../runtime/controller.ts'
+import { InvalidInput } from '../../../runtime/problems.ts'
+import type { ContentSpec, ContentStatus } from '../api/content.ts'
+import type { Settings } from '../settings.ts'
+import { audienceOf, INSTANCES } from './audience.ts'
+import {
+  APPLY_FAILED,
+  applyFailure,
+  CONTENT_CONDITIONS,
+  contentConditions,
+  contentFields,
+  listTroubles,
+} from './status.ts'
+import { type Report, removeContent, syncContent, type Trouble } from './sync.ts'
+import type { ContentType } from './type.ts'
+
+/** The Go operator's, so that we also release the resources that it finalized. */
+const FINALIZER = 'operator.grafana.com/finalizer'
+
+type Content = Resource<Pick<ContentSpec, 'resyncPeriod' | 'suspend'>, ContentStatus>
+
+/** A type of content as a kind of `grafana.integreatly.org`. */
+export interface ContentKind<T extends Content, Wanted, Note>
+  extends ContentType<T, Wanted, Note>,
+    Partial<Pick<Controller<NoInfer<T>>, 'owns' | 'reads' | 'validate' | 'render'>> {
+  for: CustomKind<T>
+  /** The type of the condition that says whether Grafana has it. */
+  condition: `${string}Synchronized`
+  /** Fields and conditions beside those that every kind has. Fields that it leaves out stay as they are. */
+  status?(resource: T, outcome: Outcome<Report<Note> | undefined>): object & { conditions?: StatedCondition[] }
+}
+
+export function defineContent<T extends Content, Wanted, Note>(
+  kind: ContentKind<T, Wanted, Note>,
+): ContentKind<T, Wanted, Note> {
+  return kind
+}
+
+export function contentController<T extends Content, Wanted, Note>(
+  kind: ContentKind<T, Wanted, Note>,
+  { defaultResyncPeriod }: Settings,
+): Controller<T> {
+  const conditions = (outcome: Outcome<Report | undefined>): StatedCondition[] =>
+    contentConditions(kind.condition, outcome)
+  return defineController<T, Report<Note> | undefined>({
+    for: kind.for,
+    owns: kind.owns ?? [],
+    reads: [INSTANCES, Secret, ConfigMap, ...(kind.reads ?? [])],
+    finalizer: FINALIZER,
+    validatesAtAdmission: false,
+    conditionTypes: [kind.condition, ...CONTENT_CONDITIONS],
+    validate: (resource, findings) => resource.spec.suspend || kind.validate?.(resource, findings),
+    render: kind.render ?? (() => []),
+
+    async sync(resource, context) {
+      const { suspend, resyncPeriod = defaultResyncPeriod } = resource.spec
+      if (suspend) return undefined
+      const schedule = { resyncMs: parseDuration(resyncPeriod) ?? 0, storedHash: resource.status?.hash }
+      const report = await syncContent(
+        kind,
+        resource,
+        { ...(await audienceOf(resource, context)), ...schedule },
+        context,
+      )
+      const failure = applyFailure(report)
+      if (failure) context.fail(failure)
+      return report
+    },
+
+    status(resource, outcome) {
+      const own = kind.status?.(resource, outcome)
+      return {
+        ...resource.status,
+        ...contentFields(resource, outcome),
+        ...outcome.synced?.status,
+        ...own,
+        conditions: [...conditions(outcome), ...(own?.conditions ?? [])],
+      } as StatedStatus<T>
+    },
+    conditions,
+
+    async finalize(stored, context) {
+      refuseDeletion(removeContent(kind, stored as T, await audienceOf(stored, context), context))
+    },
+  })
+}
+
+export function refuseDeletion(troubles: Trouble[]): void {
+  if (troubles.length === 0) return
+  const message = `cannot be removed from Grafana ${listTroubles(troubles)}. The deletion goes on once that is mended, or that Grafana resource is deleted`
+  throw new InvalidInput(APPLY_FAILED, { message })
+}

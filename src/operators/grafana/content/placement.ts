@@ -1,0 +1,129 @@
+/** What happens to one resource in one instance, once it is that resource's turn there. */
+import { createHash } from 'node:crypto'
+import { messageOf } from '../../../kube/errors.ts'
+import { canonicalJson } from '../../../kube/json.ts'
+import type { Resource } from '../../../runtime/api/kind.ts'
+import type { Problem } from '../../../runtime/problems.ts'
+import { collectInto } from '../../../runtime/render.ts'
+import type { Attempt } from '../../../runtime/sync/effects.ts'
+import { Api } from '../client/api.ts'
+import { listedFor, otherHolder, record } from './claims.ts'
+import type { ContentType, Part, Site } from './type.ts'
+
+export type Surroundings<T extends Resource> = Pick<Site<T>, 'resource' | 'instance' | 'session' | 'context'>
+
+export interface Order<Wanted> {
+  wanted: Wanted
+  hash: string
+  /** The hash that the status says every instance had, as the operator's memory of before a restart. */
+  storedHash?: string
+}
+
+export interface Placement<Note = unknown> {
+  /** Absent after a removal. */
+  identity?: string
+  note?: Note
+  wroteAt?: Date
+  warnings: Problem[]
+  /** By part, a hash of what Grafana made of our last write, where a comparison alone would not know that to be right. */
+  settled: Map<string, string>
+}
+
+export async function place<T extends Resource, Wanted, Note>(
+  type: ContentType<T, Wanted, Note>,
+  { wanted, hash, storedHash }: Order<Wanted>,
+  surroundings: Surroundings<T>,
+  attempt: Attempt<Placement<Note>>,
+): Promise<Placement<Note>> {
+  const { sentSecrets } = surroundings.session
+  const { uid = '' } = surroundings.resource.metadata
+  const placement: Placement<Note> = { warnings: [], settled: new Map(attempt.previous?.settled) }
+  const secrets = { areCurrent: false }
+  const site = siteOf(surroundings, attempt, placement, async (part) => {
+    // Forgotten for the length of the write, since one that fails may yet have landed.
+    if (part.sealed && !secrets.areCurrent) sentSecrets.set(uid, '')
+    const live = await converge(part, placement.settled, secrets.areCurrent)
+    if (part.sealed) sentSecrets.set(uid, hash)
+    return live
+  })
+
+  const identity = await type.identify(wanted, site)
+  const listed = recognized(type, site)
+  secrets.areCurrent = listed.includes(identity) && (sentSecrets.get(uid) ?? storedHash) === hash
+  const obsolete = listed.filter((other) => other !== identity)
+  await record(type, site, [...obsolete, identity], identity)
+  // The old goes first, as it may hold a name that the new one needs. But it may be in use until the new one exists.
+  const stuck = await removeAll(type, site, obsolete).then(
+    () => record(type, site, [identity]),
+    (cause: unknown) =>
+      new Error(`${obsolete.join(', ')} is no longer wanted, and cannot be removed: ${messageOf(cause)}`),
+  )
+  const note = await type.place(identity, wanted, site)
+  if (stuck) throw stuck
+  return { ...placement, identity, note, wroteAt: site.api.wrote ? new Date() : attempt.previous?.wroteAt }
+}
+
+/** Takes the resource's content out of an instance, and then its entries. */
+export async function withdraw<T extends Resource, Wanted, Note>(
+  type: ContentType<T, Wanted, Note>,
+  surroundings: Surroundings<T>,
+  attempt: Attempt<Placement<Note>>,
+): Promise<Placement<Note>> {
+  const placement: Placement<Note> = { warnings: [], settled: new Map() }
+  const site = siteOf(surroundings, attempt, placement, (part) => converge(part, placement.settled, false))
+  await removeAll(type, site, recognized(type, site))
+  await record(type, site, [])
+  surroundings.session.sentSecrets.delete(surroundings.resource.metadata.uid ?? '')
+  return placement
+}
+
+function siteOf<T extends Resource>(
+  surroundings: Surroundings<T>,
+  { signal, repeatNow }: Attempt<unknown>,
+  { warnings }: Placement,
+  converge: Site['converge'],
+): Site<T> {
+  const api = new Api(surroundings.session.client, signal)
+  return { ...surroundings, api, signal, repeatNow, converge, warn: collectInto(warnings) }
+}
+
+function recognized(type: ContentType, site: Site): string[] {
+  const listed = listedFor(site, type.list)
+  return [...new Set(type.recognize?.(listed, site) ?? listed)]
+}
+
+async function removeAll(type: ContentType, site: Site, identities: string[]): Promise<void> {
+  for (const identity of identities) {
+    // The Go operator let two resources have one uid.
+    if (!otherHolder(site, type.list, identity)) await type.remove(identity, site)
+  }
+}
+
+/**
+ * Grafana rewrites some of what it is given, and differently from version to version. So what it makes of a write is
+ * remembered, and a form that `matches` does not know costs one write too many, not one at every resync.
+ */
+async function converge<Live>(
+  part: Part<Live>,
+  settled: Map<string, string>,
+  secretsAreCurrent: boolean,
+): Promise<Live | undefined> {
+  const { name = '', sealed } = part
+  const live = await part.read()
+  if (live !== undefined && (secretsAreCurrent || !sealed)) {
+    const known = settled.get(name)
+    // Whoever saved a sealed object may have changed nothing but a secret.
+    const isRight = known ? known === hashOf(live) || (!sealed && part.matches(live)) : part.matches(live)
+    if (isRight && sealed) settled.set(name, hashOf(live))
+    if (isRight) return live
+  }
+  settled.delete(name)
+  await part.write(live)
+  const result = live !== undefined || sealed ? await part.read() : undefined
+  if (result !== undefined && (sealed || !part.matches(result))) settled.set(name, hashOf(result))
+  return undefined
+}
+
+function hashOf(live: unknown): string {
+  return createHash('sha256').update(canonicalJson(live)).digest('base64')
+}

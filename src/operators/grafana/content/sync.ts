@@ -1,0 +1,168 @@
+/** The one mechanism under every kind of content: select instances, then place in each or withdraw from it. */
+import { createHash } from 'node:crypto'
+import { messageOf } from '../../../kube/errors.ts'
+import { keyOf } from '../../../kube/objects.ts'
+import type { Resource } from '../../../runtime/api/kind.ts'
+import type { SyncContext } from '../../../runtime/sync/context.ts'
+import type { Attempt, Effect } from '../../../runtime/sync/effects.ts'
+import { MAX_REQUESTS } from '../client/client.ts'
+import { SESSIONS } from '../instance/session.ts'
+import { asCredential, type Value } from '../values.ts'
+import { isOf } from './claims.ts'
+import { type Placement, place, type Surroundings, withdraw } from './placement.ts'
+import type { ContentType, Declared, Instance } from './type.ts'
+
+export interface Audience {
+  /** Every instance that could hold the resource's content, selected or not. */
+  instances: Instance[]
+  selects(instance: Instance): boolean
+}
+
+export interface Schedule {
+  /** Zero is never. */
+  resyncMs: number
+  /** The `hash` of the last report in which every instance had it. */
+  storedHash?: string
+}
+
+/** How the instances stand, each named as NAMESPACE/NAME. Those still being worked on are in none of the lists. */
+export interface Report<Note = unknown> {
+  hash?: string
+  placed: (Placement<Note> & { instance: string })[]
+  failed: Trouble[]
+  /** Selected, but not ready to be given anything. */
+  unready: Trouble[]
+  status?: object
+}
+
+export interface Trouble {
+  instance: string
+  message: string
+}
+
+/** Far more than may send requests, so that many resources share each write of the ledger. */
+const LANE_WIDTH = 8 * MAX_REQUESTS
+
+export async function syncContent<T extends Resource, Wanted, Note>(
+  type: ContentType<T, Wanted, Note>,
+  resource: T,
+  { instances, selects, resyncMs, storedHash }: Audience & Schedule,
+  context: SyncContext<T>,
+): Promise<Report<Note>> {
+  const round = new Round(type, resource, context)
+  for (const instance of instances) if (!selects(instance) && round.isListedIn(instance)) round.withdrawFrom(instance)
+
+  const declared = await type.declare(resource, context)
+  if (!declared) return round.report
+  const { wanted, secrets = [], needsPlugins, status } = declared
+  const hash = hashOf(declared)
+  for (const instance of instances.filter(selects)) {
+    if (needsPlugins && instance.external) {
+      round.refuse(instance, 'plugins cannot be installed in an external instance. Remove spec.plugins')
+      continue
+    }
+    round.visit(instance, {
+      input: [hash, type.dependsOn?.(wanted, instance)],
+      repeatMs: resyncMs > 0 ? resyncMs : undefined,
+      run: (surroundings, attempt) =>
+        place(type, { wanted, hash, storedHash }, surroundings, attempt).catch((error: unknown) => {
+          throw redacted(error, secrets)
+        }),
+    })
+  }
+  return { ...round.report, hash, status }
+}
+
+/** For a deletion. A selected instance is visited even if it lists nothing, since a sync may be under way there. */
+export function removeContent<T extends Resource>(
+  type: ContentType<T>,
+  stored: T,
+  { instances, selects }: Audience,
+  context: SyncContext<T>,
+): Trouble[] {
+  const round = new Round(type, stored, context)
+  for (const instance of instances) {
+    if (round.isListedIn(instance) || (selects(instance) && instance.state === 'ready')) round.withdrawFrom(instance)
+  }
+  return [...round.report.failed, ...round.report.unready]
+}
+
+interface Visit<T extends Resource, Note> extends Pick<Effect<Placement<Note>>, 'input' | 'repeatMs'> {
+  run(surroundings: Surroundings<T>, attempt: Attempt<Placement<Note>>): Promise<Placement<Note>>
+}
+
+/** One pass's tour of the instances. It waits for none: each visit is an effect in that instance's own lane. */
+class Round<T extends Resource, Wanted, Note> {
+  readonly report: Report<Note> = { placed: [], failed: [], unready: [] }
+  readonly #type: ContentType<T, Wanted, Note>
+  readonly #resource: T
+  readonly #context: SyncContext<T>
+
+  constructor(type: ContentType<T, Wanted, Note>, resource: T, context: SyncContext<T>) {
+    this.#type = type
+    this.#resource = resource
+    this.#context = context
+  }
+
+  isListedIn(instance: Instance): boolean {
+    return instance.entries(this.#type.list).some((entry) => isOf(this.#resource, entry))
+  }
+
+  refuse({ stored }: Instance, message: string): void {
+    this.report.failed.push({ instance: keyOf(stored.metadata), message })
+  }
+
+  withdrawFrom(instance: Instance): void {
+    this.visit(instance, {
+      input: 'withdrawn',
+      run: (surroundings, attempt) => withdraw(this.#type, surroundings, attempt),
+    })
+  }
+
+  visit(instance: Instance, { input, repeatMs, run }: Visit<T, Note>): void {
+    const context = this.#context
+    const { uid = '' } = instance.stored.metadata
+    const session = context.receive(SESSIONS, uid)
+    if (!session) {
+      this.#passOver(instance)
+      return
+    }
+    const result = context.effect<Placement<Note>>({
+      id: 'content',
+      lane: { name: `Grafana ${uid}`, width: LANE_WIDTH },
+      input: [session.id, input],
+      repeatMs,
+      run: (attempt) => run({ resource: this.#resource, instance, session, context }, attempt),
+    })
+    if (result.state === 'failed') this.refuse(instance, result.error.message)
+    if (result.state !== 'done') return
+    for (const { path = [], message, reason } of result.value.warnings) context.warn(path, message, reason)
+    if (result.value.identity !== undefined)
+      this.report.placed.push({ ...result.value, instance: keyOf(instance.stored.metadata) })
+  }
+
+  #passOver(instance: Instance): void {
+    const { state, stored, message = 'it is not ready' } = instance
+    // The instance's own pass is about to offer a session, or to say why it cannot.
+    if (state === 'unknown' || state === 'ready') this.#context.hold()
+    else if (state === 'failed' && this.isListedIn(instance)) this.refuse(instance, message)
+    else this.report.unready.push({ instance: keyOf(stored.metadata), message })
+  }
+}
+
+/** It goes into the status. A secret cannot be guessed from it without the UID of its Secret. */
+function hashOf({ wanted, secrets = [] }: Declared<unknown>): string {
+  return createHash('sha256')
+    .update(JSON.stringify([secrets.map(({ holder }) => holder), wanted]))
+    .digest('hex')
+}
+
+/** Grafana quotes a value that it finds fault with. */
+function redacted(error: unknown, secrets: Value[]): unknown {
+  const forms = secrets
+    .map(asCredential)
+    .filter(Boolean)
+    .flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text)])
+  const message = forms.reduce((text, form) => text.replaceAll(form, '[secret]'), messageOf(error))
+  return message === messageOf(error) ? error : new Error(message)
+}

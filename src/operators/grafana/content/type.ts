@@ -1,0 +1,83 @@
+import type { KubeObject } from '../../../kube/objects.ts'
+import type { Resource } from '../../../runtime/api/kind.ts'
+import type { Findings } from '../../../runtime/problems.ts'
+import type { SyncContext } from '../../../runtime/sync/context.ts'
+import type { Api } from '../client/api.ts'
+import type { Entry, ListName } from '../instance/ledger.ts'
+import type { Session } from '../instance/session.ts'
+import type { Value } from '../values.ts'
+
+/**
+ * One kind of thing that Grafana holds. It says what to send and how to compare, and `sync.ts` does the rest: choosing
+ * instances, keeping their ledgers, repeating, retrying and removing.
+ *
+ * `Wanted` is JSON, and holds all that `place` depends on. `Note` is what `place` finds out for the status.
+ */
+export interface ContentType<T extends Resource = Resource, Wanted = unknown, Note = unknown> {
+  list: ListName
+  /** An instance takes only one, whatever its identity. */
+  single?: boolean
+  /** What the resource asks for, in every instance alike. Undefined means that an effect has yet to tell. */
+  declare(resource: T, context: SyncContext<T>): Declared<Wanted> | undefined | Promise<Declared<Wanted> | undefined>
+  /** What `place` also needs to know of an instance. A change to it causes a sync. */
+  dependsOn?(wanted: NoInfer<Wanted>, instance: Instance): unknown
+  /** What the object is known by in this instance. If that changes, the earlier object is removed. */
+  identify(wanted: Wanted, site: Site<T>): string | Promise<string>
+  /** The identities that are this resource's, given what the ledger lists for it. For where the Go operator lists others. */
+  recognize?(listed: string[], site: Site<T>): string[]
+  /** Brings Grafana in line, by `site.converge`. */
+  place(identity: string, wanted: Wanted, site: Site<T>): Promise<Note>
+  /** Has no `Wanted`, since a resource that is being deleted may not be valid. */
+  remove(identity: string, site: Site<T>): Promise<void>
+}
+
+export interface Declared<Wanted> {
+  wanted: Wanted
+  /** The values in it that came from Secrets. They are kept out of messages. */
+  secrets?: Value[]
+  /** Whether it asks for plugins, which only an instance that we run can get. */
+  needsPlugins?: boolean
+  /** Status fields that do not depend on an instance. */
+  status?: object
+}
+
+/** A Grafana resource of any kind, as content sees it. */
+export interface Instance {
+  stored: KubeObject
+  /** What its status last said. `unknown` is before the first. */
+  state: 'unknown' | 'ready' | 'starting' | 'failed'
+  /** Why it is not ready. */
+  message?: string
+  external: boolean
+  homeDashboardUid?: string
+  tenantNamespace: string
+  entries(list: ListName): Entry[]
+}
+
+/** One resource in one instance, for one attempt. */
+export interface Site<T extends Resource = Resource> {
+  /** During a deletion it is as stored, and may not fit its schema. */
+  resource: T
+  instance: Instance
+  session: Session
+  api: Api
+  signal: AbortSignal
+  /** Asks for another attempt straight after this one. */
+  repeatNow(): void
+  /** Those of the context's parts that stay true after the pass. */
+  context: Pick<SyncContext<T>, 'self' | 'existing'>
+  /** Reads, compares, and writes if need be. Resolves to what was read, if it needed no write. */
+  converge<Live>(part: Part<Live>): Promise<Live | undefined>
+  warn: Findings['warn']
+}
+
+export interface Part<Live> {
+  /** Tells it from the resource's other parts. */
+  name?: string
+  /** Undefined if Grafana does not have it. */
+  read(): Promise<Live | undefined>
+  matches(live: Live): boolean
+  write(live: Live | undefined): Promise<unknown>
+  /** It has values that Grafana never shows again, so it is also written unless those are known to have been sent. */
+  sealed?: boolean
+}

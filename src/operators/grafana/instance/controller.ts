@@ -1,0 +1,57 @@
+import { ConfigMap, Deployment, Secret } from '../../../kube/kinds.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { Grafana } from '../api/grafana.ts'
+import { blueprintOf } from '../children/blueprint.ts'
+import {
+  adminUrl,
+  adoptionLabels,
+  CHILD_KINDS,
+  CHILD_PERMISSIONS,
+  grafanaChildren,
+  pinnedSpec,
+  validateGrafana,
+} from '../children/children.ts'
+import type { Settings } from '../settings.ts'
+import { accessTo } from './access.ts'
+import { PLUGIN_ASKERS, requestedPlugins } from './plugins.ts'
+import { connect, OUR_ENDPOINTS, type Standing } from './session.ts'
+import { GRAFANA_LEDGER, INSTANCE_CONDITIONS, instanceConditions, instanceStatus } from './status.ts'
+
+export function instanceController(settings: Settings): Controller<Grafana> {
+  return defineController<Grafana, Standing>({
+    for: Grafana,
+    owns: CHILD_KINDS,
+    reads: [Secret, ConfigMap, OUR_ENDPOINTS, ...PLUGIN_ASKERS],
+    permissions: CHILD_PERMISSIONS,
+    validatesAtAdmission: false,
+    conditionTypes: INSTANCE_CONDITIONS,
+
+    validate: validateGrafana,
+    migrate: ({ spec }) => (spec.suspend ? spec : pinnedSpec(spec, settings)),
+    adopts: adoptionLabels,
+
+    async render(grafana, context) {
+      if (!grafana.spec.suspend)
+        return grafanaChildren(grafana, await requestedPlugins(grafana, context), settings, context)
+      for (const child of CHILD_KINDS.flatMap((kind) => context.existing(kind))) context.keep(child)
+      return []
+    },
+
+    async sync(grafana, context) {
+      const { spec } = grafana
+      const address = adminUrl(
+        grafana,
+        CHILD_KINDS.flatMap((kind) => context.existing(kind)),
+        settings,
+      )
+      if ('waitingFor' in address) return address
+      const [deployment] = context.existing(Deployment)
+      const access = await accessTo({ spec, url: address.url, deployment }, settings, context)
+      const pods = spec.external ? undefined : { deployment, service: blueprintOf(grafana).names.service }
+      return connect(grafana, { access, ledger: GRAFANA_LEDGER, pods }, context)
+    },
+
+    status: instanceStatus,
+    conditions: instanceConditions,
+  })
+}

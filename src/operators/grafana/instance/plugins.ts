@@ -1,0 +1,36 @@
+import { dig } from '../../../kube/json.ts'
+import type { Kind, KubeObject } from '../../../kube/objects.ts'
+import { type ReadContext, viewed } from '../../../runtime/controller.ts'
+import { type Plugin, plugins } from '../api/common.ts'
+import { GrafanaDashboard, GrafanaLibraryPanel } from '../api/dashboards.ts'
+import { GrafanaDatasource } from '../api/datasource.ts'
+import { pluginKey } from '../children/children.ts'
+import { selects } from '../content/audience.ts'
+
+const ASKERS: [Parameters<typeof pluginKey>[0], Kind][] = [
+  ['dashboard', GrafanaDashboard],
+  ['datasource', GrafanaDatasource],
+  ['librarypanel', GrafanaLibraryPanel],
+]
+
+function pluginView(content: KubeObject): unknown {
+  return ['plugins', 'allowCrossNamespaceImport'].map((field) => dig(content, 'spec', field))
+}
+
+export const PLUGIN_ASKERS = ASKERS.map(([, kind]) => viewed(kind, pluginView))
+
+/**
+ * By key in the plugins' ConfigMap, what the content that selects this instance asks for. A resource that is being
+ * deleted still counts, since the restart that dropping its plugins causes would hold up its removal.
+ */
+export async function requestedPlugins(grafana: KubeObject, context: ReadContext): Promise<Record<string, Plugin[]>> {
+  const requested: Record<string, Plugin[]> = {}
+  for (const [name, kind] of ASKERS) {
+    for (const content of await context.list(kind, { namespace: null })) {
+      const given = dig(content, 'spec', 'plugins')
+      const asked = given && selects(content, grafana) ? plugins.safeParse(given).data : undefined
+      if (asked?.length) requested[pluginKey(name, content.metadata)] = asked
+    }
+  }
+  return requested
+}

@@ -1,0 +1,38 @@
+import { defineOperator } from '../../runtime/operator.ts'
+import { contentController } from './content/controller.ts'
+import { instanceController } from './instance/controller.ts'
+import { legacyControllers } from './legacy/controllers.ts'
+import { settingsSchema } from './settings.ts'
+import { alertRuleGroup } from './types/alert-rule-group.ts'
+import { contactPoint } from './types/contact-point.ts'
+import { dashboard } from './types/dashboard.ts'
+import { datasource } from './types/datasource.ts'
+import { folder } from './types/folder.ts'
+import { libraryPanel } from './types/library-panel.ts'
+import { manifest } from './types/manifest.ts'
+import { muteTiming } from './types/mute-timing.ts'
+import { notificationPolicy } from './types/notification-policy.ts'
+import { notificationTemplate } from './types/notification-template.ts'
+import { routeController } from './types/routes.ts'
+import { serviceAccount } from './types/service-account.ts'
+
+export const grafana = defineOperator({
+  name: 'grafana',
+  settings: settingsSchema,
+  controllers: (settings) => [
+    instanceController(settings),
+    contentController(folder, settings),
+    contentController(datasource, settings),
+    contentController(libraryPanel(settings), settings),
+    contentController(dashboard(settings), settings),
+    contentController(contactPoint, settings),
+    contentController(muteTiming, settings),
+    contentController(notificationTemplate, settings),
+    contentController(notificationPolicy, settings),
+    routeController,
+    contentController(alertRuleGroup, settings),
+    contentController(serviceAccount, settings),
+    contentController(manifest, settings),
+    ...legacyControllers(settings),
+  ],
+})
