@@ -101,6 +101,16 @@ describe.concurrent('an instance', () => {
     expect(await ns.names(Service)).toEqual(['grafana-alert', 'renamed'])
   })
 
+  it("signs in with the user's own Secret", async () => {
+    const ns = await cluster.namespace()
+    const stringData = { GF_SECURITY_ADMIN_USER: 'root', GF_SECURITY_ADMIN_PASSWORD: 'plum-42' }
+    await ns.create(Secret, { metadata: { name: 'mine' }, stringData })
+    const deployment = { skipCreateAdminAccount: true, envFrom: [{ secretRef: { name: 'mine' } }] }
+    await ns.create(LegacyGrafana, { metadata: { name: 'old' }, spec: { deployment } })
+    await ns.until(LegacyGrafana, 'old', SUCCESS)
+    expect(await ns.names(Secret)).toEqual(['mine'])
+  })
+
   it('is adopted with its pod, its image, its password and its dashboards', async () => {
     const [ns, elsewhere] = await Promise.all([cluster.namespace(), cluster.namespace()])
     // A spec that cannot be read keeps the operator's hands off while the stage is set.

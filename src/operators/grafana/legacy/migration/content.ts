@@ -64,7 +64,8 @@ function inlined({ metadata, spec }: LegacyDashboard, { objects, warn }: Migrati
   const map = objects.find(
     (one) => isKind(ConfigMap, one) && one.metadata.name === name && one.metadata.namespace === metadata.namespace,
   )
-  const gzipJson = dig(map, 'binaryData', key)
+  // A ConfigMap takes base64 that is wrapped in lines, and a custom resource does not.
+  const gzipJson = dig(map, 'binaryData', key)?.toString().replace(/\s/g, '')
   const outcome = gzipJson ? 'so its content is copied into gzipJson' : `and ConfigMap ${name} is not among the files`
   warn(['spec', 'gzipConfigMapRef'], `has no equivalent, ${outcome}`)
   return gzipJson ? { gzipJson } : undefined

@@ -104,7 +104,11 @@ describe('a dashboard', () => {
 
   it('takes a zipped ConfigMap in, or is left out without it', () => {
     const dashboard = legacy('dashboard', { gzipConfigMapRef: { name: 'c', key: 'k' } })
-    const map = make(ConfigMap, { name: 'c', namespace: 'shop' }, { binaryData: { k: zipped } })
+    const map = make(
+      ConfigMap,
+      { name: 'c', namespace: 'shop' },
+      { binaryData: { k: zipped.replace(/.{20}/, '$&\n') } },
+    )
     expect(migrate(dashboard, [map]).spec.gzipJson).toBe(zipped)
     expect(migrate(dashboard)).toMatchObject({
       successors: [],
