@@ -41,7 +41,7 @@ function view({ role, ...entry }: Permission, folder: Folder, inherited: boolean
     ...withoutEmpty({ role }),
     permissionName: LEVELS[entry.permission],
     folderId: id,
-    folderUid: uid,
+    folderUid: folder.parentUid,
     uid,
     title,
     url: folderUrl(folder),
