@@ -261,6 +261,7 @@ describe.each(CASES.map((entry) => ({ title: entry.kind.kind, ...entry })))(
     it('is created, left alone while it matches, restored after an edit, and removed', async () => {
       const { ns, grafana } = await instance()
       if (needs) await ns.create(needs[0], { metadata: { name: 'needed' }, spec: { ...selecting(), ...needs[1] } })
+      if (needs) await ns.settled(needs[0], 'needed')
       await ns.create(kind, { metadata: { name: 'it' }, spec: { ...selecting(), resyncPeriod: '150ms', ...spec } })
       const settled = await ns.settled(kind, 'it')
       expect(conditionOf(settled, condition)).toMatchObject({ status: 'True', reason: 'ApplySuccessful' })

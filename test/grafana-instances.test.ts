@@ -1,5 +1,5 @@
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest'
-import { ConfigMap, Deployment, Pod, Secret } from '../src/kube/kinds.ts'
+import { ConfigMap, Deployment, Ingress, Pod, Secret } from '../src/kube/kinds.ts'
 import { GrafanaDashboard, GrafanaFolder } from '../src/operators/grafana/api/dashboards.ts'
 import { GrafanaDatasource } from '../src/operators/grafana/api/datasource.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
@@ -105,6 +105,9 @@ describe('an instance in the cluster', () => {
       client: { preferIngress: true },
       ingress: { spec: { rules: [{ host, http: { paths: [{ path: '/', pathType: 'Prefix', backend }] } }] } },
     })
+    await ns.until(Grafana, 'main', { status: { stage: 'ingress', stageStatus: 'in progress' } })
+    const status = { loadBalancer: { ingress: [{ hostname: 'balancer.example.test' }] } }
+    await ns.patch(Ingress, 'main-ingress', { status }, { subresource: 'status' })
     expect((await ns.settled(Grafana, 'main')).status.adminUrl).toBe(`http://${host}`)
     expect(await ns.names(Secret)).toEqual(['own'])
   })

@@ -49,7 +49,7 @@ function operatorToken(url: string, { grafanaTokenUrls, grafanaTokenFile }: Sett
 }
 
 /** A wildcard stops at a slash, so that a path cannot pass for the end of a host's name. Alone, it matches every URL. */
-export function matchesUrl(pattern: string, address: string): boolean {
+function matchesUrl(pattern: string, address: string): boolean {
   const parts = pattern.replace(/\/+$/, '').split('*')
   const escaped = parts.map((part) => part.replace(/[^\w]/g, '\\$&'))
   return pattern === '*' || new RegExp(`^${escaped.join('[^/]*')}$`, 'i').test(address)
