@@ -72,7 +72,8 @@ export const alertRuleGroup = defineContent({
         inFolder(folder, site, async (uid) => {
           // Some versions would take rules for a folder that does not exist.
           await api.get(path`/api/folders/${uid}`)
-          const placed = rules.map((rule) => ({ ...rule, folderUID: uid, ruleGroup: title }))
+          // The spec requires an organisation, and Grafana puts the caller's in its place.
+          const placed = rules.map((rule) => ({ ...rule, orgID: 1, folderUID: uid, ruleGroup: title }))
           // A group's PUT would take a rule with this uid from another group, and before 11.5 it creates none.
           for (const rule of placed.filter(({ uid }) => !live?.rules.some((other) => other.uid === uid)))
             await api.write('POST', '/api/v1/provisioning/alert-rules', rule, provenance(editable))
