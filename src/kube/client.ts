@@ -63,9 +63,11 @@ export function metadataAccept(as: 'PartialObjectMetadata' | 'PartialObjectMetad
 
 /** Typed requests to the API server. Objects are plain wire JSON. */
 export class Client {
+  readonly connection: Connection
   readonly transport: Transport
 
   constructor(connection: Connection) {
+    this.connection = connection
     this.transport = new Transport(connection)
   }
 

@@ -45,6 +45,40 @@ export function bearer(token: string): StringMap {
   return { Authorization: `Bearer ${token.trim()}` }
 }
 
+/** A kubeconfig for another program, with the credentials of this moment. It has to be kept as secret as they are. */
+export async function kubeconfigOf({ server, proxyUrl, credentials }: Connection): Promise<string> {
+  const { headers, tls } = await credentials()
+  const base64 = (text?: string): string | undefined => text && Buffer.from(text).toString('base64')
+  const [, scheme, proof = ''] = /^(\w+) (.*)$/.exec(String(headers.Authorization)) ?? []
+  const [username, password] = scheme === 'Basic' ? Buffer.from(proof, 'base64').toString().split(/:(.*)/s) : []
+  const insecure = tls.rejectUnauthorized === false
+  const cluster = {
+    server,
+    'proxy-url': proxyUrl,
+    'tls-server-name': tls.servername,
+    'insecure-skip-tls-verify': insecure,
+    'certificate-authority-data': insecure ? undefined : base64(tls.ca),
+  }
+  const user = {
+    token: scheme === 'Bearer' ? proof : undefined,
+    username,
+    password,
+    as: headers['Impersonate-User'],
+    'as-groups': headers['Impersonate-Group'],
+    'client-certificate-data': base64(tls.cert),
+    'client-key-data': base64(tls.key),
+  }
+  const name = 'keelson'
+  return JSON.stringify({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster }],
+    users: [{ name, user }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    'current-context': name,
+  })
+}
+
 export function isInPod(env: NodeJS.ProcessEnv): boolean {
   return Boolean(env.KUBERNETES_SERVICE_HOST && env.KUBERNETES_SERVICE_PORT)
 }

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto'
+
 export type Json = null | boolean | number | string | Json[] | JsonObject
 export interface JsonObject {
   [key: string]: Json
@@ -15,9 +17,23 @@ export function dig(value: unknown, ...keys: string[]): unknown {
   return keys.reduce((node, key) => (isRecord(node) && Object.hasOwn(node, key) ? node[key] : undefined), value)
 }
 
+/** Like `dig`, through lists too. */
+export function valueAt(value: unknown, path: Path): unknown {
+  return path.reduce((node, step) => (Array.isArray(node) ? node[Number(step)] : dig(node, String(step))), value)
+}
+
 /** What the wire would carry: a deep copy without `undefined`. */
 export function plain<T>(value: T): T {
   return JSON.parse(JSON.stringify(value))
+}
+
+/** A deep copy without the fields that are null. */
+export function withoutNulls<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withoutNulls) as T
+  if (!isRecord(value)) return value
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])),
+  ) as T
 }
 
 /** Orders text by code unit, so that the result does not depend on the locale. */
@@ -30,6 +46,10 @@ export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, node: unknown) =>
     isRecord(node) ? Object.fromEntries(Object.entries(node).sort(([a], [b]) => compareText(a, b))) : node,
   )
+}
+
+export function digestOf(value: unknown): string {
+  return createHash('sha256').update(canonicalJson(value)).digest('hex')
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {

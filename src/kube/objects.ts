@@ -59,6 +59,15 @@ export interface Kind<T extends KubeObject = KubeObject> {
 
 export type ObjectOf<K> = K extends Kind<infer T> ? T : never
 
+export interface TypeName {
+  apiVersion: string
+  kind: string
+}
+
+export function isSameType(a: TypeName, b: TypeName): boolean {
+  return a.apiVersion === b.apiVersion && a.kind === b.kind
+}
+
 export interface ObjectName {
   name: string
   namespace?: string

@@ -1,9 +1,10 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import type { Connection } from '../kube/connection.ts'
 import type { Kind, KubeObject, StringMap } from '../kube/objects.ts'
 import { formatSelector, type LabelSelector } from '../kube/selectors.ts'
 import type { Condition, StatedCondition } from './api/conditions.ts'
 import type { CommonStatus, CustomKind, Resource } from './api/kind.ts'
-import type { Findings, InvalidInput, Problem } from './problems.ts'
+import type { Findings, InvalidInput, NotYet, Problem } from './problems.ts'
 import type { SyncContext } from './sync/context.ts'
 
 export interface OwnedKind extends Kind {
@@ -50,11 +51,23 @@ export interface ReadContext {
   list<T extends KubeObject>(kind: Kind<T>, query?: ListQuery): Promise<T[]>
 }
 
+/** Slow work that changes nothing, such as a download or a program's run. */
+export interface Computation<R> {
+  /** Such as `rendering the chart`. The message of a failure starts with it. */
+  doing: string
+  /** JSON for all that `run` depends on. */
+  input: unknown
+  /** InvalidInput waits for a change of `input`, and any other error is retried. `signal` aborts after 120 s. */
+  run(signal: AbortSignal): Promise<R>
+}
+
 /** All that `render` may look at, and all that it may ask for beside its children. */
 export interface RenderContext<T extends Resource = Resource> extends ReadContext {
   now: Date
   /** False in `keelson render`, where what only a cluster can know has to be assumed. */
   hasCluster: boolean
+  /** The operator's own, for a program that reads the cluster by itself. What that reads wakes nobody. */
+  connection?: Connection
   /** Whether the cluster is known to have a kind in `owns`. */
   serves(kind: Kind): boolean
   /** This resource's children of one kind as they are now, before the pass changes any. */
@@ -63,15 +76,20 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
   current<C extends KubeObject>(kind: Kind<C>, name: string): Promise<C | undefined>
   /** Makes a key or a password. Where nothing will be stored, it gives `placeholder`. Read it back with `current`. */
   generate<V>(make: () => V | Promise<V>, placeholder: V): Promise<V>
+  /**
+   * The result is remembered for as long as each pass asks for it. Until there is one, this ends the pass, and the work
+   * goes on beside the passes, so that an edit or a deletion does not wait for it but cancels it.
+   */
+  compute<R>(computation: Computation<R>): Promise<R>
   /** Spares an existing child from pruning, though it is not rendered. */
   keep(child: KubeObject): void
   /** Stores these fields in the status before any child is written. Later passes that fail leave them as they are. */
   record(fields: Partial<StatusFields<T>>): void
   /**
    * For children that must be written although an input is bad or missing, such as the one that asks for it. Those that
-   * `render` goes on to return are applied, none is pruned, and the pass ends with this error.
+   * `render` goes on to return are applied, none is pruned, and the pass ends with this error, or quietly for `NotYet`.
    */
-  suspend(reason: InvalidInput): void
+  suspend(reason: InvalidInput | NotYet): void
   /** Asks for another pass at this time, at the latest. */
   wakeAt(time: Date): void
   /** Tells the user of something that does not stop the pass: at admission, in the status and from `render`. */
@@ -112,6 +130,13 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   for: CustomKind<T>
   /** Every kind that `render` may return. With `for` and `reads`, this yields the watches and the RBAC rules. */
   owns: readonly OwnedKind[]
+  /**
+   * Lets `render` return other kinds too, each of which is watched from then on. This needs every right in the cluster.
+   * `owns` still has to name the kinds that `render` asks `current` about.
+   */
+  ownsAnyKind?: boolean
+  /** Has the server try every changed child in a dry run, and writes none but CRDs and Namespaces unless all pass. */
+  triesFirst?: boolean
   reads?: readonly ReadKind[]
   patches?: readonly Kind[]
   /** Rights beyond those, such as the ones that `grants` hands on. */

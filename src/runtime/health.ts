@@ -66,6 +66,7 @@ function resourceVerdict(controller: Controller, resource: Resource, workloads: 
   if (!unmanaged && ready?.status !== 'True') {
     const pending =
       ready?.status === 'Unknown' ||
+      ready?.reason === 'InProgress' ||
       status?.conditions?.some((condition) => condition.type === 'Pending' && condition.status === 'True')
     return {
       state: pending && worstOf(workloads) !== 'failed' ? 'waiting' : 'failed',

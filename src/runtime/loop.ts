@@ -7,6 +7,7 @@ import { isObserved, type Resource } from './api/kind.ts'
 import type { Cache } from './cache/caches.ts'
 import type { Reader, Urgency } from './cache/reads.ts'
 import type { Change } from './cache/store.ts'
+import { DiscoveredKinds } from './children/any-kind.ts'
 import { isStale } from './children/children.ts'
 import { ourFields } from './children/field-ownership.ts'
 import { ownerOf } from './children/marks.ts'
@@ -30,13 +31,14 @@ export class ControlLoop {
   readonly #options: LoopOptions
   readonly #resources: Cache<Resource>
   readonly #queue: WorkQueue
+  readonly #discovered: DiscoveredKinds
   readonly #settled: Promise<unknown>
   readonly #readers = new Map<string, Reader>()
   readonly #passes = new Set<AbortController>()
   #stopped = false
 
   constructor(controller: Controller, options: LoopOptions) {
-    const { caches, workers } = options
+    const { client, caches, workers } = options
     this.#controller = controller
     this.#options = options
     this.#queue = new WorkQueue({ workers, process: (key) => this.#pass(key) })
@@ -44,10 +46,8 @@ export class ControlLoop {
     this.#resources.store.subscribe((change) => this.#resourceChanged(change))
 
     const owned = controller.owns.map((kind) => caches.children(kind))
-    for (const { store, watcher } of owned) {
-      store.subscribe((change) => this.#childChanged(change))
-      watcher.onStateChange(() => this.#wakeAll())
-    }
+    for (const cache of owned) this.#follow(cache)
+    this.#discovered = new DiscoveredKinds(client, caches, controller.owns, (cache) => this.#follow(cache))
     const read = (controller.reads ?? []).map((kind) => caches.reads(kind))
     this.#settled = Promise.all([this.#resources, ...owned, ...read].map(({ watcher }) => watcher.settled))
   }
@@ -74,6 +74,11 @@ export class ControlLoop {
     const drained = this.#queue.stop()
     for (const pass of this.#passes) pass.abort()
     await drained
+  }
+
+  #follow({ store, watcher }: Cache): void {
+    store.subscribe((change) => this.#childChanged(change))
+    watcher.onStateChange(() => this.#wakeAll())
   }
 
   #wake(key: string, urgency: Urgency): void {
@@ -146,7 +151,15 @@ export class ControlLoop {
     const deadline = setTimeout(() => pass.abort(), PASS_DEADLINE_MS)
     this.#passes.add(pass)
     try {
-      await new Pass(stored, { ...this.#options, controller, reader, wakeAt, log, signal: pass.signal }).run()
+      await new Pass(stored, {
+        ...this.#options,
+        controller,
+        discovered: this.#discovered,
+        reader,
+        wakeAt,
+        log,
+        signal: pass.signal,
+      }).run()
       log.debug('pass finished')
     } catch (error) {
       if (isStale(error) || this.#stopped) log.debug({ error: messageOf(error) }, 'pass was interrupted')

@@ -35,7 +35,8 @@ export async function renderOffline(
   if (mistakes.some(({ path }) => path?.[0] === 'metadata')) return { children: [], warnings, mistakes }
   try {
     const older = olderVersion(controller.for, object.apiVersion)
-    if (older?.deprecationWarning) warnings.push({ path: ['apiVersion'], message: older.deprecationWarning })
+    const { deprecationWarning } = older ?? controller.for
+    if (deprecationWarning) warnings.push({ path: ['apiVersion'], message: deprecationWarning })
     const { spec } = object as Resource
     const given = { ...trim(object), spec: older ? parseField(older.spec, spec, ['spec']) : spec }
     const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))

@@ -9,6 +9,8 @@ export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
    * description. `.meta({ env })` also reads it from a variable, and a list is a flag that may be repeated.
    */
   settings: Settings
+  /** Its controllers run `helm` from `PATH`, so the sandbox has to provide that. */
+  runsHelm?: boolean
   /** What `run` should log at its start, such as a setting that it cannot honour. */
   notices?(settings: z.output<Settings>): string[]
   controllers(settings: z.output<Settings>): Controller[]

@@ -1,18 +1,20 @@
 import type { Client, JsonPatchOperation } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
-import { sameJson } from '../kube/json.ts'
+import { digestOf, sameJson } from '../kube/json.ts'
 import { ClusterRole } from '../kube/kinds.ts'
-import { describe, isKind, type Kind, type KubeObject, keyOf } from '../kube/objects.ts'
+import { describe, isKind, type Kind, type KubeObject, keyOf, type TypeName } from '../kube/objects.ts'
 import { isObserved, parseResource, type Resource } from './api/kind.ts'
 import type { Caches } from './cache/caches.ts'
 import type { Reader, Reads } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
+import { type DiscoveredKinds, formatTypes, storedTypes } from './children/any-kind.ts'
 import { Children, isStale } from './children/children.ts'
-import type { Controller, Outcome } from './controller.ts'
+import { KINDS_ANNOTATION } from './children/marks.ts'
+import type { Computation, Controller, Outcome } from './controller.ts'
 import type { EventRecorder } from './events.ts'
 import type { GrantChecker } from './grants.ts'
 import type { Logger } from './log.ts'
-import { InvalidInput, type Problem } from './problems.ts'
+import { InvalidInput, NotYet, type Problem } from './problems.ts'
 import {
   collectInto,
   declared,
@@ -41,6 +43,7 @@ export interface Services {
 
 export interface PassOptions extends Services {
   controller: Controller
+  discovered: DiscoveredKinds
   reader: Reader
   wakeAt(time: Date): void
   log: Logger
@@ -76,6 +79,7 @@ export class Pass {
       client,
       caches,
       kinds: controller.owns,
+      triesFirst: controller.triesFirst,
       owner: stored,
       signal,
       onChange(change, child) {
@@ -102,6 +106,7 @@ export class Pass {
       if (this.#sync.error) throw this.#sync.error
       if (this.#sync.pending) return
     } catch (thrown) {
+      if (thrown instanceof NotYet) return
       if (isStale(thrown) || signal.aborted) throw thrown
       error = thrown instanceof Error ? thrown : new Error(String(thrown))
     }
@@ -116,8 +121,10 @@ export class Pass {
     await this.#checkGrant(resource)
     if (await this.#migrate()) return this.#converge(this.#reread())
 
+    await this.#watchStoredKinds()
     const world = this.#world()
     const plan = await renderResource(controller, resource, world, this.#warnings)
+    if (controller.ownsAnyKind) await this.#takeOnKinds(plan)
     if (controller.finalize || plan.children.some(({ kind }) => !kind.namespaced)) await this.#setFinalizer(true)
     if (plan.wakeAt) this.#options.wakeAt(plan.wakeAt)
     await this.#record(plan)
@@ -127,7 +134,55 @@ export class Pass {
     const known = new Set(world.children.map(({ metadata }) => metadata.uid))
     plan.kept.push(...this.#children.live().filter(({ metadata }) => !known.has(metadata.uid)))
     await this.#children.prune(plan, this.#warnings)
+    if (controller.ownsAnyKind)
+      await this.#storeKinds([...plan.children.map(({ kind }) => kind), ...this.#children.kindsInUse()])
     this.#sync.result = await controller.sync?.(resource, this.#syncContext())
+  }
+
+  async #watchKinds(kinds: Kind[]): Promise<void> {
+    const { discovered, signal } = this.#options
+    await Promise.all(kinds.map((kind) => discovered.watch(kind, signal)))
+    for (const kind of kinds) this.#children.include(kind)
+  }
+
+  async #watchStoredKinds(): Promise<void> {
+    const { controller, discovered, signal } = this.#options
+    if (!controller.ownsAnyKind) return
+    const kinds = await Promise.all(storedTypes(this.#stored).map((type) => discovered.resolve(type, signal)))
+    await this.#watchKinds(kinds.filter((kind) => kind !== undefined))
+  }
+
+  /** A kind is stored before its first child is written, so that no crash leaves a child that nobody will look for. */
+  async #takeOnKinds({ children }: Plan): Promise<void> {
+    const kinds = [...new Set(children.map(({ kind }) => kind))]
+    await this.#storeKinds([...storedTypes(this.#stored), ...kinds])
+    await this.#watchKinds(kinds)
+  }
+
+  /** In an annotation, since another operator's CRD would drop a new field of the status. */
+  async #storeKinds(types: TypeName[]): Promise<void> {
+    const { annotations, resourceVersion } = this.#stored.metadata
+    const text = formatTypes(types)
+    if (text === (annotations?.[KINDS_ANNOTATION] ?? '')) return
+    await this.#patch({ metadata: { resourceVersion, annotations: { [KINDS_ANNOTATION]: text } } })
+  }
+
+  /** Named for its input, so that a run on an input which no pass wants any more is cancelled. */
+  async #compute<R>({ doing, input, run }: Computation<R>): Promise<R> {
+    const { controller, effects, reader, wakeAt } = this.#options
+    const id = digestOf([doing, input])
+    const lane = { name: `computations of ${controller.for.kind}`, width: 2 }
+    const standing = effects.request<R>(
+      { id, lane, input: id, run: ({ signal }) => run(signal) },
+      { owner: this.#stored.metadata.uid ?? '', reader, priority: 'change', wakeAt },
+    )
+    if (standing.state === 'done') return standing.value
+    if (standing.state === 'pending') throw new NotYet()
+    // The computation has retries of its own, so the pass needs none.
+    const { error } = standing
+    throw error instanceof InvalidInput
+      ? error
+      : new InvalidInput('Unavailable', { message: `${doing} failed: ${error.message}` })
   }
 
   #syncContext(): SyncContext {
@@ -209,6 +264,7 @@ export class Pass {
     if (this.#sync.error) throw this.#sync.error
     if (this.#sync.pending) return
     for (const notice of newsOf({ warnings: this.#warnings }, undefined)) events.record(this.#stored, notice)
+    await this.#watchStoredKinds()
     if (!finalizers.includes('orphan')) await this.#children.deleteClusterScoped()
     await this.#setFinalizer(false).catch(ignoring(404))
   }
@@ -254,10 +310,10 @@ export class Pass {
     return { op: 'replace', path: '/metadata/resourceVersion', value: this.#stored.metadata.resourceVersion }
   }
 
-  async #patch(operations: JsonPatchOperation[], subresource?: string): Promise<void> {
+  async #patch(patch: JsonPatchOperation[] | object, subresource?: string): Promise<void> {
     const { client, caches, controller, signal } = this.#options
     const { store } = caches.objects(controller.for)
-    this.#stored = trim(await client.patch(controller.for, this.#stored.metadata, operations, { subresource, signal }))
+    this.#stored = trim(await client.patch(controller.for, this.#stored.metadata, patch, { subresource, signal }))
     store.recordWrite(this.#stored)
   }
 
@@ -266,7 +322,7 @@ export class Pass {
   }
 
   #world(): World {
-    const { client, caches, reader, signal } = this.#options
+    const { client, caches, discovered, reader, signal } = this.#options
     // A watch that has been refused would pass for an empty result.
     const readsOf = <T extends KubeObject>(kind: Kind<T>): Reads<T> => {
       const { reads, watcher } = caches.reads(kind)
@@ -281,6 +337,9 @@ export class Pass {
       current: async (kind, name) => caches.children(kind).store.get(keyOf(name)) ?? client.get(kind, name, { signal }),
       obstacle: (kind) => this.#obstacle(kind),
       children: this.#children.live(),
+      connection: client.connection,
+      compute: (computation) => this.#compute(computation),
+      discover: (type) => discovered.resolve(type, signal),
     }
   }
 }

@@ -31,6 +31,11 @@ export class InvalidInput extends Error {
   }
 }
 
+/** Ends a pass that waits for something which will wake it. Nothing is pruned, and the status stays as it is. */
+export class NotYet extends Error {
+  override readonly name = 'NotYet'
+}
+
 /** Collects what validation finds, so that the user hears of every mistake at once. */
 export interface Findings {
   reject(path: Path, message: string, reason?: string): void

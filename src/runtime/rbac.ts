@@ -30,6 +30,7 @@ export function controllerRules(controllers: Controller[]): IPolicyRule[] {
       ...(controller.reads ?? []).map((kind) => ruleFor(kind, READ)),
       ...(controller.patches ?? []).map((kind) => ruleFor(kind, ['patch'])),
       ...(controller.grants ? [ruleFor(SubjectAccessReview, ['create'])] : []),
+      ...(controller.ownsAnyKind ? [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }] : []),
       ...(controller.permissions ?? []),
     ]),
   ])

@@ -1,10 +1,23 @@
-import { describe, isKind, type Kind, type KubeObject, type ObjectName } from '../kube/objects.ts'
+import type { Connection } from '../kube/connection.ts'
+import { assumeKind } from '../kube/definitions.ts'
+import { messageOf } from '../kube/errors.ts'
+import {
+  describe,
+  groupKind,
+  isKind,
+  isSameType,
+  type Kind,
+  type KubeObject,
+  type ObjectName,
+  type TypeName,
+} from '../kube/objects.ts'
 import type { LabelSelector } from '../kube/selectors.ts'
 import { parseResource, type Resource } from './api/kind.ts'
+import { kindDefinedIn } from './children/any-kind.ts'
 import { withoutMarks } from './children/marks.ts'
 import { normalize } from './children/normalize.ts'
-import type { Controller, OwnedKind, ReadContext, ReadKind, RenderContext } from './controller.ts'
-import { type Findings, InvalidInput, type Problem } from './problems.ts'
+import type { Computation, Controller, OwnedKind, ReadContext, ReadKind, RenderContext } from './controller.ts'
+import { type Findings, InvalidInput, type NotYet, type Problem } from './problems.ts'
 
 /** What `render` sees: the caches in a pass, the API server at admission, files on the command line. */
 export interface World {
@@ -17,7 +30,14 @@ export interface World {
   /** Why children of this kind cannot be made at present, or undefined if they can. */
   obstacle(kind: Kind): KindObstacle | undefined
   children: KubeObject[]
+  connection?: Connection
+  /** Without this, a computation runs on the spot. */
+  compute?: RenderContext['compute']
+  /** Without this, a kind outside `owns` is taken on trust. */
+  discover?(type: TypeName): Promise<Kind | undefined>
 }
+
+const COMPUTE_DEADLINE_MS = 120_000
 
 export interface ScopedQuery {
   /** Absent means every namespace. */
@@ -43,7 +63,7 @@ export interface Plan {
   recorded?: object
   wakeAt?: Date
   /** Set when the children are only the part that does not depend on a bad or missing input. */
-  suspended?: InvalidInput
+  suspended?: InvalidInput | NotYet
 }
 
 /** Parses a stored resource and applies the controller's defaults. */
@@ -79,6 +99,12 @@ export function readContext(controller: Controller, { metadata }: Resource, worl
   }
 }
 
+function computeNow<R>({ doing, run }: Computation<R>): Promise<R> {
+  return run(AbortSignal.timeout(COMPUTE_DEADLINE_MS)).catch((cause: unknown) => {
+    throw cause instanceof InvalidInput ? cause : new Error(`${doing} failed: ${messageOf(cause)}`, { cause })
+  })
+}
+
 function renderContext(
   controller: Controller,
   resource: Resource,
@@ -91,6 +117,8 @@ function renderContext(
     ...readContext(controller, resource, world),
     now: world.now,
     hasCluster,
+    connection: world.connection,
+    compute: world.compute ?? computeNow,
     serves: (kind) => hasCluster && world.obstacle(declared(controller.owns, kind, 'owns'))?.cause !== 'absent',
     existing: <C extends KubeObject>(kind: Kind<C>) =>
       world.children.filter((child): child is C => isKind(kind, child)),
@@ -124,14 +152,16 @@ export async function renderResource(
   const context = renderContext(controller, resource, world, plan, warnings)
   const leftOut = new Map<string, string[]>()
   const rendered = new Set<string>()
-  for (const object of await controller.render(resource, context)) {
-    if (!object) continue
-    const kind = declared(controller.owns, object, 'owns')
-    if (rendered.has(describe(object)))
+  const objects = (await controller.render(resource, context)).filter((object) => object !== undefined)
+  const kinds = controller.ownsAnyKind ? await withOtherKinds(controller.owns, objects, world) : controller.owns
+  for (const object of objects) {
+    const kind = declared(kinds, object, 'owns')
+    const id = `${groupKind(object)}/${object.metadata.name}`
+    if (rendered.has(id))
       throw new InvalidInput('NameClash', { message: `two children would both be ${describe(object)}` })
-    rendered.add(describe(object))
-    const obstacle = world.obstacle(kind)
-    if (kind.optional && obstacle && obstacle.cause !== 'failing') {
+    rendered.add(id)
+    const obstacle = kind.optional ? world.obstacle(kind) : undefined
+    if (obstacle && obstacle.cause !== 'failing') {
       leftOut.set(obstacle.message, [...(leftOut.get(obstacle.message) ?? []), describe(object)])
     } else {
       plan.children.push({
@@ -145,6 +175,17 @@ export async function renderResource(
   // Only a pass has a use for a part of the children.
   if (plan.suspended && world.purpose !== 'pass') throw plan.suspended
   return plan
+}
+
+async function withOtherKinds(owns: readonly OwnedKind[], objects: KubeObject[], world: World): Promise<OwnedKind[]> {
+  const kinds = [...owns]
+  for (const object of objects) {
+    if (kinds.some((kind) => isSameType(kind, object))) continue
+    const kind = kindDefinedIn(objects, object) ?? (await (world.discover ?? assumeKind)(object))
+    if (!kind) throw new Error(`${describe(object)}: the cluster does not serve ${object.kind} (${object.apiVersion})`)
+    kinds.push(kind)
+  }
+  return kinds
 }
 
 export function declared<K extends Kind>(

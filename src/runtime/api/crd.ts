@@ -40,6 +40,11 @@ export function customResourceDefinition(kind: CustomKind): Foreign {
       served: fromCurrent !== undefined,
     }),
   )
+  const { deprecationWarning } = kind
+  const current = {
+    ...(deprecationWarning && { deprecated: true, deprecationWarning }),
+    ...version(versionOf(kind), kind.spec),
+  }
   const spec = {
     group: groupOf(kind),
     scope: 'Namespaced',
@@ -51,7 +56,7 @@ export function customResourceDefinition(kind: CustomKind): Foreign {
       shortNames: kind.shortNames,
       categories: kind.categories,
     },
-    versions: [...older, version(versionOf(kind), kind.spec)],
+    versions: [...older, current],
   }
   return plain(make(CustomResourceDefinition, { name: crdName(kind) }, { spec }))
 }

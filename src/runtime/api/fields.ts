@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { DURATION_PATTERN } from '../../kube/duration.ts'
-import { isRecord, type JsonObject } from '../../kube/json.ts'
+import { type JsonObject, withoutNulls } from '../../kube/json.ts'
 import { checkShape, type ShapeName } from '../../kube/shapes.ts'
 
 /** A map of known fields. An unknown one is an error, since it is either misspelt or something that we would ignore. */
@@ -32,6 +32,9 @@ export const intOrString = described<number | string>('IntOrString', { 'x-kubern
 /** Any map, kept exactly as given, nulls included. */
 export const freeform = described<JsonObject>('object', OPAQUE)
 
+/** Any value at all, for where another operator's CRD takes any and the status has to say what is wrong with it. */
+export const anything = z.unknown().meta({ 'x-kubernetes-preserve-unknown-fields': true })
+
 /**
  * A Kubernetes type inside a custom resource. The CRD leaves it opaque, which keeps the CRD small, and parsing checks
  * it field by field.
@@ -41,14 +44,6 @@ export const freeform = described<JsonObject>('object', OPAQUE)
 export function embedded<T>(shape: ShapeName): z.ZodType<T, T> {
   // The server drops a null only where the CRD describes the field, and a null in an apply would claim the field.
   return described<T>(shape, OPAQUE).overwrite(withoutNulls)
-}
-
-function withoutNulls<T>(value: T): T {
-  if (Array.isArray(value)) return value.map(withoutNulls) as T
-  if (!isRecord(value)) return value
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])),
-  ) as T
 }
 
 /** A check in CEL that the API server makes by itself, with no webhook. One that names `oldSelf` runs on updates only. */

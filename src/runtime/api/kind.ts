@@ -49,6 +49,8 @@ export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
   shortNames?: string[]
   categories?: string[]
   description: string
+  /** What the API server tells whoever uses the kind. */
+  deprecationWarning?: string
   spec: z.ZodType<Spec>
   /** Its fields. `observedGeneration` and `conditions` are added. */
   status: Status

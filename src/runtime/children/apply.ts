@@ -6,7 +6,7 @@ import { isWorkload } from '../../kube/workloads.ts'
 import type { Store } from '../cache/store.ts'
 import { needsReplacing, takeOverObstacles } from './conflicts.ts'
 import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
-import { hashOf, mark, refersTo, rivalFor } from './marks.ts'
+import { claimsName, hashOf, mark, refersTo, rivalFor } from './marks.ts'
 
 export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
 
@@ -37,14 +37,31 @@ export async function applyChild(rendered: KubeObject, context: ApplyContext): P
   return live ? update(live, desired, context) : create(desired, context)
 }
 
+/** Throws if the child would be refused, for its content or its name. It changes nothing, and asks nothing about a known render. */
+export async function tryChild(rendered: KubeObject, context: ApplyContext): Promise<void> {
+  const { client, kind, store, owner, signal } = context
+  const desired = mark(rendered, owner)
+  const cached = store.get(keyOf(desired.metadata))
+  if (cached && hashOf(cached) === hashOf(desired)) return
+  const live = cached ?? (await client.get(kind, desired.metadata, { signal }))
+  if (live) assertNoRival(live, desired, context)
+  // What only the live object stands in the way of, such as an immutable field, is for `applyChild` to mend.
+  const tried = await client.apply(kind, desired, { dryRun: true, signal }).catch(ignoring(422))
+  if (!tried) await assertValidAlone(desired, context)
+}
+
 async function create(desired: KubeObject, context: ApplyContext): Promise<'Created'> {
   await write(desired, { resourceVersion: ONLY_IF_ABSENT }, context)
   return 'Created'
 }
 
-async function update(live: KubeObject, marked: KubeObject, context: ApplyContext): Promise<Applied> {
-  const rival = rivalFor(live, context.owner, context.adoptionLabels)
+function assertNoRival(live: KubeObject, desired: KubeObject, { owner, adoptionLabels }: ApplyContext): void {
+  const rival = rivalFor(live, owner, claimsName(desired) ? {} : adoptionLabels)
   if (rival) throw new Error(`it exists already and belongs to ${rival}. Delete it, or rename this resource`)
+}
+
+async function update(live: KubeObject, marked: KubeObject, context: ApplyContext): Promise<Applied> {
+  assertNoRival(live, marked, context)
   if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be made again once it is gone')
 
   const desired = isWorkload(marked) && isAutoscaled(live) ? withoutReplicas(marked) : marked

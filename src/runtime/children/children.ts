@@ -1,28 +1,31 @@
 import type { Client } from '../../kube/client.ts'
-import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
+import { isEstablished, nameConflict } from '../../kube/definitions.ts'
+import { ApiError, hasCode, ignoring, messageOf } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
-import { describe, groupKind, type Kind, type KubeObject, type StringMap } from '../../kube/objects.ts'
+import { CustomResourceDefinition } from '../../kube/kinds.ts'
+import { describe, groupKind, isKind, type Kind, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import type { OwnedKind } from '../controller.ts'
-import type { Problem } from '../problems.ts'
+import { NotYet, type Problem } from '../problems.ts'
 import type { Child, Plan } from '../render.ts'
-import { type Applied, applyChild } from './apply.ts'
+import { kindDefinedIn } from './any-kind.ts'
+import { type Applied, type ApplyContext, applyChild, tryChild } from './apply.ts'
 import { foreignPodFields, isAutoscaled } from './field-ownership.ts'
-import { holdsGenerated, isCopy, OWNER_UID_LABEL, ownerId, rivalFor } from './marks.ts'
+import { holdsGenerated, isCopy, OWNER_UID_LABEL, outlivesOwner, ownerId, rivalFor } from './marks.ts'
 
-/** Applied one after another, before all other kinds. A binding comes last, so that it never points at a role that is not ours. */
+/** Without these, the server cannot even judge the other children. */
+const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition']
+
+/** Applied one after another, before the remaining kinds. A binding comes last, so that it never points at a role that is not ours. */
 const PREREQUISITES = [
-  ['Namespace', 'CustomResourceDefinition'],
   ['ServiceAccount', 'ConfigMap', 'Secret', 'PersistentVolumeClaim', 'Role', 'ClusterRole'],
   ['RoleBinding', 'ClusterRoleBinding'],
 ]
 
 /** Deleting one of these would take users' data with it. */
 function isPrecious(child: KubeObject): boolean {
-  return (
-    ['Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim'].includes(child.kind) || holdsGenerated(child)
-  )
+  return [...FOUNDATIONS, 'PersistentVolumeClaim'].includes(child.kind) || holdsGenerated(child) || outlivesOwner(child)
 }
 
 interface Failure {
@@ -54,6 +57,8 @@ export interface ChildrenOptions {
   client: Client
   caches: Caches
   kinds: readonly OwnedKind[]
+  /** See `Controller.triesFirst`. */
+  triesFirst?: boolean
   owner: KubeObject
   signal: AbortSignal
   onChange(change: Exclude<Applied, 'Unchanged'> | 'Deleted', child: KubeObject): void
@@ -62,21 +67,41 @@ export interface ChildrenOptions {
 /** The children of one resource, for the length of one pass. */
 export class Children {
   readonly #options: ChildrenOptions
+  #kinds: readonly OwnedKind[]
 
   constructor(options: ChildrenOptions) {
     this.#options = options
+    this.#kinds = options.kinds
+  }
+
+  /** Adds a kind that is being watched. It takes the place of another version of itself, which shows the same objects. */
+  include(kind: Kind): void {
+    this.#kinds = [...this.#kinds.filter((other) => groupKind(other) !== groupKind(kind)), kind]
+  }
+
+  /** The kinds that there are children of, or may be for all that a failing watch can tell. */
+  kindsInUse(): Kind[] {
+    const isUnknown = (kind: Kind): boolean => (this.#cache(kind).watcher.obstacle?.cause ?? 'absent') !== 'absent'
+    return this.#kinds.filter((kind) => this.#marked(kind).length > 0 || isUnknown(kind))
   }
 
   /** Those of this very resource, and not of an earlier one with its name. */
   live(): KubeObject[] {
-    const { kinds, owner } = this.#options
-    return kinds
+    const { owner } = this.#options
+    return this.#kinds
       .flatMap((kind) => this.#marked(kind))
       .filter((child) => child.metadata.labels?.[OWNER_UID_LABEL] === owner.metadata.uid)
   }
 
   /** A failed prerequisite holds back the later ones and the workloads. Any other failure stops nothing. */
-  async apply({ children }: Plan, adoptionLabels?: StringMap): Promise<void> {
+  async apply(plan: Plan, adoptionLabels?: StringMap): Promise<void> {
+    const foundations = plan.children.filter(({ kind }) => FOUNDATIONS.includes(kind.kind))
+    const children = plan.children.filter(({ kind }) => !FOUNDATIONS.includes(kind.kind))
+    await requireAll(foundations, (child) => this.#applyOne(child, adoptionLabels))
+    this.#requireServed(foundations, children)
+    if (this.#options.triesFirst)
+      await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind)))
+
     const failures: Failure[] = []
     const applyAll = async (group: Child[]): Promise<void> => {
       failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, adoptionLabels))))
@@ -93,7 +118,7 @@ export class Children {
   async prune(plan: Plan, warnings: Problem[]): Promise<void> {
     const idOf = (object: KubeObject): string => `${groupKind(object)}/${object.metadata.name}`
     const wanted = new Set([...plan.children.map(({ object }) => object), ...plan.kept].map(idOf))
-    const obsolete = this.#options.kinds
+    const obsolete = this.#kinds
       .filter((kind) => !this.#cache(kind).watcher.obstacle)
       .flatMap((kind) => this.#marked(kind).map((object) => ({ kind, object })))
       .filter(({ object }) => !wanted.has(idOf(object)))
@@ -105,10 +130,11 @@ export class Children {
 
   /** Deletes the children that the garbage collector cannot. They are listed live, since one may be newer than the cache. */
   async deleteClusterScoped(): Promise<void> {
-    const { client, kinds, owner, signal } = this.#options
-    const reachable = kinds.filter((kind) => !kind.namespaced && !(kind.optional && this.#isWithheld(kind)))
+    const { client, owner, signal } = this.#options
+    const reachable = this.#kinds.filter((kind) => !kind.namespaced && !(kind.optional && this.#isWithheld(kind)))
     for (const kind of reachable.reverse()) {
-      const { items } = await client.list(kind, { labelSelector: `${OWNER_UID_LABEL}=${owner.metadata.uid}`, signal })
+      const labelSelector = `${OWNER_UID_LABEL}=${owner.metadata.uid}`
+      const { items = [] } = (await client.list(kind, { labelSelector, signal }).catch(ignoring(404))) ?? {}
       const byName = new Map(
         [...this.#marked(kind), ...items].map((object) => [object.metadata.name, { kind, object }]),
       )
@@ -140,23 +166,42 @@ export class Children {
       .filter((child) => !child.metadata.deletionTimestamp && !isCopy(child) && !rivalFor(child, owner))
   }
 
-  async #applyOne({ kind, object }: Child, adoptionLabels?: StringMap): Promise<void> {
-    const { client, owner, signal, onChange } = this.#options
+  /** A CRD's status wakes its owner, and so does a watch that finds its kind. */
+  #requireServed(foundations: Child[], others: Child[]): void {
+    const crds = foundations.map(({ object }) => object).filter((object) => isKind(CustomResourceDefinition, object))
+    for (const crd of crds) {
+      const live = this.#cache(CustomResourceDefinition).store.get(keyOf(crd.metadata)) ?? crd
+      if (nameConflict(live)) throw new ChildrenError([{ child: crd, error: nameConflict(live) }])
+      if (!isEstablished(live)) throw new NotYet(`${describe(crd)} is not established`)
+    }
+    for (const { kind } of others) {
+      const { watcher } = this.#cache(kind)
+      if (watcher.obstacle?.cause !== 'absent' || !kindDefinedIn(crds, kind)) continue
+      watcher.recheck(6)
+      throw new NotYet(watcher.obstacle.message)
+    }
+  }
+
+  #context(kind: Kind): ApplyContext {
+    const { client, owner, signal } = this.#options
     const { store, watcher } = this.#cache(kind)
     if (watcher.obstacle) throw new Error(watcher.obstacle.message)
-    const applied = await applyChild(object, { client, kind, store, owner, adoptionLabels, signal })
-    if (applied !== 'Unchanged') onChange(applied, object)
+    return { client, kind, store, owner, signal }
+  }
+
+  async #applyOne({ kind, object }: Child, adoptionLabels?: StringMap): Promise<void> {
+    const applied = await applyChild(object, { ...this.#context(kind), adoptionLabels })
+    if (applied !== 'Unchanged') this.#options.onChange(applied, object)
   }
 
   async #deleteAll(children: Child[]): Promise<void> {
     const { client, signal, onChange } = this.#options
     const deletable = children.filter(({ object }) => !isPrecious(object))
-    const failures = await attemptAll(deletable, async ({ kind, object }) => {
+    await requireAll(deletable, async ({ kind, object }) => {
       await client.delete(kind, object, { signal })
       this.#cache(kind).store.recordDelete(object)
       onChange('Deleted', object)
     })
-    if (failures.length > 0) throw new ChildrenError(failures)
   }
 }
 
@@ -168,6 +213,11 @@ function foreignEffects(child: KubeObject): string[] {
     child.kind === 'Deployment' && dig(child, 'spec', 'paused') === true && 'is paused, so no change rolls out',
     dig(child, 'spec', 'type') === 'ExternalName' && 'has been made an ExternalName, and so sends nothing to its pods',
   ].filter((text) => text !== false)
+}
+
+async function requireAll(children: Child[], action: (child: Child) => Promise<void>): Promise<void> {
+  const failures = await attemptAll(children, action)
+  if (failures.length > 0) throw new ChildrenError(failures)
 }
 
 /** Failures come in the children's order, not the order of the answers, so that the status does not change between passes. */

@@ -16,6 +16,7 @@ const IMMUTABLE_FIELDS: Record<string, string[]> = {
   Deployment: ['spec.selector'],
   DaemonSet: ['spec.selector'],
   StatefulSet: ['spec', 'spec.selector', 'spec.serviceName', 'spec.podManagementPolicy', 'spec.volumeClaimTemplates'],
+  Job: ['spec.selector', 'spec.template'],
   // Somebody may have set `immutable` on it.
   ConfigMap: ['data', 'binaryData'],
   Service: ['spec.clusterIP', 'spec.clusterIPs'],

@@ -6,7 +6,7 @@
  * from the cache alone, after a restart too.
  */
 import { FIELD_MANAGER } from '../../kube/client.ts'
-import { dig, isRecord } from '../../kube/json.ts'
+import { dig, isRecord, type Path, valueAt } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
 import { parseQuantity } from '../../kube/quantity.ts'
 
@@ -16,6 +16,17 @@ export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry):
 
 export function ourFields(live: KubeObject): FieldSet | undefined {
   return live.metadata.managedFields?.find(isOurs)?.fieldsV1
+}
+
+/** Whether the field at `path` is ours, and so would be removed by an apply that leaves it out. */
+export function ownsField(live: KubeObject, path: Path): boolean {
+  let [fields, value]: [FieldSet | undefined, unknown] = [ourFields(live), live]
+  for (const key of path) {
+    value = valueAt(value, [key])
+    const step = typeof key === 'number' ? fields && stepOf(fields, value) : `f:${key}`
+    fields = step === undefined ? undefined : fields?.[step]
+  }
+  return fields !== undefined
 }
 
 export function ownsEveryField(live: KubeObject, desired: KubeObject): boolean {

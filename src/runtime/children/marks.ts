@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto'
-import { canonicalJson } from '../../kube/json.ts'
+import { digestOf } from '../../kube/json.ts'
 import {
   controllerOf,
   groupKind,
@@ -20,17 +19,43 @@ const OWNER_ANNOTATION = `${PREFIX}owner`
 const NAME_ANNOTATION = `${PREFIX}name`
 const HASH_ANNOTATION = `${PREFIX}hash`
 const GENERATED_ANNOTATION = `${PREFIX}generated`
+const OUTLIVES_ANNOTATION = `${PREFIX}outlives-owner`
+const CLAIMS_ANNOTATION = `${PREFIX}claims-name`
+/** On a resource with children of any kind, and not on the children. */
+export const KINDS_ANNOTATION = `${PREFIX}child-kinds`
+
+function flagged<T extends KubeObject>(child: T, annotation: string): T {
+  return {
+    ...child,
+    metadata: { ...child.metadata, annotations: { ...child.metadata.annotations, [annotation]: 'true' } },
+  }
+}
 
 /** Marks a child that holds a key which could not be made again. It is reported, not pruned, when it is no longer wanted. */
 export function holdingGenerated<T extends KubeObject>(child: T): T {
-  return {
-    ...child,
-    metadata: { ...child.metadata, annotations: { ...child.metadata.annotations, [GENERATED_ANNOTATION]: 'true' } },
-  }
+  return flagged(child, GENERATED_ANNOTATION)
 }
 
 export function holdsGenerated(child: KubeObject): boolean {
   return child.metadata.annotations?.[GENERATED_ANNOTATION] !== undefined
+}
+
+/** Marks a child that is never deleted, neither by pruning nor with its owner. */
+export function outlivingOwner<T extends KubeObject>(child: T): T {
+  return flagged(child, OUTLIVES_ANNOTATION)
+}
+
+export function outlivesOwner(child: KubeObject): boolean {
+  return child.metadata.annotations?.[OUTLIVES_ANNOTATION] !== undefined
+}
+
+/** Marks a child that takes over an existing object of its name, with or without labels, unless that has an owner. */
+export function claimingName<T extends KubeObject>(child: T): T {
+  return flagged(child, CLAIMS_ANNOTATION)
+}
+
+export function claimsName(child: KubeObject): boolean {
+  return child.metadata.annotations?.[CLAIMS_ANNOTATION] !== undefined
 }
 
 /** Such as `OpenTelemetryCollector.opentelemetry.io/default/edge`. */
@@ -64,12 +89,9 @@ export function mark(child: KubeObject, owner: KubeObject): KubeObject {
       [NAME_ANNOTATION]: child.metadata.name,
     },
     // The garbage collector cannot follow a reference from a cluster-scoped object into a namespace.
-    ...(child.metadata.namespace && { ownerReferences: [reference] }),
+    ...(child.metadata.namespace && !outlivesOwner(child) && { ownerReferences: [reference] }),
   }
-  const hash = createHash('sha256')
-    .update(canonicalJson({ ...child, metadata }))
-    .digest('hex')
-    .slice(0, 32)
+  const hash = digestOf({ ...child, metadata }).slice(0, 32)
   return { ...child, metadata: { ...metadata, annotations: { ...metadata.annotations, [HASH_ANNOTATION]: hash } } }
 }
 

@@ -1,0 +1,64 @@
+/** What it takes to own children whose kinds are known only once they are rendered, as a Helm chart's are. */
+import { once } from 'node:events'
+import type { Client } from '../../kube/client.ts'
+import { kindsDefinedBy } from '../../kube/definitions.ts'
+import { discoverKind } from '../../kube/discovery.ts'
+import { isSameType, type Kind, type KubeObject, type TypeName } from '../../kube/objects.ts'
+import type { Cache, Caches } from '../cache/caches.ts'
+import { KINDS_ANNOTATION } from './marks.ts'
+
+const TYPE = /^((?:[a-z0-9][-.a-z0-9]*\/)?[a-z0-9][-a-z0-9]*)\/([-\w]+)$/
+
+/** The kinds that a resource may have children of. They let it be pruned and deleted without a render. */
+export function storedTypes({ metadata }: KubeObject): TypeName[] {
+  return (metadata.annotations?.[KINDS_ANNOTATION] ?? '').split(',').flatMap((text) => {
+    const [, apiVersion, kind] = TYPE.exec(text) ?? []
+    return apiVersion && kind ? [{ apiVersion, kind }] : []
+  })
+}
+
+/** Such as `apps/v1/Deployment,v1/Service`. */
+export function formatTypes(types: TypeName[]): string {
+  return [...new Set(types.map(({ apiVersion, kind }) => `${apiVersion}/${kind}`))].sort().join(',')
+}
+
+/** The kind that a CRD among `objects` gives to this type. The cluster may not have heard of it yet. */
+export function kindDefinedIn(objects: KubeObject[], type: TypeName): Kind | undefined {
+  return objects.flatMap(kindsDefinedBy).find((kind) => isSameType(kind, type))
+}
+
+/** The kinds that one controller's children have turned out to be of. A watch, once started, lasts as long as the process. */
+export class DiscoveredKinds {
+  readonly #client: Client
+  readonly #caches: Caches
+  readonly #follow: (cache: Cache) => void
+  readonly #watched: Kind[]
+
+  /** @param follow is given each cache that `declared` does not cover, once */
+  constructor(client: Client, caches: Caches, declared: readonly Kind[], follow: (cache: Cache) => void) {
+    this.#client = client
+    this.#caches = caches
+    this.#follow = follow
+    this.#watched = [...declared]
+  }
+
+  /** Undefined if the cluster does not serve it. A kind whose watch is working costs no request. */
+  async resolve(type: TypeName, signal: AbortSignal): Promise<Kind | undefined> {
+    const working = this.#watched.find(
+      (kind) => isSameType(kind, type) && !this.#caches.children(kind).watcher.obstacle,
+    )
+    return working ?? discoverKind(this.#client, type, { signal })
+  }
+
+  /** Resolves once the cache of the kind's children is filled, or knows why it cannot be. */
+  async watch(kind: Kind, signal: AbortSignal): Promise<void> {
+    const cache = this.#caches.children(kind)
+    if (!this.#watched.some((other) => this.#caches.children(other) === cache)) {
+      this.#watched.push(kind)
+      this.#follow(cache)
+    }
+    signal.throwIfAborted()
+    await Promise.race([cache.watcher.settled, once(signal, 'abort')])
+    signal.throwIfAborted()
+  }
+}
