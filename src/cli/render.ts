@@ -4,6 +4,7 @@ import { groupKind, groupOf, isKind, type KubeObject, keyOf } from '../kube/obje
 import type { Controller } from '../runtime/controller.ts'
 import { type OfflineResult, renderOffline } from '../runtime/offline.ts'
 import type { Operator } from '../runtime/operator.ts'
+import { pathWithHelm } from '../sandbox/programs.ts'
 import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
 import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, report, tell } from './output.ts'
 
@@ -27,6 +28,7 @@ export function addRenderCommand(program: Command, operators: Operator[]): void 
 }
 
 async function render(controllers: Controller[], files: string[], flags: RenderFlags): Promise<void> {
+  process.env.PATH = pathWithHelm(process.env)
   const manifests = (await readManifests(files)).map((manifest) => inNamespace(manifest, flags.namespace))
   const objects = manifests.map(({ object }) => object)
   const children: KubeObject[] = []

@@ -24,6 +24,12 @@ interface SandboxFlags {
 /** A failure such as a missing namespace may pass with the next retry, so it has to last this long to end the wait. */
 const LASTING_FAILURE_MS = 5000
 
+const DAPR_HINT = `
+Dapr is not installed, since that downloads its chart. To have it too, stop this sandbox and start one of:
+
+  npm start -- -f examples/dapr                                            # the official chart
+  npm start -- -f examples/dapr -- --dapr-chart examples/dapr/stand-in     # a small stand-in, offline`
+
 export function addSandboxCommand(program: Command, operators: Operator[]): void {
   program
     .command('sandbox')
@@ -44,7 +50,9 @@ export function addSandboxCommand(program: Command, operators: Operator[]): void
 async function sandbox(operators: Operator[], runFlags: string[], flags: SandboxFlags): Promise<void> {
   if (runFlags[0] && !runFlags[0].startsWith('-'))
     throw new Error(`unexpected argument "${runFlags[0]}". To apply a file, write -f ${runFlags[0]}`)
-  const controllers = controllersFor(operators, chosenIn(runFlags, operators))
+  const chosen = chosenIn(runFlags, operators)
+  const controllers = controllersFor(operators, chosen)
+  const needsHelm = operators.some(({ name, runsHelm }) => runsHelm && (chosen.operators?.includes(name) ?? true))
   const objects = (await readManifests(flags.filename ?? [])).map(({ object }) => object)
   const interrupt = new AbortController()
   // npm passes Ctrl-C on although the terminal has sent it already, so a second signal must not cut the clean-up short.
@@ -55,21 +63,25 @@ async function sandbox(operators: Operator[], runFlags: string[], flags: Sandbox
   const operatorCommand = flags.operator
     ? [process.execPath, ...process.execArgv, process.argv[1] ?? '', 'run', ...runFlags]
     : undefined
-  await withSandbox({ dir: flags.dir, controllers, operatorCommand, progress: tell, signal }, async (cluster) => {
-    if (objects.length > 0) await apply(cluster, objects)
-    const trees = flags.operator ? await awaitResources(cluster, controllers, objects, flags.timeout, signal) : []
-    for (const tree of trees) print(formatHealth(tree))
-    const ready = trees.every(({ state }) => state === 'ready')
-    if (!ready) tell('Not every resource is ready.')
-    if (flags.exitWhenReady) {
-      if (!ready) process.exitCode = ANSWER_IS_NO
-      return
-    }
-    await cluster.publishKubeconfig()
-    tell(instructions(cluster, flags.operator))
-    if (!signal.aborted) await once(signal, 'abort')
-    tell('Stopping the sandbox')
-  }).catch((error: unknown) => {
+  await withSandbox(
+    { dir: flags.dir, controllers, operatorCommand, needsHelm, progress: tell, signal },
+    async (cluster) => {
+      if (objects.length > 0) await apply(cluster, objects)
+      const trees = flags.operator ? await awaitResources(cluster, controllers, objects, flags.timeout, signal) : []
+      for (const tree of trees) print(formatHealth(tree))
+      const ready = trees.every(({ state }) => state === 'ready')
+      if (!ready) tell('Not every resource is ready.')
+      if (flags.exitWhenReady) {
+        if (!ready) process.exitCode = ANSWER_IS_NO
+        return
+      }
+      await cluster.publishKubeconfig()
+      if (needsHelm && !objects.some(({ kind }) => kind.startsWith('Dapr'))) tell(DAPR_HINT)
+      tell(instructions(cluster, flags.operator))
+      if (!signal.aborted) await once(signal, 'abort')
+      tell('Stopping the sandbox')
+    },
+  ).catch((error: unknown) => {
     throw signal.aborted ? signal.reason : error
   })
 }

@@ -1,3 +1,4 @@
+import { mkdir } from 'node:fs/promises'
 import {
   accountAndRights,
   crds,
@@ -39,12 +40,17 @@ export async function startOperator(
   controlPlane: ControlPlane,
   controllers: Controller[],
   command: string[],
+  env: NodeJS.ProcessEnv,
 ): Promise<void> {
   const { dir, processes, signal } = context
   const { admin } = controlPlane
   const [webhookPort, probes] = [await freePort(), `${LOOPBACK}:${await freePort()}`]
   await createAll(admin, webhookConfigurations(controllers, { url: `https://${LOOPBACK}:${webhookPort}` }), signal)
   const kubeconfig = await writeOperatorKubeconfig(context, controlPlane)
+
+  // Like a pod's, it outlasts a restart of the operator and is empty in the next sandbox.
+  const temporary = dir.internal('operator-tmp')
+  await mkdir(temporary)
 
   const [program = '', ...args] = command
   const ours = [
@@ -56,7 +62,7 @@ export async function startOperator(
     name: OPERATOR_PROCESS,
     command: program,
     args: [...args, ...ours],
-    env: process.env,
+    env: { ...env, TMPDIR: temporary },
     logFile: dir.operatorLog,
     onStart: (pid) => dir.write(dir.operatorPid, `${pid}\n`),
   })

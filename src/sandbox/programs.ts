@@ -4,7 +4,7 @@ import { homedir } from 'node:os'
 import { basename, delimiter, join, resolve } from 'node:path'
 import { messageOf } from '../kube/errors.ts'
 import type { ProcessGroup } from './processes.ts'
-import { downloadReleases, KUBERNETES_VERSION } from './releases.ts'
+import { downloadHelm, downloadReleases, HELM_VERSION, KUBERNETES_VERSION } from './releases.ts'
 
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'] as const
 
@@ -12,7 +12,32 @@ const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-sch
 export type Programs = Record<(typeof PROGRAMS)[number], string>
 
 const CONDA_CLIENTS = ['micromamba', 'mamba', 'conda']
-const CONDA_PACKAGES = [`kubernetes-server=${KUBERNETES_VERSION}`, `kubernetes-client=${KUBERNETES_VERSION}`, 'etcd']
+
+/** Programs that are installed together, into a folder of their own in the cache. */
+interface Bundle {
+  folder: string
+  programs: readonly string[]
+  condaPackages: string[]
+  download: typeof downloadReleases
+  /** Where to get them by hand. */
+  homes: string
+}
+
+const CONTROL_PLANE: Bundle = {
+  folder: `kubernetes-${KUBERNETES_VERSION}`,
+  programs: PROGRAMS,
+  condaPackages: [`kubernetes-server=${KUBERNETES_VERSION}`, `kubernetes-client=${KUBERNETES_VERSION}`, 'etcd'],
+  download: downloadReleases,
+  homes: 'Kubernetes has them at https://kubernetes.io/releases/download, and etcd at https://etcd.io',
+}
+
+const HELM: Bundle = {
+  folder: `helm-${HELM_VERSION}`,
+  programs: ['helm'],
+  condaPackages: [`kubernetes-helm=${HELM_VERSION}`],
+  download: downloadHelm,
+  homes: 'Helm is at https://helm.sh',
+}
 
 export interface ProgramOptions {
   env: NodeJS.ProcessEnv
@@ -22,35 +47,55 @@ export interface ProgramOptions {
   download?: typeof downloadReleases
 }
 
-/** Takes each program from `PATH`, else from a cache in the user's home, which it fills if need be. */
 export async function findPrograms(options: ProgramOptions): Promise<Programs> {
+  return (await find(CONTROL_PLANE, options)) as Programs
+}
+
+/** Resolves to an environment with Helm on its `PATH`. */
+export async function provideHelm(options: ProgramOptions): Promise<NodeJS.ProcessEnv> {
+  await find(HELM, options)
+  return { ...options.env, PATH: pathWithHelm(options.env) }
+}
+
+/** `PATH`, and after it the folder into which a sandbox installs Helm. */
+export function pathWithHelm(env: NodeJS.ProcessEnv): string {
+  return [...pathOf(env), join(cacheOf(HELM, env), 'bin')].join(delimiter)
+}
+
+function cacheOf({ folder }: Bundle, env: NodeJS.ProcessEnv): string {
+  return resolve(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'keelson', folder)
+}
+
+/** Takes each program from `PATH`, else from a cache in the user's home, which it fills if need be. */
+async function find(bundle: Bundle, options: ProgramOptions): Promise<Record<string, string | undefined>> {
   const { env, progress, signal } = options
-  const cache = resolve(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'keelson', `kubernetes-${KUBERNETES_VERSION}`)
+  const cache = cacheOf(bundle, env)
   const locate = (name: string): string | undefined => findExecutable(name, [...pathOf(env), join(cache, 'bin')])
-  const missing = (): string[] => PROGRAMS.filter((name) => !locate(name))
+  const missing = (): string[] => bundle.programs.filter((name) => !locate(name))
 
   if (missing().length > 0) {
     progress(`Installing ${missing().join(', ')} into ${cache}. This is done once.`)
     try {
-      await fillCache(cache, options)
+      await fillCache(bundle, cache, options)
       if (missing().length > 0) throw new Error(`the cache is incomplete: delete ${cache}`)
     } catch (cause) {
       signal.throwIfAborted()
       throw new Error(
         `cannot find or install ${missing().join(', ')}: ${messageOf(cause)}\n` +
           'Install micromamba (https://mamba.readthedocs.io) and start again, or put these programs on PATH: ' +
-          'Kubernetes has them at https://kubernetes.io/releases/download, and etcd at https://etcd.io.',
+          `${bundle.homes}.`,
         { cause },
       )
     }
   }
-  return Object.fromEntries(PROGRAMS.map((name) => [name, locate(name)])) as Programs
+  return Object.fromEntries(bundle.programs.map((name) => [name, locate(name)]))
 }
 
 /** Installs beside the cache and then renames, so that an interrupted or concurrent install leaves no half of one. */
 async function fillCache(
+  bundle: Bundle,
   cache: string,
-  { env, processes, progress, signal, download = downloadReleases }: ProgramOptions,
+  { env, processes, progress, signal, download = bundle.download }: ProgramOptions,
 ): Promise<void> {
   await mkdir(join(cache, '..'), { recursive: true })
   const staging = await mkdtemp(`${cache}.partial-`)
@@ -63,7 +108,7 @@ async function fillCache(
   try {
     const conda = CONDA_CLIENTS.map((name) => findExecutable(name, pathOf(env))).find(Boolean)
     if (conda) {
-      progress(`Fetching ${CONDA_PACKAGES.join(', ')} from conda-forge with ${basename(conda)}`)
+      progress(`Fetching ${bundle.condaPackages.join(', ')} from conda-forge with ${basename(conda)}`)
       await processes.run(
         conda,
         [
@@ -75,7 +120,7 @@ async function fillCache(
           '--override-channels',
           '--channel',
           'conda-forge',
-          ...CONDA_PACKAGES,
+          ...bundle.condaPackages,
         ],
         { env, signal },
       )

@@ -7,11 +7,16 @@ import { messageOf } from '../kube/errors.ts'
 import type { ProcessGroup } from './processes.ts'
 
 export const KUBERNETES_VERSION = '1.34.3'
+export const HELM_VERSION = '4.2.0'
 const ETCD_VERSION = '3.6.5'
 
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', arm64: 'arm64', ppc64: 'ppc64le', s390x: 's390x' }
 
-const ORIGINS = { kubernetes: 'https://dl.k8s.io/release', etcd: 'https://github.com/etcd-io/etcd/releases/download' }
+const ORIGINS = {
+  kubernetes: 'https://dl.k8s.io/release',
+  etcd: 'https://github.com/etcd-io/etcd/releases/download',
+  helm: 'https://get.helm.sh',
+}
 
 export interface DownloadOptions {
   processes: ProcessGroup
@@ -22,10 +27,8 @@ export interface DownloadOptions {
 
 /** Downloads the programs from their makers into `dir`, and checks each against its published SHA-256. */
 export async function downloadReleases(dir: string, options: DownloadOptions): Promise<void> {
-  const { processes, signal, origins = ORIGINS } = options
-  const architecture = ARCHITECTURES[process.arch]
-  if (process.platform !== 'linux' || !architecture)
-    throw new Error(`Kubernetes publishes no server for ${process.platform} on ${process.arch}`)
+  const { origins = ORIGINS } = options
+  const architecture = linuxArchitecture()
   await mkdir(dir, { recursive: true })
 
   for (const name of ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl']) {
@@ -35,11 +38,30 @@ export async function downloadReleases(dir: string, options: DownloadOptions): P
   const release = `${origins.etcd}/v${ETCD_VERSION}`
   const folder = `etcd-v${ETCD_VERSION}-linux-${architecture}`
   const archive = await download(`${release}/${folder}.tar.gz`, `${release}/SHA256SUMS`, dir, options)
-  await processes.run(
-    'tar',
-    ['-xzf', archive, '-C', dir, '--no-same-owner', '--strip-components=1', `${folder}/etcd`],
-    { signal },
-  )
+  await extract(archive, `${folder}/etcd`, dir, options)
+}
+
+export async function downloadHelm(dir: string, options: DownloadOptions): Promise<void> {
+  const { origins = ORIGINS } = options
+  const folder = `linux-${linuxArchitecture()}`
+  await mkdir(dir, { recursive: true })
+  const url = `${origins.helm}/helm-v${HELM_VERSION}-${folder}.tar.gz`
+  await extract(await download(url, `${url}.sha256sum`, dir, options), `${folder}/helm`, dir, options)
+}
+
+function linuxArchitecture(): string {
+  const architecture = ARCHITECTURES[process.arch]
+  if (process.platform === 'linux' && architecture) return architecture
+  throw new Error(`without a conda client, nothing can be downloaded for ${process.platform} on ${process.arch}`)
+}
+
+async function extract(
+  archive: string,
+  file: string,
+  dir: string,
+  { processes, signal }: DownloadOptions,
+): Promise<void> {
+  await processes.run('tar', ['-xzf', archive, '-C', dir, '--no-same-owner', '--strip-components=1', file], { signal })
   await rm(archive)
 }
 

@@ -11,7 +11,7 @@ import { serveGrafanas } from './grafana/cluster/server.ts'
 import { SimulatedNodes, ZONES } from './nodes.ts'
 import { install, OPERATOR_PROCESS, startOperator } from './operator.ts'
 import { ProcessGroup } from './processes.ts'
-import { findPrograms } from './programs.ts'
+import { findPrograms, type ProgramOptions, provideHelm } from './programs.ts'
 
 export interface SandboxOptions {
   /** Default: a temporary folder. */
@@ -20,6 +20,8 @@ export interface SandboxOptions {
   controllers: Controller[]
   /** The program and arguments that run those controllers. Without it, the sandbox has no operator and no webhooks. */
   operatorCommand?: string[]
+  /** Whether that operator runs Helm. */
+  needsHelm?: boolean
   progress(message: string): void
   /** Cancels the start. */
   signal: AbortSignal
@@ -71,7 +73,9 @@ async function start(
 ): Promise<Sandbox> {
   const { controllers, operatorCommand, progress } = options
   const signal = AbortSignal.any([options.signal, processes.failed])
-  const programs = await findPrograms({ env: process.env, processes, progress, signal })
+  const search = { env: process.env, processes, progress, signal }
+  const programs = await findPrograms(search)
+  const env = operatorCommand && options.needsHelm ? await withHelmIfPossible(search) : process.env
   const context: SandboxContext = { dir, programs, processes, signal }
 
   progress('Starting etcd and kube-apiserver')
@@ -92,10 +96,13 @@ async function start(
   await Promise.all([
     startControllers(context, controlPlane),
     operatorCommand &&
-      startOperator(context, controlPlane, controllers, [
-        ...operatorCommand,
-        ...grafanaFlags(options, grafanas.address),
-      ]),
+      startOperator(
+        context,
+        controlPlane,
+        controllers,
+        [...operatorCommand, ...grafanaFlags(options, grafanas.address)],
+        env,
+      ),
   ])
   signal.throwIfAborted()
   processes.keepAlive((name) => progress(`Restarting ${name}, which exited`))
@@ -107,6 +114,15 @@ function grafanaFlags({ controllers, operatorCommand = [] }: SandboxOptions, add
   const flag = '--grafana-connect-to'
   const managesGrafana = controllers.some((controller) => groupOf(controller.for).endsWith('integreatly.org'))
   return managesGrafana && !operatorCommand.some((word) => word.startsWith(flag)) ? [`${flag}=${address}`] : []
+}
+
+/** Without Helm, only a DaprInstance fails, and it says why. */
+function withHelmIfPossible(options: ProgramOptions): Promise<NodeJS.ProcessEnv> {
+  return provideHelm(options).catch((error: unknown) => {
+    options.signal.throwIfAborted()
+    options.progress(`Going on without Helm, which only Dapr needs: ${messageOf(error)}`)
+    return options.env
+  })
 }
 
 function lend({ dir, programs, processes, signal }: SandboxContext, { admin, adminKubeconfig }: ControlPlane): Sandbox {
