@@ -1,6 +1,7 @@
 import type { Operator } from '../runtime/operator.ts'
+import { dapr } from './dapr/operator.ts'
 import { grafana } from './grafana/operator.ts'
 import { loki } from './loki/operator.ts'
 import { openTelemetry } from './opentelemetry/operator.ts'
 
-export const OPERATORS: Operator[] = [loki, openTelemetry, grafana]
+export const OPERATORS: Operator[] = [loki, openTelemetry, grafana, dapr]

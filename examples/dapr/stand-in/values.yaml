@@ -1,0 +1,5 @@
+global:
+  logAsJson: false
+  ha:
+    enabled: false
+image: registry.k8s.io/pause:3.10

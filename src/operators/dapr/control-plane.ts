@@ -1,0 +1,33 @@
+import { make } from '../../kube/kinds.ts'
+import { isKind } from '../../kube/objects.ts'
+import { isObserved } from '../../runtime/api/kind.ts'
+import { type Controller, defineController } from '../../runtime/controller.ts'
+import { DaprControlPlane, DaprInstance, INSTANCE_NAME } from './api.ts'
+import type { Settings } from './settings.ts'
+import { failed, reconciled } from './status.ts'
+import { validateRelease } from './validation.ts'
+
+/** The deprecated kind only makes a DaprInstance, and repeats what that one says. */
+export function controlPlaneController({ daprNamespace: namespace }: Settings): Controller {
+  return defineController({
+    for: DaprControlPlane,
+    owns: [DaprInstance],
+    // Never added, for it has nothing to do. Naming it releases a resource that the Go operator has put it on.
+    finalizer: 'controlplane.operator.dapr.io/finalizer',
+    validatesAtAdmission: false,
+    validate: (resource, context) => validateRelease(resource, { name: 'dapr-control-plane', namespace }, context),
+    render: ({ spec }) => [make(DaprInstance, { name: INSTANCE_NAME }, { spec: { values: spec.values } })],
+
+    status(_, { children, error }) {
+      const instance = children.find((child) => isKind(DaprInstance, child))
+      const { chart, phase, conditions = [] } = instance?.status ?? {}
+      if (error) return { chart, ...failed(error) }
+      if (!instance || !isObserved(instance))
+        return {
+          chart,
+          ...reconciled('The DaprInstance is up to date', false, `waiting for DaprInstance ${INSTANCE_NAME}`),
+        }
+      return { chart, phase, conditions }
+    },
+  })
+}

@@ -1,0 +1,61 @@
+import { type Connection, kubeconfigOf } from '../../../kube/connection.ts'
+import { type JsonObject, unicodeEscape } from '../../../kube/json.ts'
+import { ManifestError, parseManifests } from '../../../kube/manifests.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import { HelmError, inWorkspace, KUBECONFIG_FILE, type Workspace } from './program.ts'
+import type { Chart } from './source.ts'
+
+export interface Release {
+  name: string
+  namespace: string
+  chart: Chart
+  values: JsonObject
+}
+
+/**
+ * The chart's CRDs and objects. Nothing is written, and Helm keeps no record of a release.
+ *
+ * @param connection gives the chart `lookup` and the cluster's capabilities. Every rendered kind must then be served.
+ */
+export function template(
+  release: Release,
+  connection: Connection | undefined,
+  signal: AbortSignal,
+): Promise<KubeObject[]> {
+  return inWorkspace(signal, async (workspace) => {
+    const { name, namespace, chart, values } = release
+    await workspace.write('chart.tgz', chart.archive)
+    // Helm reads JSON as YAML, which forbids some characters that JSON leaves as they are.
+    await workspace.write(
+      'values.json',
+      JSON.stringify(values).replace(/[\u007f-\u009f\u2028\u2029\ufeff-\uffff]/g, unicodeEscape),
+    )
+    // An upgrade also spares us Helm's check that it owns the live objects.
+    const args = ['template', name, './chart.tgz', `--namespace=${namespace}`, '--values=values.json', '--is-upgrade']
+    const output = await workspace.helm([
+      ...args,
+      '--include-crds',
+      '--skip-tests',
+      ...(connection ? await clusterAccess(connection, workspace) : []),
+    ])
+    return parseOutput(output)
+  })
+}
+
+async function clusterAccess(connection: Connection, { write, helm }: Workspace): Promise<string[]> {
+  await write(KUBECONFIG_FILE, await kubeconfigOf(connection))
+  // Helm 3 asks the cluster for its capabilities only with --validate, which Helm 4 refuses beside --dry-run.
+  const isHelm3 = (await helm(['version', '--short'])).startsWith('v3.')
+  return ['--dry-run=server', '--disable-openapi-validation', ...(isHelm3 ? ['--validate'] : [])]
+}
+
+function parseOutput(output: string): KubeObject[] {
+  try {
+    return parseManifests(output, 'output').map(({ object }) => object)
+  } catch (error) {
+    if (!(error instanceof ManifestError)) throw error
+    const [, line = '', problem = error.message] = /^output:(\d+): (.*)/s.exec(error.message) ?? []
+    const source = output.split('\n', Number(line)).findLast((text) => text.startsWith('# Source: '))
+    throw new HelmError(`${source?.replace('# Source: ', '') ?? "the chart's output"}: ${problem}`)
+  }
+}

@@ -1,0 +1,63 @@
+import { Secret } from '../../../kube/kinds.ts'
+import { decodeData } from '../../../kube/secrets.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
+import { InvalidInput } from '../../../runtime/problems.ts'
+import { type ChartSpec, type DaprInstance, OFFICIAL_CHART } from '../api.ts'
+import { loadChart } from '../helm/load.ts'
+import { type Chart, type ChartSource, isExactVersion, type Login } from '../helm/source.ts'
+import { DEFAULT_CHART_VERSION, type Settings } from '../settings.ts'
+
+/** What the status gives as the repository of the default chart, as the Go operator's does. */
+export const DEFAULT_REPO_NAME = 'embedded'
+
+export async function resolveChart(
+  instance: DaprInstance,
+  { daprChart, daprChartRepo }: Settings,
+  context: RenderContext<DaprInstance>,
+): Promise<Chart> {
+  const load = (source: ChartSource, input: unknown = source): Promise<Chart> =>
+    context.compute({ doing: describeLoad(source), input, run: (signal) => loadChart(source, signal) })
+  const { chart } = instance.spec
+  if (!chart && daprChart) return load({ path: daprChart })
+  if (!chart) return load({ repo: daprChartRepo, name: OFFICIAL_CHART, version: DEFAULT_CHART_VERSION })
+
+  const { repo, name, secret } = chart
+  const version = chart.version?.trim() || undefined
+  const asked = { repo, name, version, login: secret ? await readLogin(secret, context) : undefined }
+  if (isExactVersion(version)) return load(asked)
+  // The input leaves out the version that is settled on, or storing it would load the same chart again.
+  const edit = version && instance.metadata.generation
+  return load({ ...asked, version: settledVersion(instance, chart) ?? version }, { ...asked, edit })
+}
+
+/** An unset version stays for good. A range stays until the next edit, so that a restart upgrades nothing. */
+function settledVersion({ metadata, status }: DaprInstance, { repo, name, version }: ChartSpec): string | undefined {
+  if (status?.chart?.repo !== repo || status.chart.name !== name) return undefined
+  const applied = status.conditions?.some(
+    ({ type, status, observedGeneration }) =>
+      type === 'Reconciled' && status === 'True' && observedGeneration === metadata.generation,
+  )
+  return !version?.trim() || applied ? status.chart.version : undefined
+}
+
+function describeLoad(source: ChartSource): string {
+  if ('path' in source) return 'loading the chart that --dapr-chart names'
+  return `fetching chart ${source.name} from ${source.repo}`
+}
+
+async function readLogin(name: string, context: RenderContext<DaprInstance>): Promise<Login> {
+  const path = ['spec', 'chart', 'secret']
+  const secret = await context.get(Secret, name)
+  if (!secret) {
+    const message = `there is no Secret ${name} in this namespace. Create it, with the keys username and password`
+    throw new InvalidInput('MissingSecret', { path, message })
+  }
+  const data = decodeData(secret.data)
+  const read = (key: string): string => {
+    // A value that was made from a file ends with its line break.
+    const value = data[key]?.replace(/^\ufeff|[\r\n]+$/g, '')
+    if (!value) throw new InvalidInput('InvalidSecret', { path, message: `the Secret ${name} needs the key ${key}` })
+    return value
+  }
+  return { username: read('username'), password: read('password') }
+}

@@ -1,0 +1,92 @@
+import { type JsonObject, withoutNulls } from '../../../kube/json.ts'
+import * as kinds from '../../../kube/kinds.ts'
+import { describe, isKind, isSameType, type Kind, type KubeObject, type StringMap } from '../../../kube/objects.ts'
+import { WORKLOAD_KINDS } from '../../../kube/workloads.ts'
+import { claimingName, outlivingOwner } from '../../../runtime/children/marks.ts'
+import type { RenderContext } from '../../../runtime/controller.ts'
+import type { DaprInstance } from '../api.ts'
+import type { Release } from '../helm/template.ts'
+import { keepGenerated } from './generated.ts'
+import type { Rendering } from './rendering.ts'
+import { isTrustBundle, keepCaBundles, keepTrustBundle, withConversionIn } from './trust.ts'
+import { givesTrustBundle } from './values.ts'
+
+/** The kinds in which a live value can take the place of a rendered one. */
+export const STATEFUL_KINDS: Kind[] = [
+  kinds.CustomResourceDefinition,
+  kinds.Secret,
+  kinds.ConfigMap,
+  kinds.MutatingWebhookConfiguration,
+  kinds.ValidatingWebhookConfiguration,
+  ...WORKLOAD_KINDS,
+]
+
+const LABEL = 'helm.operator.dapr.io/release'
+
+export function releaseLabels({ metadata: { name, namespace = '' } }: DaprInstance): StringMap {
+  return { [`${LABEL}.name`]: name, [`${LABEL}.namespace`]: namespace }
+}
+
+/** Turns Helm's output into children. It runs in every pass, since the live objects change while the output does not. */
+export function chartChildren(
+  instance: DaprInstance,
+  release: Release,
+  { objects, again }: Rendering,
+  context: RenderContext<DaprInstance>,
+): Promise<KubeObject[]> {
+  const hooks = objects.filter(isHook)
+  if (hooks.length > 0)
+    context.warn([], `Helm hooks are not run, so these are left out: ${hooks.map(describe).join(', ')}`)
+  // The chart aims its secret reader at `default` unasked, and the Go operator has always moved it.
+  const moved = objects.filter(
+    ({ metadata }) => metadata.namespace && ![release.namespace, 'default'].includes(metadata.namespace),
+  )
+  if (moved.length > 0)
+    context.warn([], `made in ${release.namespace}, and not where the chart says: ${moved.map(describe).join(', ')}`)
+
+  const childOf = async (object: KubeObject): Promise<KubeObject> => {
+    const kind = STATEFUL_KINDS.find((candidate) => isSameType(candidate, object))
+    const live = kind && (await context.current(kind, object.metadata.name))
+    const twin = again?.find((other) => isSameType(other, object) && other.metadata.name === object.metadata.name)
+    const settled = applicable(keepGenerated(object, twin, live))
+    return labelled(protect(settled, live, release), instance, release)
+  }
+  return Promise.all(objects.filter((object) => !isHook(object)).map(childOf))
+}
+
+function isHook({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.['helm.sh/hook'] !== undefined
+}
+
+/** A template leaves a null wherever it has nothing to say. In an apply, that would claim the field and clear it. */
+function applicable(rendered: KubeObject): KubeObject {
+  const { status: _, ...object } = withoutNulls(rendered as KubeObject & { status?: JsonObject })
+  return object
+}
+
+function protect(object: KubeObject, live: KubeObject | undefined, { namespace, values }: Release): KubeObject {
+  if (isTrustBundle(object)) return keepTrustBundle(object, live, givesTrustBundle(values))
+  // A CRD that an earlier installation has left holds users' resources, so deleting it is no way out of a name clash.
+  if (isKind<KubeObject>(kinds.CustomResourceDefinition, object))
+    return claimingName(withConversionIn(keepCaBundles(object, live), namespace))
+  const { kind, metadata } = object as KubeObject
+  const stays = kind.startsWith('PersistentVolume') || metadata.annotations?.['helm.sh/resource-policy'] === 'keep'
+  return stays ? outlivingOwner(keepCaBundles(object, live)) : keepCaBundles(object, live)
+}
+
+/** On top-level metadata only, so that they roll no pod. A CRD gets no generation, so that an edit does not write it. */
+function labelled(object: KubeObject, instance: DaprInstance, { chart }: Release): KubeObject {
+  const generation = isKind(kinds.CustomResourceDefinition, object)
+    ? undefined
+    : String(instance.metadata.generation ?? 1)
+  const labels = {
+    ...object.metadata.labels,
+    ...releaseLabels(instance),
+    ...(generation && { [`${LABEL}.generation`]: generation }),
+    [`${LABEL}.version`]: chart.version
+      .replaceAll('+', '_')
+      .slice(0, 63)
+      .replace(/[-_.]+$/, ''),
+  }
+  return { ...object, metadata: { ...object.metadata, labels } }
+}

@@ -1,0 +1,22 @@
+import { defineController } from '../../runtime/controller.ts'
+import { defineOperator } from '../../runtime/operator.ts'
+import { DaprCruiseControl } from './api.ts'
+import { controlPlaneController } from './control-plane.ts'
+import { instanceController } from './instance/controller.ts'
+import { settingsSchema } from './settings.ts'
+
+/** The Go operator has the kind and no controller for it. */
+const cruiseControlController = defineController({
+  for: DaprCruiseControl,
+  owns: [],
+  validatesAtAdmission: false,
+  isUnmanaged: () => true,
+  render: () => [],
+})
+
+export const dapr = defineOperator({
+  name: 'dapr',
+  settings: settingsSchema,
+  runsHelm: true,
+  controllers: (settings) => [instanceController(settings), controlPlaneController(settings), cruiseControlController],
+})
