@@ -4,7 +4,7 @@ import { Client } from '../kube/client.ts'
 import type { Connection } from '../kube/connection.ts'
 import { needsConversion } from './api/kind.ts'
 import { Caches } from './cache/caches.ts'
-import type { Controller } from './controller.ts'
+import { type Controller, hasWebhooks } from './controller.ts'
 import { EventRecorder } from './events.ts'
 import { GrantChecker } from './grants.ts'
 import type { Logger } from './log.ts'
@@ -58,7 +58,10 @@ export async function runControllers(controllers: Controller[], options: Manager
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })
-  if (options.webhooks) {
+  if (
+    options.webhooks &&
+    controllers.some((controller) => hasWebhooks(controller) || needsConversion(controller.for))
+  ) {
     const kinds = controllers.map((controller) => controller.for)
     const routes = new Map(
       controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),

@@ -7,8 +7,8 @@ import { basename, join } from 'node:path'
 import { afterEach, beforeEach, expect, it } from 'vitest'
 import { temporaryDir } from '../../test/support/process.ts'
 import { ProcessGroup } from './processes.ts'
-import { findPrograms } from './programs.ts'
-import { downloadReleases } from './releases.ts'
+import { findPrograms, provideHelm } from './programs.ts'
+import { downloadHelm, downloadReleases } from './releases.ts'
 
 let dir, processes, server, options, requests, tampered
 
@@ -16,6 +16,7 @@ let dir, processes, server, options, requests, tampered
 function release(path) {
   const name = basename(path)
   const sha256 = (content) => createHash('sha256').update(content).digest('hex')
+  if (name.startsWith('helm-')) return helmRelease(name, sha256)
   if (name.endsWith('.sha256')) return sha256(name.replace('.sha256', ''))
   if (name !== 'SHA256SUMS' && !name.endsWith('.tar.gz')) return name === tampered ? 'something else' : name
   const folder = `etcd-${path.split('/').at(-2)}-linux-${process.arch === 'x64' ? 'amd64' : process.arch}`
@@ -28,6 +29,15 @@ function release(path) {
   return name === 'SHA256SUMS'
     ? `${sha256('other')}  etcd-windows.zip\n${sha256(archive)}  ${folder}.tar.gz\n`
     : archive
+}
+
+function helmRelease(name, sha256) {
+  const [folder] = /linux-[^.]+/.exec(name)
+  if (!name.endsWith('.sha256sum')) return readFileSync(join(dir.path, 'helm.tgz'))
+  mkdirSync(join(dir.path, folder))
+  writeFileSync(join(dir.path, folder, 'helm'), '#!/bin/sh\necho helm', { mode: 0o755 })
+  execFileSync('tar', ['-czf', 'helm.tgz', folder], { cwd: dir.path })
+  return `${sha256(readFileSync(join(dir.path, 'helm.tgz')))}  ${name.replace('.sha256sum', '')}\n`
 }
 
 beforeEach(async () => {
@@ -69,6 +79,14 @@ it('downloads what PATH lacks, once', async () => {
   requests = 0
   expect(await findPrograms(options)).toEqual(programs)
   expect(requests).toBe(0)
+})
+
+it('adds Helm to a cache that has the rest, and puts it on PATH', async () => {
+  const programs = await findPrograms(options)
+  const origins = { helm: `http://127.0.0.1:${server.address().port}` }
+  const env = await provideHelm({ ...options, download: (target, rest) => downloadHelm(target, { ...rest, origins }) })
+  expect(execFileSync('helm', { env, encoding: 'utf8' })).toBe('helm\n')
+  expect(await findPrograms(options)).toEqual(programs)
 })
 
 it('keeps nothing of a download that fails its checksum', async () => {

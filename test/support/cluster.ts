@@ -69,7 +69,7 @@ export async function connectCluster(dir = inject('sandboxDir')) {
 
     /** A fresh namespace, with the usual calls bound to it. Hand edits go through kubectl, under its field managers. */
     async namespace(metadata = {}) {
-      const namespace = `test-${randomUUID().slice(0, 8)}`
+      const namespace = metadata.name ?? `test-${randomUUID().slice(0, 8)}`
       await client.create(Namespace, make(Namespace, { name: namespace, ...metadata }, {}))
       const scope = {
         name: namespace,

@@ -100,7 +100,7 @@ export class Children {
     await requireAll(foundations, (child) => this.#applyOne(child, adoptionLabels))
     this.#requireServed(foundations, children)
     if (this.#options.triesFirst)
-      await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind)))
+      await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind, adoptionLabels)))
 
     const failures: Failure[] = []
     const applyAll = async (group: Child[]): Promise<void> => {
@@ -182,15 +182,15 @@ export class Children {
     }
   }
 
-  #context(kind: Kind): ApplyContext {
+  #context(kind: Kind, adoptionLabels?: StringMap): ApplyContext {
     const { client, owner, signal } = this.#options
     const { store, watcher } = this.#cache(kind)
     if (watcher.obstacle) throw new Error(watcher.obstacle.message)
-    return { client, kind, store, owner, signal }
+    return { client, kind, store, owner, adoptionLabels, signal }
   }
 
   async #applyOne({ kind, object }: Child, adoptionLabels?: StringMap): Promise<void> {
-    const applied = await applyChild(object, { ...this.#context(kind), adoptionLabels })
+    const applied = await applyChild(object, this.#context(kind, adoptionLabels))
     if (applied !== 'Unchanged') this.#options.onChange(applied, object)
   }
 

@@ -5,7 +5,7 @@ metadata:
 spec:
   group: stand-in.keelson.dev
   scope: Namespaced
-  names: {kind: Setting, plural: settings}
+  names: { kind: Setting, plural: settings }
   versions:
     - name: v1
       served: true
@@ -17,4 +17,4 @@ spec:
             spec:
               type: object
               properties:
-                logAsJson: {type: boolean}
+                logAsJson: { type: boolean }

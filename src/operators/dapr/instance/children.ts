@@ -8,7 +8,7 @@ import type { DaprInstance } from '../api.ts'
 import type { Release } from '../helm/template.ts'
 import { keepGenerated } from './generated.ts'
 import type { Rendering } from './rendering.ts'
-import { isTrustBundle, keepCaBundles, keepTrustBundle, withConversionIn } from './trust.ts'
+import { isTrustBundle, keepCaBundles, keepTrustBundle, TRUST_BUNDLE, withConversionIn, withRootOf } from './trust.ts'
 import { givesTrustBundle } from './values.ts'
 
 /** The kinds in which a live value can take the place of a rendered one. */
@@ -49,7 +49,9 @@ export function chartChildren(
     const live = kind && (await context.current(kind, object.metadata.name))
     const twin = again?.find((other) => isSameType(other, object) && other.metadata.name === object.metadata.name)
     const settled = applicable(keepGenerated(object, twin, live))
-    return labelled(protect(settled, live, release), instance, release)
+    const isNewHalf = kind === kinds.ConfigMap && isTrustBundle(object) && !live
+    const seeded = isNewHalf ? withRootOf(await context.current(kinds.Secret, TRUST_BUNDLE), settled) : settled
+    return labelled(protect(seeded, live, release), instance, release)
   }
   return Promise.all(objects.filter((object) => !isHook(object)).map(childOf))
 }

@@ -5,6 +5,7 @@
 import { isRecord, type Path, valueAt } from '../../../kube/json.ts'
 import * as kinds from '../../../kube/kinds.ts'
 import { isKind, type KubeObject } from '../../../kube/objects.ts'
+import { decodeData } from '../../../kube/secrets.ts'
 import { ownsField } from '../../../runtime/children/field-ownership.ts'
 import { claimingName, holdingGenerated } from '../../../runtime/children/marks.ts'
 
@@ -30,6 +31,13 @@ export function keepTrustBundle(rendered: KubeObject, live: KubeObject | undefin
   const data = entries.length > 0 ? Object.fromEntries(entries) : undefined
   // One that is there already, with whatever labels, is the root that the sidecars trust.
   return claimingName(holdingGenerated({ ...rendered, data }))
+}
+
+/** Sentry also mints a new root if the ConfigMap lacks the public half, as a new one would beside an existing Secret. */
+export function withRootOf(secret: KubeObject | undefined, configMap: KubeObject): KubeObject {
+  const root = dataOf(secret)['ca.crt']
+  if (typeof root !== 'string') return configMap
+  return { ...configMap, data: { ...decodeData({ 'ca.crt': root }), ...dataOf(configMap) } } as KubeObject
 }
 
 function dataOf(object: KubeObject | undefined): Record<string, unknown> {
