@@ -28,7 +28,7 @@ afterAll(() => sandbox?.stop())
 const writes = () =>
   cluster
     .audit()
-    .filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))
+    .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef?.resource !== 'leases')
     .map(({ verb, requestURI }) => `${verb} ${requestURI}`)
 
 /** Does something, then waits until a pass that began afterwards has finished for each of the named collectors. */

@@ -1,10 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import * as z from 'zod'
 import type { Controller } from '../runtime/controller.ts'
-import type { Operator } from '../runtime/operator.ts'
+import type { Operator, WatchSettings } from '../runtime/operator.ts'
 
-export interface OperatorFlags extends Record<string, unknown> {
+export interface OperatorFlags extends WatchSettings, Record<string, unknown> {
   operators?: string[]
+  takeover?: boolean
+  /** Each as OPERATOR=NAME. */
+  oldLease?: string[]
 }
 
 export function addConnectionFlags(command: Command): void {
@@ -73,9 +76,20 @@ export function configure(
       return { operator, settings: data }
     })
   return {
-    controllers: chosen.flatMap(({ operator, settings }) => operator.controllers(settings)),
+    controllers: chosen.flatMap(({ operator, settings }) => {
+      const predecessor = predecessorOf(operator, flags)
+      return operator.controllers(settings).map((controller) => ({ ...controller, predecessor }))
+    }),
     notices: chosen.flatMap(({ operator, settings }) => operator.notices?.(settings) ?? []),
   }
+}
+
+function predecessorOf({ name, replaces }: Operator, flags: OperatorFlags): Controller['predecessor'] {
+  const known = flags.takeover === false ? undefined : replaces?.(flags)
+  const named = (flags.oldLease ?? [])
+    .filter((given) => given.startsWith(`${name}=`))
+    .map((given) => given.slice(name.length + 1))
+  return known && { ...known, name, leases: [...known.leases, ...named] }
 }
 
 export function positiveInteger(value: string): number {

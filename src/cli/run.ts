@@ -13,8 +13,9 @@ import {
   type OperatorFlags,
   positiveInteger,
 } from './flags.ts'
+import { addInstallationFlags, electionOf, type InstallationFlags, installationOf } from './installation-flags.ts'
 
-interface RunFlags extends OperatorFlags, ConnectOptions {
+interface RunFlags extends OperatorFlags, InstallationFlags, ConnectOptions {
   logLevel: (typeof LOG_LEVELS)[number]
   maxConcurrentReconciles: number
   healthProbeBindAddress?: Address | false
@@ -46,6 +47,7 @@ export function addRunCommand(program: Command, operators: Operator[]): void {
     .option('--trust-authors', 'grant the RBAC rules that a resource needs without checking that its author holds them')
     .addOption(new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'))
     .action((flags: RunFlags) => run(operators, flags))
+  addInstallationFlags(command, operators)
   addSettingFlags(command, operators, { fromEnvironment: true })
 }
 
@@ -63,8 +65,12 @@ async function run(operators: Operator[], flags: RunFlags): Promise<void> {
   const log = createLogger(flags.logLevel)
   const { controllers, notices } = configure(operators, flags)
   for (const notice of notices) log.warn({ notice }, 'a setting has no effect')
+  const connection = await connect(flags, process.env)
   await runControllers(controllers, {
-    connection: await connect(flags, process.env),
+    connection,
+    election: electionOf(flags, connection.namespace),
+    installation: await installationOf(flags, connection),
+    oldLeaseNamespaces: flags.oldLeaseNamespace,
     log,
     signal: stop.signal,
     workers: flags.maxConcurrentReconciles,

@@ -1,4 +1,4 @@
-import { once } from 'node:events'
+import { once, setMaxListeners } from 'node:events'
 import { delimiter, dirname } from 'node:path'
 import { Command } from 'commander'
 import { pause } from '../kube/backoff.ts'
@@ -58,6 +58,7 @@ async function sandbox(operators: Operator[], runFlags: string[], flags: Sandbox
   // npm passes Ctrl-C on although the terminal has sent it already, so a second signal must not cut the clean-up short.
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort(new Error('interrupted')))
   const { signal } = interrupt
+  setMaxListeners(0, signal)
 
   const { withSandbox } = await import('../sandbox/sandbox.ts')
   const operatorCommand = flags.operator
@@ -157,7 +158,7 @@ function instructions({ dir, kubectl }: Sandbox, hasOperator: boolean): string {
     '',
     `  export KUBECONFIG=${quoted(dir.kubeconfig)}`,
     ...(onPath ? [] : [`  export PATH="$PATH":${quoted(dirname(kubectl))}`]),
-    '  kubectl get lokistacks,otelcol,pods',
+    '  kubectl get lokistacks,otelcol,grafana-operator,pods',
     '',
     ...(hasOperator ? [`The operator logs to ${dir.operatorLog}.`] : []),
     'Press Ctrl-C to stop.',

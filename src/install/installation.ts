@@ -3,17 +3,17 @@ import { binding } from '../kube/bindings.ts'
 import * as kinds from '../kube/kinds.ts'
 import { make } from '../kube/kinds.ts'
 import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
-import { crdName, customResourceDefinition } from '../runtime/api/crd.ts'
-import { needsConversion } from '../runtime/api/kind.ts'
+import { customResourceDefinition } from '../runtime/api/crd.ts'
 import { type Controller, hasWebhooks } from '../runtime/controller.ts'
-import { controllerRules, ruleFor } from '../runtime/rbac.ts'
-import { admissionPath, WEBHOOKS_NAME } from '../runtime/webhooks/paths.ts'
+import { rulesFor } from '../runtime/rbac.ts'
+import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
+import { admissionPath, webhooksName } from '../runtime/webhooks/paths.ts'
 import { atPath } from '../runtime/webhooks/registration.ts'
 
 export const OPERATOR_NAMESPACE = 'keelson-system'
 export const OPERATOR_ACCOUNT = 'keelson'
 
-const WATCH_AND_PATCH = ['list', 'watch', 'patch']
+const WEBHOOKS_NAME = webhooksName(DEFAULT_INSTALLATION)
 
 export function crds(controllers: Controller[]): KubeObject[] {
   return controllers.map((controller) => customResourceDefinition(controller.for))
@@ -23,24 +23,13 @@ export function crds(controllers: Controller[]): KubeObject[] {
 export function accountAndRights(controllers: Controller[]): KubeObject[] {
   const clusterWide = { name: OPERATOR_ACCOUNT }
   const local = { name: OPERATOR_ACCOUNT, namespace: OPERATOR_NAMESPACE }
-  const converted = controllers
-    .filter((controller) => needsConversion(controller.for))
-    .map((controller) => crdName(controller.for))
-  const rules = [
-    ...controllerRules(controllers),
-    ruleFor(kinds.MutatingWebhookConfiguration, WATCH_AND_PATCH, { names: [WEBHOOKS_NAME] }),
-    ruleFor(kinds.ValidatingWebhookConfiguration, WATCH_AND_PATCH, { names: [WEBHOOKS_NAME] }),
-    // An empty list of names would mean every CRD.
-    ...(converted.length > 0 ? [ruleFor(kinds.CustomResourceDefinition, ['patch'], { names: converted })] : []),
-  ]
+  const { cluster, watched, home } = rulesFor(controllers, { name: DEFAULT_INSTALLATION })
   return [
     make(kinds.Namespace, { name: OPERATOR_NAMESPACE }, {}),
     make(kinds.ServiceAccount, local, {}),
-    make(kinds.ClusterRole, clusterWide, { rules }),
+    make(kinds.ClusterRole, clusterWide, { rules: [...cluster, ...watched] }),
     make(kinds.ClusterRoleBinding, clusterWide, binding(kinds.ClusterRole, OPERATOR_ACCOUNT, local)),
-    make(kinds.Role, local, {
-      rules: [ruleFor(kinds.Secret, [...WATCH_AND_PATCH, 'create'], { names: [WEBHOOKS_NAME] })],
-    }),
+    make(kinds.Role, local, { rules: home }),
     make(kinds.RoleBinding, local, binding(kinds.Role, OPERATOR_ACCOUNT, local)),
   ]
 }

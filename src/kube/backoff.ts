@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { setTimeout } from 'node:timers/promises'
 
 /** The wait before the next try, after `failures` failures in a row. */
@@ -13,4 +14,9 @@ export function reconnectDelay(failures: number): number {
 /** Waits, or returns early once `signal` aborts. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   await setTimeout(ms, undefined, { signal }).catch(() => {})
+}
+
+/** Resolves once `signal` has aborted. */
+export async function aborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, 'abort')
 }

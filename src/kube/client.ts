@@ -66,9 +66,10 @@ export class Client {
   readonly connection: Connection
   readonly transport: Transport
 
-  constructor(connection: Connection) {
+  /** @param beforeWrite may throw, to stop a write at the last moment */
+  constructor(connection: Connection, beforeWrite?: () => void) {
     this.connection = connection
-    this.transport = new Transport(connection)
+    this.transport = new Transport(connection, beforeWrite)
   }
 
   /** Resolves to undefined when the object does not exist. */

@@ -2,6 +2,7 @@ import type { IValidatingWebhookConfiguration } from 'kubernetes-models/admissio
 import type { IDaemonSet, IDeployment, IStatefulSet } from 'kubernetes-models/apps/v1'
 import type { ISubjectAccessReview } from 'kubernetes-models/authorization.k8s.io/v1'
 import type { IHorizontalPodAutoscaler } from 'kubernetes-models/autoscaling/v2'
+import type { ILease } from 'kubernetes-models/coordination.k8s.io/v1'
 import type { IEndpointSlice } from 'kubernetes-models/discovery.k8s.io/v1'
 import type { IIngress, INetworkPolicy } from 'kubernetes-models/networking.k8s.io/v1'
 import type { IPodDisruptionBudget } from 'kubernetes-models/policy/v1'
@@ -44,6 +45,7 @@ const ADMISSION = 'admissionregistration.k8s.io/v1'
 export const ConfigMap = namespaced<core.IConfigMap>('v1', 'ConfigMap', 'configmaps')
 export const EndpointSlice = namespaced<IEndpointSlice>('discovery.k8s.io/v1', 'EndpointSlice', 'endpointslices')
 export const Event = namespaced<core.IEvent>('v1', 'Event', 'events')
+export const Lease = namespaced<ILease>('coordination.k8s.io/v1', 'Lease', 'leases')
 export const Namespace = clusterScoped<core.INamespace>('v1', 'Namespace', 'namespaces')
 export const Node = clusterScoped<core.INode>('v1', 'Node', 'nodes')
 export const PersistentVolume = clusterScoped<core.IPersistentVolume>('v1', 'PersistentVolume', 'persistentvolumes')
@@ -107,6 +109,7 @@ export const PrometheusRule = namespaced<Foreign>('monitoring.coreos.com/v1', 'P
 export const Route = namespaced<Foreign>('route.openshift.io/v1', 'Route', 'routes')
 export const ServiceMonitor = namespaced<Foreign>('monitoring.coreos.com/v1', 'ServiceMonitor', 'servicemonitors')
 
+export type Lease = ObjectOf<typeof Lease>
 export type Secret = ObjectOf<typeof Secret>
 export type Pod = ObjectOf<typeof Pod>
 export type WebhookConfiguration = ObjectOf<typeof ValidatingWebhookConfiguration>

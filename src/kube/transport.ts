@@ -27,10 +27,12 @@ const MAX_RESET_RETRIES = 3
 /** HTTP to one API server: pooled connections, credentials, and the retries that are safe for any caller. */
 export class Transport {
   readonly #connection: Connection
+  readonly #beforeWrite?: () => void
   #requests?: Promise<http.Agent>
   #streams?: Promise<http.Agent>
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, beforeWrite?: () => void) {
+    this.#beforeWrite = beforeWrite
     this.#connection = connection
   }
 
@@ -61,6 +63,7 @@ export class Transport {
     let refused: Credentials | undefined
     for (let retries = 0; ; retries++) {
       const credentials = await this.#connection.credentials(refused)
+      if (request.method !== 'GET') this.#beforeWrite?.()
       const response = await send(this.#connection.server, request, credentials, agent)
       const code = response.statusCode ?? 0
       if (code < 300) return response

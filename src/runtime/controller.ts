@@ -6,6 +6,7 @@ import type { Condition, StatedCondition } from './api/conditions.ts'
 import type { CommonStatus, CustomKind, Resource } from './api/kind.ts'
 import type { Findings, InvalidInput, NotYet, Problem } from './problems.ts'
 import type { SyncContext } from './sync/context.ts'
+import type { Predecessor } from './takeover/predecessor.ts'
 
 export interface OwnedKind extends Kind {
   readonly optional?: boolean
@@ -21,6 +22,7 @@ export function optional(kind: Kind): OwnedKind {
 
 export interface ReadKind extends Kind {
   readonly cachedBy?: string
+  readonly inShard?: boolean
   view?(object: KubeObject): unknown
 }
 
@@ -35,6 +37,11 @@ export function cached(kind: Kind, selector: LabelSelector = {}): ReadKind {
 /** Like `cached`, for a reader that depends on only a part of each object. A change to the rest wakes nobody. */
 export function viewed<T extends KubeObject>(kind: Kind<T>, view: (object: T) => unknown): ReadKind {
   return { ...cached(kind), view }
+}
+
+/** For a `cached` kind of resource that is of use only if this very installation reconciles it. No others can be read. */
+export function inShard(kind: ReadKind): ReadKind {
+  return { ...kind, inShard: true }
 }
 
 export interface ListQuery {
@@ -141,6 +148,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   patches?: readonly Kind[]
   /** Rights beyond those, such as the ones that `grants` hands on. */
   permissions?: IPolicyRule[]
+  /** While that operator leads, this controller does nothing. It comes from `Operator.replaces`. */
+  predecessor?: Predecessor
   /** Stored on a resource before its first cluster-scoped child, or at once if there is `finalize`. Default `keelson.dev/cleanup`. */
   finalizer?: string
 

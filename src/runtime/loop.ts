@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
+import { aborted } from '../kube/backoff.ts'
 import { messageOf } from '../kube/errors.ts'
 import { sameJson } from '../kube/json.ts'
 import { groupKind, type KubeObject, keyOf } from '../kube/objects.ts'
@@ -35,14 +36,14 @@ export class ControlLoop {
   readonly #settled: Promise<unknown>
   readonly #readers = new Map<string, Reader>()
   readonly #passes = new Set<AbortController>()
-  #stopped = false
+  #term?: AbortSignal
 
   constructor(controller: Controller, options: LoopOptions) {
     const { client, caches, workers } = options
     this.#controller = controller
     this.#options = options
     this.#queue = new WorkQueue({ workers, process: (key) => this.#pass(key) })
-    this.#resources = caches.objects(controller.for)
+    this.#resources = caches.resources(controller.for)
     this.#resources.store.subscribe((change) => this.#resourceChanged(change))
 
     const owned = controller.owns.map((kind) => caches.children(kind))
@@ -52,9 +53,23 @@ export class ControlLoop {
     this.#settled = Promise.all([this.#resources, ...owned, ...read].map(({ watcher }) => watcher.settled))
   }
 
-  /** Resolves once the caches have synced and passes run. */
-  async start(): Promise<void> {
-    await this.#settled
+  /** Runs passes, once the caches have synced, until `term` aborts. They are then cancelled and waited for, and so are their effects. */
+  async run(term: AbortSignal): Promise<void> {
+    await Promise.race([this.#settled, aborted(term)])
+    if (term.aborted) return
+    this.#announce()
+    this.#term = term
+    const cancel = (): void => {
+      for (const pass of this.#passes) pass.abort()
+    }
+    term.addEventListener('abort', cancel, { once: true })
+    await this.#queue.runUntil(term)
+    for (const { releases } of this.#readers.values()) for (const release of releases) release()
+    this.#readers.clear()
+    this.#wakeAll()
+  }
+
+  #announce(): void {
     const { kind } = this.#controller.for
     const { obstacle } = this.#resources.watcher
     const hint = obstacle?.cause === 'absent' ? 'keelson crds | kubectl apply -f -' : undefined
@@ -65,15 +80,6 @@ export class ControlLoop {
         { controller: kind, resources: this.#resources.store.values().length },
         'controller started',
       )
-    this.#queue.start()
-  }
-
-  /** Cancels the running passes and waits for them. */
-  async stop(): Promise<void> {
-    this.#stopped = true
-    const drained = this.#queue.stop()
-    for (const pass of this.#passes) pass.abort()
-    await drained
   }
 
   #follow({ store, watcher }: Cache): void {
@@ -123,7 +129,7 @@ export class ControlLoop {
     const earlierReads = this.#readers.get(key)?.releases ?? []
     this.#readers.delete(key)
     try {
-      if (stored && !this.#stopped) await this.#reconcile(key, stored)
+      if (stored && !this.#term?.aborted) await this.#reconcile(key, stored)
     } catch (error) {
       // The retry is moments away, and will want the effects that this pass did not get as far as asking for.
       if (isStale(error)) this.#readers.get(key)?.releases.push(...earlierReads.splice(0))
@@ -162,7 +168,7 @@ export class ControlLoop {
       }).run()
       log.debug('pass finished')
     } catch (error) {
-      if (isStale(error) || this.#stopped) log.debug({ error: messageOf(error) }, 'pass was interrupted')
+      if (isStale(error) || this.#term?.aborted) log.debug({ error: messageOf(error) }, 'pass was interrupted')
       else
         log.error(
           { error: pass.signal.aborted ? `no end after ${PASS_DEADLINE_MS / 1000} s` : messageOf(error) },

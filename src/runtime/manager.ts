@@ -1,15 +1,18 @@
-import { once } from 'node:events'
-import { pause } from '../kube/backoff.ts'
+import { setMaxListeners } from 'node:events'
+import { aborted, pause } from '../kube/backoff.ts'
 import { Client } from '../kube/client.ts'
 import type { Connection } from '../kube/connection.ts'
 import { needsConversion } from './api/kind.ts'
 import { Caches } from './cache/caches.ts'
 import { type Controller, hasWebhooks } from './controller.ts'
+import { Election, type ElectionOptions } from './election/election.ts'
 import { EventRecorder } from './events.ts'
 import { GrantChecker } from './grants.ts'
+import { leaderWork } from './leadership.ts'
 import type { Logger } from './log.ts'
-import { ControlLoop } from './loop.ts'
 import { createProbeServer } from './probes.ts'
+import { hasNamespacedChildren } from './rbac.ts'
+import { DEFAULT_INSTALLATION, type Installation } from './scope.ts'
 import { type Address, close, listen } from './serving.ts'
 import { Effects } from './sync/effects.ts'
 import { admissionRoutes } from './webhooks/admission.ts'
@@ -31,6 +34,12 @@ export interface ManagerOptions {
   webhooks?: Address
   /** Lets a resource grant rights without a check that its author holds them. Default false. */
   trustAuthors?: boolean
+  /** Default: one named keelson, for the whole cluster. */
+  installation?: Installation
+  /** Without this, the process leads from the start, and must be the only one. */
+  election?: ElectionOptions
+  /** Where predecessors' Leases count. Default everywhere. */
+  oldLeaseNamespaces?: string[]
 }
 
 export const DEFAULT_WORKERS = 8
@@ -38,8 +47,9 @@ const EVENT_FLUSH_MS = 2000
 
 /** Runs controllers until `signal` aborts, and resolves when all has stopped. An unreachable API server is waited for. */
 export async function runControllers(controllers: Controller[], options: ManagerOptions): Promise<void> {
-  const { connection, log, signal, workers = DEFAULT_WORKERS } = options
-  const stopRequested = signal.aborted ? Promise.resolve() : once(signal, 'abort')
+  const { connection, log, signal, workers = DEFAULT_WORKERS, installation = { name: DEFAULT_INSTALLATION } } = options
+  const stopRequested = aborted(signal)
+  setMaxListeners(0, signal)
 
   // Readiness waits for the webhooks alone. Filling a cache may need our own conversion webhook, which an unready pod is not sent.
   let webhooks: Webhooks | undefined
@@ -49,11 +59,15 @@ export async function runControllers(controllers: Controller[], options: Manager
   })
   if (options.probes) await listen(probes, options.probes, 'probes')
 
-  const client = new Client(connection)
-  // A write that waits for our own webhook holds a connection, so reviews have a pool of their own.
+  // What any replica may do has a pool of its own, since a pass's write that waits for our own webhook holds a connection.
   const reviewClient = new Client(connection)
-  const caches = new Caches(client, log)
-  const events = new EventRecorder(client, log)
+  const client = new Client(connection, () => election?.assertLeading())
+  const caches = new Caches(client, log, {
+    ...installation,
+    namespacedChildren: hasNamespacedChildren(controllers, installation),
+  })
+  const election: Election | undefined = options.election && new Election(options.election, connection, caches, log)
+  const events = new EventRecorder(reviewClient, log)
   const effects = new Effects()
   const grants = options.trustAuthors
     ? undefined
@@ -67,27 +81,39 @@ export async function runControllers(controllers: Controller[], options: Manager
       controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),
     )
     const server = new WebhookServer(routes.set(CONVERSION_PATH, conversionRoute(kinds)), options.webhooks, log)
-    const converted = kinds.filter(needsConversion)
+    const converted = kinds.filter((kind) => kind.olderVersions?.length)
     webhooks = {
       server,
-      registration: new Registration({ client, caches, log, server, namespace: connection.namespace, converted }),
+      registration: new Registration({
+        client: reviewClient,
+        installation: installation.name,
+        caches,
+        log,
+        server,
+        namespace: connection.namespace,
+        converted,
+      }),
     }
   }
-  const loops = controllers.map(
-    (controller) => new ControlLoop(controller, { client, caches, events, effects, grants, workers, log }),
-  )
+  const { oldLeaseNamespaces } = options
+  const services = { client, caches, events, effects, grants, workers, log }
+  const lead = leaderWork(controllers, {
+    ...services,
+    installation,
+    home: connection.namespace,
+    election,
+    oldLeaseNamespaces,
+  })
 
   log.info({ server: connection.server, controllers: controllers.map((controller) => controller.for.kind) }, 'starting')
-  const run = async (): Promise<void> => {
-    // Passes need the key with which admission signs grants.
-    await webhooks?.registration.start()
-    await Promise.all([...loops.map((loop) => loop.start()), stopRequested])
-  }
   try {
-    await Promise.race([run(), stopRequested])
+    // Passes need the key with which admission signs grants.
+    await Promise.race([webhooks?.registration.start(), stopRequested])
+    await (election ? election.tenure.during(signal, lead) : lead(signal))
   } finally {
     log.info('stopping')
-    await Promise.all([...loops.map((loop) => loop.stop()), effects.stop(), webhooks?.registration.stop()])
+    await Promise.all([effects.stop(), webhooks?.registration.stop()])
+    await election?.resign()
     await within(EVENT_FLUSH_MS, events.flush())
     await caches.stop()
     await webhooks?.server.close()

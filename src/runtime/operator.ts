@@ -1,5 +1,13 @@
 import type * as z from 'zod'
 import type { Controller } from './controller.ts'
+import type { Predecessor } from './takeover/predecessor.ts'
+
+/** The scope as the user wrote it. */
+export interface WatchSettings {
+  watchNamespace?: string
+  watchNamespaceSelector?: string
+  watchLabelSelectors?: string
+}
 
 /** Controllers that are switched on together, and the settings that they share. */
 export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
@@ -13,6 +21,8 @@ export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
   runsHelm?: boolean
   /** What `run` should log at its start, such as a setting that it cannot honour. */
   notices?(settings: z.output<Settings>): string[]
+  /** The operator that this one takes over from. Its Lease may be named for what it watches. */
+  replaces?(watched: WatchSettings): Omit<Predecessor, 'name'>
   controllers(settings: z.output<Settings>): Controller[]
 }
 

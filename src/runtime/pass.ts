@@ -312,7 +312,7 @@ export class Pass {
 
   async #patch(patch: JsonPatchOperation[] | object, subresource?: string): Promise<void> {
     const { client, caches, controller, signal } = this.#options
-    const { store } = caches.objects(controller.for)
+    const { store } = caches.resources(controller.for)
     this.#stored = trim(await client.patch(controller.for, this.#stored.metadata, patch, { subresource, signal }))
     store.recordWrite(this.#stored)
   }

@@ -1,4 +1,4 @@
-import { backoffDelay } from '../kube/backoff.ts'
+import { aborted, backoffDelay } from '../kube/backoff.ts'
 
 /** A `change` is something that just happened. `backlog` is work that nobody is waiting for: a restart's list, a retry. */
 export type Priority = 'change' | 'backlog'
@@ -55,7 +55,8 @@ export class WorkQueue {
       this.#delayed.delete(key)
       this.add(key, 'backlog')
     }, delayMs)
-    this.#delayed.set(key, { at, timer })
+    // What a standby has put off must not keep its process from ending.
+    this.#delayed.set(key, { at, timer: this.#state === 'new' ? timer.unref() : timer })
   }
 
   isRunning(key: string): boolean {
@@ -65,6 +66,16 @@ export class WorkQueue {
   resetBackoff(key: string): void {
     clearTimeout(this.#failing.get(key)?.retry)
     this.#failing.delete(key)
+  }
+
+  /** Runs until `term` aborts, and resolves once what is running has returned. Keys are kept for the next term. */
+  async runUntil(term: AbortSignal): Promise<void> {
+    if (!term.aborted) this.start()
+    await aborted(term)
+    await this.stop()
+    this.#delayed.clear()
+    this.#failing.clear()
+    this.#state = 'new'
   }
 
   /** Starts nothing more, and resolves once what is running has returned. */

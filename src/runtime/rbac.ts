@@ -1,9 +1,20 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import { compareText } from '../kube/json.ts'
-import { Event, SubjectAccessReview } from '../kube/kinds.ts'
+import {
+  CustomResourceDefinition,
+  Event,
+  Lease,
+  MutatingWebhookConfiguration,
+  Secret,
+  SubjectAccessReview,
+  ValidatingWebhookConfiguration,
+} from '../kube/kinds.ts'
 import { groupOf, type Kind } from '../kube/objects.ts'
+import { crdName } from './api/crd.ts'
 import { DEFINING_KINDS } from './cache/caches.ts'
 import type { Controller } from './controller.ts'
+import type { Installation, Scope } from './scope.ts'
+import { webhooksName } from './webhooks/paths.ts'
 
 const READ = ['get', 'list', 'watch']
 
@@ -16,24 +27,68 @@ export function ruleFor(
   return { apiGroups: [groupOf(kind)], resources, resourceNames: names, verbs }
 }
 
-/** The cluster-wide rules that these controllers need, worked out from what they declare. */
-export function controllerRules(controllers: Controller[]): IPolicyRule[] {
-  return mergeRules([
-    ruleFor(Event, ['create', 'patch']),
-    ...DEFINING_KINDS.map((kind) => ruleFor(kind, ['list', 'watch'])),
-    ...controllers.flatMap((controller) => [
-      ruleFor(controller.for, [...READ, 'patch']),
-      ruleFor(controller.for, ['patch'], { subresource: 'status' }),
-      // Where owner references are policed, as on OpenShift, blockOwnerDeletion needs this.
-      ruleFor(controller.for, ['update'], { subresource: 'finalizers' }),
-      ...controller.owns.map((kind) => ruleFor(kind, [...READ, 'create', 'patch', 'delete'])),
-      ...(controller.reads ?? []).map((kind) => ruleFor(kind, READ)),
-      ...(controller.patches ?? []).map((kind) => ruleFor(kind, ['patch'])),
-      ...(controller.grants ? [ruleFor(SubjectAccessReview, ['create'])] : []),
-      ...(controller.ownsAnyKind ? [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }] : []),
-      ...(controller.permissions ?? []),
-    ]),
-  ])
+/** What an installation needs, worked out from what its controllers declare. */
+export interface Rights {
+  /** For what has no namespace, and for predecessors' Leases, which may be in any. */
+  cluster: IPolicyRule[]
+  /** For each watched namespace. */
+  watched: IPolicyRule[]
+  /** For the operator's own namespace. */
+  home: IPolicyRule[]
+}
+
+export function rulesFor(controllers: Controller[], installation: Installation): Rights {
+  const rights: Rights = { cluster: [], watched: [], home: [] }
+  const allow = (kind: Kind, verbs: string[], more?: Parameters<typeof ruleFor>[2]): void => {
+    // An empty list of names would mean every object.
+    if (more?.names?.length !== 0) rights[kind.namespaced ? 'watched' : 'cluster'].push(ruleFor(kind, verbs, more))
+  }
+  const onlyNamespaced = hasNamespacedChildren(controllers, installation)
+  allow(Event, ['create', 'patch'])
+  for (const kind of DEFINING_KINDS) allow(kind, ['list', 'watch'])
+  for (const controller of controllers) {
+    allow(controller.for, [...READ, 'patch'])
+    allow(controller.for, ['patch'], { subresource: 'status' })
+    // Where owner references are policed, as on OpenShift, blockOwnerDeletion needs this.
+    allow(controller.for, ['update'], { subresource: 'finalizers' })
+    for (const kind of controller.owns.filter(({ namespaced }) => namespaced || !onlyNamespaced))
+      allow(kind, [...READ, 'create', 'patch', 'delete'])
+    for (const kind of controller.reads ?? []) allow(kind, READ)
+    for (const kind of controller.patches ?? []) allow(kind, ['patch'])
+    if (controller.grants) allow(SubjectAccessReview, ['create'])
+    if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
+    rights.watched.push(
+      ...(controller.permissions ?? []).filter((rule) => !installation.namespaces || !rule.nonResourceURLs),
+    )
+  }
+
+  const predecessors = controllers.flatMap(({ predecessor }) => predecessor ?? [])
+  const ours = webhooksName(installation.name)
+  for (const kind of [MutatingWebhookConfiguration, ValidatingWebhookConfiguration]) {
+    allow(kind, ['list', 'watch'])
+    allow(kind, ['patch'], {
+      names: [...new Set([ours, ...predecessors.flatMap(({ webhookConfigurations = [] }) => webhookConfigurations)])],
+    })
+  }
+  const converted = controllers
+    .filter((controller) => controller.for.olderVersions?.length)
+    .map((controller) => crdName(controller.for))
+  allow(CustomResourceDefinition, ['patch'], { names: converted })
+  allow(CustomResourceDefinition, ['patch'], { names: installation.namespaces ? [] : converted, subresource: 'status' })
+  const oldLeases = [...new Set(predecessors.flatMap(({ leases }) => leases))]
+  if (oldLeases.length > 0) rights.cluster.push(ruleFor(Lease, [...READ, 'patch'], { names: oldLeases }))
+  rights.home.push(
+    ruleFor(Secret, ['list', 'watch', 'patch', 'create'], { names: [ours] }),
+    ruleFor(Lease, [...READ, 'patch'], { names: [installation.name] }),
+    // A create names no object for RBAC to go by.
+    ruleFor(Lease, ['create']),
+  )
+  return { cluster: mergeRules(rights.cluster), watched: mergeRules(rights.watched), home: rights.home }
+}
+
+/** Whether children without a namespace are beyond this installation. One that may make anything has no use for that limit. */
+export function hasNamespacedChildren(controllers: Controller[], { namespaces }: Scope): boolean {
+  return namespaces !== undefined && !controllers.some(({ ownsAnyKind }) => ownsAnyKind)
 }
 
 /** One rule for each group and set of verbs, in a fixed order, so that a reviewer can read the result. */

@@ -12,6 +12,7 @@ import { ignoring } from '../kube/errors.ts'
 import { ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject } from '../kube/objects.ts'
 import { type Controller, hasWebhooks } from '../runtime/controller.ts'
+import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
 import { type ControlPlane, freePort, LOOPBACK, type SandboxContext } from './control-plane.ts'
 import { waitFor } from './wait.ts'
 
@@ -57,6 +58,9 @@ export async function startOperator(
     `--kubeconfig=${kubeconfig}`,
     `--webhook-bind-address=${LOOPBACK}:${webhookPort}`,
     `--health-probe-bind-address=${probes}`,
+    // It is restarted only once it has died, and so need not wait for its own Lease to run out.
+    '--leader-elect-identity=sandbox',
+    `--installation=${DEFAULT_INSTALLATION}`,
   ]
   processes.start({
     name: OPERATOR_PROCESS,

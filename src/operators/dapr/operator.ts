@@ -18,5 +18,6 @@ export const dapr = defineOperator({
   name: 'dapr',
   settings: settingsSchema,
   runsHelm: true,
+  replaces: () => ({ leases: ['9aa9f118.dapr.io'] }),
   controllers: (settings) => [instanceController(settings), controlPlaneController(settings), cruiseControlController],
 })

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { defineOperator } from '../../runtime/operator.ts'
 import { contentController } from './content/controller.ts'
 import { instanceController } from './instance/controller.ts'
@@ -19,6 +20,16 @@ import { serviceAccount } from './types/service-account.ts'
 export const grafana = defineOperator({
   name: 'grafana',
   settings: settingsSchema,
+  replaces: ({ watchNamespace = '', watchNamespaceSelector = '', watchLabelSelectors = '' }) => ({
+    leases: [
+      // Recent releases name it for what they watch. The other two are those of the first releases of version 5, and of version 4.
+      ...['', watchNamespace + watchNamespaceSelector + watchLabelSelectors].map(
+        (scope) => `grafana-operator-${createHash('sha256').update(scope).digest('hex')}`,
+      ),
+      'f75f3bba.integreatly.org',
+      '2c0156f0.integreatly.org',
+    ],
+  }),
   controllers: (settings) => [
     instanceController(settings),
     contentController(folder, settings),

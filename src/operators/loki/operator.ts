@@ -7,5 +7,9 @@ export const loki = defineOperator({
   name: 'loki',
   settings: settingsSchema,
   notices: ({ config }) => config.unused.map((field) => `Keelson does not act on ${field} in the file of --config`),
+  replaces: () => ({
+    leases: ['loki-operator.grafana.com'],
+    webhookConfigurations: ['loki-operator-validating-webhook-configuration'],
+  }),
   controllers: (settings) => [stackController(settings), ...ruleControllers(settings.config.gates)],
 })

@@ -5,5 +5,14 @@ import { settingsSchema } from './settings.ts'
 export const openTelemetry = defineOperator({
   name: 'opentelemetry',
   settings: settingsSchema,
+  replaces: () => ({
+    leases: ['9f7554c3.opentelemetry.io'],
+    webhookConfigurations: [
+      'mutating-webhook-configuration',
+      'validating-webhook-configuration',
+      'mutation',
+      'validation',
+    ].map((name) => `opentelemetry-operator-${name}`),
+  }),
   controllers: (settings) => [collectorController(settings)],
 })

@@ -2,24 +2,34 @@ import { setMaxListeners } from 'node:events'
 import type { Client } from '../../kube/client.ts'
 import { sameJson } from '../../kube/json.ts'
 import { APIService, CustomResourceDefinition } from '../../kube/kinds.ts'
-import { groupOf, type Kind, type KubeObject, versionOf } from '../../kube/objects.ts'
+import { groupOf, type Kind, type KubeObject, type ObjectName, versionOf } from '../../kube/objects.ts'
 import type { WatchEvent } from '../../kube/watch.ts'
 import { crdName } from '../api/crd.ts'
 import { OWNER_UID_LABEL, ownerOf } from '../children/marks.ts'
 import type { ReadKind } from '../controller.ts'
 import type { Logger } from '../log.ts'
+import type { Scope } from '../scope.ts'
 import { Reads, serverSource, storeSource } from './reads.ts'
 import { Store } from './store.ts'
+import { WatchGroup } from './watch-group.ts'
 import { Watcher, type WatchScope } from './watcher.ts'
 
 export interface Cache<T extends KubeObject = KubeObject> {
   store: Store<T>
-  watcher: Watcher<T>
+  watcher: WatchGroup<T>
 }
 
 export interface ReadCache<T extends KubeObject = KubeObject> {
   reads: Reads<T>
-  watcher: Watcher<T>
+  watcher: WatchGroup<T>
+}
+
+/** A watch that names no namespace covers those of the scope, unless it is for `everywhere`. */
+type Query = WatchScope & { everywhere?: boolean }
+
+export interface CacheScope extends Scope {
+  /** Children that have no namespace are neither watched nor made. */
+  namespacedChildren?: boolean
 }
 
 const CHANGES_AS_METADATA: WatchScope = { changesOnly: true, metadataOnly: true }
@@ -34,6 +44,7 @@ function looksSame(a: KubeObject, b: KubeObject, view: (object: KubeObject) => u
 
 /** Every watch of the process. Those who ask for the same thing share one. */
 export class Caches {
+  readonly scope: CacheScope
   readonly #client: Client
   readonly #log: Logger
   readonly #stop = new AbortController()
@@ -42,7 +53,8 @@ export class Caches {
   readonly #views: ReadKind['view'][] = []
   readonly #running: Promise<void>[] = []
 
-  constructor(client: Client, log: Logger) {
+  constructor(client: Client, log: Logger, scope: CacheScope = {}) {
+    this.scope = scope
     this.#client = client
     this.#log = log
     setMaxListeners(0, this.#stop.signal)
@@ -50,25 +62,41 @@ export class Caches {
       this.#watch<KubeObject>(kind, CHANGES_AS_METADATA, (event) => this.#definitionChanged(event))
   }
 
-  /** Whole objects: all of a kind, or those in `scope`. */
-  objects<T extends KubeObject>(kind: Kind<T>, scope: WatchScope = {}): Cache<T> {
-    return this.#once(kind, JSON.stringify(scope), () => {
+  /** Whole objects: all of a kind, or those that `query` picks. */
+  objects<T extends KubeObject>(kind: Kind<T>, query: Query = {}): Cache<T> {
+    return this.#once(kind, JSON.stringify(query), () => {
       const store = new Store<T>(ownerOf)
-      return { store, watcher: this.#watch(kind, scope, (event) => store.handle(event)) }
+      return { store, watcher: this.#watch(kind, query, (event, namespace) => store.handle(event, namespace)) }
     })
+  }
+
+  named<T extends KubeObject>(kind: Kind<T>, { namespace, name }: ObjectName): Cache<T> {
+    return this.objects(kind, { namespace, fieldSelector: `metadata.name=${name}` })
+  }
+
+  /** The resources that this installation reconciles. */
+  resources<T extends KubeObject>(kind: Kind<T>): Cache<T> {
+    return this.objects(kind, { labelSelector: this.scope.labelSelector })
   }
 
   /** Only the objects that bear our mark, indexed by owner. */
   children<T extends KubeObject>(kind: Kind<T>): Cache<T> {
-    return this.objects(kind, { labelSelector: OWNER_UID_LABEL })
+    if (kind.namespaced || !this.scope.namespacedChildren) return this.objects(kind, { labelSelector: OWNER_UID_LABEL })
+    const message = `this installation of Keelson is limited to namespaces, and so makes no ${kind.kind}`
+    return this.#once(kind, 'withheld', () => ({
+      store: new Store<T>(),
+      watcher: new WatchGroup(kind, [], { cause: 'forbidden', message }),
+    }))
   }
 
   /** Unless the kind is `cached`, it is watched as metadata, of which nothing is stored, and objects are fetched on demand. */
   reads<T extends KubeObject>(kind: Kind<T> & ReadKind): ReadCache<T> {
     if (kind.view && !this.#views.includes(kind.view)) this.#views.push(kind.view)
-    return this.#once(kind, `reads ${kind.cachedBy} ${this.#views.indexOf(kind.view)}`, () => {
+    return this.#once(kind, `reads ${kind.cachedBy} ${kind.inShard} ${this.#views.indexOf(kind.view)}`, () => {
       if (kind.cachedBy !== undefined) {
-        const { store, watcher } = this.objects<T>(kind, { labelSelector: kind.cachedBy || undefined })
+        const { store, watcher } = kind.inShard
+          ? this.resources<T>(kind)
+          : this.objects<T>(kind, { labelSelector: kind.cachedBy || undefined })
         const reads = new Reads(storeSource(store), 'coalesced')
         store.subscribe(({ previous, current }) => {
           const unnoticed = previous && current && kind.view && looksSame(previous, current, kind.view)
@@ -77,7 +105,7 @@ export class Caches {
         })
         return { reads, watcher }
       }
-      const reads = new Reads(serverSource<T>(this.#client, kind), 'now')
+      const reads = new Reads(serverSource<T>(this.#client, kind, this.scope), 'now')
       const watcher = this.#watch<T>(kind, CHANGES_AS_METADATA, (event) => {
         if (event.type === 'listed') reads.invalidateAll()
         if ('object' in event) reads.changed(event.object)
@@ -97,11 +125,21 @@ export class Caches {
     return this.#shared.get(key) as C
   }
 
-  #watch<T extends KubeObject>(kind: Kind<T>, scope: WatchScope, handle: (event: WatchEvent<T>) => void): Watcher<T> {
-    const watcher = new Watcher(this.#client, this.#log, kind, scope, handle)
-    this.#watchers.push(watcher)
-    this.#running.push(watcher.run(this.#stop.signal))
-    return watcher
+  #watch<T extends KubeObject>(
+    kind: Kind<T>,
+    { everywhere, ...query }: Query,
+    handle: (event: WatchEvent<T>, namespace?: string) => void,
+  ): WatchGroup<T> {
+    const namespaces = kind.namespaced
+      ? (!query.namespace && !everywhere && this.scope.namespaces) || [query.namespace]
+      : [undefined]
+    const watchers = namespaces.map(
+      (namespace) =>
+        new Watcher(this.#client, this.#log, kind, { ...query, namespace }, (event) => handle(event, namespace)),
+    )
+    this.#watchers.push(...watchers)
+    this.#running.push(...watchers.map((watcher) => watcher.run(this.#stop.signal)))
+    return new WatchGroup(kind, watchers)
   }
 
   #definitionChanged(event: WatchEvent<KubeObject>): void {

@@ -4,6 +4,7 @@ import { compareText } from '../../kube/json.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectName } from '../../kube/objects.ts'
 import { formatSelector, matchesSelector } from '../../kube/selectors.ts'
 import type { ScopedQuery } from '../render.ts'
+import { covers, type Scope } from '../scope.ts'
 import { type Store, trim } from './store.ts'
 
 export type Urgency = 'now' | 'coalesced'
@@ -31,21 +32,26 @@ export interface ReadSource<T> {
   list(query: ScopedQuery): Promise<T[]>
 }
 
+/** What is outside the scope counts as absent. */
 export function serverSource<T extends KubeObject>(
   client: Client,
   kind: Kind<T>,
+  scope: Scope,
   { signal }: RequestOptions = {},
 ): ReadSource<T> {
   return {
     async get(name) {
-      const found = await client.get(kind, name, { signal })
+      const found = covers(scope, name.namespace) ? await client.get(kind, name, { signal }) : undefined
       return found && trim(found)
     },
-    async list({ namespace, selector }) {
-      const list = await client
-        .list(kind, { namespace, labelSelector: formatSelector(selector), signal })
-        .catch(ignoring(404))
-      return list?.items.map(trim) ?? []
+    async list({ namespace: asked, selector }) {
+      const namespaces = (kind.namespaced && asked === undefined && scope.namespaces?.toSorted(compareText)) || [asked]
+      const lists = namespaces
+        .filter((namespace) => covers(scope, namespace))
+        .map((namespace) =>
+          client.list(kind, { namespace, labelSelector: formatSelector(selector), signal }).catch(ignoring(404)),
+        )
+      return (await Promise.all(lists)).flatMap((list) => list?.items.map(trim) ?? [])
     },
   }
 }

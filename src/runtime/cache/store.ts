@@ -9,6 +9,13 @@ export interface Change<T> {
   source: 'list' | 'watch' | 'write'
 }
 
+interface Progress {
+  /** The watch has delivered whatever is older. */
+  version: string
+  /** Set while a list is on its way, which may be older than these writes. */
+  writtenDuringList?: Set<string>
+}
+
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 /** Drops what no pass reads. kubectl's annotation also holds a Secret's values. */
@@ -24,7 +31,7 @@ export function trim<T extends KubeObject>(object: T): T {
 }
 
 /**
- * The objects of one watch, together with the answers to our own writes. An answer is stored at once and older events
+ * The objects of a watch, or of one for each of several namespaces, together with the answers to our own writes. An answer is stored at once and older events
  * are skipped, so a pass never sees the world as it was before its predecessor wrote. Objects must not be modified.
  */
 export class Store<T extends KubeObject> {
@@ -32,10 +39,8 @@ export class Store<T extends KubeObject> {
   readonly #index = new Map<string, Set<T>>()
   readonly #indexBy?: (object: T) => string | undefined
   readonly #listeners: ((change: Change<T>) => void)[] = []
-  /** How far the watch has come. It has delivered whatever is older. */
-  #version = ''
-  /** Set while a list is on its way, which may be older than these writes. */
-  #writtenDuringList?: Set<string>
+  /** By namespace, or under the empty name for a watch of all. */
+  readonly #watches = new Map<string, Progress>()
 
   constructor(indexBy?: (object: T) => string | undefined) {
     this.#indexBy = indexBy
@@ -59,8 +64,9 @@ export class Store<T extends KubeObject> {
 
   /** Takes the server's answer to a write of ours. */
   recordWrite(object: T): void {
-    if (compareVersions(object.metadata.resourceVersion, this.#version) <= 0 || !this.#isNews(object)) return
-    this.#writtenDuringList?.add(keyOf(object.metadata))
+    const progress = this.#watches.get(object.metadata.namespace ?? '') ?? this.#watches.get('')
+    if (compareVersions(object.metadata.resourceVersion, progress?.version) <= 0 || !this.#isNews(object)) return
+    progress?.writtenDuringList?.add(keyOf(object.metadata))
     this.#set(keyOf(object.metadata), trim(object), 'write')
   }
 
@@ -75,30 +81,34 @@ export class Store<T extends KubeObject> {
     )
   }
 
-  handle(event: WatchEvent<T>): void {
+  /** @param namespace the one that the event's watch is limited to */
+  handle(event: WatchEvent<T>, namespace = ''): void {
+    const progress = this.#watches.get(namespace) ?? { version: '' }
+    this.#watches.set(namespace, progress)
     if (event.type === 'listing') {
-      this.#writtenDuringList = new Set()
+      progress.writtenDuringList = new Set()
     } else if (event.type === 'listed') {
-      this.#replace(event.items, event.resourceVersion)
+      this.#replace(event.items, event.resourceVersion, namespace, progress)
     } else if (event.type !== 'failed') {
-      this.#version = event.object.metadata.resourceVersion ?? ''
+      progress.version = event.object.metadata.resourceVersion ?? ''
       const key = keyOf(event.object.metadata)
       if (event.type === 'changed' && this.#isNews(event.object)) this.#set(key, trim(event.object), 'watch')
       // The write that removes a last finalizer is answered with the version that its deletion carries.
-      if (event.type === 'deleted' && !this.#isAhead(key, this.#version)) this.#set(key, undefined, 'watch')
+      if (event.type === 'deleted' && !this.#isAhead(key, progress.version)) this.#set(key, undefined, 'watch')
     }
   }
 
-  #replace(items: T[], version: string): void {
+  #replace(items: T[], version: string, namespace: string, progress: Progress): void {
     const listed = new Map(items.map((item) => [keyOf(item.metadata), item]))
-    for (const key of new Set([...this.#objects.keys(), ...listed.keys()])) {
-      if (this.#writtenDuringList?.has(key) && this.#isAhead(key, version)) continue
+    const known = [...this.#objects.keys()].filter((key) => !namespace || key.startsWith(`${namespace}/`))
+    for (const key of new Set([...known, ...listed.keys()])) {
+      if (progress.writtenDuringList?.has(key) && this.#isAhead(key, version)) continue
       const item = listed.get(key)
       if (item?.metadata.resourceVersion !== this.#objects.get(key)?.metadata.resourceVersion)
         this.#set(key, item && trim(item), 'list')
     }
-    this.#version = version
-    this.#writtenDuringList = undefined
+    progress.version = version
+    progress.writtenDuringList = undefined
   }
 
   #isNews({ metadata }: T): boolean {

@@ -28,7 +28,7 @@ export class Watcher<T extends KubeObject> {
   constructor(client: Client, log: Logger, kind: Kind<T>, scope: WatchScope, handle: (event: WatchEvent<T>) => void) {
     this.kind = kind
     this.#client = client
-    this.#log = log.child({ kind: kind.kind })
+    this.#log = log.child({ kind: kind.kind, namespace: scope.namespace })
     this.#scope = scope
     this.#handle = handle
     this.settled = new Promise((resolve) => this.#listeners.push(resolve))

@@ -30,7 +30,7 @@ export function selfOf(
   controller: Controller,
   { client, caches }: { client: Client; caches: Caches },
 ): Self {
-  const { store } = caches.objects(controller.for)
+  const { store } = caches.resources(controller.for)
   const latest = (): Resource => {
     const stored = store.get(keyOf({ namespace, name }))
     if (!stored || stored.metadata.uid !== uid) throw new Error(`${kind} ${name} has been deleted`)

@@ -1,7 +1,9 @@
 import { groupOf, type Kind, versionOf } from '../../kube/objects.ts'
 
 /** The name of both webhook configurations, and of the Secret that holds their certificates. */
-export const WEBHOOKS_NAME = 'keelson-webhooks'
+export function webhooksName(installation: string): string {
+  return `${installation}-webhooks`
+}
 
 export const CONVERSION_PATH = '/convert'
 

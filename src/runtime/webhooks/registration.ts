@@ -5,6 +5,7 @@ import { hasCode, messageOf } from '../../kube/errors.ts'
 import { sameJson } from '../../kube/json.ts'
 import {
   CustomResourceDefinition,
+  type Foreign,
   MutatingWebhookConfiguration,
   make,
   Secret,
@@ -13,13 +14,14 @@ import {
 import { type Kind, type KubeObject, keyOf, type ObjectOf, type StringMap } from '../../kube/objects.ts'
 import { decodeData, encodeData } from '../../kube/secrets.ts'
 import { crdName } from '../api/crd.ts'
-import type { CustomKind } from '../api/kind.ts'
+import { type CustomKind, needsConversion } from '../api/kind.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import { ONLY_IF_ABSENT } from '../children/apply.ts'
 import type { Logger } from '../log.ts'
 import { WorkQueue } from '../queue.ts'
 import { renewCertificates } from './certificates.ts'
-import { CONVERSION_PATH, WEBHOOKS_NAME } from './paths.ts'
+import { CONVERTER_ANNOTATION, converterOf, convertsByWebhook, oldStoredVersions } from './converter.ts'
+import { CONVERSION_PATH, webhooksName } from './paths.ts'
 import type { WebhookServer } from './server.ts'
 
 const CHECK_EVERY_MS = 3_600_000
@@ -30,6 +32,7 @@ export interface RegistrationOptions {
   caches: Caches
   log: Logger
   server: WebhookServer
+  installation: string
   /** Where the Secret lives. */
   namespace: string
   /** The kinds that have more than one version. */
@@ -42,6 +45,7 @@ export interface RegistrationOptions {
  */
 export class Registration {
   readonly #options: RegistrationOptions
+  readonly #name: string
   readonly #queue = new WorkQueue({ workers: 1, process: () => this.#attempt() })
   readonly #secret: Cache<ObjectOf<typeof Secret>>
   readonly #configurations: Cache<ObjectOf<typeof ValidatingWebhookConfiguration>>[]
@@ -52,17 +56,15 @@ export class Registration {
 
   constructor(options: RegistrationOptions) {
     const named = <T extends KubeObject>(kind: Kind<T>, name: string): Cache<T> => {
-      const cache = options.caches.objects(kind, {
-        namespace: options.namespace,
-        fieldSelector: `metadata.name=${name}`,
-      })
-      cache.store.subscribe(({ source }) => source !== 'write' && this.#queue.add(WEBHOOKS_NAME))
+      const cache = options.caches.named(kind, { namespace: kind.namespaced ? options.namespace : undefined, name })
+      cache.store.subscribe(({ source }) => source !== 'write' && this.#queue.add(this.#name))
       return cache
     }
     this.#options = options
-    this.#secret = named(Secret, WEBHOOKS_NAME)
+    this.#name = webhooksName(options.installation)
+    this.#secret = named(Secret, this.#name)
     this.#configurations = [ValidatingWebhookConfiguration, MutatingWebhookConfiguration].map((kind) =>
-      named(kind, WEBHOOKS_NAME),
+      named(kind, this.#name),
     )
     this.#crds = options.converted.map((kind) => named(CustomResourceDefinition, crdName(kind)))
   }
@@ -79,7 +81,7 @@ export class Registration {
   /** Resolves after the first attempt, whatever came of it. */
   async start(): Promise<void> {
     await Promise.all([this.#secret, ...this.#configurations, ...this.#crds].map(({ watcher }) => watcher.settled))
-    await this.#attempt().catch(() => this.#queue.add(WEBHOOKS_NAME))
+    await this.#attempt().catch(() => this.#queue.add(this.#name))
     this.#queue.start()
   }
 
@@ -92,7 +94,7 @@ export class Registration {
     try {
       await this.#register()
       this.#problem = undefined
-      this.#queue.addAfter(WEBHOOKS_NAME, CHECK_EVERY_MS)
+      this.#queue.addAfter(this.#name, CHECK_EVERY_MS)
     } catch (error) {
       this.#problem &&= messageOf(error)
       if (!hasCode(error, 409))
@@ -103,16 +105,16 @@ export class Registration {
 
   async #register(): Promise<void> {
     const { namespace, server, log } = this.#options
-    const secret = this.#secret.store.get(keyOf({ namespace, name: WEBHOOKS_NAME }))
+    const secret = this.#secret.store.get(keyOf({ namespace, name: this.#name }))
     const stored = decodeData(secret?.data)
     this.#signingKey = stored[SIGNING_KEY] ?? this.#signingKey
     const targets = this.#configurations
-      .flatMap(({ store }) => store.get(WEBHOOKS_NAME)?.webhooks ?? [])
+      .flatMap(({ store }) => store.get(this.#name)?.webhooks ?? [])
       .map(({ clientConfig }) => clientConfig)
     const [target] = targets
     if (!target) {
       const cause =
-        this.#configurations[0]?.watcher.obstacle?.message ?? `no webhook configuration is named ${WEBHOOKS_NAME}`
+        this.#configurations[0]?.watcher.obstacle?.message ?? `no webhook configuration is named ${this.#name}`
       if (this.#problem) log.warn({ cause }, 'admission is off; mistakes will show in the status')
       // The CRDs may still send conversions here.
       if (stored['tls.crt'] && stored['tls.key'])
@@ -131,7 +133,7 @@ export class Registration {
   /** Guarded by version, so that of two replicas one wins and the other takes the winner's certificates. */
   async #store(data: StringMap, resourceVersion = ONLY_IF_ABSENT): Promise<void> {
     const { client, namespace, log } = this.#options
-    const secret = make(Secret, { namespace, name: WEBHOOKS_NAME, resourceVersion }, { data: encodeData(data) })
+    const secret = make(Secret, { namespace, name: this.#name, resourceVersion }, { data: encodeData(data) })
     this.#secret.store.recordWrite(await client.apply(Secret, secret, { signal: this.#stop.signal }))
     log.info({ secret: keyOf(secret.metadata) }, 'issued webhook certificates')
   }
@@ -139,10 +141,12 @@ export class Registration {
   async #publish(caBundle: string, target: IWebhookClientConfig): Promise<void> {
     const clientConfig = { ...atPath(target, CONVERSION_PATH), caBundle }
     const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } }
-    for (const cache of this.#crds) {
-      const [crd] = cache.store.values()
-      if (crd && !sameJson(crd.spec.conversion, conversion))
-        await this.#set(cache, crd, { '/spec/conversion': conversion })
+    for (const [index, kind] of this.#options.converted.entries()) {
+      const cache = this.#crds[index]
+      const [crd] = cache?.store.values() ?? []
+      if (!cache || !crd) continue
+      const isNeeded = needsConversion(kind) || oldStoredVersions(crd, kind).length > 0
+      await this.#convertBy(isNeeded ? conversion : { strategy: 'None' }, crd, cache)
     }
     for (const cache of this.#configurations) {
       const [configuration] = cache.store.values()
@@ -150,6 +154,25 @@ export class Registration {
       const bundles = configuration.webhooks.map((_, index) => [`/webhooks/${index}/clientConfig/caBundle`, caBundle])
       await this.#set(cache, configuration, Object.fromEntries(bundles))
     }
+  }
+
+  /** Somebody else's webhook stays until the leader has marked the CRD as ours. */
+  async #convertBy(conversion: object, crd: Foreign, cache: Cache<Foreign>): Promise<void> {
+    const { installation } = this.#options
+    const isTheirs = convertsByWebhook(crd) && converterOf(crd) !== installation
+    if (isTheirs || sameJson(crd.spec.conversion, conversion)) return
+    const { resourceVersion } = crd.metadata
+    const metadata = { resourceVersion, annotations: { [CONVERTER_ANNOTATION]: installation } }
+    if (converterOf(crd) !== installation)
+      cache.store.recordWrite(
+        await this.#options.client.patch(
+          CustomResourceDefinition,
+          crd.metadata,
+          { metadata },
+          { signal: this.#stop.signal },
+        ),
+      )
+    await this.#set(cache, crd, { '/spec/conversion': conversion })
   }
 
   async #set<T extends KubeObject>(

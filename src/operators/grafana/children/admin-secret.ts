@@ -3,7 +3,7 @@ import { fromSecret } from '../../../kube/env.ts'
 import { make, Secret } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { encodeData } from '../../../kube/secrets.ts'
-import { holdingGenerated } from '../../../runtime/children/marks.ts'
+import { claimingName, holdingGenerated, outlivesOwner, outlivingOwner } from '../../../runtime/children/marks.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
 import { type Blueprint, childMetadata, isForeign } from './blueprint.ts'
 
@@ -15,7 +15,7 @@ export function adminVariables({ spec, names }: Blueprint) {
   return [ADMIN_USER, ADMIN_PASSWORD].map((key) => fromSecret(key, names.adminSecret, key))
 }
 
-/** Each key comes from the config, else from the live Secret, else it is made. A user's own Secret is only read. */
+/** Each key comes from the config, else from the live Secret, else it is made. A user's own Secret gains the keys that it lacks, and stays theirs. */
 export async function adminSecret(blueprint: Blueprint, context: RenderContext): Promise<KubeObject | undefined> {
   const { spec, names } = blueprint
   if (spec.disableDefaultAdminSecret) return undefined
@@ -32,6 +32,8 @@ export async function adminSecret(blueprint: Blueprint, context: RenderContext):
     ...(await keyOf(ADMIN_PASSWORD, admin_password, newPassword)),
   }
   const isComplete = Object.entries(data).every(([key, value]) => live?.data?.[key] === value)
-  if (live && isComplete && isForeign(live, blueprint)) return undefined
-  return holdingGenerated(make(Secret, childMetadata(blueprint, 'adminSecret'), { data }))
+  const isTheirs = live !== undefined && isForeign(live, blueprint)
+  if (isTheirs && isComplete) return undefined
+  const secret = holdingGenerated(make(Secret, childMetadata(blueprint, 'adminSecret'), { data }))
+  return isTheirs || (live && outlivesOwner(live)) ? outlivingOwner(claimingName(secret)) : secret
 }

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../../kube/objects.ts'
 import { matchesSelector } from '../../../kube/selectors.ts'
 import type { Resource } from '../../../runtime/api/kind.ts'
-import { type ReadContext, viewed } from '../../../runtime/controller.ts'
+import { inShard, type ReadContext, viewed } from '../../../runtime/controller.ts'
 import { labelSelector } from '../api/common.ts'
 import type { ContentSpec } from '../api/content.ts'
 import { Grafana } from '../api/grafana.ts'
@@ -10,10 +10,12 @@ import type { Audience } from './sync.ts'
 import type { Instance } from './type.ts'
 
 /** Without the ledger, or every entry that one resource adds would wake all the others. */
-export const INSTANCES = viewed(Grafana, ({ metadata, status }) => [
-  [metadata.generation, metadata.deletionTimestamp, metadata.annotations],
-  [status?.stageStatus, status?.lastMessage, status?.adminUrl, status?.version],
-])
+export const INSTANCES = inShard(
+  viewed(Grafana, ({ metadata, status }) => [
+    [metadata.generation, metadata.deletionTimestamp, metadata.annotations],
+    [status?.stageStatus, status?.lastMessage, status?.adminUrl, status?.version],
+  ]),
+)
 
 const STATES: Record<string, Instance['state'] | undefined> = {
   success: 'ready',

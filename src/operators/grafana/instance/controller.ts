@@ -52,6 +52,7 @@ export function instanceController(settings: Settings): Controller<Grafana> {
     },
 
     status: instanceStatus,
+    statusOfUnreadable: ({ message }) => ({ stageStatus: 'failed', lastMessage: message }),
     conditions: instanceConditions,
   })
 }

@@ -1,6 +1,6 @@
 import { dig } from '../../../kube/json.ts'
 import type { Kind, KubeObject } from '../../../kube/objects.ts'
-import { type ReadContext, viewed } from '../../../runtime/controller.ts'
+import { inShard, type ReadContext, viewed } from '../../../runtime/controller.ts'
 import { type Plugin, plugins } from '../api/common.ts'
 import { GrafanaDashboard, GrafanaLibraryPanel } from '../api/dashboards.ts'
 import { GrafanaDatasource } from '../api/datasource.ts'
@@ -17,7 +17,7 @@ function pluginView(content: KubeObject): unknown {
   return ['plugins', 'allowCrossNamespaceImport'].map((field) => dig(content, 'spec', field))
 }
 
-export const PLUGIN_ASKERS = ASKERS.map(([, kind]) => viewed(kind, pluginView))
+export const PLUGIN_ASKERS = ASKERS.map(([, kind]) => inShard(viewed(kind, pluginView)))
 
 /**
  * By key in the plugins' ConfigMap, what the content that selects this instance asks for. A resource that is being

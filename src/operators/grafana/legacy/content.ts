@@ -6,6 +6,7 @@ import type { CustomKind, Resource } from '../../../runtime/api/kind.ts'
 import {
   type Controller,
   defineController,
+  inShard,
   type Outcome,
   type ReadContext,
   type StatedStatus,
@@ -23,10 +24,12 @@ import { LEGACY_REPORTING, phaseOf, WAITING } from './phase.ts'
 import { selects } from './selection.ts'
 
 /** Without the ledger, or every entry that one resource adds would wake all the others. */
-export const LEGACY_INSTANCES = viewed(LegacyGrafana, ({ metadata, status }) => [
-  [metadata.generation, metadata.deletionTimestamp],
-  [status?.phase, status?.message],
-])
+export const LEGACY_INSTANCES = inShard(
+  viewed(LegacyGrafana, ({ metadata, status }) => [
+    [metadata.generation, metadata.deletionTimestamp],
+    [status?.phase, status?.message],
+  ]),
+)
 
 /** A type of content as a kind that legacy Grafanas select. */
 export interface LegacyContent<T extends Resource, Wanted, Note> extends ContentType<T, Wanted, Note> {

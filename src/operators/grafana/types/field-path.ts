@@ -13,11 +13,3 @@ export function parseFieldPath(text: string): Path | undefined {
     ([, name, index, ...keys]) => name ?? (index ? Number(index) : (keys.find((key) => key !== undefined) ?? '')),
   )
 }
-
-export function valueAt(root: unknown, path: Path): unknown {
-  return path.reduce<unknown>(
-    (node, step) =>
-      typeof node === 'object' && node !== null && Object.hasOwn(node, step) ? Reflect.get(node, step) : undefined,
-    root,
-  )
-}

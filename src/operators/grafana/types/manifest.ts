@@ -1,4 +1,4 @@
-import { dig, type JsonObject, plain, sameJson } from '../../../kube/json.ts'
+import { dig, type JsonObject, plain, sameJson, valueAt } from '../../../kube/json.ts'
 import { groupOf, type StringMap, versionOf } from '../../../kube/objects.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { GrafanaManifest } from '../api/manifest.ts'
@@ -8,7 +8,7 @@ import type { Instance, Site } from '../content/type.ts'
 import { applyPatches } from '../jq/patch.ts'
 import { readValue, type Value } from '../values.ts'
 import { alike } from './compare.ts'
-import { parseFieldPath, valueAt } from './field-path.ts'
+import { parseFieldPath } from './field-path.ts'
 
 type Template = GrafanaManifest['spec']['template']
 

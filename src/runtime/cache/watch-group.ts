@@ -1,0 +1,32 @@
+import type { Kind, KubeObject } from '../../kube/objects.ts'
+import type { KindObstacle } from '../render.ts'
+import type { Watcher } from './watcher.ts'
+
+/** The watches of one kind, one for each namespace or one for all, seen as a whole. */
+export class WatchGroup<T extends KubeObject> {
+  readonly kind: Kind<T>
+  readonly settled: Promise<unknown>
+  readonly #watchers: Watcher<T>[]
+  readonly #withheld?: KindObstacle
+
+  /** @param withheld why there is no watch at all */
+  constructor(kind: Kind<T>, watchers: Watcher<T>[], withheld?: KindObstacle) {
+    this.kind = kind
+    this.#watchers = watchers
+    this.#withheld = withheld
+    this.settled = Promise.all(watchers.map(({ settled }) => settled))
+  }
+
+  /** Why a part of the kind cannot be seen at present, if it cannot. */
+  get obstacle(): KindObstacle | undefined {
+    return this.#withheld ?? this.#watchers.find(({ obstacle }) => obstacle)?.obstacle
+  }
+
+  onStateChange(listener: () => void): void {
+    for (const watcher of this.#watchers) watcher.onStateChange(listener)
+  }
+
+  recheck(times: number): void {
+    for (const watcher of this.#watchers) watcher.recheck(times)
+  }
+}

@@ -1,0 +1,44 @@
+import type { Controller } from './controller.ts'
+import type { Election } from './election/election.ts'
+import { DEFAULT_TIMING } from './election/lease.ts'
+import { ControlLoop, type LoopOptions } from './loop.ts'
+import type { Installation } from './scope.ts'
+import { Leftovers } from './takeover/leftovers.ts'
+import { OldLeases } from './takeover/old-leases.ts'
+
+export interface LeadershipOptions extends LoopOptions {
+  installation: Installation
+  /** The operator's own namespace. */
+  home: string
+  election?: Election
+  /** Where predecessors' Leases count. Default everywhere. */
+  oldLeaseNamespaces?: string[]
+}
+
+/**
+ * All that only the leader does. Making it starts the watches, so that a standby is warm. The result runs it for one
+ * term, in which each operator's controllers run for as long as its predecessor does not.
+ */
+export function leaderWork(
+  controllers: Controller[],
+  options: LeadershipOptions,
+): (term: AbortSignal) => Promise<unknown> {
+  const { caches, log, installation, home, election, oldLeaseNamespaces } = options
+  const groups = [...new Set(controllers.map(({ predecessor }) => predecessor))].map((predecessor) => {
+    const members = controllers.filter((controller) => controller.predecessor === predecessor)
+    const leftovers = new Leftovers({ ...options, predecessor, kinds: members.map((controller) => controller.for) })
+    const workers = [leftovers, ...members.map((controller) => new ControlLoop(controller, options))]
+    const work = (term: AbortSignal): Promise<unknown> => Promise.all(workers.map((worker) => worker.run(term)))
+    if (!predecessor) return work
+    const leases = new OldLeases(predecessor, {
+      client: election?.client ?? options.client,
+      timing: election?.timing ?? DEFAULT_TIMING,
+      installation: `${home}/${installation.name}`,
+      namespaces: oldLeaseNamespaces,
+      caches,
+      log,
+    })
+    return (term: AbortSignal) => Promise.all([leases.hold(term), leases.tenure.during(term, work)])
+  })
+  return (term) => Promise.all(groups.map((lead) => lead(term)))
+}

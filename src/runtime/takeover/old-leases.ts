@@ -1,0 +1,121 @@
+import { aborted } from '../../kube/backoff.ts'
+import type { Client } from '../../kube/client.ts'
+import { Lease } from '../../kube/kinds.ts'
+import { keyOf } from '../../kube/objects.ts'
+import type { Cache, Caches } from '../cache/caches.ts'
+import { Contender, type LeaseTiming } from '../election/lease.ts'
+import { Tenure } from '../election/tenure.ts'
+import type { Logger } from '../log.ts'
+import type { Predecessor } from './predecessor.ts'
+
+const OURS = 'keelson_'
+
+export interface OldLeasesOptions {
+  client: Client
+  caches: Caches
+  log: Logger
+  timing: LeaseTiming
+  /** The same for all replicas, so that one hands over to the next with no gap in which the old operator could lead. */
+  installation: string
+  /** Where to look. Default everywhere. */
+  namespaces?: string[]
+}
+
+/** Holds each Lease that a predecessor has left, so that it cannot lead while we do. None is created for it. */
+export class OldLeases {
+  /** Open while the predecessor leads nowhere. */
+  readonly tenure = new Tenure()
+  readonly #predecessor: Predecessor
+  readonly #options: OldLeasesOptions
+  readonly #caches: Cache<Lease>[]
+  readonly #contenders = new Map<string, { contender: Contender; stop: AbortController; running: Promise<void> }>()
+  #active = false
+  #waitingFor?: string
+
+  constructor(predecessor: Predecessor, options: OldLeasesOptions) {
+    const { caches, namespaces = [undefined] } = options
+    this.#predecessor = predecessor
+    this.#options = options
+    this.#caches = [...new Set(predecessor.leases)].flatMap((name) =>
+      namespaces.map((namespace) =>
+        caches.objects(Lease, { namespace, fieldSelector: `metadata.name=${name}`, everywhere: true }),
+      ),
+    )
+    for (const { store } of this.#caches) {
+      store.subscribe(({ current, source }) => {
+        if (current && source !== 'write') this.#contenders.get(keyOf(current.metadata))?.contender.wake()
+        this.#review()
+      })
+    }
+  }
+
+  /** Contends until `term` aborts. The Leases are then left to run out. */
+  async hold(term: AbortSignal): Promise<void> {
+    const ended = aborted(term)
+    await Promise.race([Promise.all(this.#caches.map(({ watcher }) => watcher.settled)), ended])
+    this.#active = !term.aborted
+    this.#review()
+    await ended
+    this.#active = false
+    const running = [...this.#contenders.values()].map(({ running }) => running)
+    this.#review()
+    await Promise.all(running)
+  }
+
+  #review(): void {
+    const leases = this.#caches.flatMap(({ store }) =>
+      (this.#active ? store.values() : []).map((lease) => ({ store, lease })),
+    )
+    const keys = leases.map(({ lease }) => keyOf(lease.metadata))
+    for (const [key, { stop }] of this.#contenders) {
+      if (keys.includes(key)) continue
+      this.#contenders.delete(key)
+      stop.abort()
+    }
+    for (const { store, lease } of leases) if (!this.#contenders.has(keyOf(lease.metadata))) this.#contend(store, lease)
+
+    const taken = leases.find(({ lease }) => !this.#isSafe(lease))?.lease
+    this.#announce(taken)
+    this.tenure.set(this.#active && !taken)
+  }
+
+  #contend(store: Cache<Lease>['store'], { metadata: { namespace, name } }: Lease): void {
+    const { client, log, timing, installation } = this.#options
+    const lease = { namespace, name }
+    const onChange = (): void => this.#review()
+    const contender = new Contender({
+      client,
+      store,
+      lease,
+      identity: OURS + installation,
+      timing,
+      creates: false,
+      log,
+      onChange,
+    })
+    const stop = new AbortController()
+    this.#contenders.set(keyOf(lease), {
+      contender,
+      stop,
+      running: Promise.resolve().then(() => contender.run(stop.signal)),
+    })
+  }
+
+  /** Only one of several shards can hold it, and that does for all. */
+  #isSafe({ metadata, spec }: Lease): boolean {
+    const holder = spec?.holderIdentity ?? ''
+    if (holder.startsWith(OURS) && holder !== OURS + this.#options.installation) return true
+    return holder.startsWith(OURS) && this.#contenders.get(keyOf(metadata))?.contender.isHolding === true
+  }
+
+  #announce(taken: Lease | undefined): void {
+    const holder = taken?.spec?.holderIdentity
+    const waitingFor = holder && !holder.startsWith(OURS) ? keyOf(taken.metadata) : undefined
+    if (waitingFor === this.#waitingFor) return
+    const fields = { operator: this.#predecessor.name, lease: waitingFor ?? this.#waitingFor, holder }
+    if (waitingFor)
+      this.#options.log.warn(fields, 'another operator leads these kinds, so they are left alone until it stops')
+    else if (this.#active) this.#options.log.info(fields, 'the other operator has stopped')
+    this.#waitingFor = waitingFor
+  }
+}
