@@ -1,3 +1,4 @@
+import type { IPodSpec } from 'kubernetes-models/v1'
 import { DaemonSet, Deployment, StatefulSet } from './kinds.ts'
 import { isKind, type KubeObject, type ObjectOf } from './objects.ts'
 
@@ -6,6 +7,35 @@ export type Workload = ObjectOf<(typeof WORKLOAD_KINDS)[number]>
 
 export function isWorkload(object: KubeObject): object is Workload {
   return WORKLOAD_KINDS.some((kind) => isKind<KubeObject>(kind, object))
+}
+
+/** The ConfigMaps and Secrets that a pod mounts or takes variables from. */
+export function configsOf({
+  containers = [],
+  initContainers = [],
+  volumes = [],
+}: Partial<IPodSpec> = {}): { kind: string; name: string }[] {
+  const all = [...containers, ...initContainers]
+  const values = all.flatMap(({ env = [] }) => env.map(({ valueFrom }) => valueFrom))
+  const sources = all.flatMap(({ envFrom = [] }) => envFrom)
+  const projected = volumes.flatMap((volume) => volume.projected?.sources ?? [])
+  const named = (kind: string, ...names: (string | undefined)[][]): { kind: string; name: string }[] =>
+    [...new Set(names.flat())].flatMap((name) => (name ? [{ kind, name }] : []))
+  return [
+    ...named(
+      'Secret',
+      values.map((value) => value?.secretKeyRef?.name),
+      sources.map(({ secretRef }) => secretRef?.name),
+      volumes.map(({ secret }) => secret?.secretName),
+      projected.map(({ secret }) => secret?.name),
+    ),
+    ...named(
+      'ConfigMap',
+      values.map((value) => value?.configMapKeyRef?.name),
+      sources.map(({ configMapRef }) => configMapRef?.name),
+      [...volumes, ...projected].map(({ configMap }) => configMap?.name),
+    ),
+  ]
 }
 
 export interface PodCounts {

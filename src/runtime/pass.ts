@@ -128,7 +128,10 @@ export class Pass {
     if (controller.finalize || plan.children.some(({ kind }) => !kind.namespaced)) await this.#setFinalizer(true)
     if (plan.wakeAt) this.#options.wakeAt(plan.wakeAt)
     await this.#record(plan)
-    await this.#children.apply(plan, controller.adopts?.(resource))
+    if (await this.#children.apply(plan, controller.adopts?.(resource))) {
+      this.#options.wakeAt(this.#now)
+      throw new NotYet('children have been adopted, which the next render will see')
+    }
     if (plan.suspended) throw plan.suspended
     // What an effect has made in the meantime is unknown to this render.
     const known = new Set(world.children.map(({ metadata }) => metadata.uid))

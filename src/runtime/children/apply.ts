@@ -6,7 +6,8 @@ import { isWorkload } from '../../kube/workloads.ts'
 import type { Store } from '../cache/store.ts'
 import { needsReplacing, takeOverObstacles } from './conflicts.ts'
 import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
-import { claimsName, hashOf, mark, refersTo, rivalFor } from './marks.ts'
+import { inheritedEntries, withInheritance } from './inheritance.ts'
+import { claimsName, hashOf, heldHash, holdsGenerated, isMarked, mark, refersTo, rivalFor } from './marks.ts'
 
 export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
 
@@ -16,8 +17,18 @@ export interface ApplyContext {
   store: Store<KubeObject>
   owner: KubeObject
   adoptionLabels?: StringMap
+  /** Set until the resource's other children have been looked at, which has to come before any is adopted. */
+  mayNotAdopt?: boolean
   signal: AbortSignal
 }
+
+/** A child exists that another operator has made. */
+export class AdoptionFound extends Error {
+  override readonly name = 'AdoptionFound'
+}
+
+/** The fields of these cannot be told from what their users and the cluster have put there, or cannot be removed. */
+const KEEP_OLD_FIELDS = ['PersistentVolumeClaim', 'CustomResourceDefinition', 'Namespace']
 
 /** No object has this version, so an apply that demands it creates what is absent and answers 409 for what exists. */
 export const ONLY_IF_ABSENT = '1'
@@ -63,12 +74,14 @@ function assertNoRival(live: KubeObject, desired: KubeObject, { owner, adoptionL
 async function update(live: KubeObject, marked: KubeObject, context: ApplyContext): Promise<Applied> {
   assertNoRival(live, marked, context)
   if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be made again once it is gone')
+  if (context.mayNotAdopt && !isMarked(live)) throw new AdoptionFound()
 
   const desired = isWorkload(marked) && isAutoscaled(live) ? withoutReplicas(marked) : marked
   const sameRender = hashOf(live) === hashOf(desired)
   if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'
 
   await dropEarlierOwner(live, context)
+  if (!sameRender) await inheritFields(live, desired, context)
   for (let repairs = 0; ; repairs++) {
     try {
       // The UID keeps the apply from reviving an object that was deleted in the meantime.
@@ -106,6 +119,28 @@ async function dropEarlierOwner(live: KubeObject, { client, kind, owner, signal 
   )
   if (ownerReferences.length === references.length) return
   await client.patch(kind, live.metadata, { metadata: { resourceVersion, ownerReferences } }, { signal })
+}
+
+async function inheritFields(
+  cached: KubeObject,
+  desired: KubeObject,
+  { client, kind, adoptionLabels, signal }: ApplyContext,
+): Promise<void> {
+  // An adoption changes as little as it can, unless it is going to restart the pods anyway.
+  const isRealChange = isMarked(cached) || (isWorkload(desired) && desired.spec?.template !== undefined)
+  if (!isRealChange || heldHash(desired) !== undefined) return
+  if (!adoptionLabels || KEEP_OLD_FIELDS.includes(kind.kind) || holdsGenerated(desired)) return
+  if (inheritedEntries(cached, adoptionLabels).length === 0) return
+  // The cache trims managedFields, and the patch has to state them whole.
+  const live = await client.get(kind, cached.metadata, { signal })
+  if (!live) return
+  const managedFields = withInheritance(live, inheritedEntries(live, adoptionLabels))
+  await client.patch(
+    kind,
+    live.metadata,
+    { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } },
+    { signal },
+  )
 }
 
 /**

@@ -9,10 +9,23 @@ import type { Cache, Caches } from '../cache/caches.ts'
 import type { OwnedKind } from '../controller.ts'
 import { NotYet, type Problem } from '../problems.ts'
 import type { Child, Plan } from '../render.ts'
+import { type Holds, isHoldable, planHolds, strayNotice } from './adoption.ts'
 import { kindDefinedIn } from './any-kind.ts'
-import { type Applied, type ApplyContext, applyChild, tryChild } from './apply.ts'
+import { AdoptionFound, type Applied, type ApplyContext, applyChild, tryChild } from './apply.ts'
 import { foreignPodFields, isAutoscaled } from './field-ownership.ts'
-import { holdsGenerated, isCopy, OWNER_UID_LABEL, outlivesOwner, ownerId, rivalFor } from './marks.ts'
+import { inheritedEntries } from './inheritance.ts'
+import {
+  heldHash,
+  holdsGenerated,
+  isCopy,
+  isStray,
+  OWNER_UID_LABEL,
+  outlivesOwner,
+  ownerId,
+  RELEASE_ANNOTATION,
+  rivalFor,
+} from './marks.ts'
+import { nameOnly, unrendered, withLive } from './survey.ts'
 
 /** Without these, the server cannot even judge the other children. */
 const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition']
@@ -68,6 +81,8 @@ export interface ChildrenOptions {
 export class Children {
   readonly #options: ChildrenOptions
   #kinds: readonly OwnedKind[]
+  #adoptionLabels?: StringMap
+  #holds?: Holds
 
   constructor(options: ChildrenOptions) {
     this.#options = options
@@ -93,18 +108,54 @@ export class Children {
       .filter((child) => child.metadata.labels?.[OWNER_UID_LABEL] === owner.metadata.uid)
   }
 
+  /**
+   * A new resource costs no read: only a child that turns out to exist unmarked starts an adoption.
+   *
+   * @returns whether children were adopted, which the plan could not know of
+   */
+  async apply({ children }: Plan, adoptionLabels?: StringMap): Promise<boolean> {
+    this.#adoptionLabels = adoptionLabels
+    const isHolding = this.#kinds.some((kind) => this.#marked(kind).some(heldHash))
+    try {
+      await this.#applyAll(
+        isHolding ? (await this.#planHolds(children)).children : children,
+        adoptionLabels !== undefined,
+      )
+      return false
+    } catch (error) {
+      if (!(error instanceof ChildrenError && error.failures.some((failure) => failure.error instanceof AdoptionFound)))
+        throw error
+    }
+    const holds = await this.#planHolds(children)
+    // Before the others, since nothing would look for them again once those are all marked.
+    const kinds = this.#kinds.filter((kind) => !this.#cache(kind).watcher.obstacle)
+    const left = await Promise.all(kinds.map((kind) => unrendered(children, holds.mounted, this.#context(kind))))
+    await requireAll(left.flat(), (child) => this.#applyOne(child))
+    await this.#applyAll(holds.children, false)
+    return true
+  }
+
+  async #planHolds(children: Child[]): Promise<Holds> {
+    const release = this.#options.owner.metadata.annotations?.[RELEASE_ANNOTATION] === 'true'
+    const pairs = children.map((child) =>
+      isHoldable(child.object) ? withLive(child, this.#context(child.kind)) : child,
+    )
+    this.#holds = planHolds(await Promise.all(pairs), release)
+    return this.#holds
+  }
+
   /** A failed prerequisite holds back the later ones and the workloads. Any other failure stops nothing. */
-  async apply(plan: Plan, adoptionLabels?: StringMap): Promise<void> {
-    const foundations = plan.children.filter(({ kind }) => FOUNDATIONS.includes(kind.kind))
-    const children = plan.children.filter(({ kind }) => !FOUNDATIONS.includes(kind.kind))
-    await requireAll(foundations, (child) => this.#applyOne(child, adoptionLabels))
+  async #applyAll(all: Child[], mayNotAdopt: boolean): Promise<void> {
+    const foundations = all.filter(({ kind }) => FOUNDATIONS.includes(kind.kind))
+    const children = all.filter(({ kind }) => !FOUNDATIONS.includes(kind.kind))
+    await requireAll(foundations, (child) => this.#applyOne(child, mayNotAdopt))
     this.#requireServed(foundations, children)
     if (this.#options.triesFirst)
-      await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind, adoptionLabels)))
+      await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind)))
 
     const failures: Failure[] = []
     const applyAll = async (group: Child[]): Promise<void> => {
-      failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, adoptionLabels))))
+      failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, mayNotAdopt))))
     }
     for (const names of PREREQUISITES) {
       if (failures.length === 0) await applyAll(children.filter(({ kind }) => names.includes(kind.kind)))
@@ -118,10 +169,18 @@ export class Children {
   async prune(plan: Plan, warnings: Problem[]): Promise<void> {
     const idOf = (object: KubeObject): string => `${groupKind(object)}/${object.metadata.name}`
     const wanted = new Set([...plan.children.map(({ object }) => object), ...plan.kept].map(idOf))
-    const obsolete = this.#kinds
+    const marked = this.#kinds
       .filter((kind) => !this.#cache(kind).watcher.obstacle)
       .flatMap((kind) => this.#marked(kind).map((object) => ({ kind, object })))
-      .filter(({ object }) => !wanted.has(idOf(object)))
+    const unwanted = marked.filter(
+      ({ object }) => !wanted.has(idOf(object)) && !this.#holds?.mounted.has(describe(object)),
+    )
+    const obsolete = unwanted.filter(({ object }) => !isStray(object))
+    const strays = unwanted.filter(({ object }) => isStray(object)).map(({ object }) => describe(object))
+    if (strays.length > 0) warnings.push(strayNotice(strays))
+    // What `render` has chosen to keep, it knows of, and may drop later.
+    const claimed = marked.filter(({ object }) => isStray(object) && wanted.has(idOf(object)))
+    await requireAll(claimed, ({ kind, object }) => this.#applyOne({ kind, object: nameOnly(kind, object) }))
     const left = obsolete.filter(({ object }) => isPrecious(object)).map(({ object }) => describe(object))
     if (left.length > 0)
       warnings.push({ message: `no longer needed, and left for you to delete: ${left.sort().join(', ')}` })
@@ -144,9 +203,12 @@ export class Children {
 
   /** What others have done to the children that we leave as it is, although it changes what they do. */
   tolerated(): Problem[] {
-    return this.live().flatMap((child) =>
-      foreignEffects(child).map((text) => ({ message: `${describe(child)} ${text}` })),
-    )
+    const effects = this.live()
+      .filter((child) => !isStray(child))
+      .flatMap((child) =>
+        foreignEffects(child, this.#adoptionLabels).map((text) => ({ message: `${describe(child)} ${text}` })),
+      )
+    return [...(this.#holds?.notice ? [this.#holds.notice] : []), ...effects]
   }
 
   #cache(kind: Kind): Cache {
@@ -182,15 +244,15 @@ export class Children {
     }
   }
 
-  #context(kind: Kind, adoptionLabels?: StringMap): ApplyContext {
+  #context(kind: Kind, mayNotAdopt = false): ApplyContext {
     const { client, owner, signal } = this.#options
     const { store, watcher } = this.#cache(kind)
     if (watcher.obstacle) throw new Error(watcher.obstacle.message)
-    return { client, kind, store, owner, adoptionLabels, signal }
+    return { client, kind, store, owner, adoptionLabels: this.#adoptionLabels, mayNotAdopt, signal }
   }
 
-  async #applyOne({ kind, object }: Child, adoptionLabels?: StringMap): Promise<void> {
-    const applied = await applyChild(object, this.#context(kind, adoptionLabels))
+  async #applyOne({ kind, object }: Child, mayNotAdopt = false): Promise<void> {
+    const applied = await applyChild(object, this.#context(kind, mayNotAdopt))
     if (applied !== 'Unchanged') this.#options.onChange(applied, object)
   }
 
@@ -205,8 +267,8 @@ export class Children {
   }
 }
 
-function foreignEffects(child: KubeObject): string[] {
-  const added = foreignPodFields(child)
+function foreignEffects(child: KubeObject, adoptionLabels?: StringMap): string[] {
+  const added = heldHash(child) ? [] : foreignPodFields(child, inheritedEntries(child, adoptionLabels))
   return [
     added.length > 0 && `has additions to its pod spec, which stay: ${added.join(', ')}`,
     isAutoscaled(child) && 'has its replicas set by an autoscaler of its own. Scale it by hand once to end that',

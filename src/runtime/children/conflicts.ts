@@ -9,7 +9,7 @@ import { FIELD_MANAGER } from '../../kube/client.ts'
 import type { ApiError } from '../../kube/errors.ts'
 import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
-import { isItem, isOurs, stepOf } from './field-ownership.ts'
+import { isItem, isOurs, stepOf, union } from './field-ownership.ts'
 
 /** The fields, by kind, that can change only by replacing the object. A StatefulSet's refusal names all of `spec`. */
 const IMMUTABLE_FIELDS: Record<string, string[]> = {
@@ -125,12 +125,6 @@ function* inMap(
     rest,
     search,
   )
-}
-
-function union(a: FieldSet, b: FieldSet): FieldSet {
-  const merged = { ...a }
-  for (const [step, below] of Object.entries(b)) merged[step] = union(a[step] ?? {}, below)
-  return merged
 }
 
 /** Also removes the branches that this empties, since an empty branch would claim its whole field. */

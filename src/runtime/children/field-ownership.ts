@@ -95,6 +95,12 @@ export function stepOf(fields: FieldSet, item: unknown): string | undefined {
   return Object.keys(fields).find((step) => isItem(step, item))
 }
 
+export function union(a: FieldSet, b: FieldSet): FieldSet {
+  const merged = { ...a }
+  for (const [step, below] of Object.entries(b)) merged[step] = union(a[step] ?? {}, below)
+  return merged
+}
+
 /** Whether an autoscaler that targets the workload itself was the last to set its replicas. */
 export function isAutoscaled(live: KubeObject): boolean {
   return (live.metadata.managedFields ?? []).some(
@@ -104,10 +110,11 @@ export function isAutoscaled(live: KubeObject): boolean {
 }
 
 /** What others have added to a workload's pod spec, such as `containers[app].env[DEBUG] (kubectl-edit)`. */
-export function foreignPodFields(live: KubeObject): string[] {
+export function foreignPodFields(live: KubeObject, inherited: ManagedFieldsEntry[]): string[] {
   const podSpec = (fields?: FieldSet): FieldSet => fields?.['f:spec']?.['f:template']?.['f:spec'] ?? {}
   const ours = podSpec(ourFields(live))
-  return (live.metadata.managedFields ?? []).flatMap(({ manager, fieldsV1 }) =>
+  const others = (live.metadata.managedFields ?? []).filter((entry) => !inherited.includes(entry))
+  return others.flatMap(({ manager, fieldsV1 }) =>
     [...missingFrom(ours, podSpec(fieldsV1), '')].map((path) => `${path.slice(1)} (${manager})`),
   )
 }

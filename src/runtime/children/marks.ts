@@ -21,13 +21,17 @@ const HASH_ANNOTATION = `${PREFIX}hash`
 const GENERATED_ANNOTATION = `${PREFIX}generated`
 const OUTLIVES_ANNOTATION = `${PREFIX}outlives-owner`
 const CLAIMS_ANNOTATION = `${PREFIX}claims-name`
+const HELD_ANNOTATION = `${PREFIX}held`
+const STRAY_ANNOTATION = `${PREFIX}stray`
+/** On a resource, by its user: ends the holds on its children. */
+export const RELEASE_ANNOTATION = `${PREFIX}release`
 /** On a resource with children of any kind, and not on the children. */
 export const KINDS_ANNOTATION = `${PREFIX}child-kinds`
 
-function flagged<T extends KubeObject>(child: T, annotation: string): T {
+function flagged<T extends KubeObject>(child: T, annotation: string, value = 'true'): T {
   return {
     ...child,
-    metadata: { ...child.metadata, annotations: { ...child.metadata.annotations, [annotation]: 'true' } },
+    metadata: { ...child.metadata, annotations: { ...child.metadata.annotations, [annotation]: value } },
   }
 }
 
@@ -56,6 +60,29 @@ export function claimingName<T extends KubeObject>(child: T): T {
 
 export function claimsName(child: KubeObject): boolean {
   return child.metadata.annotations?.[CLAIMS_ANNOTATION] !== undefined
+}
+
+/** Marks an adopted child that is applied without the part which has this hash. */
+export function holding<T extends KubeObject>(child: T, hash: string): T {
+  return flagged(child, HELD_ANNOTATION, hash)
+}
+
+export function heldHash(child: KubeObject): string | undefined {
+  return child.metadata.annotations?.[HELD_ANNOTATION]
+}
+
+/** Marks a child that the operator which we replace made and we do not render. It is reported, not pruned. */
+export function stray<T extends KubeObject>(child: T): T {
+  return flagged(child, STRAY_ANNOTATION)
+}
+
+export function isStray(child: KubeObject): boolean {
+  return child.metadata.annotations?.[STRAY_ANNOTATION] !== undefined
+}
+
+/** Whether we have applied it before, for this resource or an earlier one. */
+export function isMarked(child: KubeObject): boolean {
+  return ownerOf(child) !== undefined && !isStray(child)
 }
 
 /** Such as `OpenTelemetryCollector.opentelemetry.io/default/edge`. */

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto'
 import type { IPodSpec } from 'kubernetes-models/v1'
-import { canonicalJson, dig } from '../../../kube/json.ts'
+import { canonicalJson, compareText, dig } from '../../../kube/json.ts'
 import { ConfigMap, Secret } from '../../../kube/kinds.ts'
 import { isKind, type Kind, type KubeObject } from '../../../kube/objects.ts'
+import { configsOf } from '../../../kube/workloads.ts'
 import type { ReadContext } from '../../../runtime/controller.ts'
 
 export function sha256(text: string): string {
@@ -26,32 +27,11 @@ export async function inputsHash(
     const salt = kind === Secret ? found?.metadata.uid : undefined
     return found ? [[kind.kind, name, salt, dig(found, 'data'), dig(found, 'binaryData')]] : []
   }
-  const { secrets, configMaps } = referencesOf(pod)
-  const contents = await Promise.all([
-    ...secrets.map((name) => contentOf(Secret, name)),
-    ...configMaps.map((name) => contentOf(ConfigMap, name)),
-  ])
+  const configs = configsOf(pod).sort((a, b) => compareText(a.name, b.name))
+  const contents = await Promise.all(
+    configs.map(({ kind, name }) => contentOf(kind === Secret.kind ? Secret : ConfigMap, name)),
+  )
   return contents.flat().length > 0 ? sha256(canonicalJson(contents.flat())) : ''
-}
-
-function referencesOf({ containers = [], initContainers = [], volumes = [] }: Partial<IPodSpec>) {
-  const all = [...containers, ...initContainers]
-  const values = all.flatMap(({ env = [] }) => env.map(({ valueFrom }) => valueFrom))
-  const sources = all.flatMap(({ envFrom = [] }) => envFrom)
-  const distinct = (...names: (string | undefined)[][]): string[] =>
-    [...new Set(names.flat())].filter((name): name is string => !!name).sort()
-  return {
-    secrets: distinct(
-      values.map((value) => value?.secretKeyRef?.name),
-      sources.map(({ secretRef }) => secretRef?.name),
-      volumes.map(({ secret }) => secret?.secretName),
-    ),
-    configMaps: distinct(
-      values.map((value) => value?.configMapKeyRef?.name),
-      sources.map(({ configMapRef }) => configMapRef?.name),
-      volumes.map(({ configMap }) => configMap?.name),
-    ),
-  }
 }
 
 /** On a Deployment itself, where a change restarts nothing: the hash of what its pods last had to restart for. */

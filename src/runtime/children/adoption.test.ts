@@ -1,0 +1,60 @@
+import { expect, it } from 'vitest'
+import { ConfigMap, make, Secret, StatefulSet } from '../../kube/kinds.ts'
+import { planHolds } from './adoption.ts'
+import { heldHash, mark } from './marks.ts'
+
+const OWNER = { apiVersion: 'test/v1', kind: 'Owner', metadata: { name: 'o', namespace: 'n', uid: 'u' } }
+const volumes = [
+  { name: 'a', configMap: { name: 'config' } },
+  { name: 'b', projected: { sources: [{ secret: { name: 'tls' } }] } },
+]
+const workload = (name, image) =>
+  make(
+    StatefulSet,
+    { name },
+    { spec: { replicas: 1, template: { spec: { containers: [{ name: 'app', image }], volumes } } } },
+  )
+const children = ({ a = 'v1', config = 'v1', cert = 'first' } = {}) => [
+  workload('a', a),
+  workload('b', 'v1'),
+  make(ConfigMap, { name: 'config' }, { data: { config } }),
+  make(ConfigMap, { name: 'unmounted' }, { data: { config } }),
+  make(Secret, { name: 'tls' }, { data: { 'tls.crt': cert } }),
+]
+const THEIRS = children({ a: 'old', config: 'old' })
+
+/** Gives the names of what is held, and the objects as the cluster would have them afterwards. */
+function pass(rendered, live) {
+  const applied = planHolds(
+    rendered.map((object, index) => ({ object, live: live[index] })),
+    false,
+  ).children.map(({ object }) => mark(object, OWNER))
+  return {
+    held: applied.filter(heldHash).map(({ metadata }) => metadata.name),
+    live: applied.map((object, index) => ({
+      ...live[index],
+      ...object,
+      spec: object.spec && { ...live[index].spec, ...object.spec },
+    })),
+  }
+}
+
+it('holds workloads and what they mount, but no certificate, for as long as the render stays', () => {
+  const first = pass(children(), THEIRS)
+  expect(first.held).toEqual(['a', 'b', 'config'])
+  expect(pass(children(), first.live)).toEqual(first)
+})
+
+it('releases a shared config with the first workload that needs it, and leaves the other held', () => {
+  const released = pass(children({ a: 'v2' }), pass(children(), THEIRS).live)
+  expect(released.held).toEqual(['b'])
+  expect(pass(children({ a: 'v2' }), released.live).held).toEqual(['b'])
+})
+
+it('releases a config alone when only that changes', () => {
+  expect(pass(children({ config: 'v2' }), pass(children(), THEIRS).live).held).toEqual(['a', 'b'])
+})
+
+it('holds nothing whose certificate is being renewed, not even at the adoption', () => {
+  expect(pass(children({ cert: 'second' }), THEIRS).held).toEqual([])
+})
