@@ -19,6 +19,7 @@ interface RunFlags extends OperatorFlags, InstallationFlags, ConnectOptions {
   logLevel: (typeof LOG_LEVELS)[number]
   maxConcurrentReconciles: number
   healthProbeBindAddress?: Address | false
+  metricsBindAddress?: Address | false
   webhookBindAddress?: Address | false
   trustAuthors?: boolean
 }
@@ -31,6 +32,11 @@ export function addRunCommand(program: Command, operators: Operator[]): void {
     .option(
       '--health-probe-bind-address <address>',
       'for /healthz and /readyz, or 0 for none (default: :8081 in a pod, else 0)',
+      parseAddress,
+    )
+    .option(
+      '--metrics-bind-address <address>',
+      'for /metrics, or 0 for none (default: :8080 in a pod, else 0)',
       parseAddress,
     )
     .option(
@@ -55,6 +61,7 @@ async function run(operators: Operator[], flags: RunFlags): Promise<void> {
   const inPod = isInPod(process.env)
   const {
     healthProbeBindAddress: probes = inPod && { port: 8081 },
+    metricsBindAddress: metrics = inPod && { port: 8080 },
     webhookBindAddress: webhooks = { host: inPod ? undefined : '127.0.0.1', port: 9443 },
   } = flags
   const stop = new AbortController()
@@ -75,6 +82,7 @@ async function run(operators: Operator[], flags: RunFlags): Promise<void> {
     signal: stop.signal,
     workers: flags.maxConcurrentReconciles,
     probes: probes || undefined,
+    metrics: metrics || undefined,
     webhooks: webhooks || undefined,
     trustAuthors: flags.trustAuthors,
   })

@@ -1,7 +1,7 @@
 import type { Connection } from './connection.ts'
 import { hasCode, ignoring } from './errors.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
-import { type ApiRequest, Transport } from './transport.ts'
+import { type ApiRequest, Transport, type TransportHooks } from './transport.ts'
 
 /** The one name under which the server records every field that we write. */
 export const FIELD_MANAGER = 'keelson'
@@ -66,10 +66,9 @@ export class Client {
   readonly connection: Connection
   readonly transport: Transport
 
-  /** @param beforeWrite may throw, to stop a write at the last moment */
-  constructor(connection: Connection, beforeWrite?: () => void) {
+  constructor(connection: Connection, hooks?: TransportHooks) {
     this.connection = connection
-    this.transport = new Transport(connection, beforeWrite)
+    this.transport = new Transport(connection, hooks)
   }
 
   /** Resolves to undefined when the object does not exist. */

@@ -17,6 +17,13 @@ export interface ApiRequest {
   silenceMs?: number
 }
 
+export interface TransportHooks {
+  /** May throw, to stop a write at the last moment. */
+  beforeWrite?(): void
+  /** @param code absent if there was no answer */
+  afterRequest?(method: string, code: number | undefined): void
+}
+
 /** The server's write rate stops growing at about this many connections. */
 const MAX_CONNECTIONS = 16
 /** The server gives up on a request after 60 s, and its own answer says more than our timeout would. */
@@ -27,12 +34,12 @@ const MAX_RESET_RETRIES = 3
 /** HTTP to one API server: pooled connections, credentials, and the retries that are safe for any caller. */
 export class Transport {
   readonly #connection: Connection
-  readonly #beforeWrite?: () => void
+  readonly #hooks: TransportHooks
   #requests?: Promise<http.Agent>
   #streams?: Promise<http.Agent>
 
-  constructor(connection: Connection, beforeWrite?: () => void) {
-    this.#beforeWrite = beforeWrite
+  constructor(connection: Connection, hooks: TransportHooks = {}) {
+    this.#hooks = hooks
     this.#connection = connection
   }
 
@@ -59,12 +66,22 @@ export class Transport {
     for (const agent of [this.#requests, this.#streams]) (await agent)?.destroy()
   }
 
+  async #send(request: ApiRequest, credentials: Credentials, agent: http.Agent): Promise<http.IncomingMessage> {
+    if (request.method !== 'GET') this.#hooks.beforeWrite?.()
+    let response: http.IncomingMessage | undefined
+    try {
+      response = await send(this.#connection.server, request, credentials, agent)
+      return response
+    } finally {
+      if (response || !request.signal?.aborted) this.#hooks.afterRequest?.(request.method, response?.statusCode)
+    }
+  }
+
   async #open(request: ApiRequest, agent: http.Agent): Promise<http.IncomingMessage> {
     let refused: Credentials | undefined
     for (let retries = 0; ; retries++) {
       const credentials = await this.#connection.credentials(refused)
-      if (request.method !== 'GET') this.#beforeWrite?.()
-      const response = await send(this.#connection.server, request, credentials, agent)
+      const response = await this.#send(request, credentials, agent)
       const code = response.statusCode ?? 0
       if (code < 300) return response
       const error = new ApiError(code, parseStatus(await text(response)))

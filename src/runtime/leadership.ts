@@ -37,6 +37,7 @@ export function leaderWork(
       namespaces: oldLeaseNamespaces,
       caches,
       log,
+      meter: options.meter,
     })
     return (term: AbortSignal) => Promise.all([leases.hold(term), leases.tenure.during(term, work)])
   })

@@ -14,8 +14,9 @@ import { ourFields } from './children/field-ownership.ts'
 import { ownerOf } from './children/marks.ts'
 import type { Controller } from './controller.ts'
 import type { Logger } from './log.ts'
+import type { LoopMeter, Meter, PassResult } from './metrics/meter.ts'
 import { Pass, type Services } from './pass.ts'
-import { WorkQueue } from './queue.ts'
+import { secondsSince, WorkQueue } from './queue.ts'
 
 const PASS_DEADLINE_MS = 120_000
 /** How long changes that need no repair, such as pods turning ready, are gathered into one pass and one status write. */
@@ -24,6 +25,7 @@ const COALESCE_MS = 300
 export interface LoopOptions extends Services {
   workers: number
   log: Logger
+  meter?: Meter
 }
 
 /** Runs one controller: turns changes in the caches into keys, and keys into passes. */
@@ -32,6 +34,7 @@ export class ControlLoop {
   readonly #options: LoopOptions
   readonly #resources: Cache<Resource>
   readonly #queue: WorkQueue
+  readonly #meter?: LoopMeter
   readonly #discovered: DiscoveredKinds
   readonly #settled: Promise<unknown>
   readonly #readers = new Map<string, Reader>()
@@ -42,7 +45,12 @@ export class ControlLoop {
     const { client, caches, workers } = options
     this.#controller = controller
     this.#options = options
-    this.#queue = new WorkQueue({ workers, process: (key) => this.#pass(key) })
+    this.#meter = options.meter?.loop(controller, () => ({
+      queue: this.#queue,
+      resources: this.#resources.store,
+      workers,
+    }))
+    this.#queue = new WorkQueue({ workers, meter: this.#meter, process: (key) => this.#pass(key) })
     this.#resources = caches.resources(controller.for)
     this.#resources.store.subscribe((change) => this.#resourceChanged(change))
 
@@ -150,14 +158,19 @@ export class ControlLoop {
       pass: randomUUID().slice(0, 8),
     })
     const reader: Reader = { wake: (urgency) => this.#wake(key, urgency), releases: [] }
-    const wakeAt = (time: Date): void => this.#queue.addAfter(key, time.getTime() - Date.now())
+    const startedAt = performance.now()
+    let result: PassResult = 'done'
+    const wakeAt = (time: Date): void => {
+      result = 'scheduled'
+      this.#queue.addAfter(key, time.getTime() - Date.now())
+    }
     this.#readers.set(key, reader)
     const pass = new AbortController()
     setMaxListeners(0, pass.signal)
     const deadline = setTimeout(() => pass.abort(), PASS_DEADLINE_MS)
     this.#passes.add(pass)
     try {
-      await new Pass(stored, {
+      const invalid = await new Pass(stored, {
         ...this.#options,
         controller,
         discovered: this.#discovered,
@@ -166,9 +179,11 @@ export class ControlLoop {
         log,
         signal: pass.signal,
       }).run()
+      if (invalid) result = 'invalid'
       log.debug('pass finished')
     } catch (error) {
-      if (isStale(error) || this.#term?.aborted) log.debug({ error: messageOf(error) }, 'pass was interrupted')
+      result = isStale(error) || this.#term?.aborted ? 'stale' : failureOf(error, pass.signal)
+      if (result === 'stale') log.debug({ error: messageOf(error) }, 'pass was interrupted')
       else
         log.error(
           { error: pass.signal.aborted ? `no end after ${PASS_DEADLINE_MS / 1000} s` : messageOf(error) },
@@ -178,8 +193,14 @@ export class ControlLoop {
     } finally {
       clearTimeout(deadline)
       this.#passes.delete(pass)
+      this.#meter?.passEnded(result, secondsSince(startedAt))
     }
   }
+}
+
+function failureOf(error: unknown, deadline: AbortSignal): PassResult {
+  if (deadline.aborted) return 'overdue'
+  return error instanceof TypeError || error instanceof RangeError ? 'crashed' : 'failed'
 }
 
 /** What can change a resource's children. Labels and annotations leave the generation alone. */

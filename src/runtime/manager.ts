@@ -30,6 +30,8 @@ export interface ManagerOptions {
   workers?: number
   /** Where to serve `/healthz` and `/readyz`. Default nowhere. */
   probes?: Address
+  /** Where to serve `/metrics`. Default nowhere. */
+  metrics?: Address
   /** Where to serve admission and conversion, once the cluster has our webhook configurations. Default nowhere. */
   webhooks?: Address
   /** Lets a resource grant rights without a check that its author holds them. Default false. */
@@ -58,15 +60,21 @@ export async function runControllers(controllers: Controller[], options: Manager
     running: () => (signal.aborted ? 'stopping' : undefined),
   })
   if (options.probes) await listen(probes, options.probes, 'probes')
+  const metrics =
+    options.metrics && (await import('./metrics/metrics.ts')).createMetrics(new URL(connection.server).host)
+  if (metrics && options.metrics) await listen(metrics.server, options.metrics, 'metrics')
+  const meter = metrics?.meter
+  const counted = { afterRequest: meter?.apiRequest }
 
   // What any replica may do has a pool of its own, since a pass's write that waits for our own webhook holds a connection.
-  const reviewClient = new Client(connection)
-  const client = new Client(connection, () => election?.assertLeading())
+  const reviewClient = new Client(connection, counted)
+  const client = new Client(connection, { ...counted, beforeWrite: () => election?.assertLeading() })
   const caches = new Caches(client, log, {
     ...installation,
     namespacedChildren: hasNamespacedChildren(controllers, installation),
   })
-  const election: Election | undefined = options.election && new Election(options.election, connection, caches, log)
+  const election: Election | undefined =
+    options.election && new Election(options.election, { client: new Client(connection, counted), caches, log, meter })
   const events = new EventRecorder(reviewClient, log)
   const effects = new Effects()
   const grants = options.trustAuthors
@@ -80,7 +88,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     const routes = new Map(
       controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),
     )
-    const server = new WebhookServer(routes.set(CONVERSION_PATH, conversionRoute(kinds)), options.webhooks, log)
+    const server = new WebhookServer(routes.set(CONVERSION_PATH, conversionRoute(kinds)), options.webhooks, log, meter)
     const converted = kinds.filter((kind) => kind.olderVersions?.length)
     webhooks = {
       server,
@@ -96,7 +104,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     }
   }
   const { oldLeaseNamespaces } = options
-  const services = { client, caches, events, effects, grants, workers, log }
+  const services = { client, caches, events, effects, grants, workers, log, meter }
   const lead = leaderWork(controllers, {
     ...services,
     installation,
@@ -117,7 +125,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     await within(EVENT_FLUSH_MS, events.flush())
     await caches.stop()
     await webhooks?.server.close()
-    await Promise.all([close(probes), client.close(), reviewClient.close()])
+    await Promise.all([close(probes), metrics && close(metrics.server), client.close(), reviewClient.close()])
     log.info('stopped')
   }
 }

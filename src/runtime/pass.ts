@@ -90,8 +90,8 @@ export class Pass {
     })
   }
 
-  /** Rejects if the pass should be tried again. */
-  async run(): Promise<void> {
+  /** Rejects if the pass should be tried again, and resolves to the bad input that ended it, if any did. */
+  async run(): Promise<InvalidInput | undefined> {
     const { controller, signal } = this.#options
     const deleting = this.#stored.metadata.deletionTimestamp !== undefined
     if (!deleting && controller.isUnmanaged?.(this.#stored)) return
@@ -99,7 +99,7 @@ export class Pass {
     let resource: Resource | undefined
     let error: Error | undefined
     try {
-      if (deleting) return await this.#finalize()
+      if (deleting) return await this.#finalize().then(() => undefined)
       resource = readResource(controller, this.#stored)
       await this.#patchOthers(resource)
       await this.#converge(resource)
@@ -113,6 +113,7 @@ export class Pass {
     const warnings = [...this.#warnings, ...this.#children.tolerated()]
     await this.#report(resource, { children: this.#children.live(), warnings, error, synced: this.#sync.result })
     if (error && !(error instanceof InvalidInput)) throw error
+    return error
   }
 
   async #converge(resource: Resource): Promise<void> {

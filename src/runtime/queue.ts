@@ -3,7 +3,14 @@ import { aborted, backoffDelay } from '../kube/backoff.ts'
 /** A `change` is something that just happened. `backlog` is work that nobody is waiting for: a restart's list, a retry. */
 export type Priority = 'change' | 'backlog'
 
+export interface QueueMeter {
+  added(): void
+  retried(): void
+  waited(seconds: number): void
+}
+
 export interface QueueOptions {
+  meter?: QueueMeter
   workers: number
   /** A rejection schedules a retry. Reporting it is up to this function. */
   process(key: string): Promise<void>
@@ -24,6 +31,7 @@ export class WorkQueue {
   readonly #options: QueueOptions
   readonly #waiting: Record<Priority, Set<string>> = { change: new Set(), backlog: new Set() }
   readonly #running = new Map<string, Promise<void>>()
+  readonly #since = { waiting: new Map<string, number>(), running: new Map<string, number>() }
   readonly #delayed = new Map<string, { at: number; timer: NodeJS.Timeout }>()
   readonly #failing = new Map<string, { count: number; retry?: NodeJS.Timeout }>()
   #state: 'new' | 'started' | 'stopped' = 'new'
@@ -39,6 +47,10 @@ export class WorkQueue {
   }
 
   add(key: string, priority: Priority = 'change'): void {
+    if (!this.#since.waiting.has(key)) {
+      this.#since.waiting.set(key, performance.now())
+      this.#options.meter?.added()
+    }
     if (priority === 'change') this.#waiting.backlog.delete(key)
     if (!this.#waiting.change.has(key)) this.#waiting[priority].add(key)
     this.#dispatch()
@@ -61,6 +73,12 @@ export class WorkQueue {
 
   isRunning(key: string): boolean {
     return this.#running.has(key)
+  }
+
+  /** How many keys wait, and for how long each of the others has been running. */
+  load(): Record<Priority, number> & { runningSeconds: number[] } {
+    const runningSeconds = [...this.#since.running.values()].map(secondsSince)
+    return { change: this.#waiting.change.size, backlog: this.#waiting.backlog.size, runningSeconds }
   }
 
   resetBackoff(key: string): void {
@@ -92,6 +110,9 @@ export class WorkQueue {
       const backlogMayRun = this.#running.size < Math.max(1, workers - 1)
       const key = this.#take('change') ?? (backlogMayRun ? this.#take('backlog') : undefined)
       if (key === undefined) return
+      this.#options.meter?.waited(secondsSince(this.#since.waiting.get(key) ?? 0))
+      this.#since.waiting.delete(key)
+      this.#since.running.set(key, performance.now())
       this.#running.set(key, this.#run(key))
     }
   }
@@ -117,6 +138,7 @@ export class WorkQueue {
       this.#scheduleRetry(key)
     }
     this.#running.delete(key)
+    this.#since.running.delete(key)
     this.#dispatch()
   }
 
@@ -126,6 +148,7 @@ export class WorkQueue {
     // A retry is still to come, so an event woke this run early, and that must not lengthen the wait.
     if (failing.retry) return
     failing.count++
+    this.#options.meter?.retried()
     failing.retry = setTimeout(
       () => {
         failing.retry = undefined
@@ -134,4 +157,8 @@ export class WorkQueue {
       backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS),
     )
   }
+}
+
+export function secondsSince(start: number): number {
+  return (performance.now() - start) / 1000
 }

@@ -110,3 +110,14 @@ it('never falls behind an answered write, and ends equal to the server, however 
     }),
   )
 })
+
+it('takes a list of one namespace as news of that namespace alone', () => {
+  const store = new Store()
+  const item = (namespace, resourceVersion) => ({ metadata: { namespace, name: 'x', uid: namespace, resourceVersion } })
+  store.handle({ type: 'listed', items: [item('a', '1')], resourceVersion: '2' }, 'a')
+  store.handle({ type: 'listed', items: [item('ab', '1')], resourceVersion: '9' }, 'ab')
+  store.recordWrite(item('a', '5'))
+  expect(store.get('a/x').metadata.resourceVersion).toBe('5')
+  store.handle({ type: 'listed', items: [], resourceVersion: '10' }, 'a')
+  expect(store.values()).toMatchObject([item('ab', '1')])
+})

@@ -82,16 +82,26 @@ async function update(live: KubeObject, marked: KubeObject, context: ApplyContex
 
   await dropEarlierOwner(live, context)
   if (!sameRender) await inheritFields(live, desired, context)
+  const applied = await writeOver(live, desired, marked, context)
+  return applied === 'Configured' && sameRender ? 'Restored' : applied
+}
+
+/** @param whole what to create if the live object has to be replaced */
+async function writeOver(
+  live: KubeObject,
+  desired: KubeObject,
+  whole: KubeObject,
+  context: ApplyContext,
+): Promise<Applied> {
   for (let repairs = 0; ; repairs++) {
     try {
       // The UID keeps the apply from reviving an object that was deleted in the meantime.
       const written = await write(desired, { uid: live.metadata.uid }, context)
-      if (written.metadata.resourceVersion === live.metadata.resourceVersion) return 'Unchanged'
-      return sameRender ? 'Restored' : 'Configured'
+      return written.metadata.resourceVersion === live.metadata.resourceVersion ? 'Unchanged' : 'Configured'
     } catch (error) {
       if (!hasCode(error, 422) || repairs === MAX_REPAIRS) throw error
       await assertValidAlone(desired, context)
-      if (needsReplacing(live, error)) return replace(live, marked, context)
+      if (needsReplacing(live, error)) return replace(live, whole, context)
       await clearObstacles(desired, error, context)
     }
   }

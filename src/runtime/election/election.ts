@@ -1,10 +1,10 @@
 import { aborted } from '../../kube/backoff.ts'
-import { Client } from '../../kube/client.ts'
-import type { Connection } from '../../kube/connection.ts'
+import type { Client } from '../../kube/client.ts'
 import { Lease } from '../../kube/kinds.ts'
 import { keyOf, type ObjectName } from '../../kube/objects.ts'
 import type { Caches } from '../cache/caches.ts'
 import type { Logger } from '../log.ts'
+import type { Meter } from '../metrics/meter.ts'
 import { Contender, type LeaseTiming } from './lease.ts'
 import { Tenure } from './tenure.ts'
 
@@ -15,17 +15,24 @@ export interface ElectionOptions {
   timing: LeaseTiming
 }
 
+export interface ElectionServices {
+  /** With a pool of its own, so that a renewal never waits behind a backlog of passes. */
+  client: Client
+  caches: Caches
+  log: Logger
+  meter?: Meter
+}
+
 /** Chooses the one replica that writes. The others keep their caches and serve webhooks, as does a leader that is deposed. */
 export class Election {
   readonly tenure = new Tenure()
   readonly timing: LeaseTiming
-  /** It has a pool of its own, so that a renewal never waits behind a backlog of passes. */
   readonly client: Client
   readonly #contender: Contender
   readonly #stop = new AbortController()
   readonly #running: Promise<void>
 
-  constructor({ lease, identity, timing }: ElectionOptions, connection: Connection, caches: Caches, log: Logger) {
+  constructor({ lease, identity, timing }: ElectionOptions, { client, caches, log, meter }: ElectionServices) {
     const { store, watcher } = caches.objects(Lease, {
       namespace: lease.namespace,
       fieldSelector: `metadata.name=${lease.name}`,
@@ -38,9 +45,11 @@ export class Election {
         leads ? 'became the leader' : 'stopped leading',
       )
       this.tenure.set(leads)
+      meter?.leading(lease.name, leads)
     }
+    meter?.leading(lease.name, false)
     this.timing = timing
-    this.client = new Client(connection)
+    this.client = client
     this.#contender = new Contender({
       client: this.client,
       store,

@@ -6,6 +6,7 @@ import type { Cache, Caches } from '../cache/caches.ts'
 import { Contender, type LeaseTiming } from '../election/lease.ts'
 import { Tenure } from '../election/tenure.ts'
 import type { Logger } from '../log.ts'
+import type { Meter } from '../metrics/meter.ts'
 import type { Predecessor } from './predecessor.ts'
 
 const OURS = 'keelson_'
@@ -14,6 +15,7 @@ export interface OldLeasesOptions {
   client: Client
   caches: Caches
   log: Logger
+  meter?: Meter
   timing: LeaseTiming
   /** The same for all replicas, so that one hands over to the next with no gap in which the old operator could lead. */
   installation: string
@@ -111,6 +113,7 @@ export class OldLeases {
   #announce(taken: Lease | undefined): void {
     const holder = taken?.spec?.holderIdentity
     const waitingFor = holder && !holder.startsWith(OURS) ? keyOf(taken.metadata) : undefined
+    this.#options.meter?.waitingForPredecessor(this.#predecessor.name, waitingFor !== undefined)
     if (waitingFor === this.#waitingFor) return
     const fields = { operator: this.#predecessor.name, lease: waitingFor ?? this.#waitingFor, holder }
     if (waitingFor)

@@ -36,8 +36,9 @@ export async function renewCertificates(
     current !== undefined &&
     trusted.some((issuer) => current.verify(issuer.publicKey)) &&
     hosts.every((host) => (isIP(host) ? current.checkIP(host) : current.checkHost(host)))
-  // The API server has to trust a new authority before we serve from it, so the renewal waits for the next check.
-  const margin = keptAuthority ? SERVER.renewWithDaysLeft : 0
+  // The API server has to trust a new authority before we serve from it, and another replica may look at it at once.
+  const isTrustedByNow = keptAuthority && daysLeft(trusted[0]) < AUTHORITY.days - 1 / 24
+  const margin = isTrustedByNow ? SERVER.renewWithDaysLeft : 0
   const keptServer = usable && daysLeft(current) > margin ? pairOf(current, stored['tls.key']) : undefined
   const server =
     keptServer ??

@@ -3,6 +3,7 @@ import { createServer, type Server } from 'node:https'
 import { messageOf } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
 import type { Logger } from '../log.ts'
+import type { Meter } from '../metrics/meter.ts'
 import type { KeyPair } from '../pki.ts'
 import { type Address, close, listen } from '../serving.ts'
 
@@ -32,12 +33,18 @@ export class WebhookServer {
   readonly #log: Logger
   readonly #server: Server
 
-  constructor(routes: Map<string, Route>, address: Address, log: Logger) {
+  constructor(routes: Map<string, Route>, address: Address, log: Logger, meter?: Meter) {
     this.#routes = routes
     this.#address = address
     this.#log = log
     // The API server drops an idle connection after 90 s. If we closed first, a request could meet the close and fail.
-    this.#server = createServer({ keepAliveTimeout: 120_000 }, (request, response) => this.#handle(request, response))
+    this.#server = createServer({ keepAliveTimeout: 120_000 }, async (request, response) => {
+      const [path = ''] = request.url?.split('?') ?? []
+      // Any other path would let a caller make up series.
+      const answered = routes.has(path) ? meter?.webhookRequest(path) : undefined
+      await this.#handle(request, response)
+      answered?.(response.statusCode)
+    })
   }
 
   /** Open connections keep the certificate that they began with. */

@@ -1,0 +1,226 @@
+/** Under controller-runtime's names, so that dashboards and alerts for a Go operator keep working. */
+import { createServer, type Server } from 'node:http'
+import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client'
+import { groupOf } from '../../kube/objects.ts'
+import { isObserved, type Resource } from '../api/kind.ts'
+import type { Controller } from '../controller.ts'
+import type { LoopMeter, Meter, PassResult } from './meter.ts'
+
+type Labels = Record<string, string>
+type Loop = ReturnType<Parameters<Meter['loop']>[1]> & { controller: Controller; name: string }
+
+const PASS_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60]
+const QUEUE_BUCKETS = exponentialBuckets(0.001, 10, 6)
+
+const RESULTS: Record<PassResult, { label: string; alsoIn?: 'terminal' | 'panics' | 'timeouts' }> = {
+  done: { label: 'success' },
+  scheduled: { label: 'requeue_after' },
+  stale: { label: 'requeue' },
+  failed: { label: 'error' },
+  invalid: { label: 'error', alsoIn: 'terminal' },
+  crashed: { label: 'error', alsoIn: 'panics' },
+  overdue: { label: 'error', alsoIn: 'timeouts' },
+}
+
+/** @param host the API server's */
+export function createMetrics(host: string): { meter: Meter; server: Server } {
+  const registry = new Registry()
+  const loops = new Map<string, () => Loop>()
+  collectDefaultMetrics({ register: registry })
+  const requests = counter(registry, 'rest_client_requests_total', 'Requests to the API server.', [
+    'code',
+    'method',
+    'host',
+  ])
+  const leading = gauge(registry, 'leader_election_master_status', '1 on the leader.', ['name'])
+  const waiting = gauge(
+    registry,
+    'keelson_predecessor_leading',
+    "1 while an old operator's Lease keeps us from its kinds.",
+    ['operator'],
+  )
+  const meterFor = loopMeters(registry)
+  observeLoops(registry, () => [...loops.values()].map((loop) => loop()))
+
+  const meter: Meter = {
+    loop(controller, state) {
+      const kind = controller.for.kind.toLowerCase()
+      const name = loops.has(kind) ? `${kind}.${groupOf(controller.for)}` : kind
+      loops.set(name, () => ({ ...state(), controller, name }))
+      return meterFor(name)
+    },
+    apiRequest: (method, code) => requests.inc({ code: code ?? '<error>', method, host }),
+    webhookRequest: webhookMeter(registry),
+    leading: (name, leads) => leading.set({ name }, Number(leads)),
+    waitingForPredecessor: (operator, waits) => waiting.set({ operator }, Number(waits)),
+  }
+  const server = createServer(async ({ url = '' }, response) => {
+    if (url.split('?')[0] !== '/metrics') response.writeHead(404).end()
+    else response.writeHead(200, { 'Content-Type': registry.contentType }).end(await registry.metrics())
+  })
+  return { meter, server }
+}
+
+function loopMeters(registry: Registry): (controller: string) => LoopMeter {
+  const perController = (name: string, help: string): Counter =>
+    counter(registry, `controller_runtime_${name}`, help, ['controller'])
+  const total = counter(registry, 'controller_runtime_reconcile_total', 'Passes, by how they ended.', [
+    'controller',
+    'result',
+  ])
+  const counts = {
+    errors: perController('reconcile_errors_total', 'Passes that ended in any error.'),
+    terminal: perController('terminal_reconcile_errors_total', 'Passes that met bad input, and are not retried.'),
+    panics: perController('reconcile_panics_total', 'Passes that met a bug.'),
+    timeouts: perController('reconcile_timeouts_total', 'Passes that were cut off at their deadline.'),
+  }
+  const time = histogram(
+    registry,
+    'controller_runtime_reconcile_time_seconds',
+    'How long a pass took.',
+    ['controller'],
+    PASS_BUCKETS,
+  )
+  const perQueue = ['name', 'controller']
+  const adds = counter(registry, 'workqueue_adds_total', 'Keys added.', perQueue)
+  const retries = counter(registry, 'workqueue_retries_total', 'Retries scheduled.', perQueue)
+  const waits = histogram(
+    registry,
+    'workqueue_queue_duration_seconds',
+    'How long a key waited.',
+    perQueue,
+    QUEUE_BUCKETS,
+  )
+  const work = histogram(registry, 'workqueue_work_duration_seconds', 'How long a key ran.', perQueue, QUEUE_BUCKETS)
+  return (controller) => {
+    const queue = { name: controller, controller }
+    // A series that appears with its first error would hide that error from rate().
+    for (const count of Object.values(counts)) count.inc({ controller }, 0)
+    for (const { label } of Object.values(RESULTS)) total.inc({ controller, result: label }, 0)
+    for (const count of [adds, retries]) count.inc(queue, 0)
+    return {
+      added: () => adds.inc(queue),
+      retried: () => retries.inc(queue),
+      waited: (seconds) => waits.observe(queue, seconds),
+      passEnded(result, seconds) {
+        const { label, alsoIn } = RESULTS[result]
+        total.inc({ controller, result: label })
+        if (label === 'error') counts.errors.inc({ controller })
+        if (alsoIn) counts[alsoIn].inc({ controller })
+        time.observe({ controller }, seconds)
+        work.observe(queue, seconds)
+      },
+    }
+  }
+}
+
+/** These are read at each scrape, so that a resource that has gone leaves no series. */
+function observeLoops(registry: Registry, loops: () => Loop[]): void {
+  const observe = (
+    name: string,
+    help: string,
+    labelNames: string[],
+    read: (loop: Loop) => [Labels, number][],
+  ): void => {
+    const observed: Gauge = new Gauge({
+      name,
+      help,
+      labelNames,
+      registers: [registry],
+      collect() {
+        observed.reset()
+        for (const [labels, value] of loops().flatMap(read)) observed.set(labels, value)
+      },
+    })
+  }
+  const queueOf = ({ name }: Loop): Labels => ({ name, controller: name })
+  observe('controller_runtime_active_workers', 'Passes under way.', ['controller'], ({ name, queue }) => [
+    [{ controller: name }, queue.load().runningSeconds.length],
+  ])
+  observe(
+    'controller_runtime_max_concurrent_reconciles',
+    'The most passes at once.',
+    ['controller'],
+    ({ name, workers }) => [[{ controller: name }, workers]],
+  )
+  observe(
+    'workqueue_depth',
+    'Keys that wait. The priority is 0 for changes and -100 for the backlog.',
+    ['name', 'controller', 'priority'],
+    (loop) => [
+      [{ ...queueOf(loop), priority: '0' }, loop.queue.load().change],
+      [{ ...queueOf(loop), priority: '-100' }, loop.queue.load().backlog],
+    ],
+  )
+  observe(
+    'workqueue_unfinished_work_seconds',
+    'How long the passes under way have run, together.',
+    ['name', 'controller'],
+    (loop) => [[queueOf(loop), loop.queue.load().runningSeconds.reduce((sum, seconds) => sum + seconds, 0)]],
+  )
+  observe(
+    'workqueue_longest_running_processor_seconds',
+    'How long the oldest pass under way has run.',
+    ['name', 'controller'],
+    (loop) => [[queueOf(loop), Math.max(0, ...loop.queue.load().runningSeconds)]],
+  )
+  observe(
+    'keelson_resource_ready',
+    "1 if a resource's latest spec is Ready. One that is unmanaged or suspended has no series.",
+    ['group', 'kind', 'namespace', 'name'],
+    readiness,
+  )
+}
+
+function readiness({ controller, resources }: Loop): [Labels, number][] {
+  const holds = ({ status }: Resource, type: string): boolean =>
+    status?.conditions?.some((condition) => condition.type === type && condition.status === 'True') ?? false
+  return resources
+    .values()
+    .filter((resource) => !controller.isUnmanaged?.(resource) && !holds(resource, 'Suspended'))
+    .map((resource) => {
+      const { namespace = '', name } = resource.metadata
+      return [
+        { group: groupOf(resource), kind: resource.kind, namespace, name },
+        Number(isObserved(resource) && holds(resource, 'Ready')),
+      ]
+    })
+}
+
+function webhookMeter(registry: Registry): Meter['webhookRequest'] {
+  const total = counter(registry, 'controller_runtime_webhook_requests_total', 'Requests to a webhook, by HTTP code.', [
+    'webhook',
+    'code',
+  ])
+  const inFlight = gauge(registry, 'controller_runtime_webhook_requests_in_flight', 'Requests being answered.', [
+    'webhook',
+  ])
+  const latency = histogram(
+    registry,
+    'controller_runtime_webhook_latency_seconds',
+    'How long an answer took.',
+    ['webhook'],
+    PASS_BUCKETS.slice(0, -2),
+  )
+  return (webhook) => {
+    const stopTimer = latency.startTimer({ webhook })
+    inFlight.inc({ webhook })
+    return (code) => {
+      stopTimer()
+      inFlight.dec({ webhook })
+      total.inc({ webhook, code })
+    }
+  }
+}
+
+function counter(registry: Registry, name: string, help: string, labelNames: string[]): Counter {
+  return new Counter({ name, help, labelNames, registers: [registry] })
+}
+
+function gauge(registry: Registry, name: string, help: string, labelNames: string[]): Gauge {
+  return new Gauge({ name, help, labelNames, registers: [registry] })
+}
+
+function histogram(registry: Registry, name: string, help: string, labelNames: string[], buckets: number[]): Histogram {
+  return new Histogram({ name, help, labelNames, buckets, registers: [registry] })
+}
