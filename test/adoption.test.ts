@@ -34,7 +34,7 @@ beforeEach(async () => {
   template.spec.volumes.push({ name: 'side', configMap: { name: 'edge-side' } })
   const side = { ...config, metadata: { ...config.metadata, name: 'edge-side' } }
   const extra = { ...service, metadata: { ...service.metadata, name: 'edge-extra' } }
-  const items = [config, side, deployment, extra].map((item) => ({
+  const items = [child('ServiceAccount'), config, side, deployment, extra].map((item) => ({
     ...item,
     metadata: { ...item.metadata, ownerReferences },
   }))
