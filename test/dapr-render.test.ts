@@ -1,8 +1,8 @@
 // These need Helm and no cluster.
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { delimiter, join } from 'node:path'
 import getPort from 'get-port'
-import { afterAll, beforeAll, expect, it, vi } from 'vitest'
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest'
 import { APIService, make, Secret } from '../src/kube/kinds.ts'
 import { DaprInstance } from '../src/operators/dapr/api.ts'
 import { inWorkspace } from '../src/operators/dapr/helm/program.ts'
@@ -137,13 +137,15 @@ it('leaves the group of the volumes to OpenShift, unless the values choose one',
   ]).toEqual([{ fsGroup: 65532 }, {}, { fsGroup: 7 }])
 })
 
-it('refuses output past the limit', async () => {
-  const chart = join(helm.dir, 'huge')
-  mkdirSync(join(chart, 'templates'), { recursive: true })
-  writeFileSync(join(chart, 'Chart.yaml'), '{apiVersion: v2, name: huge, version: 1.0.0}')
-  writeFileSync(join(chart, 'templates/huge.yaml'), '# {{ repeat 68000000 "x" }}')
-  const { mistakes } = await render({}, [], { daprChart: chart })
-  expect(mistakes).toEqual([expect.stringContaining('larger than the limit of 64 MiB')])
+it('cuts off output past the limit', async () => {
+  // The real Helm needs many seconds to print this much.
+  const endless = join(helm.dir, 'endless')
+  mkdirSync(endless)
+  writeFileSync(join(endless, 'helm'), '#!/bin/sh\nexec yes', { mode: 0o755 })
+  onTestFinished(() => vi.stubEnv('PATH', helm.env.PATH))
+  vi.stubEnv('PATH', endless + delimiter + helm.env.PATH)
+  const running = inWorkspace(new AbortController().signal, (workspace) => workspace.helm([]))
+  await expect(running).rejects.toThrow('larger than the limit of 64 MiB')
 })
 
 it('kills a Helm that hangs', async () => {

@@ -76,9 +76,10 @@ async function killOperator() {
 
 /** A pass that repairs something has certainly had its render, and has looked at every other child. */
 async function repair() {
+  const before = writes().length
   await ns.delete(Topic, 'facts')
   await ns.until(Topic, 'facts')
-  await eventually(() => expect(writes().at(-1)).toBe('patch topics/facts'))
+  await eventually(() => expect(writes().slice(before)).toContain('patch topics/facts'))
 }
 
 /** All that a pass must never lose. */

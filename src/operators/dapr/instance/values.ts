@@ -21,7 +21,7 @@ export function helmValues(given: unknown, onOpenShift: boolean, warn: Findings[
     if (String(dig(values, ...path) ?? true) !== 'true') warn(['spec', 'values', ...path], 'is always set to true')
     set(values, path, true)
   }
-  // A null would not do: Helm 3 and 4 disagree on whether it removes a subchart's default.
+  // The chart prints the value bare, so empty text leaves the field unset.
   if (onOpenShift) for (const path of FIXED_GROUPS) setDefault(path, '')
   return values
 }
