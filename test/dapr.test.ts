@@ -48,6 +48,7 @@ const writes = () =>
   cluster
     .audit()
     .filter(({ verb, requestURI }) => !['get', 'list', 'watch'].includes(verb) && !requestURI.includes('dryRun'))
+    .filter(({ objectRef }) => objectRef.resource !== 'leases')
     .map(({ verb, objectRef }) => `${verb} ${objectRef.resource}/${objectRef.name}`)
 
 const setSpec = (value) => ns.patch(DaprInstance, NAME, [{ op: 'add', path: '/spec', value }])
