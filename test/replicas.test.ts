@@ -185,7 +185,7 @@ it('shares one certificate between replicas, and replaces it with no failed requ
 it('serves every metric that its dashboard and alerts use, and a gauge for each resource while it exists', async () => {
   const [port, webhookPort] = [await getPort(), await getPort()]
   await edge('good')
-  await ns.create(Collector, collector({ mode: 'sidecar', replicas: 2 }, { name: 'bad' }))
+  await ns.create(Collector, collector({ tolerations: [{ kye: 'a' }] }, { name: 'bad' }))
   await replica(
     `--metrics-bind-address=127.0.0.1:${port}`,
     '--installation=metered',

@@ -57,7 +57,8 @@ export class Registration {
   constructor(options: RegistrationOptions) {
     const named = <T extends KubeObject>(kind: Kind<T>, name: string): Cache<T> => {
       const cache = options.caches.named(kind, { namespace: kind.namespaced ? options.namespace : undefined, name })
-      cache.store.subscribe(({ source }) => source !== 'write' && this.#queue.add(this.#name))
+      // Our own writes too, since the leader's takeover marks a CRD through the same cache.
+      cache.store.subscribe(() => this.#queue.add(this.#name))
       return cache
     }
     this.#options = options
