@@ -2,12 +2,13 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest'
-import { Deployment, Pod, Route, Secret } from '../src/kube/kinds.ts'
+import { CustomResourceDefinition, Deployment, Pod, Route, Secret } from '../src/kube/kinds.ts'
 import { GrafanaDashboard, GrafanaFolder } from '../src/operators/grafana/api/dashboards.ts'
 import { GrafanaDatasource } from '../src/operators/grafana/api/datasource.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
-import { GrafanaContactPoint } from '../src/operators/grafana/api/notifications.ts'
+import { GrafanaContactPoint, GrafanaMuteTiming } from '../src/operators/grafana/api/notifications.ts'
 import { GrafanaServiceAccount } from '../src/operators/grafana/api/service-account.ts'
+import { crdName } from '../src/runtime/api/crd.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
 import {
   externalGrafana,
@@ -120,6 +121,26 @@ it("signs in with the operator's token where its settings allow that, and follow
   await declare(GrafanaFolder, 'f', {})
   await ns.settled(GrafanaFolder, 'f')
   expect(grafana.requests.at(-1).headers.authorization).toBe(`Bearer ${second}`)
+})
+
+it("writes no status at each resync when the Go operator's CRD drops a field of ours", async () => {
+  const field = '/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/hash'
+  await cluster.client.patch(CustomResourceDefinition, { name: crdName(GrafanaMuteTiming) }, [
+    { op: 'remove', path: field },
+  ])
+  const grafana = await externalGrafana()
+  await register(ns, grafana)
+  await declare(GrafanaMuteTiming, 'm', {
+    name: 'm',
+    time_intervals: [{ weekdays: ['sunday'] }],
+    resyncPeriod: '100ms',
+  })
+  expect((await ns.settled(GrafanaMuteTiming, 'm')).status.hash).toBeUndefined()
+  await grafana.reread('/mute-timings', 4)
+  expect(cluster.audit().filter(({ requestURI }) => requestURI.includes('/grafanamutetimings/m/status'))).toHaveLength(
+    1,
+  )
+  await ns.delete(Grafana, 'main')
 })
 
 it('makes a Route as soon as the cluster has that kind', async () => {

@@ -37,6 +37,7 @@ export class ControlLoop {
   readonly #meter?: LoopMeter
   readonly #discovered: DiscoveredKinds
   readonly #settled: Promise<unknown>
+  readonly #droppedFields = new Set<string>()
   readonly #readers = new Map<string, Reader>()
   readonly #passes = new Set<AbortController>()
   #term?: AbortSignal
@@ -174,6 +175,7 @@ export class ControlLoop {
         ...this.#options,
         controller,
         discovered: this.#discovered,
+        droppedFields: this.#droppedFields,
         reader,
         wakeAt,
         log,

@@ -1,6 +1,6 @@
 import type { Client, JsonPatchOperation } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
-import { digestOf, sameJson } from '../kube/json.ts'
+import { dig, digestOf, sameJson } from '../kube/json.ts'
 import { ClusterRole } from '../kube/kinds.ts'
 import { describe, isKind, type Kind, type KubeObject, keyOf, type TypeName } from '../kube/objects.ts'
 import { isObserved, parseResource, type Resource } from './api/kind.ts'
@@ -26,7 +26,7 @@ import {
   validateResource,
   type World,
 } from './render.ts'
-import { newsOf, nextStatus, statusPatch } from './status.ts'
+import { isFutile, newsOf, nextStatus, statusPatch } from './status.ts'
 import type { SyncContext } from './sync/context.ts'
 import type { Effects } from './sync/effects.ts'
 import { selfOf } from './sync/self.ts'
@@ -44,6 +44,8 @@ export interface Services {
 export interface PassOptions extends Services {
   controller: Controller
   discovered: DiscoveredKinds
+  /** The fields of the status that the server has been seen to drop, as it does with another operator's CRD. */
+  droppedFields: Set<string>
   reader: Reader
   wakeAt(time: Date): void
   log: Logger
@@ -285,7 +287,7 @@ export class Pass {
   }
 
   async #report(resource: Resource | undefined, outcome: Outcome): Promise<void> {
-    const { controller, events, log } = this.#options
+    const { controller, events, log, droppedFields } = this.#options
     const previous = this.#stored.status
     const stated = resource
       ? await controller.status?.(
@@ -295,14 +297,17 @@ export class Pass {
         )
       : { ...previous, ...(outcome.error && controller.statusOfUnreadable?.(outcome.error)), conditions: undefined }
     const status = nextStatus(controller, this.#stored, stated ?? {}, outcome, this.#now)
-    // Another operator's CRD may have no field for observedGeneration, and every condition repeats it.
-    if (sameJson({ ...status, observedGeneration: 0 }, { ...previous, observedGeneration: 0 })) return
+    const changes = statusPatch(previous ?? {}, status)
+    if (previous && changes.every((change) => isFutile(change, previous, droppedFields))) return
     // Guarded by UID and not by version: a newer spec makes this status old, which observedGeneration shows, but not wrong.
     const sameResource = { op: 'test', path: '/metadata/uid', value: this.#stored.metadata.uid }
     const operations = previous
-      ? [sameResource, ...statusPatch(previous, status)]
+      ? [sameResource, ...changes]
       : [this.#versionGuard(), { op: 'add', path: '/status', value: status }]
     await this.#patch(operations, 'status').catch(ignoring(404))
+    for (const field of Object.keys(status)) {
+      if (this.#stored.status !== previous && dig(this.#stored, 'status', field) === undefined) droppedFields.add(field)
+    }
     for (const notice of newsOf(outcome, previous, controller.failureEvent)) {
       log.warn({ reason: notice.reason, problem: notice.message }, 'resource needs attention')
       events.record(this.#stored, notice)

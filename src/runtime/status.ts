@@ -54,6 +54,12 @@ export function statusPatch(previous: object, next: object): JsonPatchOperation[
     .map((field) => ({ op: after.has(field) ? 'add' : 'remove', path: `/status/${field}`, value: after.get(field) }))
 }
 
+/** Whether a change is not worth a write of its own. Every condition repeats `observedGeneration`. */
+export function isFutile({ path }: JsonPatchOperation, previous: object, droppedFields: Set<string>): boolean {
+  const field = path.slice('/status/'.length)
+  return field === 'observedGeneration' || (droppedFields.has(field) && !(field in previous))
+}
+
 function warningReason({ reason = 'NeedsAttention' }: Problem): string {
   return reason
 }
