@@ -112,6 +112,15 @@ describe('an instance in the cluster', () => {
     expect(await ns.names(Secret)).toEqual(['own'])
   })
 
+  it("adds its keys to a user's Secret of that name, which stays the user's", async () => {
+    await ns.create(Secret, { metadata: { name: 'main-admin-credentials' }, stringData: { 'client-id': 'x' } })
+    await managed()
+    await ns.settled(Grafana, 'main')
+    const { metadata, data } = await ns.get(Secret, 'main-admin-credentials')
+    expect(Object.keys(data)).toEqual(['GF_SECURITY_ADMIN_PASSWORD', 'GF_SECURITY_ADMIN_USER', 'client-id'])
+    expect(metadata.ownerReferences).toBeUndefined()
+  })
+
   it('reports a bad override, and changes no child while it is suspended', async () => {
     await managed({ deployment: { spec: { template: { spec: { containers: [{ name: 'grafna' }] } } } } })
     const { status } = await untilCondition(ns, Grafana, 'main', 'InvalidDeploymentOverride', {
