@@ -35,11 +35,14 @@ export async function issueCertificate(authority: KeyPair, request: CertificateR
     type: isIP(value) ? ('ip' as const) : ('dns' as const),
     value,
   }))
+  const issuer = new x509.X509Certificate(authority.cert)
+  // Issuers differ in how they derive a key's identifier, and OpenSSL finds an authority only by the one that it states.
+  const issuerId = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId
   return sign(request, authority, [
     new x509.BasicConstraintsExtension(false, undefined, true),
     new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
     new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
-    await x509.AuthorityKeyIdentifierExtension.create(new x509.X509Certificate(authority.cert).publicKey),
+    ...(issuerId ? [new x509.AuthorityKeyIdentifierExtension(issuerId)] : []),
     ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
   ])
 }

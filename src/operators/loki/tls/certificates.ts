@@ -1,32 +1,21 @@
-import type { X509Certificate } from 'node:crypto'
 import { ConfigMap, make, Secret } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { decodeData } from '../../../kube/secrets.ts'
 import { timestamp } from '../../../runtime/api/conditions.ts'
+import { endOf, type Issued, issuedIn, keepOrRenewAuthority } from '../../../runtime/authority.ts'
 import { holdingGenerated } from '../../../runtime/children/marks.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
-import { loadIssuer, pairOf, parseBundle } from '../../../runtime/pem.ts'
-import type { KeyPair } from '../../../runtime/pki.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
 import { GATEWAY, RULER } from '../components.ts'
 import { hashOfValues, sha1 } from '../pod-parts.ts'
 import { DEFAULT_CA_KEY, valuesOf } from '../references.ts'
 import type { Stack } from '../stack.ts'
 
-const DAY_MS = 86_400_000
 const ANNOTATION = 'loki.grafana.com/certificate-'
-const PLACEHOLDER: KeyPair = { cert: '<generated>', key: '<generated>' }
+const SUBJECT = { commonName: 'system:lokistacks', organizations: ['system:logging'] }
 
 export interface Certificates {
   children: KubeObject[]
   /** Changes when one of these Secrets or the bundle does, since Loki reads its authority only at its start. */
   hashOf(...secretNames: string[]): string
-}
-
-/** A key pair, and the time from which its age counts. */
-interface Issued extends KeyPair {
-  certificate?: X509Certificate
-  since: number
 }
 
 export function caBundleName(stack: Stack): string {
@@ -80,18 +69,22 @@ function mountedLeafNames(stack: Stack): string[] {
 
 async function manage(stack: Stack, context: RenderContext): Promise<Certificates> {
   const authorityName = stack.child('signing-ca')
-  const authority = await keepOrRenewAuthority(stack, authorityName, context)
-  const published = parseBundle((await context.current(ConfigMap, caBundleName(stack)))?.data?.[DEFAULT_CA_KEY])
-  const trusted = [authority.certificate ?? [], published]
-    .flat()
-    .filter((certificate) => endOf(certificate) > context.now.getTime())
-  const bundle = [...new Set([String(authority.certificate ?? authority.cert), ...trusted.map(String)])].join('')
-  for (const certificate of trusted) context.wakeAt(new Date(endOf(certificate)))
-
+  const read = async (name: string): Promise<Issued | undefined> =>
+    issuedIn(await context.current(Secret, name), `${ANNOTATION}not-before`)
+  const { bundle, certify, ...authority } = await keepOrRenewAuthority(
+    stack.namespace,
+    {
+      secretName: authorityName,
+      stored: await read(authorityName),
+      published: (await context.current(ConfigMap, caBundleName(stack)))?.data?.[DEFAULT_CA_KEY],
+      lifetimes: stack.gates.builtInCertManagement,
+    },
+    context,
+  )
   const leaves = new Map(
     await Promise.all(
       leafNames(stack).map(
-        async (name) => [name, await keepOrRenewLeaf(stack, name, authority, trusted, context)] as const,
+        async (name) => [name, await certify(await read(name), { ...SUBJECT, hosts: hostsOf(stack, name) })] as const,
       ),
     ),
   )
@@ -105,87 +98,8 @@ async function manage(stack: Stack, context: RenderContext): Promise<Certificate
   }
 }
 
-async function keepOrRenewAuthority(stack: Stack, name: string, context: RenderContext): Promise<Issued> {
-  const { caValidity, caRefresh } = stack.gates.builtInCertManagement
-  const { now } = context
-  const stored = await readIssued(name, context)
-  const commonName = `${stack.namespace}_${name}@${Math.floor(now.getTime() / 1000)}`
-  const authority =
-    stored && renewalTime(stored, caRefresh, caValidity) > now.getTime()
-      ? stored
-      : await issue(context, async () =>
-          (await loadIssuer()).createAuthority({ commonName, days: caValidity / DAY_MS, now }),
-        )
-  context.wakeAt(new Date(renewalTime(authority, caRefresh, caValidity)))
-  return authority
-}
-
-async function keepOrRenewLeaf(
-  stack: Stack,
-  name: string,
-  authority: Issued,
-  trusted: X509Certificate[],
-  context: RenderContext,
-): Promise<Issued> {
-  const { certValidity, certRefresh } = stack.gates.builtInCertManagement
-  const { now } = context
-  const hosts = hostsOf(stack, name)
-  // Peers have to restart with a new authority in their bundle before they meet a certificate from it.
-  const due = (leaf: Issued): number =>
-    Math.min(
-      endOf(leaf.certificate),
-      Math.max(renewalTime(leaf, certRefresh, certValidity), authority.since + certRefresh / 10),
-    )
-  const stored = await readIssued(name, context)
-  const { certificate } = stored ?? {}
-  const fits =
-    certificate &&
-    trusted.some((issuer) => certificate.verify(issuer.publicKey)) &&
-    hosts.every((host) => certificate.checkHost(host))
-
-  const days = Math.min(certValidity, endOf(authority.certificate) - now.getTime()) / DAY_MS
-  const request = { commonName: 'system:lokistacks', organizations: ['system:logging'], hosts, days, now }
-  const leaf =
-    stored && fits && due(stored) > now.getTime()
-      ? stored
-      : await issue(context, async () => (await loadIssuer()).issueCertificate(authority, request))
-  if (leaf.certificate) context.wakeAt(new Date(due(leaf)))
-  return leaf
-}
-
-/** At the refresh age or after 80% of its life, whichever is first. A refresh age of the whole validity waits for the end. */
-function renewalTime({ certificate, since }: Issued, refreshMs: number, validityMs: number): number {
-  const end = endOf(certificate)
-  return refreshMs >= validityMs ? end : since + Math.min(refreshMs, (end - since) * 0.8)
-}
-
-function endOf(certificate: X509Certificate | undefined): number {
-  return certificate ? Date.parse(certificate.validTo) : Number.POSITIVE_INFINITY
-}
-
 function hostsOf({ namespace, settings }: Stack, service: string): string[] {
   return [`${service}.${namespace}.svc`, `${service}.${namespace}.svc.${settings.clusterDomain}`]
-}
-
-/** Undefined if the Secret is absent or does not hold a matching pair. */
-async function readIssued(name: string, context: RenderContext): Promise<Issued | undefined> {
-  const secret = await context.current(Secret, name)
-  const { 'tls.crt': cert = '', 'tls.key': key = '' } = decodeData(secret?.data)
-  const [certificate] = parseBundle(cert)
-  if (!certificate || !pairOf(certificate, key)) return undefined
-  // A certificate's own start is set back against clock skew, so its age counts from the annotation.
-  const since =
-    Date.parse(secret?.metadata.annotations?.[`${ANNOTATION}not-before`] ?? '') || Date.parse(certificate.validFrom)
-  return { cert, key, certificate, since }
-}
-
-async function issue(context: RenderContext, create: () => Promise<KeyPair>): Promise<Issued> {
-  const pair = await context.generate(create, PLACEHOLDER).catch((error: Error) => {
-    throw new InvalidInput('FailedCertificateRotation', {
-      message: `cannot issue a certificate: ${error.message}. Delete the signing-ca Secret to start anew`,
-    })
-  })
-  return { ...pair, certificate: parseBundle(pair.cert)[0], since: Date.parse(timestamp(context.now)) }
 }
 
 /** The annotations are those by which the Go operator decides, so it can take the certificates back. */

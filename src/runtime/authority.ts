@@ -1,0 +1,126 @@
+/**
+ * A certificate authority for the pods of one resource, kept in that resource's own children.
+ *
+ * Whatever is stored and still good stays byte for byte, whoever issued it. A new authority joins the bundle of trusted
+ * ones well before it signs a renewal, and an old one leaves when it expires.
+ */
+import type { X509Certificate } from 'node:crypto'
+import type { Secret } from '../kube/kinds.ts'
+import { decodeData } from '../kube/secrets.ts'
+import { timestamp } from './api/conditions.ts'
+import type { RenderContext } from './controller.ts'
+import { loadIssuer, pairOf, parseBundle } from './pem.ts'
+import type { CertificateRequest, KeyPair } from './pki.ts'
+import { InvalidInput } from './problems.ts'
+
+export const DAY_MS = 86_400_000
+const PLACEHOLDER: KeyPair = { cert: '<generated>', key: '<generated>' }
+
+/** In milliseconds. A certificate is renewed at its refresh age or after 80% of its life, whichever is first. */
+export interface Lifetimes {
+  caValidity: number
+  caRefresh: number
+  certValidity: number
+  certRefresh: number
+}
+
+/** A key pair, and the time from which its age counts. A placeholder has no `certificate`. */
+export interface Issued extends KeyPair {
+  certificate?: X509Certificate
+  since: number
+}
+
+export interface AuthorityOptions {
+  /** The Secret that holds the authority, by name. */
+  secretName: string
+  /** What that Secret holds now. */
+  stored: Issued | undefined
+  /** The authorities that peers have been told to trust, in PEM. */
+  published: string | undefined
+  lifetimes: Lifetimes
+}
+
+export interface Authority extends Issued {
+  /** What peers should trust: this authority, then the earlier ones that have not expired. */
+  bundle: string
+  /** Keeps `stored`, unless it is missing, untrusted, for other hosts or due. */
+  certify(stored: Issued | undefined, subject: Omit<CertificateRequest, 'days' | 'now'>): Promise<Issued>
+}
+
+/**
+ * The pair in a TLS Secret, or undefined if the Secret is absent or its key is not that of its certificate.
+ *
+ * @param sinceAnnotation where the time of issue is noted. A certificate's own start is set back against clock skew
+ */
+export function issuedIn(secret: Secret | undefined, sinceAnnotation = ''): Issued | undefined {
+  const { 'tls.crt': cert = '', 'tls.key': key = '' } = decodeData(secret?.data)
+  const [certificate] = parseBundle(cert)
+  if (!certificate || !pairOf(certificate, key)) return undefined
+  const since = Date.parse(secret?.metadata.annotations?.[sinceAnnotation] ?? '') || Date.parse(certificate.validFrom)
+  return { cert, key, certificate, since }
+}
+
+/** Also asks for a pass at each time when something is due. The caller stores the results, as its children. */
+export async function keepOrRenewAuthority(
+  namespace: string,
+  { secretName, stored, published, lifetimes }: AuthorityOptions,
+  context: RenderContext,
+): Promise<Authority> {
+  const { caValidity, caRefresh, certValidity, certRefresh } = lifetimes
+  const { now } = context
+  const isAhead = (time: number): boolean => time > now.getTime()
+
+  async function issue(create: (issuer: Awaited<ReturnType<typeof loadIssuer>>) => Promise<KeyPair>): Promise<Issued> {
+    const pair = await context
+      .generate(async () => create(await loadIssuer()), PLACEHOLDER)
+      .catch((error: Error) => {
+        throw new InvalidInput('FailedCertificateRotation', {
+          message: `cannot issue a certificate: ${error.message}. Delete the Secret ${secretName} to start anew`,
+        })
+      })
+    return { ...pair, certificate: parseBundle(pair.cert)[0], since: Date.parse(timestamp(now)) }
+  }
+
+  const commonName = `${namespace}_${secretName}@${Math.floor(now.getTime() / 1000)}`
+  const authority =
+    stored && isAhead(renewalTime(stored, caRefresh, caValidity))
+      ? stored
+      : await issue(({ createAuthority }) => createAuthority({ commonName, days: caValidity / DAY_MS, now }))
+  const trusted = [authority.certificate ?? [], parseBundle(published)].flat().filter((one) => isAhead(endOf(one)))
+  for (const time of [renewalTime(authority, caRefresh, caValidity), ...trusted.map(endOf)])
+    context.wakeAt(new Date(time))
+
+  // Peers have to restart with a new authority in their bundle before they meet a certificate from it.
+  const due = (leaf: Issued): number =>
+    Math.min(
+      endOf(leaf.certificate),
+      Math.max(renewalTime(leaf, certRefresh, certValidity), authority.since + certRefresh / 10),
+    )
+  const fits = ({ certificate }: Issued, hosts: string[] = []): boolean =>
+    trusted.some((issuer) => certificate?.verify(issuer.publicKey)) &&
+    hosts.every((host) => certificate?.checkHost(host))
+
+  return {
+    ...authority,
+    bundle: [...new Set([String(authority.certificate ?? authority.cert), ...trusted.map(String)])].join(''),
+    async certify(kept, subject) {
+      const days = Math.min(certValidity, endOf(authority.certificate) - now.getTime()) / DAY_MS
+      const leaf =
+        kept && fits(kept, subject.hosts) && isAhead(due(kept))
+          ? kept
+          : await issue(({ issueCertificate }) => issueCertificate(authority, { ...subject, days, now }))
+      if (leaf.certificate) context.wakeAt(new Date(due(leaf)))
+      return leaf
+    },
+  }
+}
+
+export function endOf(certificate: X509Certificate | undefined): number {
+  return certificate ? Date.parse(certificate.validTo) : Number.POSITIVE_INFINITY
+}
+
+/** A refresh age of the whole validity waits for the end. */
+function renewalTime({ certificate, since }: Issued, refreshMs: number, validityMs: number): number {
+  const end = endOf(certificate)
+  return refreshMs >= validityMs ? end : since + Math.min(refreshMs, (end - since) * 0.8)
+}
