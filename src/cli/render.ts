@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
 import { groupKind, groupOf, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { type OfflineResult, renderOffline } from '../runtime/offline.ts'
+import { type OfflineResult, renderOffline, withDescendants } from '../runtime/offline.ts'
 import type { Operator } from '../runtime/operator.ts'
 import { pathWithHelm } from '../sandbox/programs.ts'
 import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
@@ -37,7 +37,9 @@ async function render(controllers: Controller[], files: string[], flags: RenderF
   for (const manifest of manifests) {
     const { object } = manifest
     const controller = controllers.find((candidate) => isKind(candidate.for, object))
-    const result = controller ? await renderOffline(controller, object, objects) : notOurs(object, controllers)
+    const result = controller
+      ? await withDescendants(object, await renderOffline(controller, object, objects), controllers, objects)
+      : notOurs(object, controllers)
     if (!result) continue
     const id = `${groupKind(object)}/${keyOf(object.metadata)}`
     const earlier = seen.get(id)

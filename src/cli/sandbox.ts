@@ -125,6 +125,7 @@ async function awaitResources(
         admin,
         controller,
         items.filter(({ metadata }) => applied.has(keyOf(metadata))),
+        controllers,
       )
     })
     const trees = (await Promise.all(assessed)).flat()

@@ -4,7 +4,7 @@ import { type ConnectOptions, connect } from '../kube/connect.ts'
 import { ApiError, ignoring, messageOf } from '../kube/errors.ts'
 import { groupOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { assessHealth, type Health } from '../runtime/health.ts'
+import { assessHealth, type Health, topmost } from '../runtime/health.ts'
 import type { Operator } from '../runtime/operator.ts'
 import { addConnectionFlags, controllersFor } from './flags.ts'
 import { formatHealth } from './health-tree.ts'
@@ -36,7 +36,7 @@ async function status(controllers: Controller[], target: string | undefined, fla
   const connection = await connect(flags, process.env)
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? connection.namespace)
   const client = new Client(connection)
-  const resources = await collect(client, chosen, namespace, name)
+  const resources = await collect(client, chosen, controllers, namespace, name)
     .catch((cause: NodeJS.ErrnoException) => {
       throw cause instanceof ApiError || !cause.code
         ? cause
@@ -54,12 +54,13 @@ async function status(controllers: Controller[], target: string | undefined, fla
 
 async function collect(
   client: Client,
+  chosen: Controller[],
   controllers: Controller[],
   namespace?: string,
   name?: string,
 ): Promise<Health[]> {
   const trees = await Promise.all(
-    controllers.map(async (controller) => {
+    chosen.map(async (controller) => {
       const list = await client.list(controller.for, { namespace }).catch(ignoring(404))
       return (
         list &&
@@ -67,13 +68,14 @@ async function collect(
           client,
           controller,
           list.items.filter(({ metadata }) => !name || metadata.name === name),
+          controllers,
         )
       )
     }),
   )
   if (trees.every((tree) => !tree))
     throw new Error('the cluster does not have the CRDs. Install them with: keelson crds | kubectl apply -f -')
-  return trees.flatMap((tree) => tree ?? [])
+  return topmost(trees.flatMap((tree) => tree ?? []))
 }
 
 /** Takes the names that kubectl takes. */

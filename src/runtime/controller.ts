@@ -90,6 +90,8 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
   compute<R>(computation: Computation<R>): Promise<R>
   /** Spares an existing child from pruning, though it is not rendered. */
   keep(child: KubeObject): void
+  /** Lets the rendered child of this kind and name take over an unmarked object that `adopts` does not describe. */
+  claim(live: KubeObject): void
   /** Stores these fields in the status before any child is written. Later passes that fail leave them as they are. */
   record(fields: Partial<StatusFields<T>>): void
   /**
@@ -176,6 +178,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   validate?(resource: T, context: ValidationContext<T>): void
   /** The runtime refuses a grant unless the account holds it already, or the resource's author does. */
   grants?(resource: T): Grant[]
+  /** Rights that the user has to give. Admission names those that the account lacks. */
+  needs?(resource: T): Grant[]
   /** A spec to store in place of the present one, which it gets without `defaults`. Must settle: a second call changes nothing. */
   migrate?(resource: T): T['spec']
   /** Labels by which an unmarked object is known as this resource's child, left by the operator that we replace. */

@@ -1,7 +1,8 @@
 import type { IContainerStatus } from 'kubernetes-models/v1'
 import type { Client } from '../kube/client.ts'
+import { ignoring } from '../kube/errors.ts'
 import { Deployment, Pod } from '../kube/kinds.ts'
-import { isKind, type KubeObject } from '../kube/objects.ts'
+import { groupKind, isKind, type KubeObject } from '../kube/objects.ts'
 import { formatSelector } from '../kube/selectors.ts'
 import { isRolledOut, isWorkload, podCounts, WORKLOAD_KINDS, type Workload } from '../kube/workloads.ts'
 import { isObserved, type Resource } from './api/kind.ts'
@@ -23,24 +24,48 @@ export interface Health {
 
 type Verdict = Pick<Health, 'state' | 'summary'>
 
-/** Reads each resource's workloads and pods, and says how it is doing. */
-export async function assessHealth(client: Client, controller: Controller, resources: Resource[]): Promise<Health[]> {
+/**
+ * Reads each resource's workloads and pods, and says how it is doing.
+ *
+ * @param controllers those of the children that are resources themselves
+ */
+export async function assessHealth(
+  client: Client,
+  controller: Controller,
+  resources: Resource[],
+  controllers: Controller[] = [],
+): Promise<Health[]> {
   if (resources.length === 0) return []
   const namespaces = new Set(resources.map(({ metadata }) => metadata.namespace))
   const scope = { namespace: namespaces.size === 1 ? [...namespaces][0] : undefined, labelSelector: OWNER_UID_LABEL }
   const owned = WORKLOAD_KINDS.filter((kind) => controller.owns.some((other) => other.kind === kind.kind))
   const lists = await Promise.all(owned.map((kind) => client.list<KubeObject>(kind, scope)))
   const workloads = lists.flatMap(({ items }) => items).filter(isWorkload)
+  const nested = await Promise.all(
+    controllers
+      .filter((other) => controller.owns.some((kind) => groupKind(kind) === groupKind(other.for)))
+      .map(async (other) => ({ other, list: await client.list(other.for, scope).catch(ignoring(403, 404)) })),
+  )
   return Promise.all(
     resources.map(async (resource) => {
-      const own = workloads.filter(({ metadata }) => metadata.labels?.[OWNER_UID_LABEL] === resource.metadata.uid)
-      const children = await Promise.all(own.map((workload) => workloadHealth(client, workload)))
+      const isOwn = ({ metadata }: KubeObject): boolean => metadata.labels?.[OWNER_UID_LABEL] === resource.metadata.uid
+      const children = await Promise.all([
+        ...workloads.filter(isOwn).map((workload) => workloadHealth(client, workload)),
+        ...nested.map(({ other, list }) => assessHealth(client, other, list?.items.filter(isOwn) ?? [], controllers)),
+      ]).then((nodes) => nodes.flat())
       const warnings = resource.status?.conditions
         ?.filter(({ type, status }) => type === WARNING_CONDITION && status === 'True')
         .flatMap(({ message }) => message.split('\n'))
       return { ...node(resource, resourceVerdict(controller, resource, children), children), warnings: warnings ?? [] }
     }),
   )
+}
+
+/** Without the resources that are shown under another. */
+export function topmost(trees: Health[]): Health[] {
+  const idOf = ({ kind, namespace, name }: Health): string => `${kind}/${namespace}/${name}`
+  const nested = new Set(trees.flatMap(({ children }) => children.map(idOf)))
+  return trees.filter((tree) => !nested.has(idOf(tree)))
 }
 
 function node({ kind, metadata: { namespace, name } }: KubeObject, verdict: Verdict, children: Health[] = []): Health {

@@ -1,14 +1,15 @@
 import { type Path, plain } from '../kube/json.ts'
 import type { Kind, KubeObject } from '../kube/objects.ts'
-import { isKind } from '../kube/objects.ts'
+import { describe, isKind } from '../kube/objects.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
 import { type CustomKind, convert, olderVersion, parseResource, type Resource } from './api/kind.ts'
 import { parseField } from './api/parse.ts'
 import { matchesQuery } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
+import { mark } from './children/marks.ts'
 import { withEncodedData } from './children/normalize.ts'
 import type { Controller } from './controller.ts'
-import { InvalidInput, type Problem } from './problems.ts'
+import { formatProblem, InvalidInput, type Problem } from './problems.ts'
 import { readResource, renderResource, type ScopedQuery, validateResource, type World } from './render.ts'
 
 export interface OfflineResult {
@@ -48,6 +49,27 @@ export async function renderOffline(
     if (!(error instanceof InvalidInput)) throw error
     return { children: [], warnings, mistakes: [...mistakes, ...error.problems] }
   }
+}
+
+/** Adds the children of those children that are resources themselves, and what their controllers have to say. */
+export async function withDescendants(
+  owner: KubeObject,
+  result: OfflineResult,
+  controllers: Controller[],
+  others: KubeObject[],
+): Promise<OfflineResult> {
+  const all = structuredClone(result)
+  for (const child of result.children) {
+    const controller = controllers.find((candidate) => isKind(candidate.for, child))
+    if (!controller) continue
+    const own = await renderOffline(controller, mark(child, owner), others)
+    const { children, warnings, mistakes } = await withDescendants(child, own, controllers, others)
+    const named = (problem: Problem): Problem => ({ message: `${describe(child)}: ${formatProblem(problem)}` })
+    all.children.push(...children)
+    all.warnings.push(...warnings.map(named))
+    all.mistakes.push(...mistakes.map(named))
+  }
+  return all.mistakes.length > 0 ? { ...all, children: [] } : all
 }
 
 /**

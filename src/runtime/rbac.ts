@@ -55,7 +55,7 @@ export function rulesFor(controllers: Controller[], installation: Installation):
       allow(kind, [...READ, 'create', 'patch', 'delete'])
     for (const kind of controller.reads ?? []) allow(kind, READ)
     for (const kind of controller.patches ?? []) allow(kind, ['patch'])
-    if (controller.grants) allow(SubjectAccessReview, ['create'])
+    if (controller.grants || controller.needs) allow(SubjectAccessReview, ['create'])
     if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
     rights.watched.push(
       ...(controller.permissions ?? []).filter((rule) => !installation.namespaces || !rule.nonResourceURLs),

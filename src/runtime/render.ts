@@ -59,6 +59,8 @@ export interface Plan {
   children: Child[]
   /** Existing children that stay although they are not rendered. */
   kept: KubeObject[]
+  /** Unmarked objects that their children may take over. */
+  claimed?: KubeObject[]
   /** Status fields to store before any child. */
   recorded?: object
   wakeAt?: Date
@@ -128,6 +130,9 @@ function renderContext(
     },
     generate: async (make, placeholder) => (world.purpose === 'pass' ? make() : placeholder),
     keep: (child) => plan.kept.push(child),
+    claim(live) {
+      plan.claimed = [...(plan.claimed ?? []), live]
+    },
     record(fields) {
       plan.recorded = { ...plan.recorded, ...fields }
     },

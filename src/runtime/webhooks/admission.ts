@@ -132,6 +132,7 @@ async function validate(controller: Controller, review: Review, services: Admiss
     previous: previous && readIfValid(controller, previous),
   })
   await reviewGrants(controller.grants?.(resource) ?? [], review, services)
+  await warnOfLacking(controller.needs?.(resource) ?? [], review, services)
 
   // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
   try {
@@ -141,20 +142,22 @@ async function validate(controller: Controller, review: Review, services: Admiss
   }
 }
 
-async function reviewGrants(
-  wanted: Grant[],
-  { object, author, warnings, signal }: Review,
-  services: AdmissionServices,
-): Promise<void> {
+async function reviewGrants(wanted: Grant[], review: Review, services: AdmissionServices): Promise<void> {
+  const { object, author, signal } = review
   const { grants } = services
   if (!grants || wanted.length === 0) return
-  if (canGrant(services)) {
-    // Unsigned means that another webhook has changed the spec after ours signed it, or that ours did not run.
-    if (!grants.isSigned(object, wanted)) await grants.checkAuthor(object, wanted, author, signal)
-    return
-  }
+  if (!canGrant(services)) return warnOfLacking(wanted, review, services)
+  // Unsigned means that another webhook has changed the spec after ours signed it, or that ours did not run.
+  if (!grants.isSigned(object, wanted)) await grants.checkAuthor(object, wanted, author, signal)
+}
+
+async function warnOfLacking(
+  wanted: Grant[],
+  { object, warnings, signal }: Review,
+  { grants }: AdmissionServices,
+): Promise<void> {
   for (const grant of wanted) {
-    const lacked = await grants.lackedByAccount(object, grant, signal).catch(ignoring(403))
+    const lacked = await grants?.lackedByAccount(object, grant, signal).catch(ignoring(403))
     if (lacked)
       warnings.push({
         message: `the service account ${grant.serviceAccount} needs rights that you have to give it: ${lacked}`,
