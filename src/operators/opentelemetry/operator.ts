@@ -1,4 +1,6 @@
 import { defineOperator } from '../../runtime/operator.ts'
+import { allocatorController } from './allocator/controller.ts'
+import { bridgeController } from './bridge/controller.ts'
 import { collectorController } from './collector/controller.ts'
 import { settingsSchema } from './settings.ts'
 
@@ -14,5 +16,5 @@ export const openTelemetry = defineOperator({
       'validation',
     ].map((name) => `opentelemetry-operator-${name}`),
   }),
-  controllers: (settings) => [collectorController(settings)],
+  controllers: (settings) => [collectorController(settings), allocatorController(settings), bridgeController(settings)],
 })

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import * as z from 'zod'
+import { companionSettings } from './companion-settings.ts'
 
 export const COLLECTOR_VERSION = '0.158.0'
 
@@ -27,6 +28,7 @@ export const settingsSchema = z.object({
     .string()
     .default(`ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector:${COLLECTOR_VERSION}`)
     .meta({ description: 'image of a collector that names none', env: 'RELATED_IMAGE_COLLECTOR' }),
+  ...companionSettings,
   labelsFilter: patterns
     .default([])
     .meta({ description: 'keep labels whose key matches from being passed on to children', env: 'LABELS_FILTER' }),

@@ -44,7 +44,7 @@ const probeSchema = object({
   terminationGracePeriodSeconds: int64.min(1),
 }).partial()
 
-const portSchema = object({
+export const portSchema = object({
   name: z.string().optional(),
   port: int32,
   protocol: z.enum(['TCP', 'UDP', 'SCTP']).default('TCP'),
@@ -96,9 +96,6 @@ const optionalFields = object({
   ...podFields,
 
   imagePullPolicy: z.string().describe('Always, IfNotPresent or Never.'),
-  imagePullSecrets: z
-    .array(embedded<core.ILocalObjectReference>('LocalObjectReference'))
-    .describe('Secrets with which to pull the images.'),
   command: z.array(z.string()).min(1).describe("Replaces the image's entry point."),
   args: stringMap.describe('Flags of the collector, without their dashes.'),
   envFrom: z
@@ -154,7 +151,7 @@ const optionalFields = object({
   networkPolicy: object({ enabled: z.boolean() })
     .partial()
     .describe("Admits traffic to the collector's ports and to no others. On by default."),
-  targetAllocator: embeddedAllocatorSchema.describe('Shares Prometheus targets among the replicas. Not supported yet.'),
+  targetAllocator: embeddedAllocatorSchema.describe('Shares Prometheus targets among the replicas.'),
 }).partial()
 
 export const collectorSpecSchema = object({

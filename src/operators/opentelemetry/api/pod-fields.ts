@@ -5,6 +5,9 @@ import { embedded, intOrString, object, stringMap } from '../../../runtime/api/f
 /** The fields that every workload of this operator takes. */
 export const podFields = {
   image: z.string().describe("The container's image. Defaults to the operator's."),
+  imagePullSecrets: z
+    .array(embedded<core.ILocalObjectReference>('LocalObjectReference'))
+    .describe('Secrets with which to pull the images.'),
   serviceAccount: z.string().describe('An existing service account to run as. Without it, one is created.'),
   env: z
     .array(embedded<core.IEnvVar>('EnvVar'))

@@ -20,11 +20,12 @@ export function configMapName({ metadata, spec }: Collector): string {
   return dnsName`${metadata.name}-collector-${configHash(spec.config).slice(0, 8)}`
 }
 
-export function configMap(collector: Collector): KubeObject {
+/** @param config what the file holds. As under the Go operator, the name goes by the spec's all the same */
+export function configMap(collector: Collector, config = collector.spec.config): KubeObject {
   const metadata = { ...childMetadata(collector), name: configMapName(collector) }
   if (collector.spec.mode === 'sidecar')
     metadata.annotations = { ...metadata.annotations, [SIDECAR_ANNOTATION]: 'true' }
-  return make(ConfigMap, metadata, { data: { [CONFIG_FILE]: configFile(collector.spec.config) } })
+  return make(ConfigMap, metadata, { data: { [CONFIG_FILE]: configFile(config) } })
 }
 
 /** The newest `configVersions + 1`, of which the current one is the first if it has yet to be made. */

@@ -1,38 +1,32 @@
 import { posix } from 'node:path'
 import type { IContainer, IEnvVar, IProbe } from 'kubernetes-models/v1'
-import { fromField, proxyVariables } from '../../../kube/env.ts'
-import { compareText } from '../../../kube/json.ts'
+import { fromField } from '../../../kube/env.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { enabledComponents, textAt } from '../config/components.ts'
 import { HEALTH_CHECK_PORT, portOf } from '../config/listeners.ts'
 import { dnsName } from '../names.ts'
+import { CONFIG_DIR, environment, flags, limitVariables } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { CONFIG_FILE } from './config-map.ts'
 import { containerPorts } from './ports.ts'
 
 const CONTAINER_NAME = 'otc-container'
 export const CONFIG_VOLUME = 'otc-internal'
-const CONFIG_DIR = '/conf'
 
 export function extraVolumeName(configMap: string): string {
   return dnsName`configmap-${configMap}`
 }
 
 export function container(spec: CollectorSpec, settings: Settings): IContainer {
-  const { config: _, ...flags } = spec.args ?? {}
+  const { config: _, ...args } = spec.args ?? {}
   const probe = healthProbe(spec)
   return {
     name: CONTAINER_NAME,
     image: spec.image || settings.collectorImage,
     imagePullPolicy: (spec.imagePullPolicy || undefined) as IContainer['imagePullPolicy'],
     command: spec.command,
-    args: [
-      `--config=${CONFIG_DIR}/${CONFIG_FILE}`,
-      ...Object.entries(flags)
-        .map(([name, value]) => `--${name}=${value}`)
-        .sort(compareText),
-    ],
-    env: environment(spec, settings),
+    args: [`--config=${CONFIG_DIR}/${CONFIG_FILE}`, ...flags(args)],
+    env: environment(spec.env, variables(spec), settings),
     envFrom: spec.envFrom,
     ports: containerPorts(spec).map(({ name, port, protocol, hostPort }) => ({
       name,
@@ -69,23 +63,11 @@ export function healthProbe({ config }: CollectorSpec): IProbe | undefined {
   )
 }
 
-function environment({ env = [], config }: CollectorSpec, settings: Settings): IEnvVar[] {
-  const limit = (name: string, resource: string): IEnvVar => ({
-    name,
-    valueFrom: { resourceFieldRef: { containerName: CONTAINER_NAME, resource } },
-  })
+function variables({ config }: CollectorSpec): IEnvVar[] {
   const readsKubelet = enabledComponents(config, 'receivers').some(({ type }) => type === 'kubelet_stats')
-  const proxies = {
-    HTTPS_PROXY: settings.collectorHttpsProxy,
-    HTTP_PROXY: settings.collectorHttpProxy,
-    NO_PROXY: settings.collectorNoProxy,
-  }
-  const ours = [
+  return [
     fromField('POD_NAME', 'metadata.name'),
-    limit('GOMEMLIMIT', 'limits.memory'),
-    limit('GOMAXPROCS', 'limits.cpu'),
+    ...limitVariables(CONTAINER_NAME),
     ...(readsKubelet ? [fromField('K8S_NODE_NAME', 'spec.nodeName')] : []),
-    ...proxyVariables(proxies),
   ]
-  return [...env, ...ours.filter(({ name }) => !env.some((variable) => variable.name === name))]
 }

@@ -4,14 +4,18 @@ import { WORKLOAD_KINDS } from '../../../kube/workloads.ts'
 import { type Controller, defineController, optional, type RenderContext } from '../../../runtime/controller.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { readyCondition } from '../../../runtime/status.ts'
+import { neededRights } from '../allocator/account.ts'
+import { TargetAllocator } from '../api/allocator.ts'
 import { Collector } from '../api/collector.ts'
 import { GRANTABLE_RULES } from '../config/rules.ts'
 import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
+import { identityLabels, withFilteredMetadata } from '../labels.ts'
 import type { Settings } from '../settings.ts'
 import { clusterRoleAndBinding, grantsFor, serviceAccount } from './account.ts'
+import { ALLOCATORS, findAllocator, linkTo } from './allocator-link.ts'
 import { configMap, configMapsToKeep, isForSidecar } from './config-map.ts'
 import { defaultSpec, withMinReplicas } from './defaults.ts'
-import { identityLabels, withFilteredMetadata } from './metadata.ts'
+import { embeddedAllocator } from './embedded-allocator.ts'
 import { migrateSpec } from './migrations.ts'
 import { monitors } from './monitors.ts'
 import { autoscaler, disruptionBudget, networkPolicy } from './policies.ts'
@@ -21,10 +25,8 @@ import { collectorStatus } from './status.ts'
 import { modeChangeMessage, validateSpec } from './validation.ts'
 import { workload } from './workload.ts'
 
-const ALLOCATOR_LABEL = 'opentelemetry.io/target-allocator'
-
 export function collectorController(settings: Settings): Controller<Collector> {
-  return defineController({
+  return defineController<Collector>({
     for: Collector,
     owns: [
       ...WORKLOAD_KINDS,
@@ -35,6 +37,7 @@ export function collectorController(settings: Settings): Controller<Collector> {
       kinds.PodDisruptionBudget,
       kinds.NetworkPolicy,
       kinds.Ingress,
+      TargetAllocator,
       ...[
         kinds.ClusterRole,
         kinds.ClusterRoleBinding,
@@ -44,7 +47,7 @@ export function collectorController(settings: Settings): Controller<Collector> {
         kinds.PodMonitor,
       ].map(optional),
     ],
-    reads: [kinds.Namespace],
+    reads: [kinds.Namespace, ALLOCATORS, kinds.Secret, kinds.ConfigMap],
     permissions: [
       ...GRANTABLE_RULES,
       { apiGroups: ['route.openshift.io'], resources: ['routes/custom-host'], verbs: ['create', 'update'] },
@@ -62,6 +65,10 @@ export function collectorController(settings: Settings): Controller<Collector> {
       validateSpec(spec, settings, findings)
     },
     grants: grantsFor,
+    needs(collector) {
+      const embedded = embeddedAllocator(collector, settings)
+      return embedded ? neededRights(embedded) : []
+    },
     migrate: ({ spec, status }) =>
       withMinReplicas(status?.version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, status.version) : spec),
     adopts: identityLabels,
@@ -69,15 +76,18 @@ export function collectorController(settings: Settings): Controller<Collector> {
     async render(resource, context) {
       refuseUnbuildable(resource, context)
       const collector = withFilteredMetadata(resource, settings)
+      const embedded = embeddedAllocator(resource, settings)
+      const allocator = await findAllocator(resource, embedded, context)
+      const { config, forPods } = allocator ? await linkTo(allocator, collector, context) : { forPods: collector }
+
       for (const older of configMapsToKeep(collector, context.existing(kinds.ConfigMap))) context.keep(older)
-      const inEveryMode = [configMap(collector), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
-      if (collector.spec.mode === 'sidecar') {
-        context.warn(['spec', 'mode'], 'Keelson does not inject sidecars yet, so this collector runs in no pod')
-        return [...inEveryMode, ...monitors(collector)]
-      }
+      const inEveryMode = [configMap(collector, config), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
+      if (collector.spec.mode === 'sidecar') return [...inEveryMode, ...monitors(collector)]
+      if (!forPods) for (const running of workloadsOf(context)) context.keep(running)
       return [
         ...inEveryMode,
-        workload(collector, settings, await openShiftFsGroup(collector, context)),
+        embedded,
+        forPods && workload(forPods, settings, await openShiftFsGroup(collector, context)),
         ...services(collector),
         autoscaler(collector),
         disruptionBudget(collector),
@@ -96,21 +106,11 @@ export function collectorController(settings: Settings): Controller<Collector> {
 }
 
 /** What admission lets through with a warning, or cannot have seen if it was away. */
-function refuseUnbuildable(collector: Collector, context: RenderContext): void {
-  const { metadata, spec } = collector
+function refuseUnbuildable({ spec }: Collector, context: RenderContext): void {
   const running = runningMode(context)
   if (running && running !== spec.mode)
     throw new InvalidInput('InvalidSpec', { path: ['spec', 'mode'], message: modeChangeMessage(running, spec.mode) })
 
-  if (spec.targetAllocator?.enabled || metadata.labels?.[ALLOCATOR_LABEL]) {
-    const path = spec.targetAllocator?.enabled
-      ? ['spec', 'targetAllocator', 'enabled']
-      : ['metadata', 'labels', ALLOCATOR_LABEL]
-    throw new InvalidInput('Unsupported', {
-      path,
-      message: 'Keelson has no target allocator yet, and without one every replica would scrape every target',
-    })
-  }
   const { port, from } = statedTelemetryPort(spec.config)
   if (from === 'address' && Number.isNaN(Number(port ?? 0))) {
     throw new InvalidInput('InvalidSpec', {
@@ -120,8 +120,12 @@ function refuseUnbuildable(collector: Collector, context: RenderContext): void {
   }
 }
 
+function workloadsOf(context: RenderContext): KubeObject[] {
+  return WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
+}
+
 function runningMode(context: RenderContext): string | undefined {
-  const [running] = WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
+  const [running] = workloadsOf(context)
   return running?.kind.toLowerCase() ?? (context.existing(kinds.ConfigMap).some(isForSidecar) ? 'sidecar' : undefined)
 }
 

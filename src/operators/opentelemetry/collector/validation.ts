@@ -1,9 +1,12 @@
+import { parseDuration } from '../../../kube/duration.ts'
 import { dig } from '../../../kube/json.ts'
 import { parseQuantity } from '../../../kube/quantity.ts'
 import type { Findings } from '../../../runtime/problems.ts'
+import { checkAllocation } from '../allocator/validation.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { checkConfig, checkPort } from '../config/checks.ts'
-import { enabledComponents, listAt, typeOf } from '../config/components.ts'
+import { enabledComponents, typeOf } from '../config/components.ts'
+import { checkReceiver, RECEIVER_PATH, receiverOf, scrapeConfigsOf } from '../config/prometheus.ts'
 import type { Settings } from '../settings.ts'
 import { healthProbe } from './container.ts'
 import { declaredPorts } from './ports.ts'
@@ -135,30 +138,20 @@ function checkRoutes(spec: CollectorSpec, findings: Findings): void {
 }
 
 function checkAllocator({ mode, config, targetAllocator = {} }: CollectorSpec, findings: Findings): void {
-  const { allocationStrategy, prometheusCR, mtls } = targetAllocator
+  const { allocationStrategy, prometheusCR, collectorTargetReloadInterval = '30s' } = targetAllocator
   const at = ['spec', 'targetAllocator']
   if ((mode === 'daemonset') !== (allocationStrategy === 'per-node')) {
     findings.reject([...at, 'allocationStrategy'], 'must be per-node in mode daemonset, and only there')
   }
-  const receiver = config.receivers.prometheus
-  if (receiver === undefined)
-    findings.reject(['spec', 'config', 'receivers'], 'the target allocator needs a receiver named exactly prometheus')
-  if (
-    !prometheusCR?.enabled &&
-    dig(receiver, 'config') !== undefined &&
-    listAt(receiver, 'config', 'scrape_configs').length === 0
-  ) {
+  if ((parseDuration(collectorTargetReloadInterval) ?? 0) <= 0)
+    findings.reject([...at, 'collectorTargetReloadInterval'], 'must be longer than 0s')
+  checkAllocation(targetAllocator, at, findings.reject)
+  checkReceiver(config, findings.reject)
+  const receiver = receiverOf(config)
+  if (!prometheusCR?.enabled && dig(receiver, 'config') !== undefined && scrapeConfigsOf(receiver).length === 0) {
     findings.reject(
-      ['spec', 'config', 'receivers', 'prometheus', 'config'],
+      [...RECEIVER_PATH, 'config'],
       'needs a scrape config, unless targetAllocator.prometheusCR is enabled',
-    )
-  }
-  if (!mtls?.enabled || mtls.useCertManager) return
-  const { certificateAuthorityCertificate: authority, serverCertificate, clientCertificate } = mtls.tls ?? {}
-  if (!serverCertificate || !clientCertificate || !authority?.secret === !authority?.configMap) {
-    findings.reject(
-      [...at, 'mtls', 'tls'],
-      'needs serverCertificate, clientCertificate, and certificateAuthorityCertificate from one secret or configMap',
     )
   }
 }

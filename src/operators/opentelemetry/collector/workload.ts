@@ -3,9 +3,9 @@ import { DaemonSet, Deployment, make, StatefulSet } from '../../../kube/kinds.ts
 import type { StringMap } from '../../../kube/objects.ts'
 import type { Workload } from '../../../kube/workloads.ts'
 import type { Collector } from '../api/collector.ts'
-import type { CollectorSpec } from '../api/collector-spec.ts'
 import { telemetryPort } from '../config/telemetry.ts'
 import { configHash } from '../config/text.ts'
+import { configVolume, podSettings } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { accountName } from './account.ts'
 import { CONFIG_FILE, configMapName } from './config-map.ts'
@@ -69,38 +69,16 @@ function podSpec(collector: Collector, settings: Settings, defaultFsGroup?: numb
   const { spec } = collector
   return {
     serviceAccountName: accountName(collector),
-    imagePullSecrets: spec.imagePullSecrets,
-    initContainers: spec.initContainers,
     containers: [container(spec, settings), ...(spec.additionalContainers ?? [])],
     volumes: [
-      {
-        name: CONFIG_VOLUME,
-        configMap: { name: configMapName(collector), items: [{ key: CONFIG_FILE, path: CONFIG_FILE }] },
-      },
+      configVolume(CONFIG_VOLUME, configMapName(collector), CONFIG_FILE),
       ...(spec.volumes ?? []),
       ...(spec.configmaps ?? []).map(({ name }) => ({ name: extraVolumeName(name), configMap: { name } })),
     ],
-    securityContext:
-      defaultFsGroup === undefined ? spec.podSecurityContext : { fsGroup: defaultFsGroup, ...spec.podSecurityContext },
-    nodeSelector: spec.nodeSelector,
-    affinity: spec.affinity,
-    tolerations: spec.tolerations,
-    topologySpreadConstraints: spec.mode === 'daemonset' ? undefined : spec.topologySpreadConstraints,
-    priorityClassName: spec.priorityClassName,
-    terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
-    hostNetwork: spec.hostNetwork,
-    hostPID: spec.hostPID,
-    hostUsers: spec.hostUsers,
-    hostAliases: spec.hostAliases,
-    // The Go operator writes these two even when they are unset, and a template without them would restart its pods.
+    ...podSettings(spec),
+    ...(defaultFsGroup !== undefined && { securityContext: { fsGroup: defaultFsGroup, ...spec.podSecurityContext } }),
+    ...(spec.mode === 'daemonset' && { topologySpreadConstraints: undefined }),
+    // The Go operator writes this even when it is unset, and a template without it would restart its pods.
     shareProcessNamespace: spec.shareProcessNamespace ?? false,
-    dnsConfig: spec.podDnsConfig ?? {},
-    dnsPolicy: dnsPolicy(spec) as IPodSpec['dnsPolicy'],
   }
-}
-
-function dnsPolicy({ dnsPolicy, podDnsConfig, hostNetwork }: CollectorSpec): string {
-  if (dnsPolicy) return dnsPolicy
-  if (podDnsConfig?.nameservers?.length) return 'None'
-  return hostNetwork ? 'ClusterFirstWithHostNet' : 'ClusterFirst'
 }

@@ -1,0 +1,31 @@
+import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import { make, ServiceAccount } from '../../../kube/kinds.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import type { Grant } from '../../../runtime/controller.ts'
+import type { TargetAllocator } from '../api/allocator.ts'
+import { type Allocator, allocatorName, childMetadata } from './metadata.ts'
+
+const READ = ['get', 'list', 'watch']
+
+/** What it takes to find monitors and their targets. */
+const DISCOVERY_RULES: IPolicyRule[] = [
+  { apiGroups: ['monitoring.coreos.com'], resources: ['servicemonitors', 'podmonitors'], verbs: READ },
+  { apiGroups: [''], resources: ['namespaces', 'nodes', 'pods', 'services', 'endpoints'], verbs: READ },
+  { apiGroups: [''], resources: ['configmaps'], verbs: ['get'] },
+  { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs: READ },
+  { apiGroups: ['networking.k8s.io'], resources: ['ingresses'], verbs: READ },
+]
+
+export function accountName(allocator: TargetAllocator): string {
+  return allocator.spec?.serviceAccount || allocatorName(allocator)
+}
+
+export function serviceAccount(allocator: Allocator): KubeObject | undefined {
+  return allocator.spec.serviceAccount ? undefined : make(ServiceAccount, childMetadata(allocator), {})
+}
+
+/** Keelson grants an allocator nothing. One that watches only some namespaces can do without cluster-wide rights. */
+export function neededRights(allocator: TargetAllocator): Grant[] {
+  const { enabled, allowNamespaces } = allocator.spec?.prometheusCR ?? {}
+  return enabled && !allowNamespaces?.length ? [{ serviceAccount: accountName(allocator), rules: DISCOVERY_RULES }] : []
+}

@@ -1,0 +1,41 @@
+import type { KubeObject } from '../../../kube/objects.ts'
+import { convert } from '../../../runtime/api/kind.ts'
+import { type ReadContext, viewed } from '../../../runtime/controller.ts'
+import { InvalidInput } from '../../../runtime/problems.ts'
+import { Collector } from '../api/collector.ts'
+import { receiverOf } from '../config/prometheus.ts'
+
+/** On a collector, it names a free-standing allocator in the same namespace. */
+export const ALLOCATOR_LABEL = 'opentelemetry.io/target-allocator'
+
+export const COLLECTORS = viewed(Collector, ({ spec }) => receiverOf(spec?.config))
+
+/** The collector that an allocator works for, and its `prometheus` receiver. */
+export interface Served {
+  collector: KubeObject
+  receiver: unknown
+}
+
+export function embeddingCollector({ metadata }: KubeObject): string | undefined {
+  return metadata.ownerReferences?.find(({ kind }) => kind === Collector.kind)?.name
+}
+
+/** The one that embeds the allocator, else the one that names it, else none. */
+export async function findServed(allocator: KubeObject, context: ReadContext): Promise<Served | undefined> {
+  const owner = embeddingCollector(allocator)
+  const collector = await (owner ? context.get(Collector, owner) : findLabelled(allocator, context))
+  if (owner && !collector)
+    throw new InvalidInput('MissingCollector', { message: `the collector ${owner}, which embeds it, is gone` })
+  // A file may hold the older version, whose config is text.
+  const current = collector && (convert(Collector, collector, Collector.apiVersion) as Partial<Collector>)
+  return collector && { collector, receiver: receiverOf(current?.spec?.config) }
+}
+
+async function findLabelled({ metadata }: KubeObject, context: ReadContext): Promise<Collector | undefined> {
+  const collectors = await context.list(Collector, { selector: { matchLabels: { [ALLOCATOR_LABEL]: metadata.name } } })
+  if (collectors.length <= 1) return collectors[0]
+  const names = collectors.map((collector) => collector.metadata.name).join(', ')
+  throw new InvalidInput('SeveralCollectors', {
+    message: `it can work for one collector only, and these name it in their label ${ALLOCATOR_LABEL}: ${names}`,
+  })
+}

@@ -1,0 +1,50 @@
+import { isIPv6 } from 'node:net'
+import type { INetworkPolicyEgressRule } from 'kubernetes-models/networking.k8s.io/v1'
+import { EndpointSlice, make, NetworkPolicy, PodDisruptionBudget } from '../../../kube/kinds.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
+import { cached, type ReadContext } from '../../../runtime/controller.ts'
+import { dnsName } from '../names.ts'
+import { type Allocator, childMetadata, ownLabels, selectorLabels } from './metadata.ts'
+import { containerPorts } from './ports.ts'
+
+const API_SERVICE = { matchLabels: { 'kubernetes.io/service-name': 'kubernetes' } }
+const USUAL_API_PORTS = [443, 6443]
+
+export const API_ENDPOINTS = cached(EndpointSlice, API_SERVICE)
+
+/** Under least-weighted the replicas do not agree on who scrapes what, so one cannot stand in for another. */
+export function disruptionBudget(allocator: Allocator): KubeObject | undefined {
+  const { allocationStrategy, podDisruptionBudget = { maxUnavailable: 1 } } = allocator.spec
+  if (allocationStrategy === 'least-weighted') return undefined
+  return make(PodDisruptionBudget, childMetadata(allocator), {
+    spec: { ...podDisruptionBudget, selector: { matchLabels: selectorLabels(allocator) } },
+  })
+}
+
+export async function networkPolicy(allocator: Allocator, context: ReadContext): Promise<KubeObject | undefined> {
+  if (!allocator.spec.networkPolicy?.enabled) return undefined
+  const ports = containerPorts(allocator.spec).map(({ containerPort, protocol }) => ({ port: containerPort, protocol }))
+  const name = dnsName`${allocator.metadata.name}-targetallocator-networkpolicy`
+  return make(NetworkPolicy, childMetadata(allocator, name), {
+    spec: {
+      podSelector: { matchLabels: ownLabels(allocator) },
+      policyTypes: ['Ingress', 'Egress'],
+      ingress: [{ ports }],
+      egress: [await toApiServer(context)],
+    },
+  })
+}
+
+/** A policy sees the address behind a Service. Where the cluster publishes none, the usual ports are open to any. */
+async function toApiServer(context: ReadContext): Promise<INetworkPolicyEgressRule> {
+  const slices = await context.list(EndpointSlice, { namespace: 'default', selector: API_SERVICE })
+  const addresses = slices.flatMap(({ endpoints }) => endpoints ?? []).flatMap((endpoint) => endpoint.addresses)
+  const published = slices
+    .flatMap((slice) => slice.ports ?? [])
+    .flatMap(({ name, port }) => (name === 'https' && port ? [port] : []))
+  const blocks = [...new Set(addresses)].sort().map((address) => `${address}/${isIPv6(address) ? 128 : 32}`)
+  return {
+    ports: [...new Set(published.length > 0 ? published : USUAL_API_PORTS)].map((port) => ({ port, protocol: 'TCP' })),
+    to: blocks.length > 0 ? blocks.map((cidr) => ({ ipBlock: { cidr } })) : undefined,
+  }
+}

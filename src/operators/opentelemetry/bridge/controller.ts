@@ -1,0 +1,27 @@
+import { ConfigMap, Deployment, Service, ServiceAccount } from '../../../kube/kinds.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { OpAMPBridge } from '../api/bridge.ts'
+import { COMPANION_VERSION } from '../companion-settings.ts'
+import { withFilteredMetadata } from '../labels.ts'
+import type { Settings } from '../settings.ts'
+import { bridgeChildren, selectorLabels } from './children.ts'
+import { validateSpec } from './validation.ts'
+
+export function bridgeController(settings: Settings): Controller<OpAMPBridge> {
+  return defineController({
+    for: OpAMPBridge,
+    owns: [Deployment, ConfigMap, ServiceAccount, Service],
+
+    defaults: ({ spec }) => ({
+      replicas: 1,
+      upgradeStrategy: 'automatic' as const,
+      ...spec,
+      // The protocol demands it of every agent.
+      capabilities: { ...spec.capabilities, ReportsStatus: true },
+    }),
+    validate: ({ spec }, findings) => validateSpec(spec, findings),
+    adopts: selectorLabels,
+    render: (bridge) => bridgeChildren(withFilteredMetadata(bridge, settings), settings),
+    status: ({ spec }) => ({ version: spec.image ? undefined : COMPANION_VERSION }),
+  })
+}

@@ -1,0 +1,126 @@
+/** What changes in a collector that gets its targets from an allocator, embedded or named in a label. */
+import { canonicalJson } from '../../../kube/json.ts'
+import { Secret } from '../../../kube/kinds.ts'
+import { decodeData } from '../../../kube/secrets.ts'
+import type { Condition } from '../../../runtime/api/conditions.ts'
+import { type RenderContext, viewed } from '../../../runtime/controller.ts'
+import { InvalidInput, type Problem } from '../../../runtime/problems.ts'
+import { ALLOCATOR_LABEL, embeddingCollector } from '../allocator/collector.ts'
+import { allocatorUrl } from '../allocator/service.ts'
+import { isIssued, issuedFiles, providedFiles, secretName, TLS_FILES, type TlsFiles } from '../allocator/tls-files.ts'
+import { TargetAllocator } from '../api/allocator.ts'
+import type { Collector } from '../api/collector.ts'
+import type { CollectorConfig } from '../api/collector-spec.ts'
+import { type AllocatorClient, checkReceiver, goDuration, withAllocator } from '../config/prometheus.ts'
+import { digest } from '../pods.ts'
+
+const LABEL_PATH = ['metadata', 'labels', ALLOCATOR_LABEL]
+
+const CLIENT_TLS = {
+  ca_file: TLS_FILES.authority,
+  cert_file: TLS_FILES.certificate,
+  key_file: TLS_FILES.key,
+  reload_interval: '5m',
+}
+
+export const ALLOCATORS = viewed(TargetAllocator, (allocator) => [
+  allocator.spec?.mtls,
+  embeddingCollector(allocator),
+  failureOf(allocator)?.message,
+])
+
+export interface AllocatorLink {
+  /** What the collector reads in place of `spec.config`. */
+  config: CollectorConfig
+  /** The collector with the volumes, mounts and annotation that its pods need. Undefined until they could start. */
+  forPods?: Collector
+}
+
+/** The embedded allocator, unless the label names another. */
+export async function findAllocator(
+  { metadata, spec }: Collector,
+  embedded: TargetAllocator | undefined,
+  context: RenderContext,
+): Promise<TargetAllocator | undefined> {
+  const name = metadata.labels?.[ALLOCATOR_LABEL]
+  if (!name || name === embedded?.metadata.name) return embedded
+  if (spec.mode === 'sidecar') {
+    context.warn(LABEL_PATH, 'has no effect in mode sidecar')
+    return undefined
+  }
+  const mistakes: Problem[] = []
+  checkReceiver(spec.config, (path, message) => mistakes.push({ path, message }))
+  if (mistakes.length > 0) throw new InvalidInput('InvalidSpec', mistakes)
+
+  const allocator = await context.get(TargetAllocator, name)
+  // Going on without it would have every replica scrape every target.
+  if (!allocator)
+    throw new InvalidInput('MissingAllocator', { path: LABEL_PATH, message: `there is no TargetAllocator ${name}` })
+  const owner = embeddingCollector(allocator) ?? metadata.name
+  if (owner !== metadata.name)
+    context.warn(
+      LABEL_PATH,
+      `TargetAllocator ${name} is embedded in the collector ${owner}, and gives this one no targets`,
+    )
+  if (embedded) context.warn(LABEL_PATH, 'wins over spec.targetAllocator, whose allocator nobody asks')
+  return allocator
+}
+
+export async function linkTo(
+  allocator: TargetAllocator,
+  collector: Collector,
+  context: RenderContext,
+): Promise<AllocatorLink> {
+  const { spec } = collector
+  const live = await context.get(TargetAllocator, allocator.metadata.name)
+  const failure = live && failureOf(live)
+  if (failure) context.warn([], `TargetAllocator ${allocator.metadata.name}: ${failure.message}`)
+
+  const client: AllocatorClient = {
+    endpoint: allocatorUrl(allocator),
+    interval: goDuration(spec.targetAllocator?.collectorTargetReloadInterval ?? '30s'),
+    collector_id: '${POD_NAME}',
+    tls: allocator.spec?.mtls?.enabled ? CLIENT_TLS : undefined,
+  }
+  const config = withAllocator(spec.config, client)
+  const files = await clientFiles(allocator, collector, context)
+  if (files) return { config, forPods: withFiles(collector, files, digest(canonicalJson(client), files.readOnce)) }
+
+  // A managed allocator is about to issue it, and that is not worth a warning.
+  if (failure || allocator.spec?.managementState === 'unmanaged')
+    context.warn([], `the pods stay as they are until there is a Secret ${secretName(allocator, 'client')}`)
+  return { config }
+}
+
+/** Undefined while the allocator has yet to issue the certificate. Pods made now would restart once it has. */
+async function clientFiles(
+  allocator: TargetAllocator,
+  collector: Collector,
+  context: RenderContext,
+): Promise<TlsFiles | undefined> {
+  const mtls = allocator.spec?.mtls
+  if (!mtls?.enabled) return { volumes: [], mounts: [], readOnce: '' }
+  const volume = secretName(collector, 'client')
+  if (!isIssued(mtls)) return providedFiles(volume, mtls, 'client', context)
+  const name = secretName(allocator, 'client')
+  const secret = await context.get(Secret, name)
+  return secret || !context.hasCluster ? issuedFiles(volume, name, decodeData(secret?.data)['ca.crt']) : undefined
+}
+
+/** @param hash of all that the link adds. The config's own hash leaves that out, and alone would restart no pod for it */
+function withFiles(collector: Collector, { volumes, mounts }: TlsFiles, hash: string): Collector {
+  const { spec } = collector
+  return {
+    ...collector,
+    spec: {
+      ...spec,
+      volumes: [...volumes, ...(spec.volumes ?? [])],
+      volumeMounts: [...mounts, ...(spec.volumeMounts ?? [])],
+      podAnnotations: { ...spec.podAnnotations, 'opentelemetry-operator-config/target-allocator': hash },
+    },
+  }
+}
+
+function failureOf({ status }: TargetAllocator): Condition | undefined {
+  return status?.conditions?.find((condition) => condition.type === 'Ready' && condition.status === 'False')
+}

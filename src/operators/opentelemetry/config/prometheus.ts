@@ -1,0 +1,71 @@
+/** The `prometheus` receiver, whose scrape configs a target allocator takes over. */
+import { formatDuration, parseDuration } from '../../../kube/duration.ts'
+import { dig, isRecord, type JsonObject, type Path } from '../../../kube/json.ts'
+import type { Findings } from '../../../runtime/problems.ts'
+import type { CollectorConfig } from '../api/collector-spec.ts'
+import { listAt } from './components.ts'
+
+export const RECEIVER_PATH: Path = ['spec', 'config', 'receivers', 'prometheus']
+
+/** @param config as stored, which may not be valid */
+export function receiverOf(config: unknown): unknown {
+  return dig(config, 'receivers', 'prometheus')
+}
+
+/** As the allocator needs them. It expands no variables, so a `$` that was doubled for the collector is single again. */
+export function scrapeConfigsOf(receiver: unknown): unknown[] {
+  return structuredClone(listAt(receiver, 'config', 'scrape_configs')).map((job) => {
+    for (const rule of [...listAt(job, 'relabel_configs'), ...listAt(job, 'metric_relabel_configs')]) {
+      if (isRecord(rule) && typeof rule.replacement === 'string')
+        rule.replacement = rule.replacement.replaceAll('$$', () => '$')
+    }
+    return job
+  })
+}
+
+/** The config of a collector that asks an allocator for its scrape configs. What the user put in `target_allocator` stays. */
+export function withAllocator(config: CollectorConfig, { tls, ...client }: AllocatorClient): CollectorConfig {
+  const receiver = mapAt(config.receivers, 'prometheus')
+  const { scrape_configs: _, ...rest } = mapAt(receiver, 'config')
+  const given = mapAt(receiver, 'target_allocator')
+  const prometheus = {
+    ...receiver,
+    ...('config' in receiver && { config: rest }),
+    target_allocator: { ...given, ...client, ...(tls && { tls: { ...mapAt(given, 'tls'), ...tls } }) },
+  }
+  return { ...config, receivers: { ...config.receivers, prometheus } }
+}
+
+export interface AllocatorClient {
+  endpoint: string
+  interval: string
+  collector_id: string
+  tls?: JsonObject
+}
+
+/** Rejects what would be lost or misread on the way to an allocator. */
+export function checkReceiver(config: CollectorConfig, reject: Findings['reject']): void {
+  const receiver = receiverOf(config)
+  if (receiver === undefined)
+    reject(['spec', 'config', 'receivers'], 'the target allocator needs a receiver named exactly prometheus')
+  for (const keys of [[], ['config'], ['config', 'global'], ['target_allocator'], ['target_allocator', 'tls']]) {
+    if (!isRecord(dig(receiver, ...keys) ?? {})) reject([...RECEIVER_PATH, ...keys], 'must be a map')
+  }
+  const jobs = dig(receiver, 'config', 'scrape_configs') ?? []
+  if (!Array.isArray(jobs) || !jobs.every(isRecord))
+    reject(
+      [...RECEIVER_PATH, 'config', 'scrape_configs'],
+      'must be a list of maps, since the target allocator expands no variables',
+    )
+}
+
+/** In Go's spelling, as the Go operator writes it. */
+export function goDuration(text: string): string {
+  const ms = parseDuration(text) ?? 0
+  return ms > 0 && ms < 1000 ? `${ms}ms` : formatDuration(ms)
+}
+
+function mapAt(value: unknown, key: string): JsonObject {
+  const found = dig(value, key)
+  return isRecord(found) ? (found as JsonObject) : {}
+}

@@ -1,0 +1,91 @@
+/** What the pods of a collector, an allocator and a bridge have in common. */
+import { createHash } from 'node:crypto'
+import type { IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
+import { proxyVariables } from '../../kube/env.ts'
+import { compareText } from '../../kube/json.ts'
+import type { StringMap } from '../../kube/objects.ts'
+import type { CollectorSpec } from './api/collector-spec.ts'
+import type { Settings } from './settings.ts'
+
+export const CONFIG_DIR = '/conf'
+
+export function configVolume(name: string, configMap: string, file: string): IVolume {
+  return { name, configMap: { name: configMap, items: [{ key: file, path: file }] } }
+}
+
+/** For a pod annotation, so that the pods restart when what they read only at their start has changed. */
+export function digest(...texts: string[]): string {
+  return createHash('sha256').update(texts.join('')).digest('hex')
+}
+
+export function flags(args: StringMap = {}): string[] {
+  return Object.entries(args)
+    .map(([name, value]) => `--${name}=${value}`)
+    .sort(compareText)
+}
+
+/** Tell Go's runtime the container's limits. */
+export function limitVariables(containerName: string): IEnvVar[] {
+  return Object.entries({ GOMEMLIMIT: 'limits.memory', GOMAXPROCS: 'limits.cpu' }).map(([name, resource]) => ({
+    name,
+    valueFrom: { resourceFieldRef: { containerName, resource } },
+  }))
+}
+
+/** The user's variables, then those of ours and of the operator's proxy that the user has not set. */
+export function environment(given: IEnvVar[] | undefined, ours: IEnvVar[], settings: Settings): IEnvVar[] {
+  const proxies = proxyVariables({
+    HTTPS_PROXY: settings.collectorHttpsProxy,
+    HTTP_PROXY: settings.collectorHttpProxy,
+    NO_PROXY: settings.collectorNoProxy,
+  })
+  const added = [...ours, ...proxies].filter(({ name }) => !given?.some((variable) => variable.name === name))
+  return [...(given ?? []), ...added]
+}
+
+type PodSettings = Pick<
+  CollectorSpec,
+  | 'imagePullSecrets'
+  | 'initContainers'
+  | 'podSecurityContext'
+  | 'nodeSelector'
+  | 'affinity'
+  | 'tolerations'
+  | 'topologySpreadConstraints'
+  | 'priorityClassName'
+  | 'terminationGracePeriodSeconds'
+  | 'hostNetwork'
+  | 'hostPID'
+  | 'hostUsers'
+  | 'hostAliases'
+  | 'dnsPolicy'
+  | 'podDnsConfig'
+>
+
+/** The part of a pod spec that passes through from the resource's. */
+export function podSettings(spec: PodSettings): Partial<IPodSpec> {
+  return {
+    imagePullSecrets: spec.imagePullSecrets,
+    initContainers: spec.initContainers,
+    securityContext: spec.podSecurityContext,
+    nodeSelector: spec.nodeSelector,
+    affinity: spec.affinity,
+    tolerations: spec.tolerations,
+    topologySpreadConstraints: spec.topologySpreadConstraints,
+    priorityClassName: spec.priorityClassName,
+    terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
+    hostNetwork: spec.hostNetwork,
+    hostPID: spec.hostPID,
+    hostUsers: spec.hostUsers,
+    hostAliases: spec.hostAliases,
+    // The Go operator writes this even when it is unset, and a template without it would restart its pods.
+    dnsConfig: spec.podDnsConfig ?? {},
+    dnsPolicy: dnsPolicy(spec) as IPodSpec['dnsPolicy'],
+  }
+}
+
+function dnsPolicy({ dnsPolicy, podDnsConfig, hostNetwork }: PodSettings): string {
+  if (dnsPolicy) return dnsPolicy
+  if (podDnsConfig?.nameservers?.length) return 'None'
+  return hostNetwork ? 'ClusterFirstWithHostNet' : 'ClusterFirst'
+}
