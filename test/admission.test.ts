@@ -63,13 +63,10 @@ it('admits an undefined component with a warning, which the status and an Event 
 })
 
 it('admits with a warning what only the render refuses', async () => {
-  const spec = {
-    mode: 'statefulset',
-    targetAllocator: { enabled: true },
-    config: config({ receivers: { prometheus: {} } }),
-  }
-  expect((await ns.kubectl(['apply', '-f', '-'], collector(spec))).stderr).toContain(
-    'Warning: spec.targetAllocator.enabled: Keelson has no target allocator',
+  const spec = { config: config({ receivers: { prometheus: {} } }) }
+  const labels = { 'opentelemetry.io/target-allocator': 'pool' }
+  expect((await ns.kubectl(['apply', '-f', '-'], collector(spec, { labels }))).stderr).toMatch(
+    /Warning: .*there is no TargetAllocator pool/,
   )
   expect(conditionOf(await ns.settled(Collector, 'edge', 'False'))).toMatchObject({ reason: 'ReconcileError' })
 })

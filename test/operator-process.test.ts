@@ -6,7 +6,9 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { ClusterRole, Deployment, Service } from '../src/kube/kinds.ts'
 import { toYaml } from '../src/kube/yaml.ts'
+import { OpAMPBridge } from '../src/operators/opentelemetry/api/bridge.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
+import { bridge, scraping } from './support/allocators.ts'
 import { conditionOf, connectCluster, eventually, jsonLines } from './support/cluster.ts'
 import { childrenOf, collector, config, FULL_SPEC, installOptionalKinds } from './support/collectors.ts'
 import { launchKeelson } from './support/process.ts'
@@ -95,6 +97,42 @@ it('writes each child once, then nothing while idle and nothing after it is kill
   await passesAfter(killOperator, names)
   await passesAfter(() => wake('restarted'), names)
   expect(writes()).toEqual(before)
+})
+
+it('writes a child that is a resource once, and keeps its certificates across a restart', async () => {
+  const embedded = {
+    mtls: { enabled: true },
+    prometheusCR: { enabled: true, serviceMonitorSelector: {}, scrapeClasses: [{ name: 'plain', default: null }] },
+    resources: { limits: { cpu: 0.5 } },
+    tolerations: [],
+  }
+  await ns.create(OpAMPBridge, bridge())
+  await ns.create(Collector, collector(scraping(embedded)))
+  await ns.until(Collector, 'edge', { status: { scale: { statusReplicas: '1/1' } } })
+  await ns.settled(OpAMPBridge, 'fleet')
+  const ownWrites = () => writes().filter((write) => write.includes(ns.name))
+  const applies = ownWrites().filter((write) => write.includes('force=true'))
+  expect(applies).toEqual([...new Set(applies)])
+
+  const allPasses = async (action) => {
+    const from = cluster.operatorLog().length
+    await action()
+    const finished = ({ msg, namespace }) => msg === 'pass finished' && namespace === ns.name
+    const controllers = () =>
+      cluster
+        .operatorLog()
+        .slice(from)
+        .filter(finished)
+        .map(({ controller }) => controller)
+    await eventually(() => expect(new Set(controllers()).size).toBe(3))
+  }
+  const services = ['edge-collector-monitoring', 'edge-targetallocator', 'fleet-opamp-bridge']
+  await allPasses(() =>
+    Promise.all(services.map((name) => ns.patch(Service, name, { metadata: { annotations: { note: 'settling' } } }))),
+  )
+  const before = ownWrites()
+  await allPasses(killOperator)
+  expect(ownWrites()).toEqual(before)
 })
 
 it('catches up with what happened while it was dead', async () => {

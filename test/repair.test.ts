@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { ClusterRoleBinding, Deployment, Service, ServiceAccount } from '../src/kube/kinds.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
+import { scraping } from './support/allocators.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { CONTROLLER, childrenOf, collector, FULL_SPEC, installOptionalKinds } from './support/collectors.ts'
 
@@ -14,7 +15,7 @@ const remove = (path) => ({ op: 'remove', path })
 const COLLECTORS = {
   edge: FULL_SPEC,
   agent: { mode: 'daemonset', ingress: { type: 'route' } },
-  queue: { mode: 'statefulset' },
+  queue: scraping({}),
   side: { mode: 'sidecar', observability: { metrics: { enableMetrics: true } } },
 }
 
@@ -55,6 +56,7 @@ const EDITS = {
   PodDisruptionBudget: [set('/spec/maxUnavailable', 5)],
   NetworkPolicy: [set('/spec/ingress', [{}])],
   Ingress: [set('/spec/rules/0/host', 'other.test')],
+  TargetAllocator: [set('/spec/allocationStrategy', 'per-node')],
   ClusterRole: [set('/rules/-', { apiGroups: [''], resources: ['secrets'], verbs: ['get'] })],
   ClusterRoleBinding: [set('/subjects/0/name', 'other')],
   Route: [set('/spec/port/targetPort', 'other')],

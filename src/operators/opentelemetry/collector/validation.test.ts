@@ -74,7 +74,6 @@ it.each([
     'spec.targetAllocator.mtls.tls: needs serverCertificate',
     allocated({}, { mtls: { enabled: true, useCertManager: false } }),
   ],
-  ['spec.targetAllocator.enabled: Keelson has no target allocator', allocated()],
 ])('rejects: %s', async (message, spec) => {
   const { mistakes, children } = await renderCollector(spec)
   expect(mistakes).toEqual([expect.stringContaining(message)])
