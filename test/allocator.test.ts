@@ -23,7 +23,7 @@ beforeEach(async () => {
 })
 
 it("runs an embedded allocator, follows the collector's config and shows under it", async () => {
-  await ns.create(Collector, collector(scraping(MTLS)))
+  expect((await ns.kubectl(['apply', '-f', '-'], collector(scraping(MTLS)))).stderr).toBe('')
   const { metadata } = await ns.until(TargetAllocator, 'edge', {
     metadata: { ownerReferences: [{ kind: Collector.kind, controller: true }] },
     status: { version: '0.158.0', image: expect.stringContaining('target-allocator:0.158.0') },
@@ -89,6 +89,17 @@ it("takes over cert-manager's Secrets as they are, and restarts both sides for a
   const { data } = await ns.get(Secret, 'pool-ta-client-cert')
   expect(data['tls.crt']).toBe(inherited[2].data['tls.crt'])
   expect(atob(data['ca.crt']).match(/BEGIN CERTIFICATE/g)).toHaveLength(2)
+})
+
+it('makes no collector pods while their certificate cannot be issued, and says why', async () => {
+  await ns.create(Secret, { metadata: { name: 'edge-ca-cert' } })
+  await ns.create(Collector, collector(scraping(MTLS)))
+  const stuck = await ns.settled(Collector, 'edge', 'False')
+  expect(conditionOf(stuck).message).toContain('until the allocator has issued the Secret edge-ta-client-cert')
+  expect(conditionOf(stuck, 'Warning').message).toContain('Secret edge-ca-cert: it exists already')
+  expect(await ns.names(StatefulSet)).toEqual([])
+  await ns.delete(Secret, 'edge-ca-cert')
+  await ns.until(StatefulSet, 'edge-collector')
 })
 
 it('validates at admission, names the rights that it does not grant, and prunes', async () => {

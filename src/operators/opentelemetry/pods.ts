@@ -14,8 +14,8 @@ export function configVolume(name: string, configMap: string, file: string): IVo
 }
 
 /** For a pod annotation, so that the pods restart when what they read only at their start has changed. */
-export function digest(...texts: string[]): string {
-  return createHash('sha256').update(texts.join('')).digest('hex')
+export function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex')
 }
 
 export function flags(args: StringMap = {}): string[] {

@@ -11,7 +11,7 @@ import { serverSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
 import type { Controller, Grant } from '../controller.ts'
 import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../grants.ts'
-import { formatProblem, InvalidInput, type Problem } from '../problems.ts'
+import { formatProblem, InvalidInput, NotYet, type Problem } from '../problems.ts'
 import { readResource, renderResource, validateResource, type World } from '../render.ts'
 import { admissionPath } from './paths.ts'
 import type { Route } from './server.ts'
@@ -138,6 +138,7 @@ async function validate(controller: Controller, review: Review, services: Admiss
   try {
     await renderResource(controller, resource, world, warnings)
   } catch (error) {
+    if (error instanceof NotYet) return
     warnings.push(...(error instanceof InvalidInput ? error.problems : [{ message: messageOf(error) }]))
   }
 }

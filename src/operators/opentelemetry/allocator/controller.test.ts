@@ -158,7 +158,7 @@ describe('the network policy', () => {
 
   it('opens the usual ports where the API server has no endpoints', async () => {
     expect((await render(spec)).child('NetworkPolicy').spec.egress).toEqual([
-      { ports: [443, 6443].map((port) => ({ port, protocol: 'TCP' })) },
+      { ports: [443, 6443, 8443].map((port) => ({ port, protocol: 'TCP' })) },
     ])
   })
 })

@@ -8,7 +8,7 @@ import { type Allocator, childMetadata, ownLabels, selectorLabels } from './meta
 import { containerPorts } from './ports.ts'
 
 const API_SERVICE = { matchLabels: { 'kubernetes.io/service-name': 'kubernetes' } }
-const USUAL_API_PORTS = [443, 6443]
+const USUAL_API_PORTS = [443, 6443, 8443]
 
 export const API_ENDPOINTS = cached(EndpointSlice, API_SERVICE)
 
@@ -35,7 +35,7 @@ export async function networkPolicy(allocator: Allocator, context: ReadContext):
   })
 }
 
-/** A policy sees the address behind a Service. Where the cluster publishes none, the usual ports are open to any. */
+/** A policy sees the address behind a Service. Where we can see none, the usual ports are open to any. */
 async function toApiServer(context: ReadContext): Promise<INetworkPolicyEgressRule> {
   const slices = await context.list(EndpointSlice, { namespace: 'default', selector: API_SERVICE })
   const addresses = slices.flatMap(({ endpoints }) => endpoints ?? []).flatMap((endpoint) => endpoint.addresses)

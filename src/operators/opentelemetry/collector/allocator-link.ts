@@ -1,10 +1,10 @@
 /** What changes in a collector that gets its targets from an allocator, embedded or named in a label. */
-import { canonicalJson } from '../../../kube/json.ts'
+import { digestOf } from '../../../kube/json.ts'
 import { Secret } from '../../../kube/kinds.ts'
 import { decodeData } from '../../../kube/secrets.ts'
 import type { Condition } from '../../../runtime/api/conditions.ts'
 import { type RenderContext, viewed } from '../../../runtime/controller.ts'
-import { InvalidInput, type Problem } from '../../../runtime/problems.ts'
+import { InvalidInput, NotYet, type Problem } from '../../../runtime/problems.ts'
 import { ALLOCATOR_LABEL, embeddingCollector } from '../allocator/collector.ts'
 import { allocatorUrl } from '../allocator/service.ts'
 import { isIssued, issuedFiles, providedFiles, secretName, TLS_FILES, type TlsFiles } from '../allocator/tls-files.ts'
@@ -12,7 +12,6 @@ import { TargetAllocator } from '../api/allocator.ts'
 import type { Collector } from '../api/collector.ts'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { type AllocatorClient, checkReceiver, goDuration, withAllocator } from '../config/prometheus.ts'
-import { digest } from '../pods.ts'
 
 const LABEL_PATH = ['metadata', 'labels', ALLOCATOR_LABEL]
 
@@ -84,11 +83,12 @@ export async function linkTo(
   }
   const config = withAllocator(spec.config, client)
   const files = await clientFiles(allocator, collector, context)
-  if (files) return { config, forPods: withFiles(collector, files, digest(canonicalJson(client), files.readOnce)) }
+  if (files) return { config, forPods: withFiles(collector, files, digestOf([client, files.readOnce])) }
 
-  // A managed allocator is about to issue it, and that is not worth a warning.
-  if (failure || allocator.spec?.managementState === 'unmanaged')
-    context.warn([], `the pods stay as they are until there is a Secret ${secretName(allocator, 'client')}`)
+  // An allocator that works is about to issue it, which is not worth an Event.
+  const stuck = failure || allocator.spec?.managementState === 'unmanaged'
+  const message = `the pods stay as they are until the allocator has issued the Secret ${secretName(allocator, 'client')}`
+  context.suspend(stuck ? new InvalidInput('MissingSecret', { message }) : new NotYet())
   return { config }
 }
 

@@ -83,7 +83,6 @@ export function collectorController(settings: Settings): Controller<Collector> {
       for (const older of configMapsToKeep(collector, context.existing(kinds.ConfigMap))) context.keep(older)
       const inEveryMode = [configMap(collector, config), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
       if (collector.spec.mode === 'sidecar') return [...inEveryMode, ...monitors(collector)]
-      if (!forPods) for (const running of workloadsOf(context)) context.keep(running)
       return [
         ...inEveryMode,
         embedded,
@@ -120,12 +119,8 @@ function refuseUnbuildable({ spec }: Collector, context: RenderContext): void {
   }
 }
 
-function workloadsOf(context: RenderContext): KubeObject[] {
-  return WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
-}
-
 function runningMode(context: RenderContext): string | undefined {
-  const [running] = workloadsOf(context)
+  const [running] = WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
   return running?.kind.toLowerCase() ?? (context.existing(kinds.ConfigMap).some(isForSidecar) ? 'sidecar' : undefined)
 }
 
