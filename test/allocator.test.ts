@@ -114,6 +114,22 @@ it('validates at admission, names the rights that it does not grant, and prunes'
   await ns.untilGone(kinds.PodDisruptionBudget, 'pool-targetallocator')
 })
 
+it('takes over an account that was made for it, and spares it once the spec names it', async () => {
+  const name = 'pool-targetallocator'
+  const { metadata } = await ns.create(kinds.ServiceAccount, {
+    metadata: { name },
+    imagePullSecrets: [{ name: 'puller' }],
+  })
+  await ns.create(TargetAllocator, allocator({ scrapeConfigs: [JOB] }))
+  await ns.settled(TargetAllocator, 'pool')
+  await ns.patch(TargetAllocator, 'pool', { spec: { serviceAccount: name } })
+  await ns.settled(TargetAllocator, 'pool')
+  expect(await ns.get(kinds.ServiceAccount, name)).toMatchObject({
+    metadata: { uid: metadata.uid, ownerReferences: [{ name: 'pool' }] },
+    imagePullSecrets: [{ name: 'puller' }],
+  })
+})
+
 it("runs a bridge, and adopts the Go operator's children by their labels", async () => {
   const labels = {
     'app.kubernetes.io/managed-by': 'opentelemetry-operator',

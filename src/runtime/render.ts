@@ -59,7 +59,7 @@ export interface Plan {
   children: Child[]
   /** Existing children that stay although they are not rendered. */
   kept: KubeObject[]
-  /** Unmarked objects that their children may take over. */
+  /** Children that may take over an unmarked object of their name. */
   claimed?: KubeObject[]
   /** Status fields to store before any child. */
   recorded?: object
@@ -130,8 +130,8 @@ function renderContext(
     },
     generate: async (make, placeholder) => (world.purpose === 'pass' ? make() : placeholder),
     keep: (child) => plan.kept.push(child),
-    claim(live) {
-      plan.claimed = [...(plan.claimed ?? []), live]
+    claim(child) {
+      plan.claimed = [...(plan.claimed ?? []), child]
     },
     record(fields) {
       plan.recorded = { ...plan.recorded, ...fields }

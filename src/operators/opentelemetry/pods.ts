@@ -3,11 +3,18 @@ import { createHash } from 'node:crypto'
 import type { IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
 import { proxyVariables } from '../../kube/env.ts'
 import { compareText } from '../../kube/json.ts'
+import { ServiceAccount } from '../../kube/kinds.ts'
 import type { StringMap } from '../../kube/objects.ts'
+import type { RenderContext } from '../../runtime/controller.ts'
 import type { CollectorSpec } from './api/collector-spec.ts'
 import type { Settings } from './settings.ts'
 
 export const CONFIG_DIR = '/conf'
+
+/** An account that we made and the spec has come to name is no longer rendered, but the pods still run as it. */
+export function keepNamedAccount(name: string | undefined, context: RenderContext): void {
+  for (const account of context.existing(ServiceAccount)) if (account.metadata.name === name) context.keep(account)
+}
 
 export function configVolume(name: string, configMap: string, file: string): IVolume {
   return { name, configMap: { name: configMap, items: [{ key: file, path: file }] } }

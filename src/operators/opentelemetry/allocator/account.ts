@@ -1,8 +1,9 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import { make, ServiceAccount } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
-import type { Grant } from '../../../runtime/controller.ts'
+import type { Grant, RenderContext } from '../../../runtime/controller.ts'
 import type { TargetAllocator } from '../api/allocator.ts'
+import { keepNamedAccount } from '../pods.ts'
 import { type Allocator, allocatorName, childMetadata } from './metadata.ts'
 
 const READ = ['get', 'list', 'watch']
@@ -20,8 +21,13 @@ export function accountName(allocator: TargetAllocator): string {
   return allocator.spec?.serviceAccount || allocatorName(allocator)
 }
 
-export function serviceAccount(allocator: Allocator): KubeObject | undefined {
-  return allocator.spec.serviceAccount ? undefined : make(ServiceAccount, childMetadata(allocator), {})
+/** Users have to bind its rights themselves, and so often make the account beforehand. It is then taken over. */
+export function serviceAccount(allocator: Allocator, context: RenderContext): KubeObject | undefined {
+  keepNamedAccount(allocator.spec.serviceAccount, context)
+  if (allocator.spec.serviceAccount) return undefined
+  const account = make(ServiceAccount, childMetadata(allocator), {})
+  context.claim(account)
+  return account
 }
 
 /** Keelson grants an allocator nothing. One that watches only some namespaces can do without cluster-wide rights. */

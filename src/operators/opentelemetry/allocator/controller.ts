@@ -43,7 +43,7 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
       return [
         kinds.make(kinds.ConfigMap, childMetadata(allocator), { data: { [CONFIG_FILE]: config } }),
         ...(tls?.secrets ?? []),
-        serviceAccount(allocator),
+        serviceAccount(allocator, context),
         deployment(allocator, config, settings, tls?.files),
         service(allocator),
         disruptionBudget(allocator),

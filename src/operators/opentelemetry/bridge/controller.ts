@@ -3,6 +3,7 @@ import { type Controller, defineController } from '../../../runtime/controller.t
 import { OpAMPBridge } from '../api/bridge.ts'
 import { COMPANION_VERSION } from '../companion-settings.ts'
 import { withFilteredMetadata } from '../labels.ts'
+import { keepNamedAccount } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { bridgeChildren, selectorLabels } from './children.ts'
 import { validateSpec } from './validation.ts'
@@ -21,7 +22,10 @@ export function bridgeController(settings: Settings): Controller<OpAMPBridge> {
     }),
     validate: ({ spec }, findings) => validateSpec(spec, findings),
     adopts: selectorLabels,
-    render: (bridge) => bridgeChildren(withFilteredMetadata(bridge, settings), settings),
+    render(bridge, context) {
+      keepNamedAccount(bridge.spec.serviceAccount, context)
+      return bridgeChildren(withFilteredMetadata(bridge, settings), settings)
+    },
     status: ({ spec }) => ({ version: spec.image ? undefined : COMPANION_VERSION }),
   })
 }

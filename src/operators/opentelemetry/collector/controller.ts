@@ -10,6 +10,7 @@ import { Collector } from '../api/collector.ts'
 import { GRANTABLE_RULES } from '../config/rules.ts'
 import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
 import { identityLabels, withFilteredMetadata } from '../labels.ts'
+import { keepNamedAccount } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { clusterRoleAndBinding, grantsFor, serviceAccount } from './account.ts'
 import { ALLOCATORS, findAllocator, linkTo } from './allocator-link.ts'
@@ -81,6 +82,7 @@ export function collectorController(settings: Settings): Controller<Collector> {
       const { config, forPods } = allocator ? await linkTo(allocator, collector, context) : { forPods: collector }
 
       for (const older of configMapsToKeep(collector, context.existing(kinds.ConfigMap))) context.keep(older)
+      keepNamedAccount(collector.spec.serviceAccount, context)
       const inEveryMode = [configMap(collector, config), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
       if (collector.spec.mode === 'sidecar') return [...inEveryMode, ...monitors(collector)]
       return [
