@@ -90,8 +90,6 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
   compute<R>(computation: Computation<R>): Promise<R>
   /** Spares an existing child from pruning, though it is not rendered. */
   keep(child: KubeObject): void
-  /** Lets the rendered child of this kind and name take over an unmarked object that `adopts` does not describe. */
-  claim(child: KubeObject): void
   /** Stores these fields in the status before any child is written. Later passes that fail leave them as they are. */
   record(fields: Partial<StatusFields<T>>): void
   /**

@@ -59,8 +59,6 @@ export interface Plan {
   children: Child[]
   /** Existing children that stay although they are not rendered. */
   kept: KubeObject[]
-  /** Children that may take over an unmarked object of their name. */
-  claimed?: KubeObject[]
   /** Status fields to store before any child. */
   recorded?: object
   wakeAt?: Date
@@ -130,9 +128,6 @@ function renderContext(
     },
     generate: async (make, placeholder) => (world.purpose === 'pass' ? make() : placeholder),
     keep: (child) => plan.kept.push(child),
-    claim(child) {
-      plan.claimed = [...(plan.claimed ?? []), child]
-    },
     record(fields) {
       plan.recorded = { ...plan.recorded, ...fields }
     },

@@ -1,6 +1,7 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import { make, ServiceAccount } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
+import { claimingName } from '../../../runtime/children/marks.ts'
 import type { Grant, RenderContext } from '../../../runtime/controller.ts'
 import type { TargetAllocator } from '../api/allocator.ts'
 import { keepNamedAccount } from '../pods.ts'
@@ -24,10 +25,7 @@ export function accountName(allocator: TargetAllocator): string {
 /** Users have to bind its rights themselves, and so often make the account beforehand. It is then taken over. */
 export function serviceAccount(allocator: Allocator, context: RenderContext): KubeObject | undefined {
   keepNamedAccount(allocator.spec.serviceAccount, context)
-  if (allocator.spec.serviceAccount) return undefined
-  const account = make(ServiceAccount, childMetadata(allocator), {})
-  context.claim(account)
-  return account
+  return allocator.spec.serviceAccount ? undefined : claimingName(make(ServiceAccount, childMetadata(allocator), {}))
 }
 
 /** Keelson grants an allocator nothing. One that watches only some namespaces can do without cluster-wide rights. */

@@ -98,8 +98,7 @@ describe("cert-manager's", () => {
   })
 
   it('are taken as they are, past the day on which cert-manager would renew them', async () => {
-    const { child, claimed } = await pass(-10, inherited)
-    expect(claimed).toEqual(expect.arrayContaining(inherited))
+    const { child } = await pass(-10, inherited)
     for (const { metadata, data } of inherited) expect(data).toMatchObject(child('Secret', metadata.name).data)
   })
 

@@ -2,7 +2,7 @@ import { make, Secret } from '../../../kube/kinds.ts'
 import { controllerOf, groupOf, type KubeObject, type StringMap } from '../../../kube/objects.ts'
 import { decodeData } from '../../../kube/secrets.ts'
 import { DAY_MS, type Issued, issuedIn, keepOrRenewAuthority } from '../../../runtime/authority.ts'
-import { holdingGenerated, rivalFor } from '../../../runtime/children/marks.ts'
+import { claimingName, holdingGenerated, rivalFor } from '../../../runtime/children/marks.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
 import { dnsName } from '../names.ts'
 import { type Allocator, allocatorName, childMetadata, ownLabels } from './metadata.ts'
@@ -54,7 +54,7 @@ async function keepOrRenew(
     for (const { metadata } of live) await context.get(Secret, metadata.name)
     return { secrets: [] }
   }
-  for (const secret of context.hasCluster ? live : []) claimOrRefuse(secret, allocator, context)
+  for (const secret of context.hasCluster ? live : []) assertNoRival(secret, allocator)
 
   const published = storedLeaves.map((secret) => decodeData(secret?.data)['ca.crt'] ?? '').join('')
   const authority = await keepOrRenewAuthority(
@@ -79,7 +79,7 @@ function isControlledByCertManager(secret: Secret): boolean {
 }
 
 /** Comes before any signing, since a Secret that merely has the name may hold somebody else's authority. */
-function claimOrRefuse(secret: Secret, allocator: Allocator, context: RenderContext): void {
+function assertNoRival(secret: Secret, allocator: Allocator): void {
   const { name } = allocator.metadata
   const issuer = secret.metadata.annotations?.['cert-manager.io/issuer-name']
   // cert-manager passes on none of the Go operator's labels, but it notes which of that operator's Issuers signed.
@@ -89,12 +89,11 @@ function claimOrRefuse(secret: Secret, allocator: Allocator, context: RenderCont
     throw new Error(
       `Secret ${secret.metadata.name}: it exists already and belongs to ${rival}. Delete it, or name it in mtls.tls with useCertManager: false`,
     )
-  context.claim(secret)
 }
 
 function tlsSecret(allocator: Allocator, name: string, { cert, key }: Issued, more?: StringMap): KubeObject {
   // No annotations: one that asks for a resource to be copied elsewhere must not reach a private key.
   const { labels } = childMetadata(allocator, name)
   const stringData = { 'tls.crt': cert, 'tls.key': key, ...more }
-  return holdingGenerated(make(Secret, { name, labels }, { type: 'kubernetes.io/tls', stringData }))
+  return claimingName(holdingGenerated(make(Secret, { name, labels }, { type: 'kubernetes.io/tls', stringData })))
 }

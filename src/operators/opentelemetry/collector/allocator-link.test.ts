@@ -41,7 +41,7 @@ describe('an embedded allocator', () => {
       labels: { team: 'a', 'app.kubernetes.io/name': 'edge-targetallocator' },
       annotations: { team: 'a', pod: 'only' },
     })
-    expect(JSON.stringify(children)).not.toMatch(/argocd|keelson\.dev/)
+    expect(JSON.stringify(children)).not.toMatch(/argocd|keelson\.dev\/(owner|name|hash)/)
   })
 
   it.each([
