@@ -5,6 +5,7 @@
  * grant only with that signature, so a resource that got past the webhook gains nothing.
  */
 import { createHmac, timingSafeEqual } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import type { Client } from '../kube/client.ts'
 import { canonicalJson } from '../kube/json.ts'
@@ -93,6 +94,8 @@ export class GrantChecker {
   }
 
   async #lacking(user: UserInfo, rights: Right[], signal: AbortSignal): Promise<Right[]> {
+    // Past ten listeners, Node prints a warning into the log.
+    setMaxListeners(0, signal)
     const held = await Promise.all(rights.map((right) => this.#holds(user, right, signal)))
     return rights.filter((_, index) => !held[index])
   }
