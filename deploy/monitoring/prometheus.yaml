@@ -6,7 +6,7 @@ metadata:
 spec:
   jobLabel: app.kubernetes.io/name
   selector:
-    matchLabels: {app.kubernetes.io/name: keelson}
+    matchLabels: { app.kubernetes.io/name: keelson }
   podMetricsEndpoints:
     - port: metrics
       # The readiness gauge has the namespace of its resource.
@@ -23,45 +23,45 @@ spec:
         - alert: KeelsonDown
           expr: absent(up{job="keelson"} == 1)
           for: 5m
-          labels: {severity: critical}
+          labels: { severity: critical }
           annotations:
             summary: No replica of Keelson answers. Collectors and LokiStacks cannot be changed, and new pods get no agents.
         - alert: KeelsonHasNoLeader
           expr: max by (name) (leader_election_master_status{job="keelson"}) == 0
           for: 2m
-          labels: {severity: critical}
+          labels: { severity: critical }
           annotations:
             summary: No replica holds the Lease {{ $labels.name }}, so nothing is reconciled. Their logs say why.
         - alert: KeelsonWaitsForOldOperator
           expr: max by (operator) (keelson_predecessor_leading{job="keelson"}) == 1
           for: 1h
-          labels: {severity: warning}
+          labels: { severity: warning }
           annotations:
             summary: Another {{ $labels.operator }} operator still leads, so Keelson leaves its kinds alone.
         - alert: KeelsonResourceNotReady
           expr: max by (kind, namespace, name) (keelson_resource_ready{job="keelson"}) == 0
           for: 15m
-          labels: {severity: warning}
+          labels: { severity: warning }
           annotations:
-            summary: '{{ $labels.kind }} {{ $labels.name }} is not ready. Run: keelson status -n {{ $labels.namespace }}'
+            summary: "{{ $labels.kind }} {{ $labels.name }} is not ready. Run: keelson status -n {{ $labels.namespace }}"
         - alert: KeelsonPassesFail
           expr: >-
             sum by (controller) (rate(controller_runtime_reconcile_errors_total{job="keelson"}[10m]))
             - sum by (controller) (rate(controller_runtime_terminal_reconcile_errors_total{job="keelson"}[10m])) > 0.01
           for: 30m
-          labels: {severity: warning}
+          labels: { severity: warning }
           annotations:
             summary: Passes of {{ $labels.controller }} keep failing, and not for bad input.
         - alert: KeelsonFallsBehind
           expr: >-
             histogram_quantile(0.9, sum by (controller, le) (rate(workqueue_queue_duration_seconds_bucket{job="keelson"}[5m]))) > 30
           for: 15m
-          labels: {severity: warning}
+          labels: { severity: warning }
           annotations:
             summary: Resources of {{ $labels.controller }} wait more than 30 s for a pass. Consider a second shard.
         - alert: KeelsonWebhookFails
           expr: sum by (webhook) (rate(controller_runtime_webhook_requests_total{job="keelson", code!="200"}[5m])) > 0
           for: 10m
-          labels: {severity: warning}
+          labels: { severity: warning }
           annotations:
             summary: The webhook {{ $labels.webhook }} answers with errors.

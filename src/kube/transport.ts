@@ -17,6 +17,10 @@ export interface ApiRequest {
   silenceMs?: number
 }
 
+export class Silence extends Error {
+  override readonly name = 'Silence'
+}
+
 export interface TransportHooks {
   /** May throw, to stop a write at the last moment. */
   beforeWrite?(): void
@@ -134,7 +138,7 @@ function send(
       resolve(incoming)
     })
     outgoing.on('timeout', () =>
-      (response ?? outgoing).destroy(new Error(`${url.host} sent nothing for ${silenceMs / 1000} s`)),
+      (response ?? outgoing).destroy(new Silence(`${url.host} sent nothing for ${silenceMs / 1000} s`)),
     )
     outgoing.on('error', reject)
     outgoing.end(body)

@@ -3,6 +3,7 @@ import type { Client } from '../../kube/client.ts'
 import { discoverKind } from '../../kube/discovery.ts'
 import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
+import { Silence } from '../../kube/transport.ts'
 import { listAndWatch, type WatchEvent, type WatchOptions } from '../../kube/watch.ts'
 import type { Logger } from '../log.ts'
 import type { KindObstacle } from '../render.ts'
@@ -92,7 +93,12 @@ export class Watcher<T extends KubeObject> {
 
   #fail(error: unknown): void {
     const answered = error instanceof ApiError && error.code !== 401
-    this.#log.warn({ error: messageOf(error) }, answered ? 'watch failed; retrying' : 'waiting for the API server')
+    // A server need not send bookmarks, so a quiet watch is reopened as a matter of course. If that fails, it will be told.
+    const isRoutine = error instanceof Silence && this.#state === 'listed'
+    this.#log[isRoutine ? 'debug' : 'warn'](
+      { error: messageOf(error) },
+      answered ? 'watch failed; retrying' : 'waiting for the API server',
+    )
     if (hasCode(error, 403)) {
       this.#enter({ cause: 'forbidden', message: `Keelson is not permitted to list ${this.kind.plural} (403)` })
     } else if (answered && this.#state !== 'listed') {
