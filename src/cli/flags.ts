@@ -37,10 +37,9 @@ export function addSettingFlags(
     for (const [name, schema] of Object.entries(operator.settings.shape)) {
       // Operators that name the same setting share its flag, and each has its own default.
       if (command.options.some(({ long }) => long === flagOf(name))) continue
-      const { type, description, env } = z.toJSONSchema(schema, { io: 'input' })
-      const option = new Option(`${flagOf(name)}${type === 'boolean' ? '' : ' <value>'}`, description).helpGroup(
-        `Settings of ${operator.name}:`,
-      )
+      const { type, description, env, valueIsOptional } = z.toJSONSchema(schema, { io: 'input' })
+      const value = valueIsOptional ? ' [value]' : type === 'boolean' ? '' : ' <value>'
+      const option = new Option(`${flagOf(name)}${value}`, description).helpGroup(`Settings of ${operator.name}:`)
       if (type === 'array')
         option.argParser((value, earlier: string[] = []) => [...earlier, ...splitIfFromVariable(value, env)])
       command.addOption(fromEnvironment && typeof env === 'string' ? option.env(env) : option)

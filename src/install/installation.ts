@@ -7,6 +7,7 @@ import { customResourceDefinition } from '../runtime/api/crd.ts'
 import { type Controller, hasWebhooks } from '../runtime/controller.ts'
 import { rulesFor } from '../runtime/rbac.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
+import { mutationWebhook } from '../runtime/webhooks/mutation.ts'
 import { admissionPath, webhooksName } from '../runtime/webhooks/paths.ts'
 import { atPath } from '../runtime/webhooks/registration.ts'
 
@@ -54,8 +55,15 @@ export function webhookConfigurations(controllers: Controller[], target: IWebhoo
       sideEffects: 'None',
       admissionReviewVersions: ['v1'],
     }))
+  const foreign = controllers.flatMap(({ mutates }) =>
+    mutates ? mutationWebhook(mutates, target, OPERATOR_NAMESPACE) : [],
+  )
   return [
-    make(kinds.MutatingWebhookConfiguration, { name: WEBHOOKS_NAME }, { webhooks: webhooks('mutate') }),
+    make(
+      kinds.MutatingWebhookConfiguration,
+      { name: WEBHOOKS_NAME },
+      { webhooks: [...webhooks('mutate'), ...foreign] },
+    ),
     make(kinds.ValidatingWebhookConfiguration, { name: WEBHOOKS_NAME }, { webhooks: webhooks('validate') }),
   ]
 }

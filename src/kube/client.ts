@@ -97,6 +97,16 @@ export class Client {
     }
   }
 
+  /** For a list that is too long to hold. It throws if the snapshot expires before the last page. */
+  async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<T[]> {
+    let token: string | undefined
+    do {
+      const page: Page<T> = await this.#page(kind, options, PAGE_SIZE, token)
+      yield (page.items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }))
+      token = page.metadata.continue
+    } while (token)
+  }
+
   /** A version to watch from, without the cost of a list. */
   async latestVersion(kind: Kind, options: ListOptions = {}): Promise<string> {
     return (await this.#page(kind, { ...options, metadataOnly: true }, 1)).metadata.resourceVersion

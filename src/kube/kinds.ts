@@ -61,6 +61,8 @@ export const ServiceAccount = namespaced<core.IServiceAccount>('v1', 'ServiceAcc
 
 export const DaemonSet = namespaced<IDaemonSet>('apps/v1', 'DaemonSet', 'daemonsets')
 export const Deployment = namespaced<IDeployment>('apps/v1', 'Deployment', 'deployments')
+export const Job = namespaced<KubeObject>('batch/v1', 'Job', 'jobs')
+export const ReplicaSet = namespaced<KubeObject>('apps/v1', 'ReplicaSet', 'replicasets')
 export const StatefulSet = namespaced<IStatefulSet>('apps/v1', 'StatefulSet', 'statefulsets')
 export const HorizontalPodAutoscaler = namespaced<IHorizontalPodAutoscaler>(
   'autoscaling/v2',

@@ -7,6 +7,7 @@ import type { CommonStatus, CustomKind, Resource } from './api/kind.ts'
 import type { Findings, InvalidInput, NotYet, Problem } from './problems.ts'
 import type { SyncContext } from './sync/context.ts'
 import type { Predecessor } from './takeover/predecessor.ts'
+import type { Mutation } from './webhooks/mutation.ts'
 
 export interface OwnedKind extends Kind {
   readonly optional?: boolean
@@ -146,6 +147,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   triesFirst?: boolean
   reads?: readonly ReadKind[]
   patches?: readonly Kind[]
+  /** A webhook for objects of another kind, such as pods. Its configuration and its rights follow from this. */
+  mutates?: Mutation
   /** Rights beyond those, such as the ones that `grants` hands on. */
   permissions?: IPolicyRule[]
   /** While that operator leads, this controller does nothing. It comes from `Operator.replaces`. */
@@ -167,6 +170,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   isUnmanaged?(stored: KubeObject): boolean
   /** The spec with defaults that a CRD cannot express. Admission stores them; every pass applies them again. */
   defaults?(resource: T): T['spec']
+  /** Annotations that are stored with the spec, at admission and by `migrate`, such as a record of a default. */
+  annotates?(resource: T): StringMap
   /**
    * Merge patches for objects of the kinds in `patches`, which are not ours and are never pruned. They are sent even
    * while the spec is refused, since what is running may depend on them. Return only those that are still needed.

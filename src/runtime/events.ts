@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import type { Client } from '../kube/client.ts'
 import { ignoring, messageOf } from '../kube/errors.ts'
 import { Event, make } from '../kube/kinds.ts'
-import type { KubeObject } from '../kube/objects.ts'
+import { type KubeObject, keyOf } from '../kube/objects.ts'
 import { timestamp, truncate } from './api/conditions.ts'
 import type { Logger } from './log.ts'
 
@@ -36,7 +36,8 @@ export class EventRecorder {
   }
 
   record(about: KubeObject, notice: Notice): void {
-    const window = this.#windowOf(about.metadata.uid)
+    // An object that is being admitted has no UID yet.
+    const window = this.#windowOf(about.metadata.uid ?? keyOf(about.metadata))
     if (this.#pending >= MAX_PENDING || window.sent >= MAX_PER_WINDOW) return
     window.sent++
     this.#pending++

@@ -5,8 +5,9 @@ import { ControlLoop, type LoopOptions } from './loop.ts'
 import type { Installation } from './scope.ts'
 import { Leftovers } from './takeover/leftovers.ts'
 import { OldLeases } from './takeover/old-leases.ts'
+import { missedScans, type ScanOptions } from './webhooks/missed.ts'
 
-export interface LeadershipOptions extends LoopOptions {
+export interface LeadershipOptions extends LoopOptions, ScanOptions {
   installation: Installation
   /** The operator's own namespace. */
   home: string
@@ -27,7 +28,11 @@ export function leaderWork(
   const groups = [...new Set(controllers.map(({ predecessor }) => predecessor))].map((predecessor) => {
     const members = controllers.filter((controller) => controller.predecessor === predecessor)
     const leftovers = new Leftovers({ ...options, predecessor, kinds: members.map((controller) => controller.for) })
-    const workers = [leftovers, ...members.map((controller) => new ControlLoop(controller, options))]
+    const workers = [
+      leftovers,
+      ...missedScans(members, options),
+      ...members.map((controller) => new ControlLoop(controller, options)),
+    ]
     const work = (term: AbortSignal): Promise<unknown> => Promise.all(workers.map((worker) => worker.run(term)))
     if (!predecessor) return work
     const leases = new OldLeases(predecessor, {

@@ -17,6 +17,8 @@ import { type Address, close, listen } from './serving.ts'
 import { Effects } from './sync/effects.ts'
 import { admissionRoutes } from './webhooks/admission.ts'
 import { conversionRoute } from './webhooks/conversion.ts'
+import { mutationRoute } from './webhooks/mutation.ts'
+import { MutationReads } from './webhooks/mutation-reads.ts'
 import { CONVERSION_PATH } from './webhooks/paths.ts'
 import { Registration } from './webhooks/registration.ts'
 import { WebhookServer } from './webhooks/server.ts'
@@ -80,6 +82,7 @@ export async function runControllers(controllers: Controller[], options: Manager
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })
+  const mutating = { reads: new MutationReads(reviewClient, caches), events, log }
   if (
     options.webhooks &&
     controllers.some((controller) => hasWebhooks(controller) || needsConversion(controller.for))
@@ -88,6 +91,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     const routes = new Map(
       controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),
     )
+    for (const { mutates } of controllers) if (mutates) routes.set(...mutationRoute(mutates, mutating))
     const server = new WebhookServer(routes.set(CONVERSION_PATH, conversionRoute(kinds)), options.webhooks, log, meter)
     const converted = kinds.filter((kind) => kind.olderVersions?.length)
     webhooks = {
@@ -111,6 +115,8 @@ export async function runControllers(controllers: Controller[], options: Manager
     home: connection.namespace,
     election,
     oldLeaseNamespaces,
+    reads: mutating.reads,
+    isBehindService: () => webhooks?.registration.behindService ?? false,
   })
 
   log.info({ server: connection.server, controllers: controllers.map((controller) => controller.for.kind) }, 'starting')

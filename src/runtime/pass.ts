@@ -54,6 +54,8 @@ export interface PassOptions extends Services {
 
 const DEFAULT_FINALIZER = 'keelson.dev/cleanup'
 
+const NO_ANNOTATIONS = { op: 'add', path: '/metadata/annotations', value: {} }
+
 const CHANGE_EVENTS: Record<string, string | undefined> = {
   Restored: 'was changed by someone else, and has been restored',
   Replaced: 'was deleted and made again, because an immutable field changed',
@@ -252,7 +254,13 @@ export class Pass {
     const given = parseResource(controller.for, this.#stored)
     const spec = controller.migrate(given)
     if (sameJson(spec, given.spec)) return false
-    await this.#patch([this.#versionGuard(), { op: 'add', path: '/spec', value: spec }])
+    const annotations = Object.entries(controller.annotates?.({ ...given, spec }) ?? {}).map(([key, value]) => ({
+      op: 'add',
+      path: `/metadata/annotations/${key.replaceAll('/', '~1')}`,
+      value,
+    }))
+    const room = given.metadata.annotations || annotations.length === 0 ? [] : [NO_ANNOTATIONS]
+    await this.#patch([this.#versionGuard(), { op: 'add', path: '/spec', value: spec }, ...room, ...annotations])
     events.record(this.#stored, { type: 'Normal', reason: 'Migrated', message: 'The spec was brought up to date' })
     return true
   }

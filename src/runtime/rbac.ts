@@ -5,6 +5,7 @@ import {
   Event,
   Lease,
   MutatingWebhookConfiguration,
+  Namespace,
   Secret,
   SubjectAccessReview,
   ValidatingWebhookConfiguration,
@@ -14,6 +15,7 @@ import { crdName } from './api/crd.ts'
 import { DEFINING_KINDS } from './cache/caches.ts'
 import type { Controller } from './controller.ts'
 import type { Installation, Scope } from './scope.ts'
+import type { Mutation } from './webhooks/mutation.ts'
 import { webhooksName } from './webhooks/paths.ts'
 
 const READ = ['get', 'list', 'watch']
@@ -55,6 +57,7 @@ export function rulesFor(controllers: Controller[], installation: Installation):
       allow(kind, [...READ, 'create', 'patch', 'delete'])
     for (const kind of controller.reads ?? []) allow(kind, READ)
     for (const kind of controller.patches ?? []) allow(kind, ['patch'])
+    for (const [kind, verbs] of mutationRights(controller.mutates)) allow(kind, verbs)
     if (controller.grants || controller.needs) allow(SubjectAccessReview, ['create'])
     if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
     rights.watched.push(
@@ -84,6 +87,13 @@ export function rulesFor(controllers: Controller[], installation: Installation):
     ruleFor(Lease, ['create']),
   )
   return { cluster: mergeRules(rights.cluster), watched: mergeRules(rights.watched), home: rights.home }
+}
+
+function* mutationRights(mutation?: Mutation): Generator<[Kind, string[]]> {
+  if (!mutation) return
+  yield [Namespace, READ]
+  for (const kind of mutation.reads) yield [kind, kind.cachedBy === undefined ? ['get'] : READ]
+  if (mutation.missed) yield [mutation.kind, ['get', 'list']]
 }
 
 /** Whether children without a namespace are beyond this installation. One that may make anything has no use for that limit. */

@@ -66,7 +66,8 @@ export async function startOperator(
     name: OPERATOR_PROCESS,
     command: program,
     args: [...args, ...ours],
-    env: { ...env, TMPDIR: temporary },
+    // The Go agent is off by default because it is privileged, which is harmless where no container runs.
+    env: { ENABLE_GO_AUTO_INSTRUMENTATION: 'true', ...env, TMPDIR: temporary },
     logFile: dir.operatorLog,
     onStart: (pid) => dir.write(dir.operatorPid, `${pid}\n`),
   })

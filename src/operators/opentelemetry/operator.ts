@@ -2,6 +2,7 @@ import { defineOperator } from '../../runtime/operator.ts'
 import { allocatorController } from './allocator/controller.ts'
 import { bridgeController } from './bridge/controller.ts'
 import { collectorController } from './collector/controller.ts'
+import { instrumentationController } from './instrumentation/controller.ts'
 import { settingsSchema } from './settings.ts'
 
 export const openTelemetry = defineOperator({
@@ -16,5 +17,10 @@ export const openTelemetry = defineOperator({
       'validation',
     ].map((name) => `opentelemetry-operator-${name}`),
   }),
-  controllers: (settings) => [collectorController(settings), allocatorController(settings), bridgeController(settings)],
+  controllers: (settings) => [
+    collectorController(settings),
+    allocatorController(settings),
+    bridgeController(settings),
+    instrumentationController(settings),
+  ],
 })

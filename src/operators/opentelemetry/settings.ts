@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import * as z from 'zod'
 import { companionSettings } from './companion-settings.ts'
+import { injectionSettings } from './injection/settings.ts'
 
 export const COLLECTOR_VERSION = '0.158.0'
 
@@ -44,6 +45,7 @@ export const settingsSchema = z.object({
   collectorHttpsProxy: proxy('HTTPS_PROXY'),
   collectorHttpProxy: proxy('HTTP_PROXY'),
   collectorNoProxy: proxy('NO_PROXY'),
+  ...injectionSettings,
 })
 
 export type Settings = z.output<typeof settingsSchema>

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto'
-import { createPatch } from 'rfc6902'
 import type { Client } from '../../kube/client.ts'
 import { ignoring, messageOf } from '../../kube/errors.ts'
 import { plain, sameJson } from '../../kube/json.ts'
 import { ClusterRole } from '../../kube/kinds.ts'
-import { keyOf } from '../../kube/objects.ts'
+import { keyOf, type StringMap } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Caches } from '../cache/caches.ts'
 import { serverSource } from '../cache/reads.ts'
@@ -13,6 +12,7 @@ import type { Controller, Grant } from '../controller.ts'
 import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../grants.ts'
 import { formatProblem, InvalidInput, NotYet, type Problem } from '../problems.ts'
 import { readResource, renderResource, validateResource, type World } from '../render.ts'
+import { headerSafe, patchBetween } from './answers.ts'
 import { admissionPath } from './paths.ts'
 import type { Route } from './server.ts'
 
@@ -67,22 +67,15 @@ function admissionRoute(decide: (review: Review) => Promise<Resource | undefined
         signal: AbortSignal.timeout(DEADLINE_MS),
       }
       const verdict = await decide(review).then(
-        (mutated) => ({ allowed: true, ...(mutated && patchBetween(object, mutated)) }),
+        (mutated) => ({ allowed: true, ...(mutated && patchBetween(object, plain(mutated))) }),
         (error: unknown) => {
           const code = error instanceof InvalidInput ? 403 : 500
           return { allowed: false, status: { code, message: messageOf(error) } }
         },
       )
-      // A warning travels in an HTTP header, which cannot hold a line break.
-      return { ...verdict, warnings: warnings.map((warning) => formatProblem(warning).replace(/\p{Cc}+/gu, ' ')) }
+      return { ...verdict, warnings: warnings.map((warning) => headerSafe(formatProblem(warning))) }
     },
   }
-}
-
-function patchBetween(given: Resource, mutated: Resource): object | undefined {
-  const operations = createPatch(given, plain(mutated))
-  if (operations.length === 0) return undefined
-  return { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(operations)).toString('base64') }
 }
 
 async function mutate(
@@ -96,7 +89,9 @@ async function mutate(
   const resource =
     object.metadata.deletionTimestamp || !object.metadata.name ? undefined : readIfValid(controller, object)
   if (!resource) return undefined
-  const defaulted = specChanged ? { ...object, spec: resource.spec } : object
+  const defaulted = specChanged
+    ? annotated({ ...object, spec: resource.spec }, controller.annotates?.(resource))
+    : object
 
   const { grants } = services
   const wanted = controller.grants?.(resource) ?? []
@@ -109,10 +104,12 @@ async function mutate(
     return defaulted
   }
   const signature = grants.signature(object, wanted) ?? ''
-  return {
-    ...defaulted,
-    metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, [APPROVAL_ANNOTATION]: signature } },
-  }
+  return annotated(defaulted, { [APPROVAL_ANNOTATION]: signature })
+}
+
+function annotated(object: Resource, added?: StringMap): Resource {
+  if (!added) return object
+  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...added } } }
 }
 
 /** The server turns `generateName` into a name only after mutation, and both defaults and signatures need one. */

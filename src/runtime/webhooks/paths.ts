@@ -9,5 +9,6 @@ export const CONVERSION_PATH = '/convert'
 
 /** The path that controller-runtime would use, and that existing manifests therefore expect. */
 export function admissionPath(step: 'mutate' | 'validate', kind: Kind): string {
-  return `/${step}-${groupOf(kind).replaceAll('.', '-')}-${versionOf(kind)}-${kind.kind.toLowerCase()}`
+  const parts = [step, groupOf(kind).replaceAll('.', '-'), versionOf(kind), kind.kind.toLowerCase()]
+  return `/${parts.filter(Boolean).join('-')}`
 }

@@ -75,6 +75,11 @@ export class Registration {
     return this.#problem
   }
 
+  /** Whether the API server reaches us through a Service, and so only once our pod is ready. */
+  get behindService(): boolean {
+    return this.#configurations.some(({ store }) => store.get(this.#name)?.webhooks?.[0]?.clientConfig.service)
+  }
+
   get signingKey(): Buffer | undefined {
     return this.#signingKey ? Buffer.from(this.#signingKey, 'hex') : undefined
   }

@@ -1,0 +1,122 @@
+import { compare } from 'compare-versions'
+import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
+import { sameJson } from '../../../kube/json.ts'
+import type { OwnerReference } from '../../../kube/objects.ts'
+import type { Controller } from '../../../runtime/controller.ts'
+import type { MutationContext } from '../../../runtime/webhooks/mutation.ts'
+import type { Collector } from '../api/collector.ts'
+import { CONFIG_VOLUME, container, extraVolumeName } from '../collector/container.ts'
+import { MONITORING_PORT } from '../collector/services.ts'
+import { telemetryPort } from '../config/telemetry.ts'
+import { configFile } from '../config/text.ts'
+import { shortened } from '../names.ts'
+import type { Settings } from '../settings.ts'
+import { annotationsOf, asksFor, isFalse } from './annotations.ts'
+import {
+  ATTRIBUTES,
+  formatAttributes,
+  NODE_NAME,
+  ownerAttributes,
+  ownersOf,
+  POD_NAME,
+  POD_UID,
+  referenceTo,
+} from './attributes.ts'
+import { choose } from './choice.ts'
+import { addInitContainers, addVolumes, allContainers, attempt, type Draft } from './draft.ts'
+
+export const SIDECAR_ANNOTATION = 'sidecar.opentelemetry.io/inject'
+export const SIDECAR_LABEL = 'sidecar.opentelemetry.io/injected'
+export const SIDECAR_NAME = 'otc-container'
+
+const CONFIG_VARIABLE = 'OTEL_CONFIG'
+const NATIVE_SINCE = '1.29'
+
+export async function injectSidecar(
+  pod: Draft,
+  controller: Controller<Collector>,
+  settings: Settings,
+  context: MutationContext,
+): Promise<Draft> {
+  const value = annotationsOf(pod.metadata, context.namespace)(SIDECAR_ANNOTATION)
+  const present = allContainers(pod.spec).find(({ name }) => name === SIDECAR_NAME)
+  if (present) return isFalse(value) && !isCollectorPod(pod) ? withoutSidecar(pod) : pod
+  if (!asksFor(value)) return pod
+
+  return attempt('the collector sidecar', pod, context, async ({ metadata, spec }) => {
+    const isEligible = (stored: Partial<Collector>): boolean => stored.spec?.mode === 'sidecar'
+    const collector = await choose<Collector>(value, { controller, noun: 'sidecar collector', isEligible }, context)
+    const native = settings.nativeSidecars && compare(await context.kubernetesVersion(), NATIVE_SINCE, '>=')
+    const attributes = attributeVariables(context.namespace.name, await ownersOf(metadata, context))
+    const sidecar = sidecarContainer(collector, settings, attributes)
+    const { initContainers = [], volumes = [], configmaps = [], imagePullSecrets = [] } = collector.spec
+
+    addInitContainers(spec, initContainers)
+    if (native) addInitContainers(spec, [{ ...sidecar, restartPolicy: 'Always' }])
+    else spec.containers.push(sidecar)
+    addVolumes(spec, [
+      ...volumes,
+      ...configmaps.map(({ name }) => ({ name: extraVolumeName(name), configMap: { name } })),
+    ])
+    for (const secret of imagePullSecrets) {
+      if (!spec.imagePullSecrets?.some((own) => sameJson(own, secret)))
+        spec.imagePullSecrets = [...(spec.imagePullSecrets ?? []), secret]
+    }
+    const origin = shortened`${collector.metadata.namespace ?? ''}.${collector.metadata.name}`
+    metadata.labels = { ...metadata.labels, [SIDECAR_LABEL]: origin }
+  })
+}
+
+/** Its container has the sidecar's name, and a `false` on the namespace must not take that away. */
+function isCollectorPod({ spec }: Draft): boolean {
+  return spec.volumes?.some(({ name }) => name === CONFIG_VOLUME) ?? false
+}
+
+function withoutSidecar(pod: Draft): Draft {
+  const isOther = ({ name }: IContainer): boolean => name !== SIDECAR_NAME
+  const { [SIDECAR_LABEL]: _, ...labels } = pod.metadata.labels ?? {}
+  const { containers, initContainers } = pod.spec
+  if (!containers.some(isOther)) return pod
+  return {
+    ...pod,
+    metadata: { ...pod.metadata, labels },
+    spec: { ...pod.spec, containers: containers.filter(isOther), initContainers: initContainers?.filter(isOther) },
+  }
+}
+
+/** The config travels in a variable, since a pod cannot mount a ConfigMap from the collector's namespace. */
+function sidecarContainer({ spec }: Collector, settings: Settings, attributes: IEnvVar[]): IContainer {
+  const { args = [], env = [], ports = [], volumeMounts = [], ...standalone } = container(spec, settings)
+  const isSet = (variable: string): boolean => env.some(({ name }) => name === variable)
+  // The PodMonitor finds the port by the name that a standalone collector's Service gives it.
+  const monitored = spec.observability?.metrics?.enableMetrics && !ports.some(({ name }) => name === MONITORING_PORT)
+  return {
+    ...standalone,
+    args: [...args.filter((arg) => !arg.startsWith('--config=')), `--config=env:${CONFIG_VARIABLE}`],
+    env: [
+      ...env,
+      { name: CONFIG_VARIABLE, value: configFile(spec.config) },
+      ...(isSet(ATTRIBUTES) ? [] : attributes.filter(({ name }) => !isSet(name))),
+    ],
+    ports: ports.map((port) =>
+      monitored && port.containerPort === telemetryPort(spec.config) && port.protocol !== 'UDP'
+        ? { ...port, name: MONITORING_PORT }
+        : port,
+    ),
+    volumeMounts: volumeMounts.filter(({ name }) => name !== CONFIG_VOLUME),
+  }
+}
+
+function attributeVariables(namespace: string, owners: OwnerReference[]): IEnvVar[] {
+  const value = formatAttributes({
+    ...ownerAttributes(
+      owners.filter(({ kind }) => kind === 'ReplicaSet' || kind === 'Deployment'),
+      true,
+    ),
+    'k8s.namespace.name': namespace,
+    'k8s.pod.name': referenceTo(POD_NAME),
+    'k8s.pod.uid': referenceTo(POD_UID),
+    'k8s.node.name': referenceTo(NODE_NAME),
+  })
+  return [POD_NAME, POD_UID, NODE_NAME, { name: ATTRIBUTES, value }]
+}

@@ -1,0 +1,22 @@
+import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { Instrumentation } from '../api/instrumentation.ts'
+import { podInjection } from '../injection/mutation.ts'
+import type { Settings } from '../settings.ts'
+import { defaultSpec } from './defaults.ts'
+import { blockedUpgrades, defaultImageRecords, withUpgradedImages } from './images.ts'
+import { validateSpec } from './validation.ts'
+
+/** An Instrumentation has no children. It takes effect in the pod webhook, which also injects sidecars. */
+export function instrumentationController(settings: Settings): Controller<Instrumentation> {
+  const controller = defineController({
+    for: Instrumentation,
+    owns: [],
+    defaults: ({ spec }) => defaultSpec(spec, settings),
+    annotates: (resource) => defaultImageRecords(resource, settings),
+    validate: ({ spec }, findings) => validateSpec(spec, settings, findings),
+    migrate: (resource) => withUpgradedImages(resource, settings),
+    render: () => [],
+    status: (resource) => ({ upgradeBlockedVersions: blockedUpgrades(resource, settings) }),
+  })
+  return { ...controller, mutates: podInjection(controller, settings) }
+}

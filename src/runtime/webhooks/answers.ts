@@ -1,0 +1,21 @@
+import { createPatch, type Operation } from 'rfc6902'
+import { sameJson } from '../../kube/json.ts'
+
+/**
+ * The part of an AdmissionReview's response that turns one object into the other.
+ *
+ * @param wholeLists replaces a changed list, since finding the shortest edit takes seconds for a few hundred items
+ */
+export function patchBetween(given: object, mutated: object, { wholeLists = false } = {}): object | undefined {
+  const operations = createPatch(given, mutated, (before, value, pointer): Operation[] | undefined => {
+    if (!wholeLists || !Array.isArray(before)) return undefined
+    return sameJson(before, value) ? [] : [{ op: 'replace', path: pointer.toString(), value }]
+  })
+  if (operations.length === 0) return undefined
+  return { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(operations)).toString('base64') }
+}
+
+/** A warning travels in an HTTP header, which cannot hold a line break. */
+export function headerSafe(warning: string): string {
+  return warning.replace(/\p{Cc}+/gu, ' ')
+}

@@ -1,0 +1,104 @@
+import type { Client } from '../../kube/client.ts'
+import { Namespace } from '../../kube/kinds.ts'
+import { type Kind, type KubeObject, keyOf, type ObjectMeta } from '../../kube/objects.ts'
+import type { Cache, Caches } from '../cache/caches.ts'
+import { serverSource } from '../cache/reads.ts'
+import type { ReadKind } from '../controller.ts'
+import { declared } from '../render.ts'
+import type { Scope } from '../scope.ts'
+
+/**
+ * What a mutation may read, by default in the object's namespace. A miss in a cache is confirmed with the API server,
+ * since one `kubectl apply` often brings both a resource and the pod that names it.
+ */
+export interface Lookups {
+  get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
+  /** For `cached` kinds only. */
+  list<T extends KubeObject>(kind: Kind<T>, matches?: (object: T) => boolean): Promise<T[]>
+  /** Such as `1.34`. The server is asked once. */
+  kubernetesVersion(): Promise<string>
+}
+
+const DEADLINE_MS = 2000
+
+/** The reads of all mutations. Namespaces are cached as metadata, so an object that needs nothing costs no request. */
+export class MutationReads {
+  readonly #client: Client
+  readonly #caches: Caches
+  #version?: string
+
+  constructor(client: Client, caches: Caches) {
+    this.#client = client
+    this.#caches = caches
+  }
+
+  get scope(): Scope {
+    return this.#caches.scope
+  }
+
+  /** Starts the watches, also on a replica that runs no controller. */
+  warm(kinds: readonly ReadKind[]): void {
+    this.#namespaces()
+    for (const kind of kinds) this.#cacheOf(kind)
+  }
+
+  /** The reads for one object. Each is made once, and those that go to the API server share one deadline. */
+  async open(kinds: readonly ReadKind[], home: string): Promise<Lookups & { namespace: ObjectMeta }> {
+    let deadline: AbortSignal | undefined
+    const live = <V>(what: string, read: (signal: AbortSignal) => Promise<V>): Promise<V> => {
+      deadline ??= AbortSignal.timeout(DEADLINE_MS)
+      return read(deadline).catch((error: unknown) => {
+        throw deadline?.aborted ? new Error(`${what} could not be read within ${DEADLINE_MS / 1000} s`) : error
+      })
+    }
+    const fetched = new Map<string, Promise<KubeObject | undefined>>()
+    const fetch = <T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined> => {
+      const what = `${kind.kind} ${keyOf({ name, namespace })}`
+      const read = (signal: AbortSignal): Promise<T | undefined> =>
+        serverSource(this.#client, kind, this.#caches.scope, { signal }).get({ name, namespace })
+      if (!fetched.has(what)) fetched.set(what, live(what, read))
+      return fetched.get(what) as Promise<T | undefined>
+    }
+    const storeOf = <T extends KubeObject>(kind: Kind<T>): Cache<T>['store'] | undefined =>
+      this.#cacheOf(declared(kinds, kind, 'mutates.reads') as Kind<T>)?.store
+
+    const { store, watcher } = this.#namespaces()
+    const mayRead = watcher.obstacle?.cause !== 'forbidden'
+    const found = store.get(home) ?? (mayRead ? await fetch(Namespace, home) : undefined)
+    return {
+      namespace: found?.metadata ?? { name: home },
+      get: async (kind, name, namespace = home) =>
+        storeOf(kind)?.get(keyOf({ name, namespace })) ?? fetch(kind, name, namespace),
+      list: async (kind, matches = () => true) => {
+        const known = (storeOf(kind)?.values() ?? []).filter(
+          (object) => object.metadata.namespace === home && matches(object),
+        )
+        if (known.length > 0) return known
+        const listed = await live(kind.plural, (signal) =>
+          serverSource(this.#client, kind, this.#caches.scope, { signal }).list({ namespace: home, selector: {} }),
+        )
+        return listed.filter(matches)
+      },
+      kubernetesVersion: async () => {
+        this.#version ??= await live("the cluster's version", (signal) => this.#askVersion(signal))
+        return this.#version
+      },
+    }
+  }
+
+  async #askVersion(signal: AbortSignal): Promise<string> {
+    const request = { method: 'GET', path: '/version', signal } as const
+    const { major, minor } = await this.#client.transport.json<{ major: string; minor: string }>(request)
+    // Hosted clusters answer with a minor such as `29+`.
+    return `${Number.parseInt(major, 10)}.${Number.parseInt(minor, 10)}`
+  }
+
+  #namespaces(): Cache {
+    return this.#caches.objects<KubeObject>(Namespace, { metadataOnly: true })
+  }
+
+  #cacheOf<T extends KubeObject>(kind: Kind<T> & ReadKind): Cache<T> | undefined {
+    if (kind.cachedBy === undefined) return undefined
+    return this.#caches.objects<T>(kind, { labelSelector: kind.cachedBy || undefined })
+  }
+}
