@@ -44,11 +44,11 @@ export function addRunCommand(program: Command, operators: Operator[]): void {
       'for the webhooks, or 0 for none (default: :9443 in a pod, else 127.0.0.1:9443)',
       parseAddress,
     )
-    .option(
-      '--max-concurrent-reconciles <count>',
-      'passes that each controller runs at once',
-      positiveInteger,
-      DEFAULT_WORKERS,
+    .addOption(
+      new Option('--max-concurrent-reconciles <count>', 'passes that each controller runs at once')
+        .argParser(positiveInteger)
+        .default(DEFAULT_WORKERS)
+        .env('MAX_CONCURRENT_RECONCILES'),
     )
     .option('--trust-authors', 'grant the RBAC rules that a resource needs without checking that its author holds them')
     .addOption(new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'))

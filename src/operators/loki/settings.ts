@@ -26,7 +26,10 @@ export const settingsSchema = z.object({
     .meta({
       description: "a file with featureGates, in the Loki operator's format (default: the gateway and the webhooks on)",
     }),
-  clusterDomain: z.string().default('cluster.local').meta({ description: "the cluster's DNS domain" }),
+  clusterDomain: z
+    .string()
+    .default('cluster.local')
+    .meta({ description: "the cluster's DNS domain", env: 'CLUSTER_DOMAIN' }),
   lokiExpose: z
     .enum(['auto', 'ingress', 'route'])
     .default('auto')
