@@ -57,7 +57,7 @@ export function rulesFor(controllers: Controller[], installation: Installation):
       allow(kind, [...READ, 'create', 'patch', 'delete'])
     for (const kind of controller.reads ?? []) allow(kind, READ)
     for (const kind of controller.patches ?? []) allow(kind, ['patch'])
-    for (const [kind, verbs] of mutationRights(controller.mutates)) allow(kind, verbs)
+    allowMutation(controller.mutates, allow)
     if (controller.grants || controller.needs) allow(SubjectAccessReview, ['create'])
     if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
     rights.watched.push(
@@ -89,11 +89,11 @@ export function rulesFor(controllers: Controller[], installation: Installation):
   return { cluster: mergeRules(rights.cluster), watched: mergeRules(rights.watched), home: rights.home }
 }
 
-function* mutationRights(mutation?: Mutation): Generator<[Kind, string[]]> {
+function allowMutation(mutation: Mutation | undefined, allow: (kind: Kind, verbs: string[]) => void): void {
   if (!mutation) return
-  yield [Namespace, READ]
-  for (const kind of mutation.reads) yield [kind, kind.cachedBy === undefined ? ['get'] : READ]
-  if (mutation.missed) yield [mutation.kind, ['get', 'list']]
+  allow(Namespace, READ)
+  for (const kind of mutation.reads) allow(kind, kind.cachedBy === undefined ? ['get'] : READ)
+  if (mutation.missed) allow(mutation.kind, ['get', 'list'])
 }
 
 /** Whether children without a namespace are beyond this installation. One that may make anything has no use for that limit. */
