@@ -13,7 +13,7 @@ import {
 import { groupOf, type Kind } from '../kube/objects.ts'
 import { crdName } from './api/crd.ts'
 import { DEFINING_KINDS } from './cache/caches.ts'
-import type { Controller } from './controller.ts'
+import { type Controller, hasWebhooks } from './controller.ts'
 import type { Installation, Scope } from './scope.ts'
 import type { Mutation } from './webhooks/mutation.ts'
 import { webhooksName } from './webhooks/paths.ts'
@@ -67,7 +67,11 @@ export function rulesFor(controllers: Controller[], installation: Installation):
 
   const predecessors = controllers.flatMap(({ predecessor }) => predecessor ?? [])
   const ours = webhooksName(installation.name)
-  for (const kind of [MutatingWebhookConfiguration, ValidatingWebhookConfiguration]) {
+  const usesWebhooks = controllers.some(
+    (controller) =>
+      hasWebhooks(controller) || controller.for.olderVersions?.length || controller.predecessor?.webhookConfigurations,
+  )
+  for (const kind of usesWebhooks ? [MutatingWebhookConfiguration, ValidatingWebhookConfiguration] : []) {
     allow(kind, ['list', 'watch'])
     allow(kind, ['patch'], {
       names: [...new Set([ours, ...predecessors.flatMap(({ webhookConfigurations = [] }) => webhookConfigurations)])],
@@ -80,8 +84,8 @@ export function rulesFor(controllers: Controller[], installation: Installation):
   allow(CustomResourceDefinition, ['patch'], { names: installation.namespaces ? [] : converted, subresource: 'status' })
   const oldLeases = [...new Set(predecessors.flatMap(({ leases }) => leases))]
   if (oldLeases.length > 0) rights.cluster.push(ruleFor(Lease, [...READ, 'patch'], { names: oldLeases }))
+  if (usesWebhooks) rights.home.push(ruleFor(Secret, ['list', 'watch', 'patch', 'create'], { names: [ours] }))
   rights.home.push(
-    ruleFor(Secret, ['list', 'watch', 'patch', 'create'], { names: [ours] }),
     ruleFor(Lease, [...READ, 'patch'], { names: [installation.name] }),
     // A create names no object for RBAC to go by.
     ruleFor(Lease, ['create']),
