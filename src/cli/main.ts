@@ -5,6 +5,7 @@ import { messageOf } from '../kube/errors.ts'
 import { ManifestError } from '../kube/manifests.ts'
 import { OPERATORS } from '../operators/index.ts'
 import { addCrdsCommand } from './crds.ts'
+import { addManifestsCommand } from './manifests.ts'
 import { addMigrateCommand } from './migrate.ts'
 import { ANSWER_IS_NO, COULD_NOT_RUN, tell } from './output.ts'
 import { addRenderCommand } from './render.ts'
@@ -24,6 +25,7 @@ for (const add of [
   addRenderCommand,
   addStatusCommand,
   addCrdsCommand,
+  addManifestsCommand,
   addMigrateCommand,
 ])
   add(program, OPERATORS)

@@ -1,0 +1,173 @@
+import { readFileSync } from 'node:fs'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import packageJson from '../../package.json' with { type: 'json' }
+import { crds, homeNamespace, OPERATOR_NAMESPACE } from '../install/installation.ts'
+import { defaultOperators, operatorObjects } from '../install/manifests.ts'
+import type { Plan } from '../install/plan.ts'
+import { messageOf } from '../kube/errors.ts'
+import { parseSelector } from '../kube/selector-text.ts'
+import { readGatesFile } from '../operators/loki/gates.ts'
+import type { Operator } from '../runtime/operator.ts'
+import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
+import { addOperatorChoice, controllersFor, type OperatorFlags, positiveInteger } from './flags.ts'
+import { type ObjectFormat, objectFormatOption, printObjects, tell } from './output.ts'
+
+interface ManifestsFlags extends OperatorFlags {
+  namespace: string
+  installation: string
+  image: string
+  imagePullSecret?: string
+  replicas: number
+  lokiConfig?: string
+  crds: boolean
+  createNamespace?: boolean
+  output: ObjectFormat
+}
+
+const UNPUBLISHED_IMAGE = `keelson:${packageJson.version}`
+
+/** Flags of `run` that the other objects depend on, so that they cannot be set for the pods alone. */
+const FIXED_RUN_FLAGS = [
+  'kubeconfig',
+  'context',
+  'leader-elect-identity',
+  'leader-election-id',
+  'leader-election-namespace',
+  'webhook-bind-address',
+  'health-probe-bind-address',
+]
+
+export function addManifestsCommand(program: Command, operators: Operator[]): void {
+  const command = program
+    .command('manifests')
+    .description('print the whole installation, for kubectl apply; with --no-crds, for kubectl delete')
+    .usage('[options] [-- RUN FLAGS]')
+    .argument('[run flags...]', 'after --, flags for "keelson run"')
+    .option('--image <name>', 'built from the Dockerfile, since none is published', imageName, UNPUBLISHED_IMAGE)
+    .option('--image-pull-secret <names>', 'Secrets with which to pull it', listOf(secretName))
+    .option('-n, --namespace <name>', "for the operator's pods", namespaceName, OPERATOR_NAMESPACE)
+    .option(
+      '--installation <name>',
+      'names the objects; each shard has its own',
+      installationName,
+      DEFAULT_INSTALLATION,
+    )
+    .option('--replicas <count>', 'one leads, and all serve webhooks', positiveInteger, 2)
+  addOperatorChoice(command, operators)
+  for (const option of command.options.filter(({ long }) => long === '--operators'))
+    option.description = option.description.replace('all', defaultOperators(operators).join())
+  command
+    .option('--watch-namespace <names>', 'watch only these, with a Role in each (default: all)', listOf(namespaceName))
+    .addOption(
+      new Option('--watch-namespace-selector <selector>', 'watch only namespaces with these labels')
+        .argParser(selector)
+        .conflicts('watchNamespace'),
+    )
+    .option('--watch-label-selectors <selector>', 'reconcile only resources with these labels', selector)
+    .option('--loki-config <file>', "Loki's feature gates, which become the pods' --config")
+    .option('--no-crds', "leave out the CRDs and the namespace, whose deletion would take users' resources along")
+    .option('--create-namespace', 'print the namespace even with --no-crds')
+    .option('--no-create-namespace', 'leave out the namespace, as one that is managed elsewhere')
+    .addOption(objectFormatOption())
+    .action((runFlags: string[], flags: ManifestsFlags) =>
+      printManifests(operators, planOf(operators, flags, runFlags), runSettings(runFlags, command), flags),
+    )
+}
+
+function printManifests(operators: Operator[], plan: Plan, settings: OperatorFlags, flags: ManifestsFlags): void {
+  // The chart's path is one in the pod, so it cannot be checked here.
+  const controllers = controllersFor(operators, {
+    ...settings,
+    ...flags,
+    daprChart: undefined,
+    operators: plan.operators,
+  })
+  if (flags.crds && plan.image === UNPUBLISHED_IMAGE)
+    tell(
+      `warning: no registry has ${UNPUBLISHED_IMAGE}. Build it from the Dockerfile, push it, and name it with --image`,
+    )
+  printObjects(
+    [
+      ...((flags.createNamespace ?? flags.crds) ? [homeNamespace(plan.namespace)] : []),
+      ...(flags.crds ? crds(controllers) : []),
+      ...operatorObjects(controllers, plan),
+    ],
+    flags.output,
+  )
+}
+
+function planOf(operators: Operator[], flags: ManifestsFlags, runFlags: string[]): Plan {
+  const chosen = flags.operators ?? defaultOperators(operators)
+  return {
+    name: flags.installation,
+    namespace: flags.namespace,
+    image: flags.image,
+    imagePullSecrets: flags.imagePullSecret?.split(','),
+    replicas: flags.replicas,
+    operators: operators.map(({ name }) => name).filter((name) => chosen.includes(name)),
+    namespaces: flags.watchNamespace?.split(','),
+    namespaceSelector: flags.watchNamespaceSelector,
+    labelSelector: flags.watchLabelSelectors,
+    lokiConfig: flags.lokiConfig && checkedLokiConfig(flags.lokiConfig),
+    runFlags,
+  }
+}
+
+/** Reads them as `run` will, so that a mistake shows here and not as a pod that keeps crashing. */
+function runSettings(runFlags: string[], manifests: Command): OperatorFlags {
+  for (const [flag = ''] of runFlags.map((word) => word.split('='))) {
+    if (flag === '--config') throw new Error('the pods cannot read a file here: write --loki-config FILE before the --')
+    if (FIXED_RUN_FLAGS.some((name) => flag === `--${name}`))
+      throw new Error(`${flag} cannot be set, since the other manifests depend on it`)
+    if (manifests.options.some(({ long }) => long === flag))
+      throw new Error(`write ${flag} before the --, since the other manifests depend on it`)
+  }
+  const run = manifests.parent?.commands.find((command) => command.name() === 'run')
+  const [unexpected] = Object.values(run?.parseOptions(runFlags) ?? {}).flat()
+  if (unexpected !== undefined) throw new Error(`"${unexpected}" is not a flag of "keelson run"`)
+  return run?.opts() ?? {}
+}
+
+function checkedLokiConfig(path: string): string {
+  try {
+    readGatesFile(path)
+    return readFileSync(path, 'utf8')
+  } catch (cause) {
+    throw new Error(`--loki-config: ${path}: ${messageOf(cause)}`, { cause })
+  }
+}
+
+function matching(pattern: RegExp, rule: string): (value: string) => string {
+  return (value) => {
+    if (!pattern.test(value)) throw new InvalidArgumentError(`"${value}" must be ${rule}.`)
+    return value
+  }
+}
+
+const imageName = matching(/^[a-z0-9][-\w.:/@]*$/i, "an image's name, such as registry.example.com/keelson:1.0")
+const namespaceName = matching(
+  /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
+  'at most 63 lower-case letters, digits and dashes',
+)
+const secretName = matching(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/, "a Secret's name")
+/** It names a Service, and may name a Helm release. */
+const installationName = matching(
+  /^[a-z]([-a-z0-9]{0,51}[a-z0-9])?$/,
+  'at most 53 lower-case letters, digits and dashes, with a letter first',
+)
+
+function listOf(parse: (value: string) => string): (value: string, earlier?: string) => string {
+  return (value, earlier) => {
+    const items = (earlier ? `${earlier},${value}` : value).split(',')
+    return [...new Set(items.map((item) => parse(item.trim())))].join()
+  }
+}
+
+function selector(value: string): string {
+  try {
+    parseSelector(value)
+    return value.trim()
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`)
+  }
+}

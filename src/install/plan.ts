@@ -1,0 +1,20 @@
+import type { Installation } from '../runtime/scope.ts'
+
+export interface Placement extends Installation {
+  /** Where its pods run. */
+  namespace: string
+}
+
+/** All that may be chosen about one installation. The chart's values say the same. */
+export interface Plan extends Placement {
+  image: string
+  imagePullSecrets?: string[]
+  replicas: number
+  operators: string[]
+  /** In place of `namespaces`. Selectors stay as they were written, since the Grafana operator's Lease is named for them. */
+  namespaceSelector?: string
+  /** The text of the file with Loki's feature gates. */
+  lokiConfig?: string
+  /** For `keelson run`, after those that follow from the rest. */
+  runFlags: string[]
+}
