@@ -1,7 +1,7 @@
-import { request } from 'node:https'
+import { Agent, request } from 'node:https'
 import { text } from 'node:stream/consumers'
 import getPort from 'get-port'
-import { afterAll, beforeAll, expect, it } from 'vitest'
+import { afterAll, beforeAll, expect, it, vi } from 'vitest'
 import { createLogger } from '../log.ts'
 import { renewCertificates } from './certificates.ts'
 import { WebhookServer } from './server.ts'
@@ -43,4 +43,23 @@ it('refuses what is not a review, and says why', async () => {
     413,
     'the request is larger than the limit of 7 MiB',
   ])
+})
+
+it('when it stops, ends a connection in use with an answer, not under a request', async () => {
+  const agent = new Agent({ keepAlive: true })
+  const review = () =>
+    new Promise((resolve, reject) => {
+      const sent = request({ host, port, ca, path: '/admit', method: 'POST', agent }, async (response) => {
+        await text(response)
+        resolve([response.statusCode, sent.reusedSocket, response.headers.connection])
+      })
+      sent.on('error', reject).end(JSON.stringify({ kind: 'AdmissionReview', request: { uid: 'u2' } }))
+    })
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now())
+  expect(await review()).toEqual([200, false, 'keep-alive'])
+  const closed = server.close()
+  expect(await review()).toEqual([200, true, 'close'])
+  clock.mockRestore()
+  await closed
+  await expect(review()).rejects.toThrow('ECONNREFUSED')
 })

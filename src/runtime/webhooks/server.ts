@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { createServer, type Server } from 'node:https'
+import { setTimeout } from 'node:timers/promises'
 import { messageOf } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
 import type { Logger } from '../log.ts'
@@ -10,6 +11,7 @@ import { type Address, close, listen } from '../serving.ts'
 const MAX_REQUEST_MIB = 7
 /** A list is converted in one request. */
 const MAX_CONVERSION_MIB = 64
+const DRAIN = { quietMs: 1000, longestMs: 5000 }
 
 export interface Route {
   reviews: 'AdmissionReview' | 'ConversionReview'
@@ -32,6 +34,8 @@ export class WebhookServer {
   readonly #address: Address
   readonly #log: Logger
   readonly #server: Server
+  #draining = false
+  #quietAt = 0
 
   constructor(routes: Map<string, Route>, address: Address, log: Logger, meter?: Meter) {
     this.#routes = routes
@@ -55,8 +59,16 @@ export class WebhookServer {
     this.#log.info(this.#address, 'serving webhooks')
   }
 
-  close(): Promise<void> {
-    return close(this.#server)
+  /**
+   * The API server goes on using its open connections after a pod has left the Service, and does not repeat a request
+   * that meets their closing. So each is ended by its next answer, and the rest are closed only once requests stop.
+   */
+  async close(): Promise<void> {
+    this.#draining = true
+    const deadline = performance.now() + DRAIN.longestMs
+    const remainingMs = (): number => Math.min(this.#quietAt, deadline) - performance.now()
+    while (remainingMs() > 0) await setTimeout(remainingMs())
+    await close(this.#server)
   }
 
   async #handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -73,6 +85,8 @@ export class WebhookServer {
         throw new Refusal(400, `expected a ${route.reviews} with request.uid`)
       const answer = { uid, ...(await route.answer(dig(review, 'request') as never)) }
       const body = JSON.stringify({ apiVersion: dig(review, 'apiVersion'), kind: route.reviews, response: answer })
+      this.#quietAt = performance.now() + DRAIN.quietMs
+      if (this.#draining) response.setHeader('Connection', 'close')
       response.writeHead(200, { 'Content-Type': 'application/json' }).end(body)
     } catch (error) {
       const code = error instanceof Refusal ? error.code : 500
