@@ -67,15 +67,17 @@ export function rulesFor(controllers: Controller[], installation: Installation):
 
   const predecessors = controllers.flatMap(({ predecessor }) => predecessor ?? [])
   const ours = webhooksName(installation.name)
-  const usesWebhooks = controllers.some(
-    (controller) =>
-      hasWebhooks(controller) || controller.for.olderVersions?.length || controller.predecessor?.webhookConfigurations,
-  )
-  for (const kind of usesWebhooks ? [MutatingWebhookConfiguration, ValidatingWebhookConfiguration] : []) {
-    allow(kind, ['list', 'watch'])
-    allow(kind, ['patch'], {
-      names: [...new Set([ours, ...predecessors.flatMap(({ webhookConfigurations = [] }) => webhookConfigurations)])],
-    })
+  if (controllers.some(dealsWithWebhooks)) {
+    const names = [
+      ...new Set([ours, ...predecessors.flatMap(({ webhookConfigurations = [] }) => webhookConfigurations)]),
+    ]
+    rights.cluster.push(
+      ...[MutatingWebhookConfiguration, ValidatingWebhookConfiguration].flatMap((kind) => [
+        ruleFor(kind, ['list', 'watch']),
+        ruleFor(kind, ['patch'], { names }),
+      ]),
+    )
+    rights.home.push(ruleFor(Secret, ['list', 'watch', 'patch', 'create'], { names: [ours] }))
   }
   const converted = controllers
     .filter((controller) => controller.for.olderVersions?.length)
@@ -84,7 +86,6 @@ export function rulesFor(controllers: Controller[], installation: Installation):
   allow(CustomResourceDefinition, ['patch'], { names: installation.namespaces ? [] : converted, subresource: 'status' })
   const oldLeases = [...new Set(predecessors.flatMap(({ leases }) => leases))]
   if (oldLeases.length > 0) rights.cluster.push(ruleFor(Lease, [...READ, 'patch'], { names: oldLeases }))
-  if (usesWebhooks) rights.home.push(ruleFor(Secret, ['list', 'watch', 'patch', 'create'], { names: [ours] }))
   rights.home.push(
     ruleFor(Lease, [...READ, 'patch'], { names: [installation.name] }),
     // A create names no object for RBAC to go by.
@@ -98,6 +99,11 @@ function allowMutation(mutation: Mutation | undefined, allow: (kind: Kind, verbs
   allow(Namespace, READ)
   for (const kind of mutation.reads) allow(kind, kind.cachedBy === undefined ? ['get'] : READ)
   if (mutation.missed) allow(mutation.kind, ['get', 'list'])
+}
+
+function dealsWithWebhooks(controller: Controller): boolean {
+  const { olderVersions = [] } = controller.for
+  return hasWebhooks(controller) || olderVersions.length > 0 || Boolean(controller.predecessor?.webhookConfigurations)
 }
 
 /** Whether children without a namespace are beyond this installation. One that may make anything has no use for that limit. */
