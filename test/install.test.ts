@@ -118,6 +118,7 @@ describe('the chart', () => {
         objects.map((object) => [nameOf(object), { ...object, rules: object.rules && rightsOf(object) }]),
       )
     expect(comparable(charted)).toEqual(comparable(printed))
+    expect(rendered).not.toMatch(/keelson-system|RELEASE_NAME|SCOPE_DIGEST/)
   })
 
   test.each([
@@ -152,6 +153,22 @@ describe('manifests', () => {
     expect(rights.filter((right) => !/^(get|list|watch) /.test(right) && right.endsWith('*'))).toEqual([
       'create subjectaccessreviews.authorization.k8s.io *',
     ])
+  })
+
+  test("fails closed only for its own kinds, and only in the installation's scope", async () => {
+    const objects = await manifests('--watch-namespace=a,b', '--watch-label-selectors=shard=red')
+    const closed = objects
+      .flatMap(({ webhooks = [] }) => webhooks)
+      .filter(({ failurePolicy }) => failurePolicy !== 'Ignore')
+    const crds = ofKind(objects, kinds.CustomResourceDefinition).map(({ metadata }) => metadata.name)
+    expect(closed).not.toEqual([])
+    for (const { rules, namespaceSelector, objectSelector } of closed) {
+      expect(crds).toContain(`${rules[0].resources}.${rules[0].apiGroups}`)
+      expect([...namespaceSelector.matchExpressions, ...objectSelector.matchExpressions]).toEqual([
+        { key: 'kubernetes.io/metadata.name', operator: 'In', values: ['a', 'b'] },
+        { key: 'shard', operator: 'In', values: ['red'] },
+      ])
+    }
   })
 
   test('agrees with the Dockerfile', async () => {

@@ -30,6 +30,7 @@ const UNPUBLISHED_IMAGE = `keelson:${packageJson.version}`
 const FIXED_RUN_FLAGS = [
   'kubeconfig',
   'context',
+  'leader-elect',
   'leader-elect-identity',
   'leader-election-id',
   'leader-election-namespace',
