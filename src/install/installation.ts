@@ -47,7 +47,6 @@ export function webhookConfigurations(
           apiVersions: [versionOf(kind)],
           resources: [kind.plural],
           operations: ['CREATE', 'UPDATE'],
-          scope: 'Namespaced',
         },
       ],
       matchPolicy: 'Equivalent',
@@ -60,7 +59,14 @@ export function webhookConfigurations(
   )
   const metadata = { name: webhooksName(placement.name) }
   return [
-    make(kinds.MutatingWebhookConfiguration, metadata, { webhooks: [...webhooks('mutate'), ...foreign] }),
-    make(kinds.ValidatingWebhookConfiguration, metadata, { webhooks: webhooks('validate') }),
+    make(kinds.MutatingWebhookConfiguration, metadata, {
+      webhooks: [...webhooks('mutate'), ...foreign].map(withScope),
+    }),
+    make(kinds.ValidatingWebhookConfiguration, metadata, { webhooks: webhooks('validate').map(withScope) }),
   ]
+}
+
+/** Left to the server's default, the scope would be a difference to kubectl at each apply. */
+function withScope(webhook: IValidatingWebhook): IValidatingWebhook {
+  return { ...webhook, rules: webhook.rules?.map((rule) => ({ ...rule, scope: 'Namespaced' })) }
 }

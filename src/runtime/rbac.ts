@@ -47,7 +47,7 @@ export function rulesFor(controllers: Controller[], installation: Installation):
   }
   const onlyNamespaced = hasNamespacedChildren(controllers, installation)
   allow(Event, ['create', 'patch'])
-  for (const kind of DEFINING_KINDS) allow(kind, ['list', 'watch'])
+  rights.cluster.push(...DEFINING_KINDS.map((kind) => ruleFor(kind, ['list', 'watch'])))
   for (const controller of controllers) {
     allow(controller.for, [...READ, 'patch'])
     allow(controller.for, ['patch'], { subresource: 'status' })
@@ -102,8 +102,8 @@ function allowMutation(mutation: Mutation | undefined, allow: (kind: Kind, verbs
 }
 
 function dealsWithWebhooks(controller: Controller): boolean {
-  const { olderVersions = [] } = controller.for
-  return hasWebhooks(controller) || olderVersions.length > 0 || Boolean(controller.predecessor?.webhookConfigurations)
+  const { for: kind, mutates, predecessor } = controller
+  return hasWebhooks(controller) || Boolean(mutates || kind.olderVersions?.length || predecessor?.webhookConfigurations)
 }
 
 /** Whether children without a namespace are beyond this installation. One that may make anything has no use for that limit. */
