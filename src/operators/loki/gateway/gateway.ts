@@ -5,7 +5,7 @@ import type { RenderContext } from '../../../runtime/controller.ts'
 import type { Tenants } from '../api/tenants.ts'
 import { GATEWAY, PORTS } from '../components.ts'
 import { combine, type PodPart, rollOn } from '../pod-parts.ts'
-import { podTemplate } from '../stack/pod-template.ts'
+import { accountOf, podTemplate } from '../stack/pod-template.ts'
 import type { Stack } from '../stack.ts'
 import type { Certificates } from '../tls/certificates.ts'
 import { type GatewayInputs, gatewayContainers } from './containers.ts'
@@ -61,15 +61,15 @@ export async function gatewayChildren(
 async function deployment(stack: Stack, inputs: Gateway & GatewayInputs, context: RenderContext): Promise<KubeObject> {
   const name = stack.child(GATEWAY)
   const labels = stack.labels(GATEWAY)
+  const live = (await context.current(Deployment, name))?.spec
   const template = podTemplate(stack, GATEWAY, {
     name,
     labels,
     part: inputs.pod,
-    spec: { serviceAccountName: name, containers: gatewayContainers(stack, inputs, inputs.pod) },
+    spec: { serviceAccountName: accountOf(stack, GATEWAY, live?.template), containers: gatewayContainers(stack, inputs, inputs.pod) },
   })
   // In a zoned stack the Go operator's selector also has the zone label, and a new selector would replace the Deployment.
-  const live = (await context.current(Deployment, name))?.spec?.selector
-  const selector = live && matchesSelector(live, template.metadata?.labels) ? live : { matchLabels: labels }
+  const selector = live && matchesSelector(live.selector, template.metadata?.labels) ? live.selector : { matchLabels: labels }
   return make(Deployment, stack.metadata(GATEWAY), {
     spec: { replicas: stack.replicas(GATEWAY), selector, strategy: { type: 'RollingUpdate' }, template },
   })

@@ -1,6 +1,6 @@
 import type { IContainer, IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
 import type { StringMap } from '../../../kube/objects.ts'
-import { COMPONENT_LABEL, type Component, INSTANCE_LABEL, labelOf } from '../components.ts'
+import { COMPONENT_LABEL, type Component, GATEWAY, INSTANCE_LABEL, labelOf, RULER } from '../components.ts'
 import type { PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
 import { isZoned, ZONE_AWARE_LABEL, ZONE_KEYS_ANNOTATION } from './zones.ts'
@@ -21,6 +21,14 @@ export interface TemplateInputs {
   labels: StringMap
   part: PodPart
   spec: IPodSpec
+}
+
+/** An account that somebody has put on a workload by hand stays, since a cloud role may be bound to it. */
+export function accountOf(stack: Stack, component: Component, live: IPodTemplateSpec | undefined): string {
+  const current = live?.spec?.serviceAccountName
+  if (current && ![stack.name, stack.child(RULER), stack.child(GATEWAY)].includes(current)) return current
+  const hasOwn = component === GATEWAY || (component === RULER && stack.hasOpenShiftTenants)
+  return hasOwn ? stack.child(component) : stack.name
 }
 
 /** Adds what the pods of every component have in common: placement, zones and the security standard. */

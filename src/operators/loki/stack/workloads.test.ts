@@ -187,6 +187,13 @@ describe('writable volumes (L1, L2)', () => {
     edited.spec.template.spec.securityContext.fsGroup = 77
     expect((await passLoki({}, { live: [edited] })).pod('ingester').spec.securityContext.fsGroup).toBe(77)
   })
+
+  it.each(['ingester', 'querier', 'gateway'])('an account that was set by hand on the %s stays', async (component) => {
+    const edited = structuredClone((await passLoki(PASSTHROUGH)).workload(component))
+    edited.spec.template.spec.serviceAccountName = 'with-cloud-role'
+    const { pod } = await passLoki(PASSTHROUGH, { live: [edited] })
+    expect([pod(component).spec.serviceAccountName, pod('compactor').spec.serviceAccountName]).toEqual(['with-cloud-role', 'logs'])
+  })
 })
 
 describe('zones (L3)', () => {

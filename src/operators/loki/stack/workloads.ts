@@ -16,7 +16,7 @@ import {
 import { VOLUME_DIRS } from '../config/loki-config.ts'
 import { combine, type PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
-import { podTemplate } from './pod-template.ts'
+import { accountOf, podTemplate } from './pod-template.ts'
 import { isZoned, zoneWait } from './zones.ts'
 
 /** The user and group of Loki's image. */
@@ -39,14 +39,14 @@ export async function lokiWorkload(
 ): Promise<KubeObject> {
   const metadata = stack.metadata(component)
   const common = { replicas: stack.replicas(component), selector: { matchLabels: selectorLabels(stack, component) } }
-  if (!component.claims)
+  if (!component.claims) {
+    const live = (await context.current(Deployment, metadata.name))?.spec?.template
     return make(Deployment, metadata, {
-      spec: { ...common, strategy: { type: 'RollingUpdate' }, template: template(stack, component, inputs) },
+      spec: { ...common, strategy: { type: 'RollingUpdate' }, template: template(stack, component, inputs, live) },
     })
+  }
 
   const live = (await context.current(StatefulSet, metadata.name))?.spec
-  // Volumes belong to root, and Loki does not run as root. A group that somebody has set by hand stays.
-  const fsGroup = live?.template.spec?.securityContext?.fsGroup ?? (inputs.onOpenShift ? undefined : LOKI_ID)
   return make(StatefulSet, metadata, {
     spec: {
       ...common,
@@ -55,7 +55,7 @@ export async function lokiWorkload(
       podManagementPolicy: component === RULER ? 'Parallel' : 'OrderedReady',
       revisionHistoryLimit: 10,
       volumeClaimTemplates: claimTemplates(stack, component, live?.volumeClaimTemplates, context),
-      template: template(stack, component, inputs, fsGroup),
+      template: template(stack, component, inputs, live?.template),
     },
   })
 }
@@ -64,8 +64,11 @@ function selectorLabels(stack: Stack, component: Component): Record<string, stri
   return { ...stack.labels(component), 'loki.grafana.com/gossip': 'true' }
 }
 
-function template(stack: Stack, component: Component, inputs: WorkloadInputs, fsGroup?: number): IPodTemplateSpec {
-  const zone = isZoned(stack, component) ? zoneWait(stack, inputs.onOpenShift ? undefined : LOKI_ID) : undefined
+function template(stack: Stack, component: Component, inputs: WorkloadInputs, live?: IPodTemplateSpec): IPodTemplateSpec {
+  const user = inputs.onOpenShift ? undefined : LOKI_ID
+  // Volumes belong to root, and Loki does not run as root. A group that somebody has set by hand stays.
+  const fsGroup = component.claims && (live?.spec?.securityContext?.fsGroup ?? user)
+  const zone = isZoned(stack, component) ? zoneWait(stack, user) : undefined
   const claimMounts = component.claims?.map((name) => ({ name, mountPath: VOLUME_DIRS[name] }))
   // Loki orders these modules at random, and in the wrong order it panics on the first line for the pattern ingester.
   const first = component === DISTRIBUTOR && stack.runs(PATTERN_INGESTER) ? 'tenant-configs,' : ''
@@ -75,7 +78,7 @@ function template(stack: Stack, component: Component, inputs: WorkloadInputs, fs
     labels: selectorLabels(stack, component),
     part,
     spec: {
-      serviceAccountName: component === RULER && stack.hasOpenShiftTenants ? stack.child(RULER) : stack.name,
+      serviceAccountName: accountOf(stack, component, live),
       securityContext: fsGroup === undefined ? undefined : { fsGroup },
       initContainers: zone && [zone.initContainer],
       containers: [container(stack, component, part)],
