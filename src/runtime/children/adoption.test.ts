@@ -58,3 +58,24 @@ it('releases a config alone when only that changes', () => {
 it('holds nothing whose certificate is being renewed, not even at the adoption', () => {
   expect(pass(children({ cert: 'second' }), THEIRS).held).toEqual([])
 })
+
+it.each([
+  ['variable', { containers: [{ name: 'app', env: [{ name: 'PASSWORD' }] }] }],
+  ['mount', { containers: [{ name: 'app', volumeMounts: [{ name: 'b', mountPath: '/token' }] }] }],
+  ['listed key', { volumes: [{ name: 'a', configMap: { name: 'config', items: [{ key: 'k', path: 'k' }] } }] }],
+])('releases a workload with a shared config if it lacks a %s that ours has', (_, pod) => {
+  const ours = (versions) => {
+    const rendered = children(versions)
+    Object.assign(rendered[1].spec.template.spec, pod)
+    return rendered
+  }
+  const first = pass(ours(), THEIRS)
+  expect(first.held).toEqual(['a', 'b', 'config'])
+  expect(pass(ours({ a: 'v2' }), first.live).held).toEqual([])
+})
+
+it('does not hold a config that has lost our marks and still has content of ours', () => {
+  const managedFields = [{ manager: 'keelson', operation: 'Apply', fieldsV1: { 'f:data': { 'f:config': {} } } }]
+  const live = THEIRS.with(2, { ...THEIRS[2], metadata: { name: 'config', managedFields } })
+  expect(pass(children(), live).held).toEqual(['a', 'b'])
+})

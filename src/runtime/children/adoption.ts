@@ -5,13 +5,16 @@
  * roll every pod. Such a child is held instead: we apply it without the part that its pods depend on, and note a hash of
  * that part as we would have rendered it. Once the render changes, the child is released and applied whole.
  */
+import type { IPodSpec } from 'kubernetes-models/v1'
 import { dig, digestOf } from '../../kube/json.ts'
 import { ConfigMap, Secret } from '../../kube/kinds.ts'
 import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
-import { configsOf, isWorkload, type Workload } from '../../kube/workloads.ts'
+import { configsOf, isWorkload } from '../../kube/workloads.ts'
 import type { Problem } from '../problems.ts'
 import type { Child } from '../render.ts'
+import { ownsField } from './field-ownership.ts'
 import { heldHash, holding, isMarked, RELEASE_ANNOTATION } from './marks.ts'
+import { isWiredLike } from './wiring.ts'
 
 /** Beside the template, these can change only by replacing the workload. */
 const HELD_IN_WORKLOADS = ['template', 'selector', 'serviceName', 'podManagementPolicy', 'volumeClaimTemplates']
@@ -44,28 +47,32 @@ export function planHolds(pairs: Pair[], release: boolean): Holds {
   const rotating = pairs.filter(({ object, live }) => holdsCertificates(object) && live && !hasContentOf(live, object))
   const mountsRotating = ({ live }: Pair): boolean =>
     rotating.some(({ object }) => mountsOf(live).includes(describe(object)))
-  const held = release ? [] : workloads.filter((pair) => canStayHeld(pair) && !mountsRotating(pair))
-  // New pods must find the configs that were rendered for them, whoever else mounts those.
-  const rolling = workloads.filter((pair) => !held.includes(pair) && !isSettled(pair.live))
-  const needed = new Set(rolling.flatMap(({ object }) => mountsOf(object)))
-  const mounted = new Set(held.flatMap(({ live }) => mountsOf(live)))
-  const heldConfigs = pairs.filter(
-    (pair) =>
-      isConfig(pair.object) &&
-      mounted.has(describe(pair.object)) &&
-      !needed.has(describe(pair.object)) &&
-      !holdsCertificates(pair.object) &&
-      canStayHeld(pair),
-  )
-  const all = [...held, ...heldConfigs]
+  const candidates = release ? [] : workloads.filter((pair) => canStayHeld(pair) && !mountsRotating(pair))
+  const all = withConfigs(candidates, pairs)
   return {
     children: pairs.map((pair) => ({
       kind: pair.kind,
       object: all.includes(pair) ? withheld(pair.object) : pair.object,
     })),
-    mounted,
+    mounted: new Set(all.flatMap(({ live }) => mountsOf(live))),
     notice: all.length > 0 ? noticeOf(all) : undefined,
   }
+}
+
+/** These workloads and the configs that they mount, less the workloads that cannot run on a config which is released. */
+function withConfigs(held: Pair[], pairs: Pair[]): Pair[] {
+  // New pods must find the configs that were rendered for them, whoever else mounts those.
+  const rolling = pairs.filter((pair) => !held.includes(pair) && !isSettled(pair.live))
+  const needed = new Set(rolling.flatMap(({ object }) => mountsOf(object)))
+  const mounted = new Set(held.flatMap(({ live }) => mountsOf(live)))
+  const configs = pairs.filter(({ object }) => mounted.has(describe(object)) && !holdsCertificates(object))
+  const heldConfigs = configs.filter((pair) => !needed.has(describe(pair.object)) && canStayHeld(pair))
+  const released = configs.filter((pair) => !heldConfigs.includes(pair)).map(({ object }) => describe(object))
+  const able = held.filter(
+    ({ object, live }) =>
+      !mountsOf(live).some((name) => released.includes(name)) || isWiredLike(podOf(live), podOf(object)),
+  )
+  return able.length < held.length ? withConfigs(able, pairs) : [...held, ...heldConfigs]
 }
 
 /** Certificates have to be renewed, whatever is held. */
@@ -74,7 +81,10 @@ function holdsCertificates(object: KubeObject): boolean {
 }
 
 function canStayHeld({ object, live }: Pair): boolean {
-  return live !== undefined && (!isMarked(live) || heldHash(live) === digestOf(split(object).held))
+  if (!live) return false
+  if (isMarked(live)) return heldHash(live) === digestOf(split(object).held)
+  // An operator that has had it back may have wiped our marks. What is still ours, an apply without it would remove.
+  return ![['spec', 'template'], ['data'], ['binaryData']].some((path) => ownsField(live, path))
 }
 
 /** It is ours in full already, so this pass does not release it. */
@@ -82,10 +92,12 @@ function isSettled(live: KubeObject | undefined): boolean {
   return live !== undefined && isMarked(live) && heldHash(live) === undefined
 }
 
+function podOf(object: KubeObject | undefined): IPodSpec | undefined {
+  return object && isWorkload(object) ? object.spec?.template?.spec : undefined
+}
+
 function mountsOf(object: KubeObject | undefined): string[] {
-  return object && isWorkload(object)
-    ? configsOf(object.spec?.template?.spec).map(({ kind, name }) => `${kind} ${name}`)
-    : []
+  return configsOf(podOf(object)).map(({ kind, name }) => `${kind} ${name}`)
 }
 
 function hasContentOf(live: KubeObject, { data = {} }: KubeObject & { data?: object }): boolean {
@@ -121,7 +133,7 @@ function noticeOf(held: Pair[]): Problem {
 
 function imageChanges({ object, live }: Pair): string[] {
   const containersOf = (workload?: KubeObject): { name: string; image?: string }[] => {
-    const pod = (workload as Workload | undefined)?.spec?.template?.spec
+    const pod = podOf(workload)
     return [...(pod?.initContainers ?? []), ...(pod?.containers ?? [])]
   }
   return containersOf(object).flatMap(({ name, image }) => {

@@ -7,7 +7,17 @@ import type { Store } from '../cache/store.ts'
 import { needsReplacing, takeOverObstacles } from './conflicts.ts'
 import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
 import { inheritedEntries, withInheritance } from './inheritance.ts'
-import { claimsName, hashOf, heldHash, holdsGenerated, isMarked, mark, refersTo, rivalFor } from './marks.ts'
+import {
+  asksForRelease,
+  claimsName,
+  hashOf,
+  heldHash,
+  holdsGenerated,
+  isMarked,
+  mark,
+  refersTo,
+  rivalFor,
+} from './marks.ts'
 
 export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
 
@@ -19,6 +29,8 @@ export interface ApplyContext {
   adoptionLabels?: StringMap
   /** Set until the resource's other children have been looked at, which has to come before any is adopted. */
   mayNotAdopt?: boolean
+  /** The child is only a name to put our marks on, and its content has to stay. */
+  onlyMarks?: boolean
   signal: AbortSignal
 }
 
@@ -78,12 +90,13 @@ async function update(live: KubeObject, marked: KubeObject, context: ApplyContex
 
   const desired = isWorkload(marked) && isAutoscaled(live) ? withoutReplicas(marked) : marked
   const sameRender = hashOf(live) === hashOf(desired)
-  if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'
+  const inherits = dropsOldFields(live, desired, context)
+  if (sameRender && !inherits && ownsEveryField(live, desired)) return 'Unchanged'
 
   await dropEarlierOwner(live, context)
-  if (!sameRender) await inheritFields(live, desired, context)
+  if (inherits) await inheritFields(live, context)
   const applied = await writeOver(live, desired, marked, context)
-  return applied === 'Configured' && sameRender ? 'Restored' : applied
+  return applied === 'Configured' && sameRender && !inherits ? 'Restored' : applied
 }
 
 /** @param whole what to create if the live object has to be replaced */
@@ -131,16 +144,22 @@ async function dropEarlierOwner(live: KubeObject, { client, kind, owner, signal 
   await client.patch(kind, live.metadata, { metadata: { resourceVersion, ownerReferences } }, { signal })
 }
 
+/** Whether the fields of the operator that we replace go with this apply. */
+function dropsOldFields(live: KubeObject, desired: KubeObject, context: ApplyContext): boolean {
+  const { kind, owner, adoptionLabels, onlyMarks } = context
+  if (!adoptionLabels || onlyMarks || heldHash(desired) !== undefined) return false
+  if (KEEP_OLD_FIELDS.includes(kind.kind) || holdsGenerated(desired)) return false
+  // An adoption changes as little as it can, unless it is going to restart the pods anyway.
+  const isRealChange = isMarked(live)
+    ? hashOf(live) !== hashOf(desired)
+    : isWorkload(desired) && desired.spec?.template !== undefined
+  return (isRealChange || asksForRelease(owner)) && inheritedEntries(live, adoptionLabels).length > 0
+}
+
 async function inheritFields(
   cached: KubeObject,
-  desired: KubeObject,
   { client, kind, adoptionLabels, signal }: ApplyContext,
 ): Promise<void> {
-  // An adoption changes as little as it can, unless it is going to restart the pods anyway.
-  const isRealChange = isMarked(cached) || (isWorkload(desired) && desired.spec?.template !== undefined)
-  if (!isRealChange || heldHash(desired) !== undefined) return
-  if (!adoptionLabels || KEEP_OLD_FIELDS.includes(kind.kind) || holdsGenerated(desired)) return
-  if (inheritedEntries(cached, adoptionLabels).length === 0) return
   // The cache trims managedFields, and the patch has to state them whole.
   const live = await client.get(kind, cached.metadata, { signal })
   if (!live) return

@@ -15,6 +15,7 @@ import { AdoptionFound, type Applied, type ApplyContext, applyChild, tryChild } 
 import { foreignPodFields, isAutoscaled } from './field-ownership.ts'
 import { inheritedEntries } from './inheritance.ts'
 import {
+  asksForRelease,
   heldHash,
   holdsGenerated,
   isCopy,
@@ -22,7 +23,6 @@ import {
   OWNER_UID_LABEL,
   outlivesOwner,
   ownerId,
-  RELEASE_ANNOTATION,
   rivalFor,
 } from './marks.ts'
 import { nameOnly, unrendered, withLive } from './survey.ts'
@@ -130,17 +130,16 @@ export class Children {
     // Before the others, since nothing would look for them again once those are all marked.
     const kinds = this.#kinds.filter((kind) => !this.#cache(kind).watcher.obstacle)
     const left = await Promise.all(kinds.map((kind) => unrendered(children, holds.mounted, this.#context(kind))))
-    await requireAll(left.flat(), (child) => this.#applyOne(child))
+    await requireAll(left.flat(), (child) => this.#applyOne(child, { onlyMarks: true }))
     await this.#applyAll(holds.children, false)
     return true
   }
 
   async #planHolds(children: Child[]): Promise<Holds> {
-    const release = this.#options.owner.metadata.annotations?.[RELEASE_ANNOTATION] === 'true'
     const pairs = children.map((child) =>
       isHoldable(child.object) ? withLive(child, this.#context(child.kind)) : child,
     )
-    this.#holds = planHolds(await Promise.all(pairs), release)
+    this.#holds = planHolds(await Promise.all(pairs), asksForRelease(this.#options.owner))
     return this.#holds
   }
 
@@ -148,14 +147,14 @@ export class Children {
   async #applyAll(all: Child[], mayNotAdopt: boolean): Promise<void> {
     const foundations = all.filter(({ kind }) => FOUNDATIONS.includes(kind.kind))
     const children = all.filter(({ kind }) => !FOUNDATIONS.includes(kind.kind))
-    await requireAll(foundations, (child) => this.#applyOne(child, mayNotAdopt))
+    await requireAll(foundations, (child) => this.#applyOne(child, { mayNotAdopt }))
     this.#requireServed(foundations, children)
     if (this.#options.triesFirst)
       await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind)))
 
     const failures: Failure[] = []
     const applyAll = async (group: Child[]): Promise<void> => {
-      failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, mayNotAdopt))))
+      failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, { mayNotAdopt }))))
     }
     for (const names of PREREQUISITES) {
       if (failures.length === 0) await applyAll(children.filter(({ kind }) => names.includes(kind.kind)))
@@ -180,7 +179,9 @@ export class Children {
     if (strays.length > 0) warnings.push(strayNotice(strays))
     // What `render` has chosen to keep, it knows of, and may drop later.
     const claimed = marked.filter(({ object }) => isStray(object) && wanted.has(idOf(object)))
-    await requireAll(claimed, ({ kind, object }) => this.#applyOne({ kind, object: nameOnly(kind, object) }))
+    await requireAll(claimed, ({ kind, object }) =>
+      this.#applyOne({ kind, object: nameOnly(kind, object) }, { onlyMarks: true }),
+    )
     const left = obsolete.filter(({ object }) => isPrecious(object)).map(({ object }) => describe(object))
     if (left.length > 0)
       warnings.push({ message: `no longer needed, and left for you to delete: ${left.sort().join(', ')}` })
@@ -244,15 +245,15 @@ export class Children {
     }
   }
 
-  #context(kind: Kind, mayNotAdopt = false): ApplyContext {
+  #context(kind: Kind): ApplyContext {
     const { client, owner, signal } = this.#options
     const { store, watcher } = this.#cache(kind)
     if (watcher.obstacle) throw new Error(watcher.obstacle.message)
-    return { client, kind, store, owner, adoptionLabels: this.#adoptionLabels, mayNotAdopt, signal }
+    return { client, kind, store, owner, adoptionLabels: this.#adoptionLabels, signal }
   }
 
-  async #applyOne({ kind, object }: Child, mayNotAdopt = false): Promise<void> {
-    const applied = await applyChild(object, this.#context(kind, mayNotAdopt))
+  async #applyOne({ kind, object }: Child, limits: Pick<ApplyContext, 'mayNotAdopt' | 'onlyMarks'>): Promise<void> {
+    const applied = await applyChild(object, { ...this.#context(kind), ...limits })
     if (applied !== 'Unchanged') this.#options.onChange(applied, object)
   }
 

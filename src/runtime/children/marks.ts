@@ -71,6 +71,10 @@ export function heldHash(child: KubeObject): string | undefined {
   return child.metadata.annotations?.[HELD_ANNOTATION]
 }
 
+export function asksForRelease(resource: KubeObject): boolean {
+  return resource.metadata.annotations?.[RELEASE_ANNOTATION] === 'true'
+}
+
 /** Marks a child that the operator which we replace made and we do not render. It is reported, not pruned. */
 export function stray<T extends KubeObject>(child: T): T {
   return flagged(child, STRAY_ANNOTATION)
