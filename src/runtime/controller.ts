@@ -155,6 +155,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   predecessor?: Predecessor
   /** Stored on a resource before its first cluster-scoped child, or at once if there is `finalize`. Default `keelson.dev/cleanup`. */
   finalizer?: string
+  /** One that only the operator which we replace has stored. It is never added, and holds up no deletion. */
+  formerFinalizer?: string
 
   /**
    * When false, admission lets every resource through, and mistakes show in the status alone. Without `defaults` and

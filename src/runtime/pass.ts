@@ -273,6 +273,7 @@ export class Pass {
   async #finalize(): Promise<void> {
     const { controller, events } = this.#options
     const { finalizers = [] } = this.#stored.metadata
+    if (controller.formerFinalizer) await this.#setFinalizer(false, controller.formerFinalizer).catch(ignoring(404))
     if (!finalizers.includes(this.#finalizer)) return
     await controller.finalize?.(this.#stored, this.#syncContext())
     if (this.#sync.error) throw this.#sync.error
@@ -287,10 +288,10 @@ export class Pass {
     return this.#options.controller.finalizer ?? DEFAULT_FINALIZER
   }
 
-  async #setFinalizer(wanted: boolean): Promise<void> {
+  async #setFinalizer(wanted: boolean, finalizer = this.#finalizer): Promise<void> {
     const { finalizers = [] } = this.#stored.metadata
-    if (finalizers.includes(this.#finalizer) === wanted) return
-    const value = wanted ? [...finalizers, this.#finalizer] : finalizers.filter((name) => name !== this.#finalizer)
+    if (finalizers.includes(finalizer) === wanted) return
+    const value = wanted ? [...finalizers, finalizer] : finalizers.filter((name) => name !== finalizer)
     await this.#patch([this.#versionGuard(), { op: 'add', path: '/metadata/finalizers', value }])
   }
 

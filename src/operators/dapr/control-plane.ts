@@ -12,8 +12,7 @@ export function controlPlaneController({ daprNamespace: namespace }: Settings): 
   return defineController({
     for: DaprControlPlane,
     owns: [DaprInstance],
-    // Never added, for it has nothing to do. Naming it releases a resource that the Go operator has put it on.
-    finalizer: 'controlplane.operator.dapr.io/finalizer',
+    formerFinalizer: 'controlplane.operator.dapr.io/finalizer',
     validatesAtAdmission: false,
     validate: (resource, context) => validateRelease(resource, { name: 'dapr-control-plane', namespace }, context),
     render: ({ spec }) => [make(DaprInstance, { name: INSTANCE_NAME }, { spec: { values: spec.values } })],

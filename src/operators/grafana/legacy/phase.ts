@@ -5,9 +5,11 @@ import { readyCondition } from '../../../runtime/status.ts'
 /** `failing` also stands for a wait, which its message then starts with. */
 export const WAITING = 'waiting for '
 
-/** How every legacy kind reports a failure. None of them has a webhook. */
+/** What the legacy kinds share, such as how they report a failure. None of them has a webhook. */
 export const LEGACY_REPORTING = {
   validatesAtAdmission: false,
+  // Version 2 of the Go operator set it, and no later one took it off.
+  formerFinalizer: 'grafana.cleanup',
   failureEvent: 'ProcessingError',
   statusOfUnreadable: ({ message }: Error) => ({ phase: 'failing', message }),
 } satisfies Partial<Controller>
