@@ -8,7 +8,8 @@ export const loki = defineOperator({
   settings: settingsSchema,
   notices: ({ config }) => config.unused.map((field) => `Keelson does not act on ${field} in the file of --config`),
   replaces: () => ({
-    leases: ['loki-operator.grafana.com'],
+    // The second is that of releases before August 2024.
+    leases: ['loki-operator.grafana.com', 'e3716011.grafana.com'],
     webhookConfigurations: ['loki-operator-validating-webhook-configuration'],
   }),
   controllers: (settings) => [stackController(settings), ...ruleControllers(settings.config.gates)],

@@ -66,10 +66,14 @@ async function deployment(stack: Stack, inputs: Gateway & GatewayInputs, context
     name,
     labels,
     part: inputs.pod,
-    spec: { serviceAccountName: accountOf(stack, GATEWAY, live?.template), containers: gatewayContainers(stack, inputs, inputs.pod) },
+    spec: {
+      serviceAccountName: accountOf(stack, GATEWAY, live?.template),
+      containers: gatewayContainers(stack, inputs, inputs.pod),
+    },
   })
   // In a zoned stack the Go operator's selector also has the zone label, and a new selector would replace the Deployment.
-  const selector = live && matchesSelector(live.selector, template.metadata?.labels) ? live.selector : { matchLabels: labels }
+  const selector =
+    live && matchesSelector(live.selector, template.metadata?.labels) ? live.selector : { matchLabels: labels }
   return make(Deployment, stack.metadata(GATEWAY), {
     spec: { replicas: stack.replicas(GATEWAY), selector, strategy: { type: 'RollingUpdate' }, template },
   })

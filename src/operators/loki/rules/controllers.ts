@@ -11,7 +11,7 @@ import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'
 import { COMPONENT_LABEL, INSTANCE_LABEL, RULER, STACK_LABELS } from '../components.ts'
 import type { Gates } from '../gates.ts'
 import { checkRulerConfig, checkRules, warnOfIdleOverrides } from './checks.ts'
-import { fileName, MAX_SHARD_BYTES, selects, validFile } from './files.ts'
+import { fileName, hasSameRules, MAX_SHARD_BYTES, selects, validFile } from './files.ts'
 
 export function ruleControllers(gates: Gates): Controller[] {
   return [
@@ -67,7 +67,7 @@ async function pickedUp(
       namespace,
       selector: { matchLabels: { ...STACK_LABELS, [INSTANCE_LABEL]: name, [COMPONENT_LABEL]: RULER.name } },
     })
-    if (shards.some(({ data }) => data?.[fileName(rules)] === file)) loadedBy.push(keyOf(resource.metadata))
+    if (shards.some(({ data }) => hasSameRules(data?.[fileName(rules)], file))) loadedBy.push(keyOf(resource.metadata))
     else awaited.push(resource)
   }
   const obstacle = awaited.map(obstacleOf).find(Boolean)

@@ -117,6 +117,12 @@ describe('a broken rule', () => {
     expect(pathsOf(await passLoki(RULES_ON, { live }))).toEqual([])
   })
 
+  it('goes on running from a shard that is not yet adopted', async () => {
+    const before = await passLoki(RULES_ON, { others: [rules('jams')] })
+    const others = [...shardsOf(before), rules('jams', { rule: { expr: 'sum(' } })]
+    expect(filesOf(await passLoki(RULES_ON, { others }))).toEqual(filesOf(before))
+  })
+
   it('does not move to a tenant that the checks refuse it', async () => {
     const gates = { openshift: { ruleExtendedValidation: true } }
     const rule = { expr: 'sum(rate({k8s_namespace_name="farm"}[5m]))' }

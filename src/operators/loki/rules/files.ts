@@ -1,4 +1,4 @@
-import { compareText, dig } from '../../../kube/json.ts'
+import { compareText, dig, isRecord, sameJson } from '../../../kube/json.ts'
 import { ConfigMap, make, Namespace } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { matchesSelector } from '../../../kube/selectors.ts'
@@ -54,6 +54,19 @@ function ruleFile(
   })
 }
 
+/** A ConfigMap that is held since a takeover has another layout, and spells out what is empty. */
+export function hasSameRules(running: string | undefined, file: string): boolean {
+  if (running === undefined || running === file) return running === file
+  const isBlank = (value: unknown): boolean => !value || (isRecord(value) && Object.keys(value).length === 0)
+  const meaning = (text: string): unknown =>
+    JSON.parse(JSON.stringify(parseYaml(text), (_, value: unknown) => (isBlank(value) ? undefined : value)))
+  try {
+    return sameJson(meaning(running), meaning(file))
+  } catch {
+    return false
+  }
+}
+
 /** Whether a stack asks for these rules. */
 export async function selects(
   { metadata, spec: { rules } }: LokiStack,
@@ -81,7 +94,8 @@ export async function ruleShards(
   context: RenderContext,
 ): Promise<{ configMaps: KubeObject[]; pod: PodPart }> {
   const { selector, namespaceSelector } = stack.spec.rules ?? {}
-  const running: StringMap = Object.assign({}, ...context.existing(ConfigMap).map(({ data }) => data))
+  const nameOf = (index: number): string => stack.child('rules', String(index))
+  const running = await runningFiles(nameOf, context)
   const files: File[] = []
   for (const kind of selector ? RULE_KINDS : []) {
     for (const stored of await context.list(kind, { selector, namespace: namespaceSelector ? null : undefined })) {
@@ -95,7 +109,6 @@ export async function ruleShards(
     }
   }
   const shards = pack(files.sort((a, b) => compareText(a.tenant, b.tenant) || compareText(a.name, b.name)))
-  const nameOf = (index: number): string => stack.child('rules', String(index))
   const sources = shards.map((shard, index) => ({
     configMap: {
       name: nameOf(index),
@@ -112,6 +125,19 @@ export async function ruleShards(
     ),
     pod: mounted('rules', VOLUME_DIRS.rules, { projected: { sources } }),
   }
+}
+
+/** At a takeover no shard is ours yet, and a rule that only the Go operator accepts must go on running. */
+async function runningFiles(nameOf: (index: number) => string, context: RenderContext): Promise<StringMap> {
+  const shards = context.existing(ConfigMap)
+  if (!shards.some(({ metadata }) => metadata.name === nameOf(0))) {
+    for (let index = 0; ; index++) {
+      const shard = await context.current(ConfigMap, nameOf(index))
+      if (!shard) break
+      shards.push(shard)
+    }
+  }
+  return Object.assign({}, ...shards.map(({ data }) => data))
 }
 
 /** The tenant that a running file was checked for, which a refused edit must not change. */

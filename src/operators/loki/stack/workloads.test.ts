@@ -192,7 +192,10 @@ describe('writable volumes (L1, L2)', () => {
     const edited = structuredClone((await passLoki(PASSTHROUGH)).workload(component))
     edited.spec.template.spec.serviceAccountName = 'with-cloud-role'
     const { pod } = await passLoki(PASSTHROUGH, { live: [edited] })
-    expect([pod(component).spec.serviceAccountName, pod('compactor').spec.serviceAccountName]).toEqual(['with-cloud-role', 'logs'])
+    expect([pod(component).spec.serviceAccountName, pod('compactor').spec.serviceAccountName]).toEqual([
+      'with-cloud-role',
+      'orchard',
+    ])
   })
 })
 

@@ -64,7 +64,12 @@ function selectorLabels(stack: Stack, component: Component): Record<string, stri
   return { ...stack.labels(component), 'loki.grafana.com/gossip': 'true' }
 }
 
-function template(stack: Stack, component: Component, inputs: WorkloadInputs, live?: IPodTemplateSpec): IPodTemplateSpec {
+function template(
+  stack: Stack,
+  component: Component,
+  inputs: WorkloadInputs,
+  live?: IPodTemplateSpec,
+): IPodTemplateSpec {
   const user = inputs.onOpenShift ? undefined : LOKI_ID
   // Volumes belong to root, and Loki does not run as root. A group that somebody has set by hand stays.
   const fsGroup = component.claims && (live?.spec?.securityContext?.fsGroup ?? user)
