@@ -115,7 +115,7 @@ it.concurrent('takes over a LokiStack, whose ruler gets an edited rule without a
   expect((await untilReleased(ns, StatefulSet, 'logs-ruler')).serviceAccountName).toBe('logs')
   expect((await lokiConfig())['config.yaml']).toContain('ingestion_rate_mb: 9')
   expect(Object.entries(await settledPods(ns)).filter(([name, uid]) => pods[name] === uid)).toEqual([])
-  expect(heldIn(await ns.settled(LokiStack, 'logs'))).toBeUndefined()
+  expect(JSON.stringify((await ns.settled(LokiStack, 'logs')).status)).not.toMatch(/Held|additions/)
   expect(await claims()).toEqual(before[0])
 })
 

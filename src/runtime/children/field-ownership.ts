@@ -112,7 +112,8 @@ export function isAutoscaled(live: KubeObject): boolean {
 /** What others have added to a workload's pod spec, such as `containers[app].env[DEBUG] (kubectl-edit)`. */
 export function foreignPodFields(live: KubeObject, inherited: ManagedFieldsEntry[]): string[] {
   const podSpec = (fields?: FieldSet): FieldSet => fields?.['f:spec']?.['f:template']?.['f:spec'] ?? {}
-  const ours = podSpec(ourFields(live))
+  // The server copies serviceAccountName to this older field, in the name of whoever set that.
+  const ours = { ...podSpec(ourFields(live)), 'f:serviceAccount': {} }
   const others = (live.metadata.managedFields ?? []).filter((entry) => !inherited.includes(entry))
   return others.flatMap(({ manager, fieldsV1 }) =>
     [...missingFrom(ours, podSpec(fieldsV1), '')].map((path) => `${path.slice(1)} (${manager})`),
