@@ -149,8 +149,10 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   patches?: readonly Kind[]
   /** A webhook for objects of another kind, such as pods. Its configuration and its rights follow from this. */
   mutates?: Mutation
-  /** Rights beyond those, such as the ones that `grants` hands on. */
+  /** Rights beyond those, in each watched namespace. */
   permissions?: IPolicyRule[]
+  /** All that `grants` may hand on. The server lets us grant only what we hold, so we do wherever we may make ClusterRoles. */
+  grantable?: IPolicyRule[]
   /** While that operator leads, this controller does nothing. It comes from `Operator.replaces`. */
   predecessor?: Predecessor
   /** Stored on a resource before its first cluster-scoped child, or at once if there is `finalize`. Default `keelson.dev/cleanup`. */

@@ -60,9 +60,8 @@ export function rulesFor(controllers: Controller[], installation: Installation):
     allowMutation(controller.mutates, allow)
     if (controller.grants || controller.needs) allow(SubjectAccessReview, ['create'])
     if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
-    rights.watched.push(
-      ...(controller.permissions ?? []).filter((rule) => !installation.namespaces || !rule.nonResourceURLs),
-    )
+    rights.watched.push(...(controller.permissions ?? []))
+    if (!onlyNamespaced) rights.cluster.push(...(controller.grantable ?? []))
   }
 
   const predecessors = controllers.flatMap(({ predecessor }) => predecessor ?? [])

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto'
 import { messageOf } from '../../../kube/errors.ts'
 import { keyOf } from '../../../kube/objects.ts'
-import type { Resource } from '../../../runtime/api/kind.ts'
+import { isObserved, type Resource } from '../../../runtime/api/kind.ts'
 import type { SyncContext } from '../../../runtime/sync/context.ts'
 import type { Attempt, Effect } from '../../../runtime/sync/effects.ts'
 import { MAX_REQUESTS } from '../client/client.ts'
@@ -70,7 +70,9 @@ export async function syncContent<T extends Resource, Wanted, Note>(
         }),
     })
   }
-  return { ...round.report, hash, status }
+  // After a restart the instances answer one by one, and the status already has what they are likely to say.
+  const failed = round.isWaiting && isObserved(resource) ? [] : round.report.failed
+  return { ...round.report, failed, hash, status }
 }
 
 /** For a deletion. A selected instance is visited even if it lists nothing, since a sync may be under way there. */
@@ -94,6 +96,7 @@ interface Visit<T extends Resource, Note> extends Pick<Effect<Placement<Note>>, 
 /** One pass's tour of the instances. It waits for none: each visit is an effect in that instance's own lane. */
 class Round<T extends Resource, Wanted, Note> {
   readonly report: Report<Note> = { placed: [], failed: [], unready: [] }
+  isWaiting = false
   readonly #type: ContentType<T, Wanted, Note>
   readonly #resource: T
   readonly #context: SyncContext<T>
@@ -134,6 +137,7 @@ class Round<T extends Resource, Wanted, Note> {
       repeatMs,
       run: (attempt) => run({ resource: this.#resource, instance, session, context }, attempt),
     })
+    this.isWaiting ||= result.state === 'pending'
     if (result.state === 'failed') this.refuse(instance, result.error.message)
     if (result.state !== 'done') return
     for (const { path = [], message, reason } of result.value.warnings) context.warn(path, message, reason)
@@ -144,7 +148,9 @@ class Round<T extends Resource, Wanted, Note> {
   #passOver(instance: Instance): void {
     const { state, stored, message = 'it is not ready' } = instance
     // The instance's own pass is about to offer a session, or to say why it cannot.
-    if (state === 'unknown' || state === 'ready') this.#context.hold()
+    const isUndecided = state === 'unknown' || state === 'ready'
+    this.isWaiting ||= isUndecided
+    if (isUndecided) this.#context.hold()
     else if (state === 'failed' && this.isListedIn(instance)) this.refuse(instance, message)
     else this.report.unready.push({ instance: keyOf(stored.metadata), message })
   }

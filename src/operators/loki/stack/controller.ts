@@ -70,7 +70,8 @@ export function stackController(settings: Settings): Controller<LokiStack> {
       ...[...RULE_KINDS, RulerConfig].map((kind) => cached(kind)),
     ],
     patches: [kinds.Pod],
-    permissions: [...GATEWAY_RULES, ...RULER_RULES, ...DISCOVERY_RULES],
+    permissions: DISCOVERY_RULES,
+    grantable: [...GATEWAY_RULES, ...RULER_RULES],
     validatesAtAdmission: settings.config.gates.lokiStackWebhook,
 
     isUnmanaged: (stored) => (stored as Partial<LokiStack>).spec?.managementState === 'Unmanaged',

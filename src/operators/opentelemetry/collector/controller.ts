@@ -49,8 +49,8 @@ export function collectorController(settings: Settings): Controller<Collector> {
       ].map(optional),
     ],
     reads: [kinds.Namespace, ALLOCATORS, kinds.Secret, kinds.ConfigMap],
+    grantable: GRANTABLE_RULES,
     permissions: [
-      ...GRANTABLE_RULES,
       { apiGroups: ['route.openshift.io'], resources: ['routes/custom-host'], verbs: ['create', 'update'] },
     ],
     // The Go operator's name, so that we also release the resources that it finalized.
