@@ -41,29 +41,40 @@ export interface Rights {
 
 export function rulesFor(controllers: Controller[], installation: Installation): Rights {
   const rights: Rights = { cluster: [], watched: [], home: [] }
-  const allow = (kind: Kind, verbs: string[], more?: Parameters<typeof ruleFor>[2]): void => {
+  const onlyNamespaced = hasNamespacedChildren(controllers, installation)
+  for (const controller of controllers) addControllerRights(rights, controller, onlyNamespaced)
+  addRuntimeRights(rights, controllers, installation)
+  return { cluster: mergeRules(rights.cluster), watched: mergeRules(rights.watched), home: rights.home }
+}
+
+function allowing(rights: Rights): (...rule: Parameters<typeof ruleFor>) => void {
+  return (kind, verbs, more) => {
     // An empty list of names would mean every object.
     if (more?.names?.length !== 0) rights[kind.namespaced ? 'watched' : 'cluster'].push(ruleFor(kind, verbs, more))
   }
-  const onlyNamespaced = hasNamespacedChildren(controllers, installation)
-  allow(Event, ['create', 'patch'])
-  rights.cluster.push(...DEFINING_KINDS.map((kind) => ruleFor(kind, ['list', 'watch'])))
-  for (const controller of controllers) {
-    allow(controller.for, [...READ, 'patch'])
-    allow(controller.for, ['patch'], { subresource: 'status' })
-    // Where owner references are policed, as on OpenShift, blockOwnerDeletion needs this.
-    allow(controller.for, ['update'], { subresource: 'finalizers' })
-    for (const kind of controller.owns.filter(({ namespaced }) => namespaced || !onlyNamespaced))
-      allow(kind, [...READ, 'create', 'patch', 'delete'])
-    for (const kind of controller.reads ?? []) allow(kind, READ)
-    for (const kind of controller.patches ?? []) allow(kind, ['patch'])
-    allowMutation(controller.mutates, allow)
-    if (controller.grants || controller.needs) allow(SubjectAccessReview, ['create'])
-    if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
-    rights.watched.push(...(controller.permissions ?? []))
-    if (!onlyNamespaced) rights.cluster.push(...(controller.grantable ?? []))
-  }
+}
 
+function addControllerRights(rights: Rights, controller: Controller, onlyNamespaced: boolean): void {
+  const allow = allowing(rights)
+  allow(controller.for, [...READ, 'patch'])
+  allow(controller.for, ['patch'], { subresource: 'status' })
+  // Where owner references are policed, as on OpenShift, blockOwnerDeletion needs this.
+  allow(controller.for, ['update'], { subresource: 'finalizers' })
+  for (const kind of controller.owns.filter(({ namespaced }) => namespaced || !onlyNamespaced))
+    allow(kind, [...READ, 'create', 'patch', 'delete'])
+  for (const kind of controller.reads ?? []) allow(kind, READ)
+  for (const kind of controller.patches ?? []) allow(kind, ['patch'])
+  allowMutation(controller.mutates, allow)
+  if (controller.grants || controller.needs) allow(SubjectAccessReview, ['create'])
+  if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
+  rights.watched.push(...(controller.permissions ?? []))
+  if (!onlyNamespaced) rights.cluster.push(...(controller.grantable ?? []))
+}
+
+function addRuntimeRights(rights: Rights, controllers: Controller[], installation: Installation): void {
+  const allow = allowing(rights)
+  allow(Event, ['create', 'patch'])
+  for (const kind of DEFINING_KINDS) allow(kind, ['list', 'watch'])
   const predecessors = controllers.flatMap(({ predecessor }) => predecessor ?? [])
   const ours = webhooksName(installation.name)
   if (controllers.some(dealsWithWebhooks)) {
@@ -90,7 +101,6 @@ export function rulesFor(controllers: Controller[], installation: Installation):
     // A create names no object for RBAC to go by.
     ruleFor(Lease, ['create']),
   )
-  return { cluster: mergeRules(rights.cluster), watched: mergeRules(rights.watched), home: rights.home }
 }
 
 function allowMutation(mutation: Mutation | undefined, allow: (kind: Kind, verbs: string[]) => void): void {
