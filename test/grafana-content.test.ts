@@ -10,6 +10,7 @@ import {
   GrafanaContactPoint,
   GrafanaNotificationPolicy,
   GrafanaNotificationPolicyRoute,
+  GrafanaNotificationTemplate,
 } from '../src/operators/grafana/api/notifications.ts'
 import { GrafanaServiceAccount } from '../src/operators/grafana/api/service-account.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
@@ -253,6 +254,13 @@ describe('a folder', () => {
     )
   })
 
+  it('says so too when its instance is no longer selected', async () => {
+    await synced(GrafanaFolder, 'f', { uid: 'f' })
+    await grafana.saveDashboard({ uid: 'notes', title: 'Notes' }, 'f')
+    await ns.patch(Grafana, 'main', { metadata: { labels: { site: 'moved' } } })
+    await eventually(async () => expect(await ns.events('FolderNotEmpty')).toHaveLength(1))
+  })
+
   it('outlives its resource until its declared content has gone', async () => {
     const data = [{ refId: 'A', datasourceUid: '__expr__', model: { type: 'math', expression: '1' } }]
     const rules = [{ uid: 'r', title: 'r', condition: 'A', noDataState: 'OK', execErrState: 'OK', data }]
@@ -354,6 +362,26 @@ describe('alerting', () => {
     expect(await teams()).toEqual(['a', 'b'])
   })
 
+  it('leaves a hand-made tree alone when a policy that Grafana has refused is deleted', async () => {
+    await synced(GrafanaContactPoint, 'pager', pager)
+    await grafana.call(
+      'PUT',
+      '/api/v1/provisioning/policies',
+      { receiver: 'pager' },
+      { 'X-Disable-Provenance': 'true' },
+    )
+    await declare(GrafanaNotificationPolicy, 'typo', { route: { receiver: 'pagre' } })
+    expect(await failure(GrafanaNotificationPolicy, 'typo')).toContain('answered 400')
+    await remove(GrafanaNotificationPolicy, 'typo')
+    expect(await grafana.get('/api/v1/provisioning/policies')).toMatchObject({ receiver: 'pager' })
+  })
+
+  it('lets go of something that Grafana has no name for', async () => {
+    await declare(GrafanaNotificationTemplate, 'dots', { name: '..', template: 'x' })
+    expect(await failure(GrafanaNotificationTemplate, 'dots')).toContain('cannot name anything')
+    await remove(GrafanaNotificationTemplate, 'dots')
+  })
+
   it('keeps a contact point editable through an update', async () => {
     await secret('hook', { url: 'http://hooks.invalid/1' })
     await synced(GrafanaContactPoint, 'pager', {
@@ -388,6 +416,17 @@ describe('a service account', () => {
     expect(await grafana.get(`/api/serviceaccounts/${status.account.id}/tokens`)).toMatchObject([
       { name: 'a', expiration: expect.stringMatching(/^209[89]/) },
     ])
+  })
+
+  it("leaves alone an account that has taken its own one's name", async () => {
+    await account({})
+    const { status } = await ns.settled(GrafanaServiceAccount, 'bot')
+    await grafana.call('DELETE', `/api/serviceaccounts/${status.account.id}`)
+    const { id } = await grafana.call('POST', '/api/serviceaccounts', { name: 'bot' })
+    await ns.patch(GrafanaServiceAccount, 'bot', { spec: { role: 'Admin' } })
+    expect(await failure(GrafanaServiceAccount, 'bot')).toContain('which this resource did not make')
+    await remove(GrafanaServiceAccount, 'bot')
+    expect(await grafana.get(`/api/serviceaccounts/${id}`)).toMatchObject({ role: 'Viewer' })
   })
 
   it('takes neither an account nor a Secret that is not its own', async () => {

@@ -177,6 +177,7 @@ export class ControlLoop {
         discovered: this.#discovered,
         droppedFields: this.#droppedFields,
         reader,
+        term: this.#term,
         wakeAt,
         log,
         signal: pass.signal,

@@ -78,7 +78,7 @@ export async function runControllers(controllers: Controller[], options: Manager
   const election: Election | undefined =
     options.election && new Election(options.election, { client: new Client(connection, counted), caches, log, meter })
   const events = new EventRecorder(reviewClient, log)
-  const effects = new Effects()
+  const effects = new Effects(() => election?.assertLeading())
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })

@@ -47,6 +47,7 @@ export interface PassOptions extends Services {
   /** The fields of the status that the server has been seen to drop, as it does with another operator's CRD. */
   droppedFields: Set<string>
   reader: Reader
+  term?: AbortSignal
   wakeAt(time: Date): void
   log: Logger
   signal: AbortSignal
@@ -177,12 +178,12 @@ export class Pass {
 
   /** Named for its input, so that a run on an input which no pass wants any more is cancelled. */
   async #compute<R>({ doing, input, run }: Computation<R>): Promise<R> {
-    const { controller, effects, reader, wakeAt } = this.#options
+    const { controller, effects, reader, term, wakeAt } = this.#options
     const id = digestOf([doing, input])
     const lane = { name: `computations of ${controller.for.kind}`, width: 2 }
     const standing = effects.request<R>(
       { id, lane, input: id, run: ({ signal }) => run(signal) },
-      { owner: this.#stored.metadata.uid ?? '', reader, priority: 'change', wakeAt },
+      { owner: this.#stored.metadata.uid ?? '', reader, priority: 'change', term, wakeAt },
     )
     if (standing.state === 'done') return standing.value
     if (standing.state === 'pending') throw new NotYet()
@@ -194,7 +195,7 @@ export class Pass {
   }
 
   #syncContext(): SyncContext {
-    const { controller, effects, reader, wakeAt } = this.#options
+    const { controller, effects, reader, term, wakeAt } = this.#options
     const { uid: owner = '', deletionTimestamp } = this.#stored.metadata
     const priority = isObserved(this.#stored) && !deletionTimestamp ? 'backlog' : 'change'
     const sync = this.#sync
@@ -204,7 +205,7 @@ export class Pass {
       self: selfOf(this.#stored, controller, this.#options),
       existing: (kind) => this.#children.live().filter((child) => isKind(kind, child)),
       effect(effect) {
-        const standing = effects.request(effect, { owner, reader, priority, wakeAt })
+        const standing = effects.request(effect, { owner, reader, priority, term, wakeAt })
         sync.pending ||= standing.state === 'pending'
         return standing
       },

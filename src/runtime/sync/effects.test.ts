@@ -116,6 +116,16 @@ describe('an effect', () => {
     expect(other.result.value).toBe('quick')
   })
 
+  it('is cancelled when its term ends, although its pass has not let go of it', async () => {
+    const [term, run] = [new AbortController(), vi.fn(hanging)]
+    const request = { owner: 'one', reader: { wake() {}, releases: [] }, priority: 'change', term: term.signal }
+    for (const id of ['running', 'waiting']) effects.request({ id, lane: { name: 'narrow', width: 1 }, run }, request)
+    await advance(10)
+    term.abort()
+    await advance(10)
+    expect(run.mock.calls.map(([{ signal }]) => signal.aborted)).toEqual([true])
+  })
+
   it('is cancelled when no pass asks for it, at its deadline, and by a stop', async () => {
     const run = vi.fn(hanging)
     const signalOf = (call) => run.mock.calls[call][0].signal

@@ -23,6 +23,8 @@ export interface Effect<R> {
 export interface Attempt<R> {
   /** Aborts once no pass asks for the effect, at the deadline, and when the operator stops. */
   signal: AbortSignal
+  /** Throws if this replica may no longer write. A process that was frozen can run on before `signal` aborts. */
+  assertLeading(): void
   /** What the attempt before this one gave, if it succeeded with the same input. */
   previous?: R
   /** Brings the next repeat forward to now, or to the end of this attempt. It may be kept and called later. */
@@ -51,6 +53,7 @@ interface Slot {
   /** Held only while it waits, since it may close over a large input. */
   waiting?: Effect<unknown>['run']
   running?: AbortController
+  term?: AbortSignal
 }
 
 interface Lane {
@@ -64,6 +67,8 @@ export interface EffectRequest {
   owner: string
   reader: Reader
   priority: Priority
+  /** Aborts when the controller stops leading, which must not wait for a pass that hangs. */
+  term?: AbortSignal
   wakeAt(time: Date): void
 }
 
@@ -71,15 +76,21 @@ export interface EffectRequest {
 export class Effects {
   readonly #slots = new Map<string, Slot>()
   readonly #lanes = new Map<string, Lane>()
+  readonly #assertLeading: () => void
   #stopped = false
 
+  constructor(assertLeading: () => void = () => {}) {
+    this.#assertLeading = assertLeading
+  }
+
   /** Starts the effect if it is due, and says how it stands. The reader is woken whenever an attempt ends. */
-  request<R>(effect: Effect<R>, { owner, reader, priority, wakeAt }: EffectRequest): EffectState<R> {
+  request<R>(effect: Effect<R>, { owner, reader, priority, term, wakeAt }: EffectRequest): EffectState<R> {
     const slot = this.#slotFor(`${owner} ${effect.lane.name} ${effect.id}`, effect, reader)
     const input = createHash('sha256')
       .update(canonicalJson([effect.input]))
       .digest('base64')
     const changed = slot.input !== input
+    slot.term = term
     if (changed)
       Object.assign(slot, {
         input,
@@ -147,17 +158,24 @@ export class Effects {
 
   async #attempt(key: string): Promise<void> {
     const slot = this.#slots.get(key)
-    if (!slot?.waiting || this.#stopped) return
-    const { input, waiting: run, previous } = slot
+    if (!slot?.waiting || this.#stopped || slot.term?.aborted) return
+    const { input, waiting: run, previous, term } = slot
     const isCurrent = (): boolean => slot.input === input && !slot.waiting
     const running = new AbortController()
     setMaxListeners(0, running.signal)
     Object.assign(slot, { running, waiting: undefined, urgent: false })
+    const cancel = (): void => running.abort()
+    term?.addEventListener('abort', cancel)
     const startedAt = Date.now()
     const overdue = new Error(`no end after ${DEADLINE_MS / 1000} s`)
     const deadline = setTimeout(() => running.abort(overdue), DEADLINE_MS)
     try {
-      const value = await run({ signal: running.signal, previous, repeatNow: () => repeatNow(slot) })
+      const value = await run({
+        signal: running.signal,
+        assertLeading: this.#assertLeading,
+        previous,
+        repeatNow: () => repeatNow(slot),
+      })
       if (isCurrent())
         Object.assign(slot, {
           state: { state: 'done', value },
@@ -169,6 +187,7 @@ export class Effects {
       if (isCurrent()) recordFailure(slot, running.signal.reason === overdue ? overdue : error, startedAt)
     }
     clearTimeout(deadline)
+    term?.removeEventListener('abort', cancel)
     slot.running = undefined
     if (slot.readers.size === 0) this.#forget(slot)
     for (const reader of slot.readers) reader.wake('now')

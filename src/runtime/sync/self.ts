@@ -6,7 +6,10 @@ import type { Caches } from '../cache/caches.ts'
 import { Children } from '../children/children.ts'
 import { normalize } from '../children/normalize.ts'
 import type { Controller } from '../controller.ts'
+import type { EventRecorder } from '../events.ts'
+import type { Problem } from '../problems.ts'
 import { declared } from '../render.ts'
+import { newsOf } from '../status.ts'
 
 /** A merge patch of the status, or one of the metadata. The server takes them at different addresses. */
 export type Amendment = { status: object } | { metadata: object }
@@ -15,8 +18,10 @@ export type Amendment = { status: object } | { metadata: object }
 export interface Self<T extends Resource = Resource> {
   /** Throws once the resource is gone. */
   latest(): T
-  /** Whether another resource of this kind exists at present. */
-  hasSibling(name: ObjectName): boolean
+  /** Another resource of this kind, as it is at present. */
+  sibling(name: ObjectName): T | undefined
+  /** Records an Event, for what no status will be there to say. */
+  warn(problem: Problem): void
   /** Stores what `change` makes of the latest resource. It is called again if that turns out to have been stale. */
   amend(change: (latest: T) => Amendment | undefined): Promise<void>
   /** Writes a child that only an effect can make, such as a token that is shown once. `render` has to `keep` it. */
@@ -28,7 +33,7 @@ const MAX_CONFLICTS = 5
 export function selfOf(
   { kind, metadata: { namespace, name, uid } }: Resource,
   controller: Controller,
-  { client, caches }: { client: Client; caches: Caches },
+  { client, caches, events }: { client: Client; caches: Caches; events: EventRecorder },
 ): Self {
   const { store } = caches.resources(controller.for)
   const latest = (): Resource => {
@@ -43,7 +48,10 @@ export function selfOf(
   }
   return {
     latest,
-    hasSibling: (sibling) => store.get(keyOf(sibling)) !== undefined,
+    sibling: (other) => store.get(keyOf(other)),
+    warn(problem) {
+      for (const notice of newsOf({ warnings: [problem] }, undefined)) events.record(latest(), notice)
+    },
     async amend(change) {
       for (let conflicts = 0; ; conflicts++) {
         const stored = latest()

@@ -43,7 +43,8 @@ export class OldLeases {
         caches.objects(Lease, { namespace, fieldSelector: `metadata.name=${name}`, everywhere: true }),
       ),
     )
-    for (const { store } of this.#caches) {
+    for (const { store, watcher } of this.#caches) {
+      watcher.onStateChange(() => this.#review())
       store.subscribe(({ current, source }) => {
         if (current && source !== 'write') this.#contenders.get(keyOf(current.metadata))?.contender.wake()
         this.#review()
@@ -78,7 +79,13 @@ export class OldLeases {
 
     const taken = leases.find(({ lease }) => !this.#isSafe(lease))?.lease
     this.#announce(taken)
-    this.tenure.set(this.#active && !taken)
+    const blind = this.#caches.find(({ watcher }) => watcher.obstacle)?.watcher.obstacle
+    if (blind && this.#active)
+      this.#options.log.warn(
+        { operator: this.#predecessor.name, cause: blind.message },
+        'cannot tell whether another operator leads; waiting, unless run with --no-takeover',
+      )
+    this.tenure.set(this.#active && !taken && !blind)
   }
 
   #contend(store: Cache<Lease>['store'], { metadata: { namespace, name } }: Lease): void {

@@ -1,4 +1,5 @@
 import type { StringMap } from '../../../kube/objects.ts'
+import type { Attempt } from '../../../runtime/sync/effects.ts'
 import { type GrafanaClient, type GrafanaRequest, unless } from './client.ts'
 
 /** The most that every paged call takes. */
@@ -7,12 +8,12 @@ const PAGE_SIZE = 1000
 /** The calls of one attempt on one Grafana. */
 export class Api {
   readonly #client: GrafanaClient
-  readonly #signal: AbortSignal
+  readonly #attempt: Pick<Attempt<unknown>, 'signal' | 'assertLeading'>
   #wrote = false
 
-  constructor(client: GrafanaClient, signal: AbortSignal) {
+  constructor(client: GrafanaClient, attempt: Pick<Attempt<unknown>, 'signal' | 'assertLeading'>) {
     this.#client = client
-    this.#signal = signal
+    this.#attempt = attempt
   }
 
   /** Whether any call has changed something. */
@@ -21,7 +22,7 @@ export class Api {
   }
 
   get<T>(path: string): Promise<T> {
-    return this.#client.request({ method: 'GET', path, signal: this.#signal })
+    return this.#client.request({ method: 'GET', path, signal: this.#attempt.signal })
   }
 
   /** Resolves to undefined for what does not exist. */
@@ -40,7 +41,8 @@ export class Api {
   }
 
   async write<T>(method: GrafanaRequest['method'], path: string, body?: unknown, headers?: StringMap): Promise<T> {
-    const answer = await this.#client.request<T>({ method, path, body, headers, signal: this.#signal })
+    const { signal, assertLeading } = this.#attempt
+    const answer = await this.#client.request<T>({ method, path, body, headers, signal, beforeSend: assertLeading })
     this.#wrote = true
     return answer
   }

@@ -3,7 +3,6 @@ import { STATUS_CODES } from 'node:http'
 import pLimit from 'p-limit'
 import { dig } from '../../../kube/json.ts'
 import type { StringMap } from '../../../kube/objects.ts'
-import { truncate } from '../../../runtime/api/conditions.ts'
 import { Outbound, type OutboundOptions, type Reply, Unreachable } from '../http/outbound.ts'
 
 /** How to reach one Grafana. */
@@ -22,6 +21,8 @@ export interface GrafanaRequest {
   body?: unknown
   headers?: StringMap
   signal: AbortSignal
+  /** May throw, to stop the request once its turn has come. */
+  beforeSend?(): void
 }
 
 /** Grafana answered, and the answer was no. It is no ApiError, so that nothing takes its 409 for a stale cache. */
@@ -31,7 +32,7 @@ export class Refused extends Error {
 
   constructor({ method, path }: GrafanaRequest, { status, headers, body }: Reply) {
     const detail = headers.location ? `a redirect to ${headers.location.split('?')[0]}` : explanationIn(body)
-    super(`${method} ${path.split('?')[0]} answered ${status}: ${truncate(detail ?? STATUS_CODES[status] ?? '', 500)}`)
+    super(`${method} ${path.split('?')[0]} answered ${status}: ${detail ?? STATUS_CODES[status] ?? ''}`)
     this.code = status
   }
 }
@@ -43,11 +44,16 @@ export function unless(...codes: number[]): (error: unknown) => undefined {
   }
 }
 
+/** Nothing can exist under this name. */
+export class Unnameable extends Error {
+  override readonly name = 'Unnameable'
+}
+
 /** A template tag that keeps each value one segment or one query value. */
 export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
   // No escape keeps a URL parser from resolving these.
   const relative = values.find((value, index) => parts[index]?.endsWith('/') && /^\.{0,2}$/.test(String(value)))
-  if (relative !== undefined) throw new Error(`"${relative}" cannot name anything in Grafana`)
+  if (relative !== undefined) throw new Unnameable(`"${relative}" cannot name anything in Grafana`)
   return String.raw(parts, ...values.map(encodeURIComponent))
 }
 
@@ -93,6 +99,7 @@ export class GrafanaClient {
     const { url, headers, timeoutMs } = this.#access
     signal.throwIfAborted()
     const authorization = await authorizationOf(this.#access)
+    request.beforeSend?.()
     const reply = await this.#outbound.send({
       method,
       url: new URL(url.replace(/\/+$/, '') + request.path),

@@ -18,7 +18,7 @@ export function listedFor({ resource, session }: Site, list: ListName): string[]
 export function otherHolder({ resource, session, context }: Site, list: ListName, identity: string): Entry | undefined {
   return session.ledger
     .entries(list)
-    .find((entry) => entry.identity === identity && !isOf(resource, entry) && context.self.hasSibling(entry))
+    .find((entry) => entry.identity === identity && !isOf(resource, entry) && context.self.sibling(entry))
 }
 
 /**
@@ -36,7 +36,7 @@ export function record(
   const { namespace = '', name } = resource.metadata
   const contests = (entry: Entry): boolean => claimed !== undefined && (single === true || entry.identity === claimed)
   const isLeftOver = (entry: Entry): boolean =>
-    isOf(resource, entry) ? !identities.includes(entry.identity) : contests(entry) && !context.self.hasSibling(entry)
+    isOf(resource, entry) ? !identities.includes(entry.identity) : contests(entry) && !context.self.sibling(entry)
   signal.throwIfAborted()
   return session.ledger.change(list, (entries) => {
     const kept = entries.filter((entry) => !isLeftOver(entry))

@@ -7,6 +7,7 @@ import type { Problem } from '../../../runtime/problems.ts'
 import { collectInto } from '../../../runtime/render.ts'
 import type { Attempt } from '../../../runtime/sync/effects.ts'
 import { Api } from '../client/api.ts'
+import { Refused, Unnameable } from '../client/client.ts'
 import { listedFor, otherHolder, record } from './claims.ts'
 import type { ContentType, Part, Site } from './type.ts'
 
@@ -39,10 +40,15 @@ export async function place<T extends Resource, Wanted, Note>(
   const { uid = '' } = surroundings.resource.metadata
   const placement: Placement<Note> = { warnings: [], settled: new Map(attempt.previous?.settled) }
   const secrets = { areCurrent: false }
+  let overwrites = false
   const site = siteOf(surroundings, attempt, placement, async (part) => {
     // Forgotten for the length of the write, since one that fails may yet have landed.
     if (part.sealed && !secrets.areCurrent) sentSecrets.set(uid, '')
-    const live = await converge(part, placement.settled, secrets.areCurrent)
+    const write: typeof part.write = (found) => {
+      overwrites ||= Array.isArray(found) ? found.length > 0 : found !== undefined
+      return part.write(found)
+    }
+    const live = await converge({ ...part, write }, placement.settled, secrets.areCurrent)
     if (part.sealed) sentSecrets.set(uid, hash)
     return live
   })
@@ -58,7 +64,12 @@ export async function place<T extends Resource, Wanted, Note>(
     (cause: unknown) =>
       new Error(`${obsolete.join(', ')} is no longer wanted, and cannot be removed: ${messageOf(cause)}`),
   )
-  const note = await type.place(identity, wanted, site)
+  const note = await type.place(identity, wanted, site).catch(async (error: unknown) => {
+    // Somebody's own object that Grafana has refused to overwrite has not become ours to delete.
+    const isUntouched = overwrites && !site.api.wrote && error instanceof Refused && error.code < 500
+    if (isUntouched && !listed.includes(identity)) await record(type, site, stuck ? obsolete : [])
+    throw error
+  })
   if (stuck) throw stuck
   return { ...placement, identity, note, wroteAt: site.api.wrote ? new Date() : attempt.previous?.wroteAt }
 }
@@ -72,6 +83,8 @@ export async function withdraw<T extends Resource, Wanted, Note>(
   const placement: Placement<Note> = { warnings: [], settled: new Map() }
   const site = siteOf(surroundings, attempt, placement, (part) => converge(part, placement.settled, false))
   await removeAll(type, site, recognized(type, site))
+  // No pass asks for this result once the entry has gone.
+  for (const warning of placement.warnings.splice(0)) surroundings.context.self.warn(warning)
   await record(type, site, [])
   surroundings.session.sentSecrets.delete(surroundings.resource.metadata.uid ?? '')
   return placement
@@ -79,12 +92,13 @@ export async function withdraw<T extends Resource, Wanted, Note>(
 
 function siteOf<T extends Resource>(
   surroundings: Surroundings<T>,
-  { signal, repeatNow }: Attempt<unknown>,
+  attempt: Attempt<unknown>,
   { warnings }: Placement,
   converge: Site['converge'],
 ): Site<T> {
-  const api = new Api(surroundings.session.client, signal)
-  return { ...surroundings, api, signal, repeatNow, converge, warn: collectInto(warnings) }
+  const { signal, assertLeading, repeatNow } = attempt
+  const api = new Api(surroundings.session.client, attempt)
+  return { ...surroundings, api, signal, assertLeading, repeatNow, converge, warn: collectInto(warnings) }
 }
 
 function recognized(type: ContentType, site: Site): string[] {
@@ -95,7 +109,11 @@ function recognized(type: ContentType, site: Site): string[] {
 async function removeAll(type: ContentType, site: Site, identities: string[]): Promise<void> {
   for (const identity of identities) {
     // The Go operator let two resources have one uid.
-    if (!otherHolder(site, type.list, identity)) await type.remove(identity, site)
+    const other = otherHolder(site, type.list, identity)
+    if (other && !site.context.self.sibling(other)?.metadata.deletionTimestamp) continue
+    await type.remove(identity, site).catch((error: unknown) => {
+      if (!(error instanceof Unnameable)) throw error
+    })
   }
 }
 

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto'
 import { messageOf } from '../../../kube/errors.ts'
 import { keyOf } from '../../../kube/objects.ts'
+import { truncate } from '../../../runtime/api/conditions.ts'
 import { isObserved, type Resource } from '../../../runtime/api/kind.ts'
 import type { SyncContext } from '../../../runtime/sync/context.ts'
 import type { Attempt, Effect } from '../../../runtime/sync/effects.ts'
@@ -42,6 +43,9 @@ export interface Trouble {
 
 /** Far more than may send requests, so that many resources share each write of the ledger. */
 const LANE_WIDTH = 8 * MAX_REQUESTS
+
+/** Cut only here, since a secret that had been cut short could no longer be found and hidden. */
+const MAX_MESSAGE_BYTES = 1000
 
 export async function syncContent<T extends Resource, Wanted, Note>(
   type: ContentType<T, Wanted, Note>,
@@ -138,7 +142,7 @@ class Round<T extends Resource, Wanted, Note> {
       run: (attempt) => run({ resource: this.#resource, instance, session, context }, attempt),
     })
     this.isWaiting ||= result.state === 'pending'
-    if (result.state === 'failed') this.refuse(instance, result.error.message)
+    if (result.state === 'failed') this.refuse(instance, truncate(result.error.message, MAX_MESSAGE_BYTES))
     if (result.state !== 'done') return
     for (const { path = [], message, reason } of result.value.warnings) context.warn(path, message, reason)
     if (result.value.identity !== undefined)

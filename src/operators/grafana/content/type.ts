@@ -62,6 +62,7 @@ export interface Site<T extends Resource = Resource> {
   session: Session
   api: Api
   signal: AbortSignal
+  assertLeading(): void
   /** Asks for another attempt straight after this one. */
   repeatNow(): void
   /** Those of the context's parts that stay true after the pass. */

@@ -14,20 +14,24 @@ const ASKERS: [Parameters<typeof pluginKey>[0], Kind][] = [
 ]
 
 function pluginView(content: KubeObject): unknown {
-  return ['plugins', 'allowCrossNamespaceImport'].map((field) => dig(content, 'spec', field))
+  return [
+    content.metadata.deletionTimestamp,
+    dig(content, 'spec', 'plugins'),
+    dig(content, 'spec', 'allowCrossNamespaceImport'),
+  ]
 }
 
 export const PLUGIN_ASKERS = ASKERS.map(([, kind]) => inShard(viewed(kind, pluginView)))
 
 /**
  * By key in the plugins' ConfigMap, what the content that selects this instance asks for. A resource that is being
- * deleted still counts, since the restart that dropping its plugins causes would hold up its removal.
+ * deleted does not count: its plugin may be what keeps Grafana from starting, and so its removal from finishing.
  */
 export async function requestedPlugins(grafana: KubeObject, context: ReadContext): Promise<Record<string, Plugin[]>> {
   const requested: Record<string, Plugin[]> = {}
   for (const [name, kind] of ASKERS) {
     for (const content of await context.list(kind, { namespace: null })) {
-      const given = dig(content, 'spec', 'plugins')
+      const given = !content.metadata.deletionTimestamp && dig(content, 'spec', 'plugins')
       const asked = given && selects(content, grafana) ? plugins.safeParse(given).data : undefined
       if (asked?.length) requested[pluginKey(name, content.metadata)] = asked
     }

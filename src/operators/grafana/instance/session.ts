@@ -3,6 +3,7 @@ import { dig } from '../../../kube/json.ts'
 import { type Deployment, EndpointSlice } from '../../../kube/kinds.ts'
 import type { KubeObject, ObjectOf } from '../../../kube/objects.ts'
 import { podCounts } from '../../../kube/workloads.ts'
+import { truncate } from '../../../runtime/api/conditions.ts'
 import { OWNER_UID_LABEL } from '../../../runtime/children/marks.ts'
 import { cached } from '../../../runtime/controller.ts'
 import { stuckReason } from '../../../runtime/health.ts'
@@ -76,7 +77,8 @@ export async function connect(
     repeatMs: pods ? undefined : EXTERNAL_CHECK_MS,
     run: (attempt) => greet(connection, context, attempt),
   })
-  if (greeting.state === 'failed') context.fail(new InvalidInput(UNREACHABLE, { message: explain(greeting.error) }))
+  if (greeting.state === 'failed')
+    context.fail(new InvalidInput(UNREACHABLE, { message: truncate(explain(greeting.error), 1000) }))
   if (greeting.state !== 'done') return { adminUrl: access.url }
   context.publish(SESSIONS, uid, greeting.value)
   return { adminUrl: access.url, version: greeting.value.version }

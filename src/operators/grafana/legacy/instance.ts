@@ -19,7 +19,7 @@ import { choosePlugins, type PluginChoice } from './plugins.ts'
 import { selects } from './selection.ts'
 
 export const DATA_SOURCES = viewed(LegacyDataSource, ({ metadata }) => metadata.generation)
-const PLUGIN_ASKERS = viewed(LegacyDashboard, ({ spec }) => spec?.plugins)
+const PLUGIN_ASKERS = viewed(LegacyDashboard, ({ spec, metadata }) => [spec?.plugins, metadata.deletionTimestamp])
 
 /** The legacy spec has no field for trust, and its operator checked no certificate. */
 const ANY_CERTIFICATE = { insecureSkipVerify: true }
@@ -86,7 +86,7 @@ function validate(grafana: LegacyGrafana, findings: Findings): void {
 async function pluginsOf(grafana: LegacyGrafana, settings: Settings, context: ReadContext): Promise<PluginChoice> {
   const requested: Plugin[] = []
   for (const dashboard of await context.list(LegacyDashboard, { namespace: null })) {
-    const asked = dashboard.spec?.plugins ?? []
+    const asked = (!dashboard.metadata.deletionTimestamp && dashboard.spec?.plugins) || []
     if (asked.length > 0 && (await selects(grafana, dashboard, settings, context))) requested.push(...asked)
   }
   return choosePlugins(requested, grafana.status?.failedPlugins ?? [])

@@ -16,6 +16,7 @@ import {
   inFolder,
   sameTitle,
   vacate,
+  vacateDeclared,
 } from './folders.ts'
 import { type Model, resolveModel } from './model.ts'
 import { placeShare, type Share, shareOf } from './public-sharing.ts'
@@ -78,7 +79,7 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
 
     async remove(uid, site) {
       const live = await site.api.find<LiveDashboard>(path`/api/dashboards/uid/${uid}`)
-      if (!live) return
+      if (!live) return vacateDeclared(site.resource.spec, site)
       await site.api.delete(path`/api/dashboards/uid/${uid}`)
       await vacate(live.meta.folderUid, site)
     },

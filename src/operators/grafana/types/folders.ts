@@ -169,6 +169,19 @@ async function contentOf(uid: string, { api }: Site): Promise<Remainder | undefi
   return Object.values(counts ?? {}).some((count) => count > 0) ? { ...remainder, hasOther: true } : undefined
 }
 
+/** For content that is gone already. An earlier attempt may have got no further than that. */
+export function vacateDeclared(
+  spec: { folder?: string; folderUID?: string; folderRef?: string },
+  site: Site,
+): Promise<void> {
+  const { namespace = '' } = site.resource.metadata
+  const resource = spec.folderRef ? { namespace, name: spec.folderRef } : undefined
+  return vacate(
+    folderUid({ uid: spec.folderUID, resource }, site) || uidForTitle(spec.folder?.trim() || namespace),
+    site,
+  )
+}
+
 /** Call it when something has left a folder. One that was there only for its content goes with the last of it. */
 export async function vacate(uid: string | undefined, site: Site): Promise<void> {
   if (!uid) return

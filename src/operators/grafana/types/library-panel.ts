@@ -7,7 +7,15 @@ import type { Site } from '../content/type.ts'
 import type { Settings } from '../settings.ts'
 import { warnOfUnusedFields } from '../sources/source.ts'
 import { omit } from './compare.ts'
-import { chooseFolder, FOLDERS, type FolderChoice, folderDependency, inFolder, vacate } from './folders.ts'
+import {
+  chooseFolder,
+  FOLDERS,
+  type FolderChoice,
+  folderDependency,
+  inFolder,
+  vacate,
+  vacateDeclared,
+} from './folders.ts'
 import { resolveModel } from './model.ts'
 
 interface WantedPanel {
@@ -82,7 +90,7 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
 
     async remove(uid, site) {
       const live = await find(uid, site)
-      if (!live) return
+      if (!live) return vacateDeclared(site.resource.spec, site)
       const users = live.meta?.connectedDashboards
       if (users) throw new Error(`the panel is still used by ${users} ${users === 1 ? 'dashboard' : 'dashboards'}`)
       await site.api.delete(path`/api/library-elements/${uid}`)

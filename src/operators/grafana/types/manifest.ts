@@ -140,9 +140,12 @@ async function patched(wanted: WantedManifest, { instance, resource, signal, war
   return restored
 }
 
+/** Nearly any setting of Grafana's may hold a password, if only inside a URL. */
 function isConfidential(fieldPath: string): boolean {
-  const steps = parseFieldPath(fieldPath) ?? []
-  return steps.some((step) => /password|secret|token|key$|^headers$|^env$|^args$/i.test(String(step)))
+  const field = parseFieldPath(fieldPath)?.join('.') ?? ''
+  return !/^(metadata\.|status\.|spec\.(version|external\.tenantNamespace|config\.server\.(root_url|domain))$)/.test(
+    field,
+  )
 }
 
 /** Grafana adds labels and annotations of its own. */

@@ -41,12 +41,14 @@ export const serviceAccount = defineContent({
 
   /** Taking over somebody's account would revoke their tokens. */
   async identify({ name }, site) {
-    const { api, resource, context } = site
-    const isKnown =
-      listedFor(site, 'serviceaccounts').includes(name) ||
-      resource.status?.account ||
-      context.existing(Secret).length > 0
-    if (!isKnown && !otherHolder(site, 'serviceaccounts', name) && (await findAccount(name, api)))
+    const { api, context } = site
+    const namesake = otherHolder(site, 'serviceaccounts', name) ? undefined : await findAccount(name, api)
+    const known = context.self.latest().status?.account
+    // With no id in the status, as after a crash or a restore, the ledger or a token has to vouch for it.
+    const isOurs = known
+      ? known.id === namesake?.id
+      : listedFor(site, 'serviceaccounts').includes(name) || context.existing(Secret).length > 0
+    if (namesake && !isOurs)
       throw new Error(
         `there is a service account named ${name} already, which this resource did not make. Delete it, or choose another name`,
       )
@@ -60,7 +62,7 @@ export const serviceAccount = defineContent({
   async place(name, { role, isDisabled, tokens }, site): Promise<Account> {
     const { api, resource } = site
     const read = async (): Promise<Account | undefined> =>
-      (await findAccount(name, api)) ?? renamed(resource.status?.account, api)
+      (await findAccount(name, api)) ?? findKnown(resource.status?.account, api)
     const settings = { name, role, isDisabled }
     const unchanged = await site.converge<Account>({
       read,
@@ -72,11 +74,17 @@ export const serviceAccount = defineContent({
     })
     const account = unchanged ?? (await read())
     if (!account) throw new Error('Grafana does not list the service account that it has just been given')
-    return { ...settings, id: account.id, login: account.login, tokens: await placeTokens(account.id, tokens, site) }
+    const stored = { ...settings, id: account.id, login: account.login }
+    // At once, or the next attempt would take an account that we have just made for somebody else's.
+    await site.context.self.amend(({ status }) =>
+      status?.account?.id === stored.id ? undefined : { status: { account: stored } },
+    )
+    return { ...stored, tokens: await placeTokens(account.id, tokens, site) }
   },
 
-  async remove(name, { api, resource }) {
-    const account = (await findAccount(name, api)) ?? (await renamed(resource.status?.account, api))
+  async remove(name, { api, context }) {
+    const known = context.self.latest().status?.account
+    const account = await (known ? findKnown(known, api) : findAccount(name, api))
     if (account) await api.delete(path`/api/serviceaccounts/${account.id}`)
   },
 
@@ -98,6 +106,6 @@ async function findAccount(name: string, api: Api): Promise<Account | undefined>
 }
 
 /** An id alone could be somebody else's in a Grafana that has been emptied since. A rename leaves the login as it was. */
-async function renamed(known: Account | undefined, api: Api): Promise<Account | undefined> {
+async function findKnown(known: Account | undefined, api: Api): Promise<Account | undefined> {
   return known && (await search(known.login, api)).find(({ id, login }) => id === known.id && login === known.login)
 }
