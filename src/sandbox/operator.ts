@@ -9,7 +9,7 @@ import {
 import { type Client, collectionPath } from '../kube/client.ts'
 import { discoverKind } from '../kube/discovery.ts'
 import { ignoring } from '../kube/errors.ts'
-import { ServiceAccount } from '../kube/kinds.ts'
+import { CustomResourceDefinition, ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject } from '../kube/objects.ts'
 import { type Controller, hasWebhooks } from '../runtime/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
@@ -25,7 +25,8 @@ export async function install(
   { admin }: ControlPlane,
   controllers: Controller[],
 ): Promise<void> {
-  await createAll(admin, [...crds(controllers), ...accountAndRights(controllers)], signal)
+  await Promise.all(crds(controllers).map((crd) => admin.create<KubeObject>(CustomResourceDefinition, crd, { signal })))
+  await createAll(admin, accountAndRights(controllers), signal)
   for (const { for: kind } of controllers) {
     await waitFor(`the CRD of ${kind.kind}`, signal, () => admin.list(kind, { signal }))
   }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import { readFile } from 'node:fs/promises'
 import { Client } from '../kube/client.ts'
 import { messageOf } from '../kube/errors.ts'
@@ -73,6 +74,7 @@ async function start(
 ): Promise<Sandbox> {
   const { controllers, operatorCommand, progress } = options
   const signal = AbortSignal.any([options.signal, processes.failed])
+  setMaxListeners(0, signal)
   const search = { env: process.env, processes, progress, signal }
   const programs = await findPrograms(search)
   const env = operatorCommand && options.needsHelm ? await withHelmIfPossible(search) : process.env

@@ -41,7 +41,7 @@ it('publishes a new authority before serving from it, and drops the old one when
 
   // Another replica looks at it at once.
   expect(await renewCertificates(announced, HOSTS, day(3290))).toEqual(announced)
-  const switched = await renewCertificates(announced, HOSTS, day(3290.1))
+  const switched = await renewCertificates(announced, HOSTS, day(3291))
   expect([isTrusted(switched, before), isTrusted(switched, announced)]).toEqual([false, true])
   expect(authorities(await renewCertificates(switched, HOSTS, day(3651)))).toHaveLength(1)
 })

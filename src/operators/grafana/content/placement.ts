@@ -111,9 +111,11 @@ async function removeAll(type: ContentType, site: Site, identities: string[]): P
     // The Go operator let two resources have one uid.
     const other = otherHolder(site, type.list, identity)
     if (other && !site.context.self.sibling(other)?.metadata.deletionTimestamp) continue
-    await type.remove(identity, site).catch((error: unknown) => {
+    try {
+      await type.remove(identity, site)
+    } catch (error) {
       if (!(error instanceof Unnameable)) throw error
-    })
+    }
   }
 }
 

@@ -111,8 +111,8 @@ function contextFor(source: Source, context: SyncContext): SyncContext<GrafanaDa
 
 /** Placing and removing a dashboard look at no more of its resource than the metadata. */
 function currentSite(site: Site): Site<GrafanaDashboard> {
-  const { session, signal } = site
-  const api = knowsFoldersById(session.version) ? new FolderIdApi(session.client, signal) : site.api
+  const { session } = site
+  const api = knowsFoldersById(session.version) ? new FolderIdApi(session.client, site) : site.api
   return { ...site, api } as Site<GrafanaDashboard>
 }
 

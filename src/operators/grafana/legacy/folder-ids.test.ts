@@ -17,7 +17,7 @@ it("reads a folder's uid from its URL, and saves by its id", async () => {
     '/api/dashboards/uid/root': { meta: { folderUrl: '' } },
     '/api/folders/ops-1': { id: 7 },
   }
-  const api = new FolderIdApi({ request: async ({ path, body }) => answers[path] ?? body })
+  const api = new FolderIdApi({ request: async ({ path, body }) => answers[path] ?? body }, {})
   expect((await api.find('/api/dashboards/uid/in')).meta.folderUid).toBe('ops-1')
   expect((await api.find('/api/dashboards/uid/root')).meta.folderUid).toBeUndefined()
   const save = (folderUid) => api.write('POST', '/api/dashboards/db', { folderUid })
