@@ -1,7 +1,7 @@
-import { once, setMaxListeners } from 'node:events'
+import { setMaxListeners } from 'node:events'
 import { delimiter, dirname } from 'node:path'
 import { Command } from 'commander'
-import { pause } from '../kube/backoff.ts'
+import { aborted, pause } from '../kube/backoff.ts'
 import { ManifestError, readManifests } from '../kube/manifests.ts'
 import { isKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
@@ -79,7 +79,7 @@ async function sandbox(operators: Operator[], runFlags: string[], flags: Sandbox
       await cluster.publishKubeconfig()
       if (needsHelm && !objects.some(({ kind }) => kind.startsWith('Dapr'))) tell(DAPR_HINT)
       tell(instructions(cluster, flags.operator))
-      if (!signal.aborted) await once(signal, 'abort')
+      await aborted(signal)
       tell('Stopping the sandbox')
     },
   ).catch((error: unknown) => {

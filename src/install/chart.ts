@@ -1,7 +1,7 @@
 /** The part of the Helm chart that follows from the controllers. Its templates choose from this and fill in the names. */
-import { createHash } from 'node:crypto'
+
 import packageJson from '../../package.json' with { type: 'json' }
-import { sameJson } from '../kube/json.ts'
+import { sameJson, sha256 } from '../kube/json.ts'
 import { toYaml } from '../kube/yaml.ts'
 import type { Operator } from '../runtime/operator.ts'
 import { crds } from './installation.ts'
@@ -29,7 +29,7 @@ export function generatedChartFiles(operators: Operator[]): Record<string, strin
     const lines = crds(defaultControllers(operator)).map((crd) => JSON.stringify(crd))
     return `"${operator.name}": [\n${lines.join(',\n')}\n]`
   })
-  const scopeDigest = createHash('sha256').update(SCOPE).digest('hex')
+  const scopeDigest = sha256(SCOPE)
   return {
     'Chart.yaml': `# ${GENERATED}\n${toYaml(chart)}`,
     'operators.generated.json': `${readableJson(catalogue).replaceAll(scopeDigest, 'SCOPE_DIGEST')}\n`,

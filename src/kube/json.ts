@@ -48,8 +48,12 @@ export function canonicalJson(value: unknown): string {
   )
 }
 
+export function sha256(content: string | Uint8Array): string {
+  return createHash('sha256').update(content).digest('hex')
+}
+
 export function digestOf(value: unknown): string {
-  return createHash('sha256').update(canonicalJson(value)).digest('hex')
+  return sha256(canonicalJson(value))
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {

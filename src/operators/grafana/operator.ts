@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { sha256 } from '../../kube/json.ts'
 import { defineOperator } from '../../runtime/operator.ts'
 import { contentController } from './content/controller.ts'
 import { instanceController } from './instance/controller.ts'
@@ -24,7 +24,7 @@ export const grafana = defineOperator({
     leases: [
       // Recent releases name it for what they watch. The other two are those of the first releases of version 5, and of version 4.
       ...['', watchNamespace + watchNamespaceSelector + watchLabelSelectors].map(
-        (scope) => `grafana-operator-${createHash('sha256').update(scope).digest('hex')}`,
+        (scope) => `grafana-operator-${sha256(scope)}`,
       ),
       'f75f3bba.integreatly.org',
       '2c0156f0.integreatly.org',

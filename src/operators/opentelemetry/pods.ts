@@ -1,8 +1,8 @@
 /** What the pods of a collector, an allocator and a bridge have in common. */
-import { createHash } from 'node:crypto'
+
 import type { IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
 import { proxyVariables } from '../../kube/env.ts'
-import { compareText } from '../../kube/json.ts'
+import { compareText, sha256 } from '../../kube/json.ts'
 import { ServiceAccount } from '../../kube/kinds.ts'
 import type { StringMap } from '../../kube/objects.ts'
 import type { RenderContext } from '../../runtime/controller.ts'
@@ -22,7 +22,7 @@ export function configVolume(name: string, configMap: string, file: string): IVo
 
 /** For a pod annotation, so that the pods restart when what they read only at their start has changed. */
 export function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex')
+  return sha256(text)
 }
 
 export function flags(args: StringMap = {}): string[] {

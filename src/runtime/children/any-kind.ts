@@ -1,5 +1,5 @@
 /** What it takes to own children whose kinds are known only once they are rendered, as a Helm chart's are. */
-import { once } from 'node:events'
+import { aborted } from '../../kube/backoff.ts'
 import type { Client } from '../../kube/client.ts'
 import { kindsDefinedBy } from '../../kube/definitions.ts'
 import { discoverKind } from '../../kube/discovery.ts'
@@ -57,8 +57,7 @@ export class DiscoveredKinds {
       this.#watched.push(kind)
       this.#follow(cache)
     }
-    signal.throwIfAborted()
-    await Promise.race([cache.watcher.settled, once(signal, 'abort')])
+    await Promise.race([cache.watcher.settled, aborted(signal)])
     signal.throwIfAborted()
   }
 }

@@ -33,10 +33,7 @@ export class Election {
   readonly #running: Promise<void>
 
   constructor({ lease, identity, timing }: ElectionOptions, { client, caches, log, meter }: ElectionServices) {
-    const { store, watcher } = caches.objects(Lease, {
-      namespace: lease.namespace,
-      fieldSelector: `metadata.name=${lease.name}`,
-    })
+    const { store, watcher } = caches.named(Lease, lease)
     const onChange = (): void => {
       const leads = this.#contender.isHolding
       if (leads === this.tenure.isOpen) return

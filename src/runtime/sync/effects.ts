@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import { backoffDelay } from '../../kube/backoff.ts'
-import { canonicalJson } from '../../kube/json.ts'
+import { digestOf } from '../../kube/json.ts'
 import type { Reader } from '../cache/reads.ts'
 import { InvalidInput } from '../problems.ts'
 import { type Priority, WorkQueue } from '../queue.ts'
@@ -86,9 +85,7 @@ export class Effects {
   /** Starts the effect if it is due, and says how it stands. The reader is woken whenever an attempt ends. */
   request<R>(effect: Effect<R>, { owner, reader, priority, term, wakeAt }: EffectRequest): EffectState<R> {
     const slot = this.#slotFor(`${owner} ${effect.lane.name} ${effect.id}`, effect, reader)
-    const input = createHash('sha256')
-      .update(canonicalJson([effect.input]))
-      .digest('base64')
+    const input = digestOf([effect.input])
     const changed = slot.input !== input
     slot.term = term
     if (changed)

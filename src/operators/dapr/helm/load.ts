@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto'
 import { readFile, stat } from 'node:fs/promises'
-import { dig } from '../../../kube/json.ts'
+import { dig, sha256 } from '../../../kube/json.ts'
 import { parseYaml } from '../../../kube/yaml.ts'
 import { recallChart, rememberChart } from './chart-cache.ts'
 import { download, readArchive } from './download.ts'
@@ -33,6 +32,6 @@ async function loadRemote(source: RemoteSource, workspace: Workspace): Promise<C
 async function inspect(archive: Buffer, { write, helm }: Workspace): Promise<Chart> {
   await write('chart', archive)
   const about = parseYaml(await helm(['show', 'chart', './chart']))
-  const digest = createHash('sha256').update(archive).digest('hex')
+  const digest = sha256(archive)
   return { name: String(dig(about, 'name')), version: String(dig(about, 'version')), archive, digest }
 }

@@ -1,14 +1,9 @@
-import { createHash } from 'node:crypto'
 import type { IPodSpec } from 'kubernetes-models/v1'
-import { canonicalJson, compareText, dig } from '../../../kube/json.ts'
+import { compareText, dig, digestOf } from '../../../kube/json.ts'
 import { ConfigMap, Secret } from '../../../kube/kinds.ts'
 import { isKind, type Kind, type KubeObject } from '../../../kube/objects.ts'
 import { configsOf } from '../../../kube/workloads.ts'
 import type { ReadContext } from '../../../runtime/controller.ts'
-
-export function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex')
-}
 
 /**
  * A hash of the data in the Secrets and ConfigMaps that a pod names, or empty text if none of them exists.
@@ -31,7 +26,7 @@ export async function inputsHash(
   const contents = await Promise.all(
     configs.map(({ kind, name }) => contentOf(kind === Secret.kind ? Secret : ConfigMap, name)),
   )
-  return contents.flat().length > 0 ? sha256(canonicalJson(contents.flat())) : ''
+  return contents.flat().length > 0 ? digestOf(contents.flat()) : ''
 }
 
 /** On a Deployment itself, where a change restarts nothing: the hash of what its pods last had to restart for. */

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest'
 import { renderIn } from '../../../../test/support/render-grafana.ts'
+import { sha256 } from '../../../kube/json.ts'
 import { ConfigMap, make, Secret } from '../../../kube/kinds.ts'
 import { decodeData, encodeData } from '../../../kube/secrets.ts'
 import { Grafana } from '../api/grafana.ts'
 import { settingsSchema } from '../settings.ts'
-import { sha256 } from './checksum.ts'
 import { adminUrl, grafanaChildren, pinnedSpec, pluginKey, validateGrafana } from './children.ts'
 
 const settings = settingsSchema.parse({})

@@ -1,4 +1,5 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import { sha256 } from '../../../kube/json.ts'
 import {
   ConfigMap,
   Deployment,
@@ -19,7 +20,6 @@ import { GRAFANA_VERSION, type Settings } from '../settings.ts'
 import { adminSecret } from './admin-secret.ts'
 import { type AdminUrl, adminUrlOf } from './admin-url.ts'
 import { blueprintOf, childMetadata, MANAGED_BY } from './blueprint.ts'
-import { sha256 } from './checksum.ts'
 import { dataClaim } from './claim.ts'
 import { configWithDefaults, INI_FILE, iniText } from './config.ts'
 import { deployment } from './deployment.ts'

@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto'
 import { compareVersions, validate } from 'compare-versions'
-import { compareText } from '../../../kube/json.ts'
+import { compareText, sha256 } from '../../../kube/json.ts'
 import { ConfigMap, make } from '../../../kube/kinds.ts'
 import type { KubeObject, ObjectName } from '../../../kube/objects.ts'
 import { encodeData } from '../../../kube/secrets.ts'
@@ -12,7 +11,7 @@ const MAX_NAME_IN_KEY = 63
 
 /** The key under which the plugins of one resource are listed in an instance's ConfigMap. */
 export function pluginKey(kind: 'dashboard' | 'datasource' | 'librarypanel', { namespace, name }: ObjectName): string {
-  const hash = createHash('sha256').update(name).digest('hex')
+  const hash = sha256(name)
   return `${kind}_${namespace}_${name.length > MAX_NAME_IN_KEY ? `${name.slice(0, MAX_NAME_IN_KEY)}-${hash}` : name}`
 }
 

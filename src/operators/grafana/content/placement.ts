@@ -1,7 +1,6 @@
 /** What happens to one resource in one instance, once it is that resource's turn there. */
-import { createHash } from 'node:crypto'
 import { messageOf } from '../../../kube/errors.ts'
-import { canonicalJson } from '../../../kube/json.ts'
+import { digestOf } from '../../../kube/json.ts'
 import type { Resource } from '../../../runtime/api/kind.ts'
 import type { Problem } from '../../../runtime/problems.ts'
 import { collectInto } from '../../../runtime/render.ts'
@@ -133,17 +132,13 @@ async function converge<Live>(
   if (live !== undefined && (secretsAreCurrent || !sealed)) {
     const known = settled.get(name)
     // Whoever saved a sealed object may have changed nothing but a secret.
-    const isRight = known ? known === hashOf(live) || (!sealed && part.matches(live)) : part.matches(live)
-    if (isRight && sealed) settled.set(name, hashOf(live))
+    const isRight = known ? known === digestOf(live) || (!sealed && part.matches(live)) : part.matches(live)
+    if (isRight && sealed) settled.set(name, digestOf(live))
     if (isRight) return live
   }
   settled.delete(name)
   await part.write(live)
   const result = live !== undefined || sealed ? await part.read() : undefined
-  if (result !== undefined && (sealed || !part.matches(result))) settled.set(name, hashOf(result))
+  if (result !== undefined && (sealed || !part.matches(result))) settled.set(name, digestOf(result))
   return undefined
-}
-
-function hashOf(live: unknown): string {
-  return createHash('sha256').update(canonicalJson(live)).digest('base64')
 }

@@ -1,6 +1,7 @@
 /** The one mechanism under every kind of content: select instances, then place in each or withdraw from it. */
-import { createHash } from 'node:crypto'
+
 import { messageOf } from '../../../kube/errors.ts'
+import { sha256 } from '../../../kube/json.ts'
 import { keyOf } from '../../../kube/objects.ts'
 import { truncate } from '../../../runtime/api/conditions.ts'
 import { isObserved, type Resource } from '../../../runtime/api/kind.ts'
@@ -162,9 +163,7 @@ class Round<T extends Resource, Wanted, Note> {
 
 /** It goes into the status. A secret cannot be guessed from it without the UID of its Secret. */
 function hashOf({ wanted, secrets = [] }: Declared<unknown>): string {
-  return createHash('sha256')
-    .update(JSON.stringify([secrets.map(({ holder }) => holder), wanted]))
-    .digest('hex')
+  return sha256(JSON.stringify([secrets.map(({ holder }) => holder), wanted]))
 }
 
 /** Grafana quotes a value that it finds fault with. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { sha256 } from '../../../kube/json.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import type { SyncContext } from '../../../runtime/sync/context.ts'
 import type { GrafanaDashboard } from '../api/dashboards.ts'
@@ -121,7 +121,7 @@ async function noteDetails(uid: string, wanted: WantedDashboard, { api, session,
     dashboard: { id?: number }
     meta: { slug?: string; folderId?: number; folderTitle?: string }
   }>(path`/api/dashboards/uid/${uid}`)
-  const hash = createHash('sha256').update(JSON.stringify(wanted)).digest('hex')
+  const hash = sha256(JSON.stringify(wanted))
   const details: Details = { hash, folderId: meta.folderId ?? 0, folderName: meta.folderTitle ?? '' }
   await session.ledger.change('dashboards', (entries) =>
     entries.map((entry) => (isOf(resource, entry) && entry.identity === uid ? { ...entry, ...details } : entry)),

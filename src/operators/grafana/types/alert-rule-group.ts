@@ -5,7 +5,7 @@ import { provenance } from '../client/api.ts'
 import { path } from '../client/client.ts'
 import { defineContent } from '../content/controller.ts'
 import { alike, millisecondsOf, omit, pick, withPlainTimings } from './compare.ts'
-import { chooseFolder, FOLDERS, folderDependency, folderUid, inFolder, vacate } from './folders.ts'
+import { chooseFolder, declaredFolderUid, FOLDERS, folderDependency, folderUid, inFolder, vacate } from './folders.ts'
 
 /** A rule as Grafana's API has it. */
 type Rule = Omit<AlertRule, 'keepFiringFor' | 'notificationSettings' | 'record' | 'dashboardUid' | 'panelId'> & {
@@ -57,8 +57,7 @@ export const alertRuleGroup = defineContent({
   /** The Go operator lists a group by its name alone. */
   recognize(listed, site) {
     const { metadata, spec } = site.resource
-    const resource = spec.folderRef ? { namespace: metadata.namespace, name: spec.folderRef } : undefined
-    const folder = folderUid({ uid: spec.folderUID, resource }, site)
+    const folder = declaredFolderUid(spec, site)
     const isBare = (identity: string): boolean => identity === (spec.name || metadata.name) || !identity.includes('/')
     return listed.flatMap((identity) => (!isBare(identity) ? [identity] : folder ? [`${folder}/${identity}`] : []))
   },

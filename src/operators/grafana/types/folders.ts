@@ -1,6 +1,5 @@
 /** How content finds its folder in an instance, and what becomes of a folder that is left empty. */
-import { createHash } from 'node:crypto'
-import { dig, type Path } from '../../../kube/json.ts'
+import { dig, type Path, sha256 } from '../../../kube/json.ts'
 import { type ReadContext, viewed } from '../../../runtime/controller.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { GrafanaFolder } from '../api/dashboards.ts'
@@ -105,7 +104,7 @@ export async function inFolder<R>(choice: FolderChoice, site: Site, write: (uid:
 
 /** A folder that we make for a title has a uid that says so. One that somebody else made is then never taken for ours. */
 function uidForTitle(title: string): string {
-  return `keelson-${createHash('sha256').update(title.trim().toLowerCase()).digest('hex').slice(0, 24)}`
+  return `keelson-${sha256(title.trim().toLowerCase()).slice(0, 24)}`
 }
 
 async function titledFolder(title: string, site: Site): Promise<string> {
@@ -169,17 +168,22 @@ async function contentOf(uid: string, { api }: Site): Promise<Remainder | undefi
   return Object.values(counts ?? {}).some((count) => count > 0) ? { ...remainder, hasOther: true } : undefined
 }
 
+/** The uid that a spec names by folderRef or folderUID, without a read: the resource may be on its way out. */
+export function declaredFolderUid(
+  { folderRef, folderUID }: { folderUID?: string; folderRef?: string },
+  site: Site,
+): string {
+  const resource = folderRef ? { namespace: site.resource.metadata.namespace, name: folderRef } : undefined
+  return folderUid({ uid: folderUID, resource }, site)
+}
+
 /** For content that is gone already. An earlier attempt may have got no further than that. */
 export function vacateDeclared(
   spec: { folder?: string; folderUID?: string; folderRef?: string },
   site: Site,
 ): Promise<void> {
   const { namespace = '' } = site.resource.metadata
-  const resource = spec.folderRef ? { namespace, name: spec.folderRef } : undefined
-  return vacate(
-    folderUid({ uid: spec.folderUID, resource }, site) || uidForTitle(spec.folder?.trim() || namespace),
-    site,
-  )
+  return vacate(declaredFolderUid(spec, site) || uidForTitle(spec.folder?.trim() || namespace), site)
 }
 
 /** Call it when something has left a folder. One that was there only for its content goes with the last of it. */

@@ -1,5 +1,5 @@
 /** A service account's tokens, and the Secrets that hold them. Grafana shows a token once, so a Secret that is lost means a new one. */
-import { createHash } from 'node:crypto'
+import { sha256 } from '../../../kube/json.ts'
 import { make, Secret } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { encodeData } from '../../../kube/secrets.ts'
@@ -139,9 +139,7 @@ function secretName({ metadata, spec }: GrafanaServiceAccount, token: Token): st
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
     .slice(0, 57)
-  return (
-    token.secretName ?? `${readable}-${createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 5)}`
-  )
+  return token.secretName ?? `${readable}-${sha256(JSON.stringify(parts)).slice(0, 5)}`
 }
 
 function labelValue(name: string): string {

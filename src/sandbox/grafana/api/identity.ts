@@ -1,5 +1,5 @@
-import { createHash, randomBytes } from 'node:crypto'
-import { canonicalJson, compareText } from '../../../kube/json.ts'
+import { randomBytes } from 'node:crypto'
+import { compareText, digestOf } from '../../../kube/json.ts'
 import { refuse } from './call.ts'
 
 export const ORG_ID = 1
@@ -18,7 +18,7 @@ export function slugOf(title: string): string {
 
 /** The `version` of alerting objects, which follows their content. */
 export function fingerprint(content: unknown): string {
-  return createHash('sha256').update(canonicalJson(content)).digest('hex').slice(0, 16)
+  return digestOf(content).slice(0, 16)
 }
 
 export function sortedBy<T>(items: Iterable<T>, key: (item: T) => string): T[] {
