@@ -2,6 +2,7 @@ import type { Connection } from './connection.ts'
 import { hasCode, ignoring } from './errors.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
 import { type ApiRequest, Transport, type TransportHooks } from './transport.ts'
+import { type StreamEvent, streamEvents } from './watch-stream.ts'
 
 /** The one name under which the server records every field that we write. */
 export const FIELD_MANAGER = 'keelson'
@@ -15,6 +16,10 @@ export interface RequestOptions {
 export interface WriteOptions extends RequestOptions {
   subresource?: string
   dryRun?: boolean
+  /** Default: ours. */
+  fieldManager?: string
+  /** Has the server refuse a field that it does not know, as kubectl does. */
+  strict?: boolean
 }
 
 export interface ListOptions extends RequestOptions {
@@ -57,7 +62,7 @@ function objectPath(kind: Kind, { namespace, name }: ObjectName, subresource?: s
   return `${collectionPath(kind, namespace)}/${encodeURIComponent(name)}${subresource ? `/${subresource}` : ''}`
 }
 
-export function metadataAccept(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
+function metadataAccept(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
   return `application/json;as=${as};g=meta.k8s.io;v=v1,application/json`
 }
 
@@ -112,8 +117,32 @@ export class Client {
     return (await this.#page(kind, { ...options, metadataOnly: true }, 1)).metadata.resourceVersion
   }
 
+  /** One connection's worth of changes after `version`. `listAndWatch` is the watch that lasts. */
+  async watch<T extends KubeObject>(
+    kind: Kind<T>,
+    version: string | undefined,
+    { namespace, labelSelector, fieldSelector, metadataOnly, signal, silenceMs }: ListOptions & { silenceMs?: number },
+  ): Promise<AsyncIterable<StreamEvent<T>>> {
+    const timeoutSeconds = 300 + Math.floor(Math.random() * 300)
+    const resume = { watch: true, resourceVersion: version, allowWatchBookmarks: true, timeoutSeconds }
+    const response = await this.transport.stream({
+      method: 'GET',
+      path: collectionPath(kind, namespace),
+      query: { ...resume, labelSelector, fieldSelector },
+      accept: metadataOnly ? metadataAccept('PartialObjectMetadata') : undefined,
+      signal,
+      silenceMs,
+    })
+    return streamEvents(response)
+  }
+
   create<T extends KubeObject>(kind: Kind<T>, object: T, options: WriteOptions = {}): Promise<T> {
     return this.#write({ method: 'POST', path: collectionPath(kind, object.metadata.namespace), body: object }, options)
+  }
+
+  /** Replaces the whole object. */
+  update<T extends KubeObject>(kind: Kind<T>, object: T, options: WriteOptions = {}): Promise<T> {
+    return this.#write({ method: 'PUT', path: objectPath(kind, object.metadata), body: object }, options)
   }
 
   /** Server-side apply that takes over conflicting fields. */
@@ -164,8 +193,10 @@ export class Client {
     })
   }
 
-  #write<T>(request: ApiRequest, { signal, dryRun }: WriteOptions): Promise<T> {
-    const query = { ...request.query, fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined }
+  #write<T>(request: ApiRequest, options: WriteOptions): Promise<T> {
+    const { signal, dryRun, fieldManager = FIELD_MANAGER, strict } = options
+    const checks = { dryRun: dryRun ? 'All' : undefined, fieldValidation: strict ? 'Strict' : undefined }
+    const query = { ...request.query, fieldManager, ...checks }
     return this.transport.json({ ...request, query, signal })
   }
 }

@@ -1,6 +1,6 @@
 import { pause, reconnectDelay } from './backoff.ts'
-import { type Client, collectionPath, type ListOptions, metadataAccept } from './client.ts'
-import { ApiError, hasCode, type Status } from './errors.ts'
+import type { Client, ListOptions } from './client.ts'
+import { hasCode } from './errors.ts'
 import type { Kind, KubeObject } from './objects.ts'
 import { isFutureVersion } from './transport.ts'
 
@@ -25,9 +25,6 @@ export interface WatchOptions extends ListOptions {
 /** The server sends a bookmark about once a minute, so this is two missed and some slack. */
 const SILENCE_MS = 150_000
 const SHORTEST_HEALTHY_WATCH_MS = 1000
-
-type StreamEvent<T> =
-  { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: Status }
 
 /** Lists, then watches from the list's version, until `signal` aborts. It never gives up and never throws. */
 export async function* listAndWatch<T extends KubeObject>(
@@ -79,29 +76,11 @@ async function* resume<T extends KubeObject>(
   options: WatchOptions,
   position: Position,
 ): AsyncGenerator<WatchEvent<T>> {
-  const { namespace, labelSelector, fieldSelector, metadataOnly, signal, silenceMs = SILENCE_MS } = options
-  const timeoutSeconds = 300 + Math.floor(Math.random() * 300)
-  const response = await client.transport.stream({
-    method: 'GET',
-    path: collectionPath(kind, namespace),
-    query: {
-      watch: true,
-      resourceVersion: position.version,
-      allowWatchBookmarks: true,
-      timeoutSeconds,
-      labelSelector,
-      fieldSelector,
-    },
-    accept: metadataOnly ? metadataAccept('PartialObjectMetadata') : undefined,
-    signal,
-    silenceMs,
-  })
+  const changes = await client.watch(kind, position.version, { silenceMs: SILENCE_MS, ...options })
   const opened = performance.now()
   let healthy = false
   try {
-    for await (const line of lines(response)) {
-      const event: StreamEvent<T> = JSON.parse(line)
-      if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object)
+    for await (const event of changes) {
       healthy = true
       position.version = event.object.metadata.resourceVersion
       if (event.type === 'BOOKMARK') continue
@@ -113,19 +92,4 @@ async function* resume<T extends KubeObject>(
     if (healthy) position.failures = 0
   }
   if (!healthy) throw new Error('the watch was closed as soon as it was opened')
-}
-
-/** Splits on bytes, since a chunk may end inside a line or a character. An unfinished last line is dropped. */
-export async function* lines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  let pieces: Buffer[] = []
-  for await (const chunk of chunks) {
-    let start = 0
-    for (let end = chunk.indexOf(0x0a); end !== -1; end = chunk.indexOf(0x0a, start)) {
-      const line = Buffer.concat([...pieces, chunk.subarray(start, end)])
-      pieces = []
-      start = end + 1
-      if (line.length > 0) yield line.toString()
-    }
-    pieces.push(chunk.subarray(start))
-  }
 }

@@ -13,9 +13,11 @@ import { isStale } from './children/children.ts'
 import { ourFields } from './children/field-ownership.ts'
 import { ownerOf } from './children/marks.ts'
 import type { Controller } from './controller.ts'
+import type { EventRecorder } from './events.ts'
 import type { Logger } from './log.ts'
 import type { LoopMeter, Meter, PassResult } from './metrics/meter.ts'
-import { Pass, type Services } from './pass.ts'
+import { Pass } from './pass.ts'
+import type { Services } from './pass-context.ts'
 import { secondsSince, WorkQueue } from './queue.ts'
 
 const PASS_DEADLINE_MS = 120_000
@@ -23,6 +25,7 @@ const PASS_DEADLINE_MS = 120_000
 const COALESCE_MS = 300
 
 export interface LoopOptions extends Services {
+  events: EventRecorder
   workers: number
   log: Logger
   meter?: Meter

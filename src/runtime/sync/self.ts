@@ -33,7 +33,7 @@ const MAX_CONFLICTS = 5
 export function selfOf(
   { kind, metadata: { namespace, name, uid } }: Resource,
   controller: Controller,
-  { client, caches, events }: { client: Client; caches: Caches; events: EventRecorder },
+  { client, caches, events }: { client: Client; caches: Caches; events: Pick<EventRecorder, 'record'> },
 ): Self {
   const { store } = caches.resources(controller.for)
   const latest = (): Resource => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { lines } from './watch.ts'
+import { lines } from './watch-stream.ts'
 
 it('yields the same lines wherever the chunks end, and drops an unfinished one', async () => {
   const line = fc.string({ unit: 'grapheme', minLength: 1 })
