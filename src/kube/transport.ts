@@ -71,10 +71,11 @@ export class Transport {
   }
 
   async #send(request: ApiRequest, credentials: Credentials, agent: http.Agent): Promise<http.IncomingMessage> {
-    if (request.method !== 'GET') this.#hooks.beforeWrite?.()
+    const lastCheck = request.method === 'GET' ? undefined : this.#hooks.beforeWrite
+    lastCheck?.()
     let response: http.IncomingMessage | undefined
     try {
-      response = await send(this.#connection.server, request, credentials, agent)
+      response = await send(this.#connection.server, request, credentials, agent, lastCheck)
       return response
     } finally {
       if (response || !request.signal?.aborted) this.#hooks.afterRequest?.(request.method, response?.statusCode)
@@ -116,6 +117,7 @@ function send(
   request: ApiRequest,
   credentials: Credentials,
   agent: http.Agent,
+  lastCheck?: () => void,
 ): Promise<http.IncomingMessage> {
   const url = new URL(server.replace(/\/$/, '') + request.path)
   for (const [name, value] of Object.entries(request.query ?? {})) {
@@ -141,7 +143,18 @@ function send(
       (response ?? outgoing).destroy(new Silence(`${url.host} sent nothing for ${silenceMs / 1000} s`)),
     )
     outgoing.on('error', reject)
-    outgoing.end(body)
+    const leave = (): void => {
+      try {
+        lastCheck?.()
+        outgoing.end(body)
+      } catch (error) {
+        outgoing.destroy(error as Error)
+      }
+    }
+    // The wait for a connection can be long, above all in a process that is frozen meanwhile.
+    outgoing.once('socket', (socket) =>
+      socket.connecting ? socket.once(protocol === https ? 'secureConnect' : 'connect', leave) : leave(),
+    )
   })
 }
 
