@@ -24,9 +24,10 @@ export async function install(
   { signal }: SandboxContext,
   { admin }: ControlPlane,
   controllers: Controller[],
+  others: KubeObject[] = [],
 ): Promise<void> {
   await Promise.all(crds(controllers).map((crd) => admin.create<KubeObject>(CustomResourceDefinition, crd, { signal })))
-  await createAll(admin, accountAndRights(controllers), signal)
+  await createAll(admin, [...accountAndRights(controllers), ...others], signal)
   for (const { for: kind } of controllers) {
     await waitFor(`the CRD of ${kind.kind}`, signal, () => admin.list(kind, { signal }))
   }
@@ -89,7 +90,7 @@ export async function startOperator(
   }
 }
 
-async function writeOperatorKubeconfig(
+export async function writeOperatorKubeconfig(
   { dir, signal }: SandboxContext,
   { admin, kubeconfigFor }: ControlPlane,
 ): Promise<string> {

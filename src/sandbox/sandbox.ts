@@ -10,7 +10,7 @@ import { SandboxDirectory } from './directory.ts'
 import { GrafanaInstances } from './grafana/cluster/instances.ts'
 import { serveGrafanas } from './grafana/cluster/server.ts'
 import { SimulatedNodes, ZONES } from './nodes.ts'
-import { install, OPERATOR_PROCESS, startOperator } from './operator.ts'
+import { install, OPERATOR_PROCESS, startOperator, writeOperatorKubeconfig } from './operator.ts'
 import { ProcessGroup } from './processes.ts'
 import { findPrograms, type ProgramOptions, provideHelm } from './programs.ts'
 
@@ -19,6 +19,8 @@ export interface SandboxOptions {
   dir?: string
   /** Their CRDs and RBAC are installed. */
   controllers: Controller[]
+  /** Created with those, before the controller manager first looks for kinds. */
+  alsoInstall?: KubeObject[]
   /** The program and arguments that run those controllers. Without it, the sandbox has no operator and no webhooks. */
   operatorCommand?: string[]
   /** Whether that operator runs Helm. */
@@ -35,6 +37,8 @@ export interface Sandbox {
   kubectl: string
   /** Applies objects with kubectl, so that the user's own later `kubectl apply` carries on from there. */
   apply(objects: KubeObject[]): Promise<void>
+  /** Writes a kubeconfig for the operator's account, whose requests the audit log records, and gives its path. */
+  operatorKubeconfig(): Promise<string>
   /** Writes the admin's kubeconfig, which tells whoever waits for it that all is ready. */
   publishKubeconfig(): Promise<void>
 }
@@ -93,7 +97,7 @@ async function start(
   progress(`Adding ${ZONES.length} simulated nodes: pods turn ready, but no container runs`)
   await nodes.start(signal)
   progress('Installing the CRDs and RBAC')
-  await install(context, controlPlane, controllers)
+  await install(context, controlPlane, controllers, options.alsoInstall)
   progress(`Starting kube-controller-manager, kube-scheduler${operatorCommand ? ' and the operator' : ''}`)
   await Promise.all([
     startControllers(context, controlPlane),
@@ -127,7 +131,9 @@ function withHelmIfPossible(options: ProgramOptions): Promise<NodeJS.ProcessEnv>
   })
 }
 
-function lend({ dir, programs, processes, signal }: SandboxContext, { admin, adminKubeconfig }: ControlPlane): Sandbox {
+function lend(context: SandboxContext, controlPlane: ControlPlane): Sandbox {
+  const { dir, programs, processes, signal } = context
+  const { admin, adminKubeconfig } = controlPlane
   return {
     dir,
     admin,
@@ -146,6 +152,7 @@ function lend({ dir, programs, processes, signal }: SandboxContext, { admin, adm
         signal,
       })
     },
+    operatorKubeconfig: () => writeOperatorKubeconfig(context, controlPlane),
     async publishKubeconfig() {
       dir.write(dir.kubeconfig, await readFile(adminKubeconfig, 'utf8'))
     },

@@ -1,0 +1,79 @@
+import type { Peer } from './peers.ts'
+import type { Figures, Run } from './results.ts'
+import { withKeelson, withNoOperator, withPeers } from './rig.ts'
+import { timeChildren, timeFloor } from './scenarios/children.ts'
+import { observeChurn } from './scenarios/churn.ts'
+import { timeDashboards } from './scenarios/dashboards.ts'
+import { observeFleet } from './scenarios/fleet.ts'
+import { observeMemory, observePeersMemory } from './scenarios/memory.ts'
+import { COLLECTORS, LOKISTACKS, type Workload } from './workloads.ts'
+
+export const SCENARIOS = ['collectors', 'lokistacks', 'dashboards', 'tenth', 'memory', 'fleet', 'churn'] as const
+export type Scenario = (typeof SCENARIOS)[number]
+
+export interface Settings {
+  sizes: Record<Scenario, number>
+  idleSeconds: number
+  rounds: number
+  peers: Peer[]
+}
+
+export interface Trial extends Omit<Run, 'figures'> {
+  measure(): Promise<Figures>
+}
+
+type Contenders = Record<string, Trial['measure']>
+
+/** Round by round, so that a drift of the machine touches all contenders alike. Churn is long, and runs once. */
+export function planTrials(scenarios: Scenario[], settings: Settings): Trial[] {
+  return Array.from({ length: settings.rounds }, (_, index) => index + 1).flatMap((round) =>
+    scenarios
+      .filter((scenario) => scenario !== 'churn' || round === settings.rounds)
+      .flatMap((scenario) =>
+        Object.entries(contendersIn(scenario, settings)).map(([contender, measure]) => ({
+          scenario,
+          contender,
+          size: settings.sizes[scenario],
+          round: scenario === 'churn' ? 1 : round,
+          measure,
+        })),
+      ),
+  )
+}
+
+function contendersIn(scenario: Scenario, { sizes, idleSeconds, peers }: Settings): Contenders {
+  const size = sizes[scenario]
+  const rivals = peers.filter(({ serves }) => serves === scenario)
+  const race = (workload: Workload): Contenders => ({
+    floor: () => withNoOperator((rig) => timeFloor(rig, workload, size)),
+    keelson: () => withKeelson((rig) => timeChildren(rig, workload, size)),
+    ...Object.fromEntries(
+      rivals.map((peer) => [peer.name, () => withPeers([peer], (rig) => timeChildren(rig, workload, size))]),
+    ),
+  })
+  switch (scenario) {
+    case 'collectors':
+    case 'tenth':
+      return race(COLLECTORS)
+    case 'lokistacks':
+      return race(LOKISTACKS)
+    case 'dashboards':
+      return {
+        keelson: () => withKeelson((rig) => timeDashboards(rig, size)),
+        ...Object.fromEntries(
+          rivals.map((peer) => [peer.name, () => withPeers([peer], (rig) => timeDashboards(rig, size))]),
+        ),
+      }
+    case 'memory':
+      return {
+        keelson: () => withKeelson((rig) => observeMemory(rig, size, idleSeconds)),
+        ...(peers.length > 0 && {
+          peers: () => withPeers(peers, (rig) => observePeersMemory(rig, peers, idleSeconds)),
+        }),
+      }
+    case 'fleet':
+      return { keelson: () => withKeelson((rig) => observeFleet(rig, size, idleSeconds)) }
+    case 'churn':
+      return { keelson: () => observeChurn(size) }
+  }
+}

@@ -1,0 +1,104 @@
+import { readFileSync } from 'node:fs'
+import { setTimeout } from 'node:timers/promises'
+import { dig } from '../../src/kube/json.ts'
+import { ConfigMap, Secret } from '../../src/kube/kinds.ts'
+import type { ObjectName } from '../../src/kube/objects.ts'
+import { OWNER_UID_LABEL } from '../../src/runtime/children/marks.ts'
+import { isWrite } from '../audit.ts'
+import { burst } from '../burst.ts'
+import { withGrafana } from '../grafana.ts'
+import { Editor } from '../repair.ts'
+import { type Figures, median } from '../results.ts'
+import type { KeelsonRig } from '../rig.ts'
+import { until } from '../until.ts'
+import { peakResidentMiB, residentMiB } from '../usage.ts'
+import { COLLECTORS, createAll, DASHBOARDS, LOKISTACKS, resourceNameIn, resourceOf, resourcesOf } from '../workloads.ts'
+
+const EDITS = 30
+/** Between edits, so that none waits for the status of the one before. */
+const EDIT_GAP_MS = 20
+const QUIET_MS = 3000
+
+/** The life of many collectors, beside a LokiStack and a dashboard: made, left alone, edited, and a restart. */
+export function observeFleet(rig: KeelsonRig, count: number, idleSeconds: number): Promise<Figures> {
+  return withGrafana(rig, async () => {
+    await createAll(rig.admin, Secret, LOKISTACKS.secrets)
+    for (const workload of [LOKISTACKS, DASHBOARDS]) await rig.admin.create(workload.kind, resourceOf(workload, 0))
+    const { seconds } = await burst(rig, COLLECTORS, resourcesOf(COLLECTORS, count))
+    await settled(rig)
+
+    await setTimeout(idleSeconds * 1000)
+    const idleRequests = (await rig.audit.news()).length
+    const settledMiB = residentMiB(rig.pid())
+
+    const { items } = await rig.admin.list(ConfigMap, { labelSelector: OWNER_UID_LABEL, metadataOnly: true })
+    const children = items.map(({ metadata }) => metadata).filter(({ name }) => name.includes('-collector-'))
+    const editor = await Editor.start(rig.admin)
+    try {
+      const { bareMs, repairMs } = await timeEdits(editor, children)
+      const peakMiB = peakResidentMiB(rig.pid())
+      const restarted = await observeRestart(rig, editor, children)
+      return { seconds, idleRequests, settledMiB, bareMs, repairMs, peakMiB, ...restarted }
+    } finally {
+      editor.stop()
+    }
+  })
+}
+
+/** Every pod is ready, every status says so, and the operator has fallen silent. */
+async function settled({ admin, audit }: KeelsonRig): Promise<void> {
+  await until(
+    'every collector to be ready',
+    async () =>
+      (await audit.news()).length === 0 &&
+      (await admin.list(COLLECTORS.kind)).items.every(
+        (item) => dig(item, 'status', 'scale', 'statusReplicas') === '1/1',
+      ),
+    QUIET_MS,
+  )
+}
+
+async function timeEdits(editor: Editor, children: ObjectName[]): Promise<{ bareMs: number; repairMs: number }> {
+  const [bare, repairs]: [number[], number[]] = [[], []]
+  for (const child of children.slice(0, EDITS)) {
+    bare.push(await editor.bareWrite())
+    await setTimeout(EDIT_GAP_MS)
+    repairs.push(await editor.repair(child))
+    await setTimeout(EDIT_GAP_MS)
+  }
+  return { bareMs: median(bare), repairMs: median(repairs) }
+}
+
+/** Edits go on for as long as the backlog does, from its far end. Writes for the resources edited do not count. */
+async function observeRestart(rig: KeelsonRig, editor: Editor, children: ObjectName[]): Promise<Figures> {
+  const starts = (): number =>
+    readFileSync(rig.dir.operatorLog, 'utf8').split('"controller":"OpenTelemetryCollector","resources"').length
+  await settled(rig)
+  const before = starts()
+  const killedAt = performance.now()
+  process.kill(rig.pid(), 'SIGKILL')
+  await until('the restart', () => starts() > before, 50)
+
+  const [bare, repairs]: [number[], number[]] = [[], []]
+  const edited = new Set<string | undefined>()
+  for (const child of children.toReversed()) {
+    edited.add(resourceNameIn(child.name))
+    bare.push(await editor.bareWrite())
+    repairs.push(await editor.repair(child))
+    await setTimeout(EDIT_GAP_MS)
+    if ((await rig.metric('workqueue_depth')) === 0) break
+  }
+  const restartSeconds = (performance.now() - killedAt) / 1000
+  await setTimeout(QUIET_MS)
+  const writes = (await rig.audit.news()).filter(
+    (request) => isWrite(request) && !edited.has(resourceNameIn(request.name)),
+  )
+  return {
+    restartSeconds,
+    restartWrites: writes.length,
+    restartPeakMiB: peakResidentMiB(rig.pid()),
+    backlogEdits: repairs.length,
+    backlogBareMs: median(bare),
+    backlogRepairMs: median(repairs),
+  }
+}

@@ -1,0 +1,93 @@
+/** The resources that every contender is given. */
+import pLimit from 'p-limit'
+import type { Client } from '../src/kube/client.ts'
+import { make, Secret } from '../src/kube/kinds.ts'
+import type { Kind, KubeObject } from '../src/kube/objects.ts'
+import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
+import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
+import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
+
+export const NAMESPACE = 'default'
+export const CONNECTIONS = 16
+
+export interface Workload {
+  kind: Kind
+  /** What the resources refer to. */
+  secrets: Secret[]
+  spec(name: string): object
+}
+
+export const COLLECTORS: Workload = {
+  kind: Collector,
+  secrets: [],
+  // What a defaulting webhook would add is spelt out, so that a peer without one makes the same children.
+  spec: () => ({
+    mode: 'deployment',
+    replicas: 1,
+    config: {
+      receivers: { otlp: { protocols: { grpc: { endpoint: '0.0.0.0:4317' }, http: { endpoint: '0.0.0.0:4318' } } } },
+      processors: { batch: {} },
+      exporters: { debug: {} },
+      service: { pipelines: { traces: { receivers: ['otlp'], processors: ['batch'], exporters: ['debug'] } } },
+    },
+  }),
+}
+
+const BUCKET = { endpoint: 'http://127.0.0.1:9000', bucketnames: 'logs', access_key_id: 'a', access_key_secret: 'b' }
+
+export const LOKISTACKS: Workload = {
+  kind: LokiStack,
+  secrets: [make(Secret, { name: 'bucket', namespace: NAMESPACE }, { stringData: BUCKET })],
+  spec: () => ({
+    size: '1x.demo',
+    storageClassName: 'standard',
+    storage: { secret: { name: 'bucket', type: 's3' }, schemas: [{ version: 'v13', effectiveDate: '2024-01-01' }] },
+  }),
+}
+
+export const GRAFANA_LABELS = { dashboards: 'bench' }
+
+export const DASHBOARDS: Workload = {
+  kind: GrafanaDashboard,
+  secrets: [
+    make(Secret, { name: 'admin', namespace: NAMESPACE }, { stringData: { user: 'admin', password: 'admin' } }),
+  ],
+  spec: (name) => ({
+    instanceSelector: { matchLabels: GRAFANA_LABELS },
+    json: JSON.stringify({ uid: name, title: name, panels: Array.from({ length: 10 }, (_, id) => panel(id)) }),
+  }),
+}
+
+function panel(id: number): object {
+  const targets = [{ refId: 'A', expr: `sum(rate(http_requests_total{route="/${id}"}[5m]))` }]
+  return { id, type: 'timeseries', title: `Route ${id}`, gridPos: { x: 0, y: 8 * id, w: 24, h: 8 }, targets }
+}
+
+export function nameOf(index: number): string {
+  return `bench-${String(index).padStart(6, '0')}`
+}
+
+/** Every child and Event has its resource's name within its own. */
+export function resourceNameIn(name = ''): string | undefined {
+  return /bench-\d{6}/.exec(name)?.[0]
+}
+
+export function resourceOf({ kind, spec }: Workload, index: number): KubeObject {
+  const name = nameOf(index)
+  return make(kind, { name, namespace: NAMESPACE }, { spec: spec(name) })
+}
+
+/** Numbered from 1, which leaves 0 for a warm-up. */
+export function resourcesOf(workload: Workload, count: number): KubeObject[] {
+  return Array.from({ length: count }, (_, index) => resourceOf(workload, index + 1))
+}
+
+export async function createAll(
+  client: Client,
+  kind: Kind,
+  objects: KubeObject[],
+  onCreated?: (stored: KubeObject) => void,
+): Promise<void> {
+  const limit = pLimit(CONNECTIONS)
+  await Promise.all(objects.map((object) => limit(() => client.create(kind, object).then(onCreated))))
+}
