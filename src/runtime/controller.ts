@@ -126,6 +126,14 @@ export interface Grant {
   rules: IPolicyRule[]
 }
 
+/** What an author would need in order to write a resource's children by hand. */
+export interface Authorship {
+  /** Those that the author must be allowed to create and patch in the resource's namespace. */
+  kinds: Kind[]
+  /** All that those children hand on. */
+  grants: Grant[]
+}
+
 export type StatusFields<T extends Resource> = Omit<NonNullable<T['status']>, keyof CommonStatus>
 
 export type StatedStatus<T extends Resource> = StatusFields<T> & { conditions?: StatedCondition[] }
@@ -185,6 +193,11 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   validate?(resource: T, context: ValidationContext<T>): void
   /** The runtime refuses a grant unless the account holds it already, or the resource's author does. */
   grants?(resource: T): Grant[]
+  /**
+   * In place of `grants`, where the children are resources that their own admission would let through as ours. Each
+   * spec is refused unless its author could have written them, and a pass acts only on one that admission has approved.
+   */
+  writesForAuthor?(resource: T): Authorship
   /** Rights that the user has to give. Admission names those that the account lacks. */
   needs?(resource: T): Grant[]
   /** A spec to store in place of the present one, which it gets without `defaults`. Must settle: a second call changes nothing. */
@@ -223,6 +236,6 @@ export function defineController<T extends Resource, Synced = unknown>(
   return controller
 }
 
-export function hasWebhooks({ validatesAtAdmission, defaults, grants }: Controller): boolean {
-  return validatesAtAdmission !== false || defaults !== undefined || grants !== undefined
+export function hasWebhooks({ validatesAtAdmission, defaults, grants, writesForAuthor }: Controller): boolean {
+  return validatesAtAdmission !== false || [defaults, grants, writesForAuthor].some((hook) => hook !== undefined)
 }

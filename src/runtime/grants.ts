@@ -10,9 +10,10 @@ import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1
 import type { Client } from '../kube/client.ts'
 import { canonicalJson } from '../kube/json.ts'
 import { ClusterRole, ClusterRoleBinding, make, SubjectAccessReview } from '../kube/kinds.ts'
-import { isKind, type KubeObject } from '../kube/objects.ts'
+import { groupOf, isKind, type KubeObject } from '../kube/objects.ts'
+import type { Resource } from './api/kind.ts'
 import { ownerId } from './children/marks.ts'
-import type { Grant } from './controller.ts'
+import type { Authorship, Grant } from './controller.ts'
 import { InvalidInput } from './problems.ts'
 
 export const APPROVAL_ANNOTATION = 'keelson.dev/approved-grant'
@@ -24,9 +25,12 @@ export interface UserInfo {
   extra?: Record<string, string[]>
 }
 
-type Right = { verb: string; group: string; resource: string } | { verb: string; path: string }
+type Right = { verb: string; group: string; resource: string; namespace?: string } | { verb: string; path: string }
 
 const EVERYTHING: Right = { verb: '*', group: '*', resource: '*' }
+
+const HOW_TO_APPROVE =
+  "Edit or annotate the resource while Keelson's webhooks are up, or run Keelson with --trust-authors"
 
 export interface GrantCheckerOptions {
   client: Client
@@ -41,18 +45,19 @@ export class GrantChecker {
     this.#options = options
   }
 
-  signature(resource: KubeObject, grants: Grant[]): string | undefined {
+  /** @param approved the grants, or for a controller with `writesForAuthor` the spec */
+  signature(resource: KubeObject, approved: unknown): string | undefined {
     const key = this.#options.signingKey()
     return (
       key &&
       createHmac('sha256', key)
-        .update(canonicalJson([ownerId(resource), grants]))
+        .update(canonicalJson([ownerId(resource), approved]))
         .digest('base64url')
     )
   }
 
-  isSigned(resource: KubeObject, grants: Grant[]): boolean {
-    const expected = Buffer.from(this.signature(resource, grants) ?? '')
+  isSigned(resource: KubeObject, approved: unknown): boolean {
+    const expected = Buffer.from(this.signature(resource, approved) ?? '')
     const given = Buffer.from(resource.metadata.annotations?.[APPROVAL_ANNOTATION] ?? '')
     return expected.length > 0 && expected.length === given.length && timingSafeEqual(expected, given)
   }
@@ -73,6 +78,33 @@ export class GrantChecker {
     }
   }
 
+  /** For admission. Throws InvalidInput unless the author could have written the children by hand. */
+  async checkAuthorship(
+    resource: KubeObject,
+    { kinds, grants }: Authorship,
+    author: UserInfo,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { namespace } = resource.metadata
+    const writes = [...new Set(kinds)].flatMap((kind) =>
+      ['create', 'patch'].map((verb) => ({ verb, group: groupOf(kind), resource: kind.plural, namespace })),
+    )
+    const missing = await this.#lacking(author, writes, signal)
+    if (missing.length > 0) {
+      const message = `${author.username} may not write the children of this ${resource.kind} in ${namespace}: ${listRights(missing)}`
+      throw new InvalidInput('PrivilegeEscalation', { message })
+    }
+    if (grants.length > 0) await this.checkAuthor(resource, grants, author, signal)
+  }
+
+  /** For a pass. Throws InvalidInput unless admission has made `checkAuthorship` for this very spec. */
+  requireApprovedSpec(stored: Resource): void {
+    if (this.isSigned(stored, stored.spec)) return
+    throw new InvalidInput('PrivilegeEscalation', {
+      message: `no admission webhook has checked that the author of this spec may write its children. ${HOW_TO_APPROVE}`,
+    })
+  }
+
   /** For a pass. Throws InvalidInput unless the grants are signed or give their accounts nothing new. */
   async checkStored(resource: KubeObject, grants: Grant[], children: KubeObject[], signal: AbortSignal): Promise<void> {
     for (const grant of this.isSigned(resource, grants) ? [] : grants) {
@@ -83,7 +115,7 @@ export class GrantChecker {
       throw new InvalidInput('PrivilegeEscalation', {
         message:
           `the service account ${grant.serviceAccount} would gain rights, and no admission webhook has checked that the author holds them: ` +
-          `${listRights(missing)}. Edit or annotate the resource while Keelson's webhooks are up, or run Keelson with --trust-authors`,
+          `${listRights(missing)}. ${HOW_TO_APPROVE}`,
       })
     }
   }

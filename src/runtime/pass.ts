@@ -160,6 +160,7 @@ export class Pass {
   /** Comes before any write to the resource, which admission would take for the approval of its writer: us. */
   async #checkGrant(resource: Resource): Promise<void> {
     const { controller, caches, grants, signal } = this.#options
+    if (controller.writesForAuthor) grants?.requireApprovedSpec(this.#stored.latest)
     const wanted = controller.grants?.(resource) ?? []
     if (wanted.length > 0 && !caches.children(ClusterRole).watcher.obstacle)
       await grants?.checkStored(this.#stored.latest, wanted, this.#children.live(), signal)

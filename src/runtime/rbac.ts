@@ -65,7 +65,7 @@ function addControllerRights(rights: Rights, controller: Controller, onlyNamespa
   for (const kind of controller.reads ?? []) allow(kind, READ)
   for (const kind of controller.patches ?? []) allow(kind, ['patch'])
   allowMutation(controller.mutates, allow)
-  if (controller.grants || controller.needs) allow(SubjectAccessReview, ['create'])
+  if (controller.grants || controller.needs || controller.writesForAuthor) allow(SubjectAccessReview, ['create'])
   if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
   rights.watched.push(...(controller.permissions ?? []))
   if (!onlyNamespaced) rights.cluster.push(...(controller.grantable ?? []))

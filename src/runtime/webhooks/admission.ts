@@ -94,6 +94,7 @@ async function mutate(
     : object
 
   const { grants } = services
+  if (grants && controller.writesForAuthor) return approveSpec(controller, { ...review, object: defaulted }, grants)
   const wanted = controller.grants?.(resource) ?? []
   if (!grants || wanted.length === 0 || !canGrant(services)) return defaulted
   if (!specChanged && grants.isSigned(object, wanted)) return defaulted
@@ -105,6 +106,26 @@ async function mutate(
   }
   const signature = grants.signature(object, wanted) ?? ''
   return annotated(defaulted, { [APPROVAL_ANNOTATION]: signature })
+}
+
+/** Signs a spec whose author could have written its children. Any other is left for validation to refuse. */
+async function approveSpec(controller: Controller, review: Review, grants: GrantChecker): Promise<Resource> {
+  const { object } = review
+  if (!review.specChanged && grants.isSigned(object, object.spec)) return object
+  const approval = await checkAuthorship(controller, review, grants).then(
+    () => grants.signature(object, object.spec),
+    (error: unknown) => {
+      if (review.specChanged && !(error instanceof InvalidInput)) throw error
+    },
+  )
+  // An approval that was copied from an earlier resource must not stay.
+  return approval || review.specChanged ? annotated(object, { [APPROVAL_ANNOTATION]: approval ?? '' }) : object
+}
+
+async function checkAuthorship(controller: Controller, review: Review, grants: GrantChecker): Promise<void> {
+  const { object, author, signal } = review
+  const authorship = controller.writesForAuthor?.(readResource(controller, trim(object)))
+  if (authorship) await grants.checkAuthorship(object, authorship, author, signal)
 }
 
 function annotated(object: Resource, added?: StringMap): Resource {
@@ -128,6 +149,8 @@ async function validate(controller: Controller, review: Review, services: Admiss
     now: world.now,
     previous: previous && readIfValid(controller, previous),
   })
+  if (controller.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
+    await checkAuthorship(controller, review, services.grants)
   await reviewGrants(controller.grants?.(resource) ?? [], review, services)
   await warnOfLacking(controller.needs?.(resource) ?? [], review, services)
 
