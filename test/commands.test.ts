@@ -18,8 +18,8 @@ describe('render', () => {
 
   it('prints the same children as YAML and as a JSON List, and the examples have no warning', async () => {
     const [yaml, json] = await Promise.all([
-      keelson(['render', 'examples', '--strict']),
-      keelson(['render', 'examples', '-o', 'json']),
+      keelson(['render', 'examples', 'examples/parts', '--strict']),
+      keelson(['render', 'examples', 'examples/parts', '-o', 'json']),
     ])
     expect([yaml.code, yaml.stderr]).toEqual([0, ''])
     expect(parseManifests(yaml.stdout, '').map(({ object }) => object)).toEqual(JSON.parse(json.stdout).items)

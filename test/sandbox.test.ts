@@ -87,9 +87,8 @@ describe('keelson sandbox', () => {
       { env: { ...process.env, KUBECONFIG: theirs } },
     )
     expect(code, stderr).toBe(0)
-    expect(stdout).toContain(
-      '✓ OpenTelemetryCollector default/gateway: ready\n└─ ✓ Deployment gateway-collector: 2/2 pods ready',
-    )
+    expect(stdout).toContain('✓ TelemetryStack default/shop: ready')
+    expect(stdout).toContain('✓ AlertingRule default/checkout-errors: ready')
     expect(stderr).toContain('no container runs')
     expect([readFileSync(theirs, 'utf8'), await processesIn(dir.path)]).toEqual(['not even YAML: [', []])
   })

@@ -159,7 +159,7 @@ function instructions({ dir, kubectl }: Sandbox, hasOperator: boolean): string {
     '',
     `  export KUBECONFIG=${quoted(dir.kubeconfig)}`,
     ...(onPath ? [] : [`  export PATH="$PATH":${quoted(dirname(kubectl))}`]),
-    '  kubectl get lokistacks,otelcol,grafana-operator,pods',
+    '  kubectl get telemetrystacks,lokistacks,otelcol,grafana-operator,pods',
     '',
     ...(hasOperator ? [`The operator logs to ${dir.operatorLog}.`] : []),
     'Press Ctrl-C to stop.',

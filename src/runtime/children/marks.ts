@@ -126,12 +126,14 @@ export function mark(child: KubeObject, owner: KubeObject): KubeObject {
   return { ...child, metadata: { ...metadata, annotations: { ...metadata.annotations, [HASH_ANNOTATION]: hash } } }
 }
 
+export function isMark(key: string): boolean {
+  return key.startsWith(PREFIX)
+}
+
 /** Metadata as `render` sees it, so that an operator that passes labels on cannot pass ours on. */
 export function withoutMarks(metadata: ObjectMeta): ObjectMeta {
   const unmarked = (map?: StringMap): StringMap | undefined =>
-    map
-      ? Object.fromEntries(Object.entries(map).filter(([key, value]) => !key.startsWith(PREFIX) && value !== null))
-      : undefined
+    map ? Object.fromEntries(Object.entries(map).filter(([key, value]) => !isMark(key) && value !== null)) : undefined
   return { ...metadata, labels: unmarked(metadata.labels), annotations: unmarked(metadata.annotations) }
 }
 

@@ -1,10 +1,10 @@
 import type { Path } from '../../../kube/json.ts'
 import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
+import { inheritedLabels } from '../../../runtime/children/labels.ts'
 import { rivalFor } from '../../../runtime/children/marks.ts'
 import { InvalidInput, type Problem } from '../../../runtime/problems.ts'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import type { MetadataOverride } from '../api/overrides.ts'
-import { inheritedLabels } from '../labels.ts'
 
 export type ChildNames = ReturnType<typeof childNames>
 

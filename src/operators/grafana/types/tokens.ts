@@ -4,12 +4,12 @@ import { make, Secret } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { encodeData } from '../../../kube/secrets.ts'
 import { timestamp } from '../../../runtime/api/conditions.ts'
+import { inheritedLabels } from '../../../runtime/children/labels.ts'
 import { OWNER_UID_LABEL, rivalFor } from '../../../runtime/children/marks.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
 import type { Account, GrafanaServiceAccount, Token } from '../api/service-account.ts'
 import { path } from '../client/client.ts'
 import type { Site } from '../content/type.ts'
-import { inheritedLabels } from '../labels.ts'
 import { pick } from './compare.ts'
 
 interface LiveToken {

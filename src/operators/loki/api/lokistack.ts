@@ -20,6 +20,14 @@ const schemaEntry = object({
 const credentialMode = z.enum(['static', 'token', 'token-cco'])
 const ruleSet = z.enum(['None', 'RestrictIngressEgress'])
 
+export const stackSize = z.enum(['1x.demo', '1x.pico', '1x.extra-small', '1x.small', '1x.medium'])
+
+export const bucketSecret = object({
+  name: z.string().describe('A Secret in this namespace.'),
+  type: z.enum(['azure', 'gcs', 's3', 'swift', 'alibabacloud']).describe('The kind of object store.'),
+  credentialMode: credentialMode.optional().describe("Worked out from the Secret's keys if unset."),
+}).describe('The Secret that describes the bucket.')
+
 const component = object({
   replicas: int32.describe("Defaults to the size's."),
   resources: embedded<IResourceRequirements>('ResourceRequirements').describe(
@@ -51,16 +59,10 @@ const specSchema = object({
     .enum(['Managed', 'Unmanaged'])
     .default('Managed')
     .describe('While Unmanaged, the operator writes nothing.'),
-  size: z
-    .enum(['1x.demo', '1x.pico', '1x.extra-small', '1x.small', '1x.medium'])
-    .describe('Picks replicas, requests, volumes and default limits.'),
+  size: stackSize.describe('Picks replicas, requests, volumes and default limits.'),
   storageClassName: z.string().describe('The class of every volume claim. Claims that exist keep theirs.'),
   storage: object({
-    secret: object({
-      name: z.string(),
-      type: z.enum(['azure', 'gcs', 's3', 'swift', 'alibabacloud']),
-      credentialMode: credentialMode.optional().describe("Worked out from the Secret's keys if unset."),
-    }).describe('The Secret that describes the bucket.'),
+    secret: bucketSecret,
     schemas: z
       .array(schemaEntry)
       .min(1)

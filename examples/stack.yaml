@@ -1,0 +1,23 @@
+# A whole log pipeline: OTLP and every pod's logs go into Loki, and Grafana shows them.
+apiVersion: keelson.dev/v1alpha1
+kind: TelemetryStack
+metadata:
+  name: shop
+spec:
+  size: 1x.pico
+  storageClassName: standard
+  storage:
+    secret: { name: log-bucket, type: s3 }
+  agent: { enabled: true }
+  loki: { spec: { rules: { enabled: true, selector: {} } } } # an override, for the alert in alert.yaml
+---
+# Outside the sandbox, this has to describe a real bucket.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: log-bucket
+stringData:
+  endpoint: http://s3.example.test:9000
+  bucketnames: logs
+  access_key_id: demo
+  access_key_secret: demo

@@ -1,0 +1,17 @@
+/** What others in the cluster have to know of a Grafana. */
+import type { StringMap } from '../../../kube/objects.ts'
+import { blueprintOf } from '../children/blueprint.ts'
+import type { Grafana } from './grafana.ts'
+
+export interface GrafanaAccess {
+  /** Undefined for an external Grafana. */
+  podLabels?: StringMap
+  /** Undefined where Keelson makes none. */
+  adminSecret?: string
+}
+
+export function grafanaAccess(grafana: Grafana): GrafanaAccess {
+  const { spec, names, selector } = blueprintOf(grafana)
+  if (spec.external) return {}
+  return { podLabels: selector, adminSecret: spec.disableDefaultAdminSecret ? undefined : names.adminSecret }
+}

@@ -1,0 +1,48 @@
+/** What a client in the cluster has to know of a LokiStack. */
+import type { StringMap } from '../../../kube/objects.ts'
+import { type Component, DISTRIBUTOR, PORTS, QUERY_FRONTEND } from '../components.ts'
+import { openShiftTenantNames } from '../gateway/openshift.ts'
+import { DEFAULT_CA_KEY } from '../references.ts'
+import { settingsSchema } from '../settings.ts'
+import { Stack } from '../stack.ts'
+import { caBundleName, gatewayClientSecretName } from '../tls/certificates.ts'
+import type { LokiStack } from './lokistack.ts'
+
+export interface LokiEntrance {
+  url: string
+  port: number
+  podLabels: StringMap
+}
+
+export interface LokiAccess {
+  /** These two are behind the gateway, if there is one, and take the tenant from `X-Scope-OrgID`. */
+  write: LokiEntrance
+  read: LokiEntrance
+  /** Under the gate httpEncryption: the ConfigMap with the authority, and the Secret with a client's pair. */
+  tls?: { authority: { name: string; key: string }; clientSecret: string }
+  /** The tenants that the gateway serves. Undefined if there is none, or it serves any. */
+  gatewayTenants?: string[]
+}
+
+/** @param flags of `keelson run`, of which Loki's gates count */
+export function lokiAccessUnder(flags: object): (resource: LokiStack) => LokiAccess {
+  const settings = settingsSchema.parse(flags)
+  return (resource) => {
+    const stack = new Stack(resource, settings)
+    const { httpEncryption } = stack.gates
+    const entrance = (component: Component): LokiEntrance => ({
+      url: `${httpEncryption ? 'https' : 'http'}://${stack.child(component, 'http')}.${stack.namespace}.svc:${PORTS.http}`,
+      port: PORTS.http,
+      podLabels: stack.labels(component),
+    })
+    const authority = { name: caBundleName(stack), key: DEFAULT_CA_KEY }
+    return {
+      write: entrance(DISTRIBUTOR),
+      read: entrance(QUERY_FRONTEND),
+      tls: httpEncryption ? { authority, clientSecret: gatewayClientSecretName(stack) } : undefined,
+      gatewayTenants: stack.hasOpenShiftTenants
+        ? openShiftTenantNames(stack)
+        : stack.tenants?.authentication?.map(({ tenantId }) => tenantId),
+    }
+  }
+}

@@ -1,0 +1,141 @@
+import { Pod } from '../../kube/kinds.ts'
+import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
+import { isRolledOut, isWorkload, podCounts, WORKLOAD_KINDS, type Workload } from '../../kube/workloads.ts'
+import type { StatedCondition } from '../../runtime/api/conditions.ts'
+import { isObserved, type Resource } from '../../runtime/api/kind.ts'
+import { OWNER_UID_LABEL } from '../../runtime/children/marks.ts'
+import { type Controller, cached, type Outcome, type ReadContext, type StatedStatus } from '../../runtime/controller.ts'
+import { podVerdict, stuckReason } from '../../runtime/health.ts'
+import { readyCondition, WARNING_CONDITION } from '../../runtime/status.ts'
+import { grafanaAccess } from '../grafana/api/access.ts'
+import { Grafana } from '../grafana/api/grafana.ts'
+import { type PartStatus, STACK_LABEL, type TelemetryStack } from './api.ts'
+import type { Assembly } from './assembly.ts'
+import type { Part } from './part.ts'
+
+type Verdict = Pick<PartStatus, 'state' | 'message'>
+
+const READY: Verdict = { state: 'Ready' }
+
+const labelled = (key: string) => ({ matchExpressions: [{ key, operator: 'Exists' as const }] })
+
+/** The workloads are in the watches that their own controllers have. */
+export const STATUS_READS = [
+  ...WORKLOAD_KINDS.map((kind) => cached(kind, labelled(OWNER_UID_LABEL))),
+  cached(Pod, labelled(STACK_LABEL)),
+]
+
+/** @param assembly undefined while an override is refused, when the addresses stay as they were */
+export async function stackStatus(
+  stack: TelemetryStack,
+  assembly: Assembly | undefined,
+  outcome: Outcome,
+  context: ReadContext,
+): Promise<StatedStatus<TelemetryStack>> {
+  if (!assembly) return { otlp: stack.status?.otlp, grafana: stack.status?.grafana }
+  const liveOf = ({ kind, object }: Part): Resource | undefined =>
+    outcome.children.find((child): child is Resource => isKind(kind, child) && describe(child) === describe(object))
+  // A kind that the cluster lacks is left out with a warning.
+  const expected = assembly.parts.filter((part) => part.field !== 'dapr' || liveOf(part))
+  const parts = await Promise.all(
+    expected.map(async (part): Promise<PartStatus> => {
+      const live = liveOf(part)
+      const verdict = await verdictOn(live, assembly.controllerOf(part.kind), context)
+      return { kind: part.kind.kind, name: part.object.metadata.name, ...verdict, warnings: warningsOf(live) }
+    }),
+  )
+  const grafana = outcome.children.find((child) => isKind(Grafana, child))
+  const addresses = outcome.error
+    ? { otlp: stack.status?.otlp, grafana: stack.status?.grafana }
+    : {
+        otlp: assembly.otlp,
+        grafana: grafana && { url: urlOf(grafana), adminSecret: grafanaAccess(grafana).adminSecret },
+      }
+  return {
+    ...addresses,
+    parts,
+    readyParts: `${parts.filter(({ state }) => state === 'Ready').length}/${parts.length}`,
+    conditions: [outcome.error ? readyCondition(outcome) : rolledUp(parts)],
+  }
+}
+
+function urlOf({ spec, status }: Grafana): string | undefined {
+  const root = spec.config?.server?.root_url?.trim()
+  // Grafana fills in the likes of %(domain)s and $HOST, which we cannot.
+  return root && !/[%$]/.test(root) ? root : status?.adminUrl
+}
+
+/** What has failed is told alone, since the rest may only be waiting for it. */
+function rolledUp(parts: PartStatus[]): StatedCondition {
+  const [failed, waiting] = [
+    parts.filter(({ state }) => state === 'Failed'),
+    parts.filter(({ state }) => state === 'InProgress'),
+  ]
+  const told = failed.length > 0 ? failed : waiting
+  if (told.length === 0) return { type: 'Ready', status: 'True', reason: 'PartsReady', message: 'Every part is ready' }
+  return {
+    type: 'Ready',
+    status: 'False',
+    reason: failed.length > 0 ? 'PartFailed' : 'InProgress',
+    message: told.map(({ kind, name, message }) => `${kind} ${name}: ${message}`).join('; '),
+  }
+}
+
+function warningsOf(child: Resource | undefined): string[] | undefined {
+  const warnings = (child?.status?.conditions ?? [])
+    .filter(({ type, status }) => type === WARNING_CONDITION && status === 'True')
+    .flatMap(({ message }) => message.split('\n'))
+  return warnings.length > 0 ? warnings : undefined
+}
+
+async function verdictOn(
+  child: Resource | undefined,
+  controller: Controller | undefined,
+  context: ReadContext,
+): Promise<Verdict> {
+  if (!child) return { state: 'InProgress', message: 'does not exist yet' }
+  if (!controller) return READY
+  const own = controller.isUnmanaged?.(child) ? READY : ownVerdict(child)
+  if (own.state === 'Failed') return own
+  const selector = { matchLabels: { [OWNER_UID_LABEL]: child.metadata.uid ?? '' } }
+  const lists = await Promise.all(WORKLOAD_KINDS.map((kind) => context.list<KubeObject>(kind, { selector })))
+  const workloads = await Promise.all(
+    lists
+      .flat()
+      .filter(isWorkload)
+      .map((workload) => workloadVerdict(workload, context)),
+  )
+  return (
+    workloads.find(({ state }) => state === 'Failed') ??
+    [own, ...workloads].find(({ state }) => state !== 'Ready') ??
+    READY
+  )
+}
+
+function ownVerdict(child: Resource): Verdict {
+  const conditions = child.status?.conditions ?? []
+  const holds = (type: string): boolean => conditions.some((one) => one.type === type && one.status === 'True')
+  if (!isObserved(child)) {
+    const message = 'no operator has seen its latest spec. If this lasts, check that one is on for its kind and labels'
+    return { state: 'InProgress', message }
+  }
+  if (holds('Ready') || holds('Suspended')) return READY
+  const ready = conditions.find(({ type }) => type === 'Ready')
+  // Content finds no instance in the moment before its Grafana is made.
+  const mayPass = ready?.status === 'Unknown' || holds('Pending') || holds('NoMatchingInstance')
+  return { state: mayPass ? 'InProgress' : 'Failed', message: ready?.message }
+}
+
+async function workloadVerdict(workload: Workload, context: ReadContext): Promise<Verdict> {
+  if (isRolledOut(workload)) return READY
+  const pods = await context.list(Pod, { selector: workload.spec?.selector })
+  const unready = pods
+    .map((pod) => ({ name: pod.metadata.name, ...podVerdict(pod) }))
+    .filter(({ state }) => state !== 'ready')
+  const failed = unready.find(({ state }) => state === 'failed')
+  const pod = failed ?? unready[0]
+  const { desired, ready, updated } = podCounts(workload)
+  const cause = stuckReason(workload) ?? (pod && `pod ${pod.name}: ${pod.summary}`)
+  const counts = `${describe(workload)} has ${ready} of ${desired} pods ready and ${updated} up to date`
+  return { state: failed ? 'Failed' : 'InProgress', message: [counts, cause].filter(Boolean).join(': ') }
+}

@@ -1,0 +1,104 @@
+import { dig } from '../../kube/json.ts'
+import { isMark } from '../../runtime/children/marks.ts'
+import type { ValidationContext } from '../../runtime/controller.ts'
+import { type Findings, InvalidInput } from '../../runtime/problems.ts'
+import { validateResource } from '../../runtime/render.ts'
+import type { TelemetryStack } from './api.ts'
+import { Assembly, type Workshop } from './assembly.ts'
+import { blamingOverride, type Part } from './part.ts'
+import { protocolOf } from './parts/collector.ts'
+
+/** What leaves room for `-loki` in the name of a LokiStack. */
+const MAX_NAME_LENGTH = 33
+
+const SWITCHABLE = ['agent', 'grafana', 'datasource', 'folder', 'dashboard', 'instrumentation', 'dapr'] as const
+
+type Context = ValidationContext<TelemetryStack>
+
+export function validateStack(stack: TelemetryStack, workshop: Workshop, context: Context): void {
+  const { name } = stack.metadata
+  if (name.length > MAX_NAME_LENGTH || !/^[a-z][^.]*$/.test(name)) {
+    const rule = `must start with a letter, have no dot, and be at most ${MAX_NAME_LENGTH} characters`
+    context.reject(['metadata', 'name'], `${rule}, since Loki's Services and pods are named after it`)
+    return
+  }
+  checkForward(stack, context)
+  const assembly = new Assembly(stack, workshop)
+  const earlier = context.previous && assemblyIfValid(context.previous, workshop)
+  for (const part of assembly.parts) {
+    checkMetadata(stack, part, context)
+    checkChild(assembly, part, earlier, context)
+  }
+  checkCollectors(stack, context)
+  checkIdleParts(assembly, context)
+}
+
+export function assemblyIfValid(stack: TelemetryStack, workshop: Workshop): Assembly | undefined {
+  try {
+    return new Assembly(stack, workshop)
+  } catch (error) {
+    if (error instanceof InvalidInput) return undefined
+    throw error
+  }
+}
+
+function checkForward({ spec: { forward } }: TelemetryStack, { reject }: Findings): void {
+  if (!forward) return
+  const at = ['spec', 'forward', 'endpoint']
+  const { pathname } = new URL(forward.endpoint)
+  if (protocolOf(forward) === 'grpc' && pathname !== '/') reject(at, 'can have no path with the protocol grpc')
+  else if (/\/v1\/(traces|metrics)\/?$/.test(pathname))
+    reject(at, 'must end before /v1, since the collector adds /v1/traces and /v1/metrics')
+}
+
+function checkMetadata({ spec }: TelemetryStack, { field }: Part, { reject }: Findings): void {
+  for (const [group, entries] of Object.entries(spec[field]?.metadata ?? {})) {
+    for (const key of Object.keys(entries).filter(isMark))
+      reject(['spec', field, 'metadata', group, key], "is one of Keelson's own marks, and cannot be set")
+  }
+}
+
+/** The child's own checks, which would otherwise fail only once the stack is stored. Its warnings stay on the child. */
+function checkChild(assembly: Assembly, part: Part, earlier: Assembly | undefined, { now, reject }: Context): void {
+  const controller = assembly.controllerOf(part.kind)
+  if (!controller) return
+  const previous = earlier?.parts.find(({ field }) => field === part.field)?.resource
+  try {
+    blamingOverride(assembly.stack, part.field, part.object, () =>
+      validateResource(controller, part.resource, [], { now, previous }),
+    )
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error
+    for (const { path = [], message, reason } of error.problems) reject(path, message, reason)
+  }
+}
+
+function checkCollectors({ spec: { collector, agent } }: TelemetryStack, { reject }: Findings): void {
+  const at = ['spec', 'collector', 'spec']
+  if (collector?.spec?.mode === 'sidecar') reject([...at, 'mode'], 'cannot be sidecar, which has no Service')
+  if (collector?.spec?.replicas && dig(collector.spec, 'autoscaler', 'maxReplicas'))
+    reject([...at, 'replicas'], 'would undo what the autoscaler does: use autoscaler.minReplicas')
+  if (agent?.enabled && agent.spec?.mode !== undefined && agent.spec.mode !== 'daemonset')
+    reject(['spec', 'agent', 'spec', 'mode'], "must be daemonset, since the agent reads each node's files")
+}
+
+function checkIdleParts(assembly: Assembly, { reject, warn }: Findings): void {
+  const { stack, tenant, loki, signals, sdkSignals } = assembly
+  const { spec } = stack
+  if (spec.dashboard?.enabled && !assembly.has('datasource'))
+    reject(['spec', 'dashboard', 'enabled'], 'needs the datasource, which is switched off')
+  for (const field of SWITCHABLE) {
+    const { enabled, ...overrides } = spec[field] ?? {}
+    if (enabled === undefined && !assembly.has(field) && Object.keys(overrides).length > 0)
+      warn(['spec', field], 'has no effect without enabled: true')
+  }
+  if (assembly.has('dapr') && !signals.includes('traces'))
+    warn(['spec', 'dapr'], 'sends traces that the collector refuses. Name an endpoint for them in spec.forward')
+  if (assembly.has('instrumentation') && sdkSignals.length === 0)
+    warn(['spec', 'instrumentation'], 'sends nothing, since the agent ships the logs and spec.forward is not set')
+  if (loki.gatewayTenants && !loki.gatewayTenants.includes(tenant))
+    warn(
+      ['spec', 'tenant'],
+      `is ${tenant}, whose logs nobody can read through Loki's gateway. That serves ${loki.gatewayTenants.join(', ')}`,
+    )
+}

@@ -1,0 +1,41 @@
+import { OPERATORS } from '../../src/operators/index.ts'
+import { TelemetryStack } from '../../src/operators/stack/api.ts'
+import { renderOffline } from '../../src/runtime/offline.ts'
+import { formatProblem } from '../../src/runtime/problems.ts'
+
+export const BUCKET = {
+  metadata: { name: 'bucket' },
+  stringData: { endpoint: 'http://127.0.0.1:9', bucketnames: 'logs', access_key_id: 'id', access_key_secret: 'key' },
+}
+
+export function telemetryStack(spec = {}, metadata = {}) {
+  return {
+    apiVersion: TelemetryStack.apiVersion,
+    kind: TelemetryStack.kind,
+    metadata: { name: 'shop', ...metadata },
+    spec: {
+      size: '1x.demo',
+      storageClassName: 'standard',
+      storage: { secret: { name: 'bucket', type: 's3' } },
+      ...spec,
+    },
+  }
+}
+
+export function telemetryController(flags = {}) {
+  const operator = OPERATORS.find(({ name }) => name === 'stack')
+  return operator.controllers(operator.settings.parse(flags))[0]
+}
+
+/** Renders a stack named `shop` in the namespace `obs`, with no cluster. */
+export async function renderTelemetry(spec = {}, { metadata, flags, others, now } = {}) {
+  const stack = telemetryStack(spec, { namespace: 'obs', ...metadata })
+  const { children, warnings, mistakes } = await renderOffline(telemetryController(flags), stack, others, now)
+  return {
+    children,
+    names: children.map(({ kind, metadata }) => `${kind} ${metadata.name}`),
+    child: (kind, name) => children.find((one) => one.kind === kind && (!name || one.metadata.name === name)),
+    warnings: warnings.map(formatProblem),
+    mistakes: mistakes.map(formatProblem),
+  }
+}
