@@ -1,8 +1,10 @@
 import { mkdirSync, truncateSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import fc from 'fast-check'
 import { afterAll, expect, it } from 'vitest'
 import { temporaryDir } from '../../test/support/process.ts'
 import { ManifestError, parseManifests, readManifests } from './manifests.ts'
+import { toYaml } from './yaml.ts'
 
 const dir = temporaryDir()
 afterAll(dir.remove)
@@ -65,4 +67,26 @@ it('tells a missing file from a wrong one', async () => {
   const error = await readManifests([join(dir.path, 'absent.yaml')]).catch((thrown) => thrown)
   expect(error.message).toContain('absent.yaml: no such file')
   expect(error).not.toBeInstanceOf(ManifestError)
+})
+
+it('finds the same objects, each at its own line, as YAML documents, as a List and as a stream of JSON', () => {
+  const data = fc.dictionary(fc.string(), fc.oneof(fc.string(), fc.constantFrom('\n---\n', '}\n{', '...')))
+  const objectsOf = (all) =>
+    all.map((data, n) => ({ apiVersion: 'v1', kind: 'Other', metadata: { name: `name-${n}` }, data }))
+  fc.assert(
+    fc.property(fc.array(data, { minLength: 1, maxLength: 4 }).map(objectsOf), (items) => {
+      const texts = [
+        items.map(toYaml).join('---\n'),
+        toYaml({ apiVersion: 'v1', kind: 'List', items }),
+        items.map((item) => JSON.stringify(item, null, 2)).join('\n'),
+      ]
+      for (const text of texts) {
+        const manifests = parseManifests(text, 'f')
+        expect(JSON.stringify(manifests.map(({ object }) => object))).toBe(JSON.stringify(items))
+        for (const { object, locate } of manifests)
+          expect(text.split('\n')[locate(['metadata', 'name']).slice(2) - 1]).toContain(object.metadata.name)
+      }
+    }),
+    { numRuns: 50 },
+  )
 })

@@ -26,3 +26,34 @@ it('gives equal values for equal amounts', () => {
     }),
   )
 })
+
+it('reads a sign and a fraction before any suffix, and nothing with a character more', () => {
+  const factors = {
+    '': 1,
+    n: 1e-9,
+    u: 1e-6,
+    m: 1e-3,
+    k: 1e3,
+    M: 1e6,
+    E: 1e18,
+    Ki: 2 ** 10,
+    Ei: 2 ** 60,
+    e3: 1e3,
+    'E-2': 0.01,
+  }
+  const digits = fc.stringMatching(/^[+-]?(\d{0,3}[1-9](\.\d{0,3})?|\.\d{0,2}[1-9])$/)
+  fc.assert(
+    fc.property(
+      digits,
+      fc.constantFrom(...Object.keys(factors)),
+      fc.constantFrom(...' Bb\n'),
+      (amount, suffix, more) => {
+        expect(parseQuantity(amount + suffix) / (Number(amount) * factors[suffix])).toBeCloseTo(1, 10)
+        expect([parseQuantity(amount + suffix + more), parseQuantity(more + amount + suffix)]).toEqual([
+          undefined,
+          undefined,
+        ])
+      },
+    ),
+  )
+})

@@ -133,3 +133,27 @@ describe('writing', () => {
     expect(toYaml({ operator: '=' })).toBe('operator: "="\n')
   })
 })
+
+it('reads any jumble of its own syntax, or names a line that exists', () => {
+  const unit = fc.constantFrom(
+    ...'[]{}:,-?|>"\'#%\t\n\r a1',
+    ': ',
+    '- ',
+    '\n  ',
+    '---\n',
+    '&a ',
+    '*a',
+    '<<: ',
+    '!!int ',
+  )
+  fc.assert(
+    fc.property(fc.string({ unit, maxLength: 30, size: 'max' }), (text) => {
+      try {
+        parseYamlDocuments(text)
+      } catch (error) {
+        expect(error.name).toBe('YamlError')
+        expect(text.split(/\r\n?|\n/)[error.line - 1]).toBeDefined()
+      }
+    }),
+  )
+})

@@ -157,3 +157,27 @@ it('loses no add, never runs a key beside itself and never exceeds its workers',
     ),
   )
 })
+
+it('starts a change at once, however long the backlog, unless other changes have the workers', async () => {
+  const step = fc.tuple(
+    fc.constantFrom('backlog', 'backlog', 'resolve', 'reject', 'change'),
+    fc.constantFrom(...'abcdef'),
+  )
+  await fc.assert(
+    fc.asyncProperty(fc.integer({ min: 2, max: 4 }), fc.array(step, { size: 'medium' }), async (workers, steps) => {
+      const { queue, running, finish } = manualQueue(workers)
+      queue.start()
+      for (const [action, key] of steps) {
+        if (action === 'backlog') queue.add(key, action)
+        else if (action !== 'change' && running.has(key)) await finish(key, action)
+        await advance(30)
+        if (action !== 'change') continue
+        queue.add('edit')
+        await advance(1)
+        expect([...running.keys()]).toContain('edit')
+        await finish('edit')
+      }
+      vi.clearAllTimers()
+    }),
+  )
+})

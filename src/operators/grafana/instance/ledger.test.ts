@@ -1,5 +1,6 @@
+import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { Ledger } from './ledger.ts'
+import { formatEntry, Ledger, parseEntry } from './ledger.ts'
 import { GRAFANA_LEDGER } from './status.ts'
 
 function ledgerOf(status) {
@@ -36,4 +37,13 @@ it('refuses the later of two changes that exclude each other, and stores the res
   const results = await Promise.allSettled(edits.map((edit) => ledger.change('folders', edit)))
   expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'fulfilled', 'rejected', 'fulfilled'])
   expect(stored.status.folders).toEqual(['ns/a/folder/a', 'ns/b/prize', 'ns/d/folder/d'])
+})
+
+it('reads back an entry, whatever its identity holds', () => {
+  const name = fc.stringMatching(/^[a-z\d.-]+$/)
+  fc.assert(
+    fc.property(name, name, fc.string({ unit: fc.constantFrom(...'a/ .') }), (namespace, name, identity) => {
+      expect(parseEntry(formatEntry({ namespace, name, identity }))).toEqual({ namespace, name, identity })
+    }),
+  )
 })

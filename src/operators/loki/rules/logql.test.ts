@@ -128,6 +128,32 @@ test('no text makes it throw', () => {
       const { problem, selectors } = analyzeQuery(text, kind)
       expect(problem ? selectors : selectors.filter((matchers) => matchers.length === 0)).toEqual([])
     }),
-    { seed: 1, numRuns: 300 },
+    { numRuns: 300 },
+  )
+})
+
+test('any metric query that the grammar builds is accepted, with each of its selectors found', () => {
+  const one = (...choices) => fc.constantFrom(...choices)
+  const joined = (...parts) => fc.tuple(...parts).map((texts) => texts.join(''))
+  const text = fc.string().map((value) => JSON.stringify(`text ${value.replaceAll('shop', '')}`))
+  const stage = fc.oneof(
+    joined(one(' |= ', ' != ', ' | till = '), text),
+    one(' | json', ' | logfmt --strict', ' | took > 1.5s', ' | size <= 20KB or n == 3', ' | drop till', ' # note\n'),
+  )
+  const stages = fc.array(stage, { maxLength: 3 }).map((all) => all.join(''))
+  const range = joined(one('rate(', 'bytes_over_time('), one(CART), stages, one(' [2m])', '[1h30m] offset 5m)'))
+  const { metric } = fc.letrec((tie) => ({
+    metric: fc.oneof(
+      { maxDepth: 3 },
+      range,
+      joined(one('(', 'sum(', 'max by (till) (', 'topk(3, '), tie('metric'), one(')')),
+      joined(tie('metric'), one(' + ', ' / on (till) ', ' > bool ', ' unless ', ' ^ '), tie('metric')),
+    ),
+  }))
+  fc.assert(
+    fc.property(metric, (query) => {
+      const { problem, selectors } = analyzeQuery(query, 'MetricExpr')
+      expect([problem, selectors.length]).toEqual([undefined, query.split(CART).length - 1])
+    }),
   )
 })

@@ -30,3 +30,25 @@ it.each([
 it('accepts any text inside a quoted string', () => {
   fc.assert(fc.property(fc.string(), (text) => templateProblem(`{{ ${JSON.stringify(text)} }}`) === undefined))
 })
+
+it('accepts any nesting of blocks, and misses no end that is lacking or too many', () => {
+  const { template } = fc.letrec((tie) => ({
+    template: fc.array(tie('part'), { maxLength: 3 }).map((parts) => parts.join('')),
+    part: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom('end ', '}} ', '{{ $value | humanize }}', '{{/* if }} */}}', '{{ "{{ end }}" }}', '{{ .end }}'),
+      fc
+        .tuple(fc.constantFrom('if $value', 'range $k, $v := $labels', 'with $labels.end'), tie('template'))
+        .map(([head, body]) => `{{- ${head} }}${body}{{ end -}}`),
+    ),
+  }))
+  fc.assert(
+    fc.property(template, (text) => {
+      expect([text, `{{ if true }}${text}`, `${text}{{ end }}`].map(templateProblem)).toEqual([
+        undefined,
+        'lacks an {{ end }}',
+        'has an {{ end }} too many',
+      ])
+    }),
+  )
+})
