@@ -56,8 +56,16 @@ export function digestOf(value: unknown): string {
   return sha256(canonicalJson(value))
 }
 
+/** For plain data. The order of keys does not count, and nor does a field that is undefined. */
 export function sameJson(a: unknown, b: unknown): boolean {
-  return canonicalJson(a) === canonicalJson(b)
+  if (a === b) return true
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => sameJson(item ?? null, b[index] ?? null))
+  if (!isRecord(a) || !isRecord(b)) return false
+  return (
+    Object.keys(a).every((key) => sameJson(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) &&
+    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
+  )
 }
 
 export function formatPath(path: Path): string {

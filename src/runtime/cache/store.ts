@@ -1,4 +1,4 @@
-import { compareVersions, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { compareVersions, type FieldSet, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { WatchEvent } from '../../kube/watch.ts'
 
 export interface Change<T> {
@@ -27,7 +27,20 @@ export function trim<T extends KubeObject>(object: T): T {
     annotations: annotations && kept,
     managedFields: managedFields?.filter(({ subresource }) => subresource !== 'status'),
   }
+  for (const { fieldsV1 } of metadata.managedFields ?? []) if (fieldsV1) shareLeaves(fieldsV1)
   return { ...object, metadata }
+}
+
+const LEAF: FieldSet = Object.freeze({})
+
+/** A field set is mostly empty maps, and with one of its own for each they would be a third of a cache. */
+function shareLeaves(fields: FieldSet): FieldSet {
+  let shared = LEAF
+  for (const step in fields) {
+    fields[step] = shareLeaves(fields[step] ?? LEAF)
+    shared = fields
+  }
+  return shared
 }
 
 /**

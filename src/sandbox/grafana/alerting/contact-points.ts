@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { dig, isRecord } from '../../../kube/json.ts'
 import { anyObject, flag, type Provenance, Reply, type Routes, refuse, text, withoutEmpty } from '../api/call.ts'
 import { sortedBy, uidOrNew } from '../api/identity.ts'

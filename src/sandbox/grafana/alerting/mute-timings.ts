@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { type Call, orZero, type Provenance, Reply, type Routes, refuse, text, withoutEmpty } from '../api/call.ts'
 import { fingerprint, sortedBy } from '../api/identity.ts'
 import type { Database } from '../database.ts'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { anyObject, type Call, integer, orZero, Reply, type Routes, refuse } from '../api/call.ts'
 import type { Database } from '../database.ts'
 import { checkProvenance } from './guards.ts'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { anyObject, flag, integer, orZero, type Provenance, refuse, text, textMap, withoutEmpty } from '../api/call.ts'
 import { now, ORG_ID, uidOrNew } from '../api/identity.ts'
 import type { Database } from '../database.ts'

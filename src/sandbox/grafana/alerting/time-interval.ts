@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { orZero, text, withoutEmpty } from '../api/call.ts'
 
 const WEEKDAYS = 'sunday monday tuesday wednesday thursday friday saturday'.split(' ')

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Database, User } from '../database.ts'
 
 /** One authenticated request. */

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { parseDuration } from '../../../kube/duration.ts'
 import type { Database, Stamp } from '../database.ts'
 import { anyObject, flag, type Routes, refuse, text } from './call.ts'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Database } from '../database.ts'
 import { anyObject, flag, integer, orZero, type Routes, refuse, text, textMap, withoutEmpty } from './call.ts'
 import { ORG_ID, sortedBy, uidOrNew } from './identity.ts'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Database, Stamp, User } from '../database.ts'
 import { flag, integer, pageOf, type Routes, refuse, text, withoutEmpty } from './call.ts'
 import { ORG_ID, slugOf, sortedBy, uidOrNew } from './identity.ts'

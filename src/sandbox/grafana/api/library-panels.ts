@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { dig, isRecord } from '../../../kube/json.ts'
 import type { Database, Stamp } from '../database.ts'
 import { anyObject, pageOf, type Routes, refuse, text } from './call.ts'

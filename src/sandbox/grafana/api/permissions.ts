@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { integer, orZero, type Routes, refuse, text, withoutEmpty } from './call.ts'
 import { type Folder, findFolder, folderUrl, lineage } from './folders.ts'
 import { sortedBy } from './identity.ts'

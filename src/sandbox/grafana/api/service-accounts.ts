@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { z } from 'zod'
+import * as z from 'zod'
 import { type Database, ROLES, type User } from '../database.ts'
 import { type Call, flag, integer, orZero, pageOf, Reply, type Routes, refuse } from './call.ts'
 import { now, ORG_ID, sortedBy, timeAt } from './identity.ts'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Database } from '../database.ts'
 import { type Call, type Routes, withoutEmpty } from './call.ts'
 import { findDashboard, MIN_REFRESH_SECONDS } from './dashboards.ts'

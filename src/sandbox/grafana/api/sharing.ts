@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Database } from '../database.ts'
 import { type Call, flag, orZero, type Routes, refuse, text } from './call.ts'
 import { findDashboard } from './dashboards.ts'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { anyObject, type Call, orZero, Reply, type Routes, refuse, text, textMap, withoutEmpty } from '../api/call.ts'
 import { fingerprint } from '../api/identity.ts'
 import type { Database, Stamp } from '../database.ts'
