@@ -16,7 +16,7 @@ if (!existsSync(INSTALLED) || readFileSync(INSTALLED, 'utf8') !== lockHash) {
 const { build } = await import('esbuild')
 // Files of an earlier build stay, since a sandbox that is still running may yet load them.
 await build({
-  entryPoints: { keelson: 'src/cli/main.ts', 'jq-worker': 'src/operators/grafana/jq/jq-worker.js' },
+  entryPoints: { keelson: 'src/cli/bin.ts', 'jq-worker': 'src/operators/grafana/jq/jq-worker.js' },
   outdir: 'dist',
   bundle: true,
   // What is imported on demand, such as the certificate issuer, then costs no memory until it is needed.

@@ -56,10 +56,20 @@ it('keeps a worker free of backlog, so that a change starts at once', async () =
   const { queue, started } = manualQueue(3)
   queue.start()
   for (const key of 'abcde') queue.add(key, 'backlog')
-  await advance()
+  await advance(10)
   queue.add('urgent')
   await advance()
   expect(started).toEqual(['a', 'b', 'urgent'])
+})
+
+it('starts the backlog one key a turn, so that a change need not wait for all of them', async () => {
+  const { queue, started } = manualQueue(8)
+  queue.start()
+  for (const key of 'abc') queue.add(key, 'backlog')
+  queue.add('urgent')
+  await advance(10)
+  expect(started.indexOf('urgent')).toBeLessThan(2)
+  expect(started).toHaveLength(4)
 })
 
 function failingQueue() {

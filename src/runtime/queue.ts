@@ -34,6 +34,7 @@ export class WorkQueue {
   readonly #since = { waiting: new Map<string, number>(), running: new Map<string, number>() }
   readonly #delayed = new Map<string, { at: number; timer: NodeJS.Timeout }>()
   readonly #failing = new Map<string, { count: number; retry?: NodeJS.Timeout }>()
+  #backlogTurn = Promise.resolve()
   #state: 'new' | 'started' | 'stopped' = 'new'
 
   constructor(options: QueueOptions) {
@@ -108,12 +109,13 @@ export class WorkQueue {
     const { workers } = this.#options
     while (this.#state === 'started' && this.#running.size < workers) {
       const backlogMayRun = this.#running.size < Math.max(1, workers - 1)
-      const key = this.#take('change') ?? (backlogMayRun ? this.#take('backlog') : undefined)
+      const change = this.#take('change')
+      const key = change ?? (backlogMayRun ? this.#take('backlog') : undefined)
       if (key === undefined) return
       this.#options.meter?.waited(secondsSince(this.#since.waiting.get(key) ?? 0))
       this.#since.waiting.delete(key)
       this.#since.running.set(key, performance.now())
-      this.#running.set(key, this.#run(key))
+      this.#running.set(key, this.#run(key, change === undefined ? this.#nextBacklogTurn() : nextTurn()))
     }
   }
 
@@ -126,12 +128,17 @@ export class WorkQueue {
     return undefined
   }
 
-  async #run(key: string): Promise<void> {
+  /** Passes that need no request never wait for I/O. One a turn lets watches, probes and changes in between them. */
+  #nextBacklogTurn(): Promise<void> {
+    this.#backlogTurn = this.#backlogTurn.then(nextTurn)
+    return this.#backlogTurn
+  }
+
+  async #run(key: string, turn: Promise<void>): Promise<void> {
     clearTimeout(this.#delayed.get(key)?.timer)
     this.#delayed.delete(key)
     try {
-      // Passes that need no request never wait for I/O, so a long backlog of them would keep out watches and probes.
-      await new Promise((resolve) => setImmediate(resolve))
+      await turn
       await this.#options.process(key)
       this.resetBackoff(key)
     } catch {
@@ -157,6 +164,10 @@ export class WorkQueue {
       backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS),
     )
   }
+}
+
+function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve))
 }
 
 export function secondsSince(start: number): number {

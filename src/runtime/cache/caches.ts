@@ -49,6 +49,8 @@ export class Caches {
   readonly #log: Logger
   readonly #stop = new AbortController()
   readonly #shared = new Map<string, unknown>()
+  /** A short cut into `#shared`, since a pass asks for each of its kinds many times. */
+  readonly #children = new WeakMap<Kind, unknown>()
   readonly #watchers: Pick<Watcher<KubeObject>, 'kind' | 'obstacle' | 'recheck'>[] = []
   readonly #views: ReadKind['view'][] = []
   readonly #running: Promise<void>[] = []
@@ -81,6 +83,12 @@ export class Caches {
 
   /** Only the objects that bear our mark, indexed by owner. */
   children<T extends KubeObject>(kind: Kind<T>): Cache<T> {
+    const cache = (this.#children.get(kind) as Cache<T> | undefined) ?? this.#watchChildren(kind)
+    this.#children.set(kind, cache)
+    return cache
+  }
+
+  #watchChildren<T extends KubeObject>(kind: Kind<T>): Cache<T> {
     if (kind.namespaced || !this.scope.namespacedChildren) return this.objects(kind, { labelSelector: OWNER_UID_LABEL })
     const message = `this installation of Keelson is limited to namespaces, and so makes no ${kind.kind}`
     return this.#once(kind, 'withheld', () => ({

@@ -1,5 +1,4 @@
-import { createHash } from 'node:crypto'
-import { isRecord, unicodeEscape } from '../../../kube/json.ts'
+import { isRecord, sha256, unicodeEscape } from '../../../kube/json.ts'
 import { toYaml } from '../../../kube/yaml.ts'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 
@@ -15,14 +14,17 @@ export function configFile(config: CollectorConfig): string {
   return toYaml(effective(config))
 }
 
+/** One render asks four times. */
+const hashes = new WeakMap<CollectorConfig, string>()
+
 /**
  * Names the config's ConfigMap. It equals the Go operator's hash byte for byte, since any other would rename every
  * ConfigMap and restart every collector on takeover. So it is the SHA-256 of the config as Go's JSON encoder writes it.
  */
 export function configHash(config: CollectorConfig): string {
-  return createHash('sha256')
-    .update(goJson(effective(config)))
-    .digest('hex')
+  const hash = hashes.get(config) ?? sha256(goJson(effective(config)))
+  hashes.set(config, hash)
+  return hash
 }
 
 /** The known sections in their fixed order, without the empty lists that mean nothing. Pipeline fields happen to sort. */
