@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest'
 import { parseManifests } from '../src/kube/manifests.ts'
 import { toYaml } from '../src/kube/yaml.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
-import { connectCluster, eventually } from './support/cluster.ts'
+import { connectCluster } from './support/cluster.ts'
 import { collector, config } from './support/collectors.ts'
 import { keelson } from './support/process.ts'
 import { bucket, stack } from './support/stacks.ts'
@@ -99,42 +99,6 @@ describe('crds', () => {
     expect((await ns.get({ ...Collector, apiVersion: 'opentelemetry.io/v1alpha1' }, 'edge')).spec.config).toContain(
       'receivers:',
     )
-  })
-})
-
-describe('status', () => {
-  let ns
-  const status = (...args) => keelson(['status', '--kubeconfig', cluster.kubeconfig, '-n', ns.name, ...args])
-
-  beforeAll(async () => {
-    ns = await cluster.namespace()
-    await ns.create(Collector, collector({}, { name: 'fine' }))
-    await ns.create(Collector, collector({ nodeSelector: { disk: 'none' }, args: { config: 'x' } }, { name: 'stuck' }))
-  })
-
-  it('exits with 0 for what is ready', async () => {
-    const stdout = `✓ OpenTelemetryCollector ${ns.name}/fine: ready\n└─ ✓ Deployment fine-collector: 1/1 pods ready\n`
-    await eventually(async () => expect(await status('otelcol/fine')).toEqual({ code: 0, stdout, stderr: '' }))
-  })
-
-  it('exits with 1, and follows a resource down to the cause', async () => {
-    await eventually(async () => {
-      const { code, stdout } = await status()
-      expect([code, stdout]).toEqual([
-        1,
-        expect.stringMatching(
-          /stuck: its pods are not ready\n├─ ! spec.args.config.*\n└─ … Deployment.*\n {3}└─ … Pod stuck-.*cannot be scheduled: .*selector/,
-        ),
-      ])
-    })
-    expect(JSON.parse((await status('-o', 'json')).stdout)).toMatchObject({
-      ready: false,
-      resources: [{ name: 'fine' }, { name: 'stuck', state: 'waiting' }],
-    })
-  })
-
-  it('tells a missing resource from an unknown kind', async () => {
-    expect([(await status('otelcol/absent')).code, (await status('pods')).code]).toEqual([1, 2])
   })
 })
 

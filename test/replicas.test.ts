@@ -24,7 +24,7 @@ import { openTelemetry } from '../src/operators/opentelemetry/operator.ts'
 import { issueCertificate } from '../src/runtime/pki.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
 import { collector } from './support/collectors.ts'
-import { ROOT } from './support/process.ts'
+import { keelson, ROOT } from './support/process.ts'
 import { startReplica } from './support/replicas.ts'
 import { startSandbox } from './support/sandbox.ts'
 
@@ -94,6 +94,23 @@ beforeEach(async () => {
   ns = await cluster.namespace()
 })
 afterAll(() => sandbox?.stop())
+
+it('has status say that the operator is not running, and what has not been seen since', async () => {
+  const status = () => keelson(['status', '--kubeconfig', cluster.kubeconfig, '-n', ns.name])
+  const leader = await replica(...QUICK)
+  await edge('early')
+  await eventually(async () => expect((await status()).code).toBe(0))
+
+  leader.running.child.kill('SIGKILL')
+  const stopped = new RegExp(
+    `^✗ Operator ${ns.name}/keelson-\\w+: not running since .*\\n└─ → Start it again\\n✓ .*/early`,
+  )
+  await eventually(async () =>
+    expect(await status()).toMatchObject({ code: 1, stdout: expect.stringMatching(stopped) }),
+  )
+  await edge('late')
+  expect((await status()).stdout).toMatch(/late: .* the operator is not running\n└─ → Start the operator/)
+})
 
 describe('a failover under load', () => {
   it.each([

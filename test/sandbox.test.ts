@@ -96,7 +96,7 @@ describe('keelson sandbox', () => {
   it('exits with 1, and names the cause, when a resource does not turn ready', async () => {
     const input = JSON.stringify(collector({ podAnnotations: { 'sandbox.keelson.dev/state': 'CrashLoopBackOff' } }))
     const { code, stdout } = await keelson(['sandbox', '-f', '-', '--exit-when-ready'], { input })
-    expect([code, stdout]).toEqual([1, expect.stringContaining('container otc-container: CrashLoopBackOff')])
+    expect([code, stdout]).toEqual([1, expect.stringContaining('container otc-container is in a crash loop')])
   })
 
   it.each(['SIGINT', 'SIGKILL'])('leaves no process behind after %s', async (signal) => {

@@ -1,19 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import * as z from 'zod'
 import type { Controller } from '../runtime/controller.ts'
-import type { Operator, WatchSettings } from '../runtime/operator.ts'
+import { flagOf, type Operator, type WatchSettings } from '../runtime/operator.ts'
 
 export interface OperatorFlags extends WatchSettings, Record<string, unknown> {
   operators?: string[]
   takeover?: boolean
   /** Each as OPERATOR=NAME. */
   oldLease?: string[]
-}
-
-export function addConnectionFlags(command: Command): void {
-  command
-    .option('--kubeconfig <file>', "default: KUBECONFIG, the pod's account, ~/.kube/config")
-    .option('--context <name>', 'default: the current context')
 }
 
 export function addOperatorChoice(command: Command, operators: Operator[]): void {
@@ -50,10 +44,6 @@ export function addSettingFlags(
 /** A flag can be repeated and a variable cannot, so there commas separate the values. */
 function splitIfFromVariable(value: string, variable: unknown): string[] {
   return typeof variable === 'string' && process.env[variable] === value ? value.split(',').filter(Boolean) : [value]
-}
-
-function flagOf(setting: string): string {
-  return `--${setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
 }
 
 export function controllersFor(operators: Operator[], flags: OperatorFlags = {}): Controller[] {

@@ -1,21 +1,49 @@
 import { keyOf } from '../kube/objects.ts'
-import type { Health } from '../runtime/health.ts'
+import { WORKLOAD_KINDS } from '../kube/workloads.ts'
+import type { Health } from '../runtime/health/health.ts'
+import { counted, styled } from './terminal.ts'
 
-const MARKS = { ready: '✓', waiting: '…', failed: '✗' }
+const MARKS = { ready: ['✓', 'green'], waiting: ['…', 'yellow'], failed: ['✗', 'red'] } as const
 
-export function formatHealth(resource: Health): string {
-  return lines(resource, keyOf(resource)).join('\n')
+/** @param expand draws healthy workloads and pods one by one too */
+export function formatHealth(tree: Health, { expand = false } = {}): string {
+  return lines({ ...(expand ? tree : folded(tree)), name: keyOf(tree) }).join('\n')
 }
 
-function lines({ kind, state, summary, warnings, children }: Health, name: string): string[] {
+/** Healthy workloads become a count, and pods with the same trouble one line. */
+function folded(node: Health): Health {
+  const healthy = node.children.filter(
+    ({ kind, state }) => state === 'ready' && WORKLOAD_KINDS.some((workload) => workload.kind === kind),
+  )
+  const children = withoutRepeats(node.children.filter((child) => !healthy.includes(child))).map(folded)
+  const [first] = healthy
+  if (!first) return { ...node, children }
+  const count = counted(healthy.length, node.state === 'ready' ? 'workload' : 'other workload')
+  if (node.state === 'ready') return { ...node, summary: `${node.summary} (${count})`, children }
+  const rest = { ...first, kind: '', name: children.length > 0 ? count : count.replace('other ', ''), summary: 'ready' }
+  return { ...node, children: [...children, { ...rest, children: [] }] }
+}
+
+function withoutRepeats(nodes: Health[]): Health[] {
+  const alike = (node: Health): Health[] =>
+    node.kind === 'Pod' ? nodes.filter(({ kind, summary }) => kind === 'Pod' && summary === node.summary) : [node]
+  return nodes.flatMap((node) => {
+    const [first, ...others] = alike(node)
+    if (first !== node) return []
+    return others.length > 0 ? { ...node, name: `${node.name} and ${others.length} more` } : node
+  })
+}
+
+function lines({ kind, name, state, summary, next, warnings, children }: Health): string[] {
   const branches = [
-    ...warnings.map((warning) => [`! ${warning}`]),
-    ...children.map((child) => lines(child, child.name)),
+    ...(next ? [[styled(`→ ${next}`, 'cyan')]] : []),
+    ...warnings.map((warning) => [styled(`! ${warning}`, 'yellow')]),
+    ...children.map(lines),
   ]
   const below = branches.flatMap((branch, index) => {
     const [first, rest] = index === branches.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  ']
     return branch.map((line, row) => (row === 0 ? first : rest) + line)
   })
-  // Messages quote users' text, which must not reach the terminal as control codes.
-  return [`${MARKS[state]} ${kind} ${name}: ${summary}`, ...below].map((line) => line.replace(/\p{Cc}+/gu, ' '))
+  const [mark, colour] = MARKS[state]
+  return [`${styled(mark, colour)} ${styled(`${kind} ${name}: ${summary}`.trim())}`, ...below]
 }

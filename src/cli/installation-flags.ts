@@ -9,8 +9,9 @@ import { digestOf } from '../kube/json.ts'
 import { Namespace } from '../kube/kinds.ts'
 import type { ElectionOptions } from '../runtime/election/election.ts'
 import { DEFAULT_TIMING } from '../runtime/election/lease.ts'
-import type { Operator, WatchSettings } from '../runtime/operator.ts'
-import { DEFAULT_INSTALLATION, type Installation } from '../runtime/scope.ts'
+import type { WatchSettings } from '../runtime/operator.ts'
+import type { Installation } from '../runtime/scope.ts'
+import type { Program } from './program.ts'
 
 export interface InstallationFlags extends WatchSettings {
   installation?: string
@@ -27,7 +28,7 @@ export interface InstallationFlags extends WatchSettings {
 
 const NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/
 
-export function addInstallationFlags(command: Command, operators: Operator[]): void {
+export function addInstallationFlags(command: Command, { name: defaultName, operators }: Program): void {
   const oldLease = (given: string, earlier: string[] = []): string[] => {
     if (operators.some(({ name }) => given.startsWith(`${name}=`) && given !== `${name}=`)) return [...earlier, given]
     throw new InvalidArgumentError(
@@ -38,7 +39,7 @@ export function addInstallationFlags(command: Command, operators: Operator[]): v
     'Scope:': [
       new Option(
         '--installation <name>',
-        `names the Lease and the webhook configurations (default: ${DEFAULT_INSTALLATION})`,
+        `names the Lease and the webhook configurations (default: ${defaultName})`,
       ).argParser(parseName),
       new Option('--watch-namespace <names>', 'some namespaces, with commas between (default: all)').env(
         'WATCH_NAMESPACE',
@@ -79,13 +80,12 @@ export function addInstallationFlags(command: Command, operators: Operator[]): v
     for (const option of options) command.addOption(option.helpGroup(title))
 }
 
-export async function installationOf(flags: InstallationFlags, connection: Connection): Promise<Installation> {
-  const {
-    installation: name = DEFAULT_INSTALLATION,
-    watchNamespace = '',
-    watchNamespaceSelector,
-    watchLabelSelectors,
-  } = flags
+export async function installationOf(
+  program: Program,
+  flags: InstallationFlags,
+  connection: Connection,
+): Promise<Installation> {
+  const { installation: name = program.name, watchNamespace = '', watchNamespaceSelector, watchLabelSelectors } = flags
   const listed = namesIn(watchNamespace)
   const wrong = listed.find((namespace) => !NAME.test(namespace))
   if (wrong) throw new Error(`--watch-namespace: "${wrong}" is not the name of a namespace`)
@@ -108,7 +108,7 @@ async function namespacesWith(selector: string, connection: Connection): Promise
   }
 }
 
-export function electionOf(flags: InstallationFlags, home: string): ElectionOptions | undefined {
+export function electionOf(program: Program, flags: InstallationFlags, home: string): ElectionOptions | undefined {
   if (flags.leaderElect === false) return undefined
   const {
     leaderElectLeaseDuration: durationMs = DEFAULT_TIMING.durationMs,
@@ -122,7 +122,7 @@ export function electionOf(flags: InstallationFlags, home: string): ElectionOpti
   return {
     lease: {
       namespace: flags.leaderElectionNamespace ?? home,
-      name: flags.leaderElectionId ?? flags.installation ?? leaseForScope(flags),
+      name: flags.leaderElectionId ?? flags.installation ?? leaseForScope(program, flags),
     },
     identity: flags.leaderElectIdentity || `${hostname()}_${randomUUID()}`,
     timing: { durationMs, renewDeadlineMs, retryMs },
@@ -130,16 +130,14 @@ export function electionOf(flags: InstallationFlags, home: string): ElectionOpti
 }
 
 /** Two processes that differ in scope and have been given no names are shards, and neither should wait for the other. */
-function leaseForScope({
-  watchNamespace,
-  watchNamespaceSelector,
-  watchLabelSelectors,
-  operators,
-}: InstallationFlags): string {
+function leaseForScope(
+  { name }: Program,
+  { watchNamespace, watchNamespaceSelector, watchLabelSelectors, operators }: InstallationFlags,
+): string {
   const scope = [operators?.toSorted().join(), watchNamespace, watchNamespaceSelector, watchLabelSelectors].map(
     (text) => text || '',
   )
-  return scope.some(Boolean) ? `${DEFAULT_INSTALLATION}-${digestOf(scope).slice(0, 10)}` : DEFAULT_INSTALLATION
+  return scope.some(Boolean) ? `${name}-${digestOf(scope).slice(0, 10)}` : name
 }
 
 function namesIn(text: string): string[] {

@@ -1,16 +1,14 @@
 import { readFileSync } from 'node:fs'
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import packageJson from '../../package.json' with { type: 'json' }
-import { crds, homeNamespace, OPERATOR_NAMESPACE } from '../install/installation.ts'
+import { crds, homeNamespace } from '../install/installation.ts'
 import { defaultOperators, operatorObjects } from '../install/manifests.ts'
 import type { Plan } from '../install/plan.ts'
 import { messageOf } from '../kube/errors.ts'
 import { parseSelector } from '../kube/selector-text.ts'
-import { readGatesFile } from '../operators/loki/gates.ts'
-import type { Operator } from '../runtime/operator.ts'
-import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
+import { flagOf, type Operator } from '../runtime/operator.ts'
 import { addOperatorChoice, controllersFor, type OperatorFlags, positiveInteger } from './flags.ts'
 import { type ObjectFormat, objectFormatOption, printObjects, tell } from './output.ts'
+import type { Program } from './program.ts'
 
 interface ManifestsFlags extends OperatorFlags {
   namespace: string
@@ -18,13 +16,10 @@ interface ManifestsFlags extends OperatorFlags {
   image: string
   imagePullSecret?: string
   replicas: number
-  lokiConfig?: string
   crds: boolean
   createNamespace?: boolean
   output: ObjectFormat
 }
-
-const UNPUBLISHED_IMAGE = `keelson:${packageJson.version}`
 
 /** Flags of `run` that the other objects depend on, so that they cannot be set for the pods alone. */
 const FIXED_RUN_FLAGS = [
@@ -38,21 +33,17 @@ const FIXED_RUN_FLAGS = [
   'health-probe-bind-address',
 ]
 
-export function addManifestsCommand(program: Command, operators: Operator[]): void {
-  const command = program
+export function addManifestsCommand(root: Command, program: Program): void {
+  const { name, operators } = program
+  const command = root
     .command('manifests')
     .description('print the whole installation, for kubectl apply; with --no-crds, for kubectl delete')
     .usage('[options] [-- RUN FLAGS]')
-    .argument('[run flags...]', 'after --, flags for "keelson run"')
-    .option('--image <name>', 'built from the Dockerfile, since none is published', imageName, UNPUBLISHED_IMAGE)
+    .argument('[run flags...]', `after --, flags for "${name} run"`)
+    .option('--image <name>', 'which you have built and pushed', imageName, unpublishedImage(program))
     .option('--image-pull-secret <names>', 'Secrets with which to pull it', listOf(secretName))
-    .option('-n, --namespace <name>', "for the operator's pods", namespaceName, OPERATOR_NAMESPACE)
-    .option(
-      '--installation <name>',
-      'names the objects; each shard has its own',
-      installationName,
-      DEFAULT_INSTALLATION,
-    )
+    .option('-n, --namespace <name>', "for the operator's pods", namespaceName, `${name}-system`)
+    .option('--installation <name>', 'names the objects; each shard has its own', installationName, name)
     .option('--replicas <count>', 'one leads, and all serve webhooks', positiveInteger, 2)
   addOperatorChoice(command, operators)
   for (const option of command.options.filter(({ long }) => long === '--operators'))
@@ -65,28 +56,35 @@ export function addManifestsCommand(program: Command, operators: Operator[]): vo
         .conflicts('watchNamespace'),
     )
     .option('--watch-label-selectors <selector>', 'reconcile only resources with these labels', selector)
-    .option('--loki-config <file>', "Loki's feature gates, which become the pods' --config")
+  for (const operator of operators) {
+    const { setting, description } = operator.pod?.configFile ?? {}
+    if (setting)
+      command.addOption(new Option(`${configFlag(operator)} <file>`, `${description}, as the pods' ${flagOf(setting)}`))
+  }
+  command
     .option('--no-crds', "leave out the CRDs and the namespace, whose deletion would take users' resources along")
     .option('--create-namespace', 'print the namespace even with --no-crds')
     .option('--no-create-namespace', 'leave out the namespace, as one that is managed elsewhere')
     .addOption(objectFormatOption())
     .action((runFlags: string[], flags: ManifestsFlags) =>
-      printManifests(operators, planOf(operators, flags, runFlags), runSettings(runFlags, command), flags),
+      printManifests(program, planOf(program, flags, runFlags), runSettings(program, runFlags, command), flags),
     )
 }
 
-function printManifests(operators: Operator[], plan: Plan, settings: OperatorFlags, flags: ManifestsFlags): void {
-  // The chart's path is one in the pod, so it cannot be checked here.
-  const controllers = controllersFor(operators, {
-    ...settings,
-    ...flags,
-    daprChart: undefined,
-    operators: plan.operators,
-  })
-  if (flags.crds && plan.image === UNPUBLISHED_IMAGE)
-    tell(
-      `warning: no registry has ${UNPUBLISHED_IMAGE}. Build it from the Dockerfile, push it, and name it with --image`,
-    )
+function unpublishedImage({ name, version }: Program): string {
+  return `${name}:${version}`
+}
+
+function configFlag({ name }: Operator): string {
+  return `--${name}-config`
+}
+
+function printManifests(program: Program, plan: Plan, settings: OperatorFlags, flags: ManifestsFlags): void {
+  // These are paths in the pod, so they cannot be checked here.
+  const inPod = plan.operators.flatMap(({ pod }) => Object.keys(pod?.settings ?? {}).map((name) => [name, undefined]))
+  const controllers = controllersFor(plan.operators, { ...settings, ...flags, ...Object.fromEntries(inPod) })
+  if (flags.crds && plan.image === unpublishedImage(program))
+    tell(`warning: no registry has ${plan.image}. Build it, push it, and name it with --image`)
   printObjects(
     [
       ...((flags.createNamespace ?? flags.crds) ? [homeNamespace(plan.namespace)] : []),
@@ -97,27 +95,30 @@ function printManifests(operators: Operator[], plan: Plan, settings: OperatorFla
   )
 }
 
-function planOf(operators: Operator[], flags: ManifestsFlags, runFlags: string[]): Plan {
+function planOf(program: Program, flags: ManifestsFlags, runFlags: string[]): Plan {
+  const { operators } = program
   const chosen = flags.operators ?? defaultOperators(operators)
   return {
+    program,
     name: flags.installation,
     namespace: flags.namespace,
     image: flags.image,
     imagePullSecrets: flags.imagePullSecret?.split(','),
     replicas: flags.replicas,
-    operators: operators.map(({ name }) => name).filter((name) => chosen.includes(name)),
+    operators: operators.filter(({ name }) => chosen.includes(name)),
     namespaces: flags.watchNamespace?.split(','),
     namespaceSelector: flags.watchNamespaceSelector,
     labelSelector: flags.watchLabelSelectors,
-    lokiConfig: flags.lokiConfig && checkedLokiConfig(flags.lokiConfig),
+    configFiles: Object.fromEntries(operators.map((operator) => [operator.name, configFileOf(operator, flags)])),
     runFlags,
   }
 }
 
 /** Reads them as `run` will, so that a mistake shows here and not as a pod that keeps crashing. */
-function runSettings(runFlags: string[], manifests: Command): OperatorFlags {
+function runSettings({ name, operators }: Program, runFlags: string[], manifests: Command): OperatorFlags {
   for (const [flag = ''] of runFlags.map((word) => word.split('='))) {
-    if (flag === '--config') throw new Error('the pods cannot read a file here: write --loki-config FILE before the --')
+    const reader = operators.find(({ pod }) => pod?.configFile && flagOf(pod.configFile.setting) === flag)
+    if (reader) throw new Error(`the pods cannot read a file here: write ${configFlag(reader)} FILE before the --`)
     if (FIXED_RUN_FLAGS.some((name) => flag === `--${name}`))
       throw new Error(`${flag} cannot be set, since the other manifests depend on it`)
     if (manifests.options.some(({ long }) => long === flag))
@@ -125,17 +126,17 @@ function runSettings(runFlags: string[], manifests: Command): OperatorFlags {
   }
   const run = manifests.parent?.commands.find((command) => command.name() === 'run')
   const [unexpected] = Object.values(run?.parseOptions(runFlags) ?? {}).flat()
-  if (unexpected !== undefined) throw new Error(`"${unexpected}" is not a flag of "keelson run"`)
+  if (unexpected !== undefined) throw new Error(`"${unexpected}" is not a flag of "${name} run"`)
   return run?.opts() ?? {}
 }
 
-function checkedLokiConfig(path: string): string {
-  try {
-    readGatesFile(path)
-    return readFileSync(path, 'utf8')
-  } catch (cause) {
-    throw new Error(`--loki-config: ${path}: ${messageOf(cause)}`, { cause })
-  }
+function configFileOf(operator: Operator, flags: ManifestsFlags): string | undefined {
+  const setting = operator.pod?.configFile?.setting
+  const path = flags[new Option(configFlag(operator)).attributeName()]
+  if (!setting || typeof path !== 'string') return undefined
+  const [issue] = operator.settings.safeParse({ [setting]: path }).error?.issues ?? []
+  if (issue) throw new Error(`${configFlag(operator)}: ${issue.message}`)
+  return readFileSync(path, 'utf8')
 }
 
 function matching(pattern: RegExp, rule: string): (value: string) => string {

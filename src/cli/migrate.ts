@@ -3,13 +3,13 @@ import { type Manifest, readManifests } from '../kube/manifests.ts'
 import { isKind, type KubeObject } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
 import { successorsOffline } from '../runtime/offline.ts'
-import type { Operator } from '../runtime/operator.ts'
 import { InvalidInput } from '../runtime/problems.ts'
 import { controllersFor } from './flags.ts'
 import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, report } from './output.ts'
+import type { Program } from './program.ts'
 
-export function addMigrateCommand(program: Command, operators: Operator[]): void {
-  program
+export function addMigrateCommand(root: Command, { operators }: Program): void {
+  root
     .command('migrate')
     .description('print the objects in the files, with resources of older API versions in their current form')
     .argument('<file...>', 'a file, a folder, or - for standard input')

@@ -28,7 +28,7 @@ export function printObjects(items: KubeObject[], format: ObjectFormat): void {
   else process.stdout.write(items.map(toYaml).join('---\n'))
 }
 
-export function report(level: 'error' | 'warning', problems: Problem[], { object, locate }: Manifest): void {
+export function report(level: 'error' | 'warning' | 'note', problems: Problem[], { object, locate }: Manifest): void {
   for (const problem of problems)
     tell(`${locate(problem.path ?? [])}: ${level}: ${describe(object)}: ${formatProblem(problem)}`)
 }

@@ -3,10 +3,10 @@ import { type Manifest, readManifests } from '../kube/manifests.ts'
 import { groupKind, groupOf, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
 import { type OfflineResult, renderOffline, withDescendants } from '../runtime/offline.ts'
-import type { Operator } from '../runtime/operator.ts'
 import { pathWithHelm } from '../sandbox/programs.ts'
 import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
 import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, report, tell } from './output.ts'
+import type { Program } from './program.ts'
 
 interface RenderFlags extends OperatorFlags {
   output: ObjectFormat
@@ -14,8 +14,8 @@ interface RenderFlags extends OperatorFlags {
   strict?: boolean
 }
 
-export function addRenderCommand(program: Command, operators: Operator[]): void {
-  const command = program
+export function addRenderCommand(root: Command, { operators }: Program): void {
+  const command = root
     .command('render')
     .description('print the children of the resources in the files, with no cluster')
     .argument('<file...>', 'a file, a folder, or - for standard input')
@@ -51,6 +51,7 @@ async function render(controllers: Controller[], files: string[], flags: RenderF
     seen.set(id, earlier ?? manifest)
     report('error', result.mistakes, manifest)
     report('warning', result.warnings, manifest)
+    reportLacking(result, manifest)
     failed ||= result.mistakes.length > 0 || (flags.strict === true && result.warnings.length > 0)
     children.push(...result.children)
   }
@@ -61,6 +62,14 @@ async function render(controllers: Controller[], files: string[], flags: RenderF
   // Nothing is printed after a failure, so that a pipe into kubectl never applies a part.
   if (failed || (flags.strict && seen.size === 0)) process.exitCode = ANSWER_IS_NO
   else printObjects(children, flags.output)
+}
+
+/** An input that another of the children stands for will be there in the cluster. */
+function reportLacking({ lacking = [], children, mistakes }: OfflineResult, manifest: Manifest): void {
+  const made = children.map(({ kind, metadata }) => `${kind} ${keyOf(metadata)}`)
+  const names = [...new Set(lacking)].filter((name) => !made.includes(name)).join(', ')
+  const result = mistakes.length > 0 ? 'Add what is needed' : 'The children may differ where the cluster has that'
+  if (names) report('note', [{ message: `looked in the files for ${names}, in vain. ${result}` }], manifest)
 }
 
 function inNamespace({ object, locate }: Manifest, namespace: string): Manifest {
@@ -87,6 +96,6 @@ function notOurs(object: KubeObject, controllers: Controller[]): OfflineResult |
   return {
     children: [],
     mistakes: [],
-    warnings: [{ path: ['kind'], message: `is skipped: in ${groupOf(object)}, Keelson serves ${siblings.join(', ')}` }],
+    warnings: [{ path: ['kind'], message: `is skipped: in ${groupOf(object)}, the kinds are ${siblings.join(', ')}` }],
   }
 }

@@ -3,17 +3,11 @@ import { type ConnectOptions, connect } from '../kube/connect.ts'
 import { isInPod } from '../kube/connection.ts'
 import { createLogger, LOG_LEVELS } from '../runtime/log.ts'
 import { DEFAULT_WORKERS, runControllers } from '../runtime/manager.ts'
-import type { Operator } from '../runtime/operator.ts'
 import type { Address } from '../runtime/serving.ts'
-import {
-  addConnectionFlags,
-  addOperatorChoice,
-  addSettingFlags,
-  configure,
-  type OperatorFlags,
-  positiveInteger,
-} from './flags.ts'
+import { addConnectionFlags } from './cluster.ts'
+import { addOperatorChoice, addSettingFlags, configure, type OperatorFlags, positiveInteger } from './flags.ts'
 import { addInstallationFlags, electionOf, type InstallationFlags, installationOf } from './installation-flags.ts'
+import type { Program } from './program.ts'
 
 interface RunFlags extends OperatorFlags, InstallationFlags, ConnectOptions {
   logLevel: (typeof LOG_LEVELS)[number]
@@ -24,8 +18,9 @@ interface RunFlags extends OperatorFlags, InstallationFlags, ConnectOptions {
   trustAuthors?: boolean
 }
 
-export function addRunCommand(program: Command, operators: Operator[]): void {
-  const command = program.command('run').description('run the operator, in a pod or from a kubeconfig')
+export function addRunCommand(root: Command, program: Program): void {
+  const { operators } = program
+  const command = root.command('run').description('run the operator, in a pod or from a kubeconfig')
   addConnectionFlags(command)
   addOperatorChoice(command, operators)
   command
@@ -52,12 +47,12 @@ export function addRunCommand(program: Command, operators: Operator[]): void {
     )
     .option('--trust-authors', 'grant the RBAC rules that a resource needs without checking that its author holds them')
     .addOption(new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'))
-    .action((flags: RunFlags) => run(operators, flags))
-  addInstallationFlags(command, operators)
+    .action((flags: RunFlags) => run(program, flags))
+  addInstallationFlags(command, program)
   addSettingFlags(command, operators, { fromEnvironment: true })
 }
 
-async function run(operators: Operator[], flags: RunFlags): Promise<void> {
+async function run(program: Program, flags: RunFlags): Promise<void> {
   const inPod = isInPod(process.env)
   const {
     healthProbeBindAddress: probes = inPod && { port: 8081 },
@@ -70,13 +65,13 @@ async function run(operators: Operator[], flags: RunFlags): Promise<void> {
     process.on(name, () => (stop.signal.aborted ? process.exit(1) : stop.abort()))
   }
   const log = createLogger(flags.logLevel)
-  const { controllers, notices } = configure(operators, flags)
+  const { controllers, notices } = configure(program.operators, flags)
   for (const notice of notices) log.warn({ notice }, 'a setting has no effect')
   const connection = await connect(flags, process.env)
   await runControllers(controllers, {
     connection,
-    election: electionOf(flags, connection.namespace),
-    installation: await installationOf(flags, connection),
+    election: electionOf(program, flags, connection.namespace),
+    installation: await installationOf(program, flags, connection),
     oldLeaseNamespaces: flags.oldLeaseNamespace,
     log,
     signal: stop.signal,

@@ -5,13 +5,16 @@ import { aborted, pause } from '../kube/backoff.ts'
 import { ManifestError, readManifests } from '../kube/manifests.ts'
 import { isKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { assessHealth, type Health } from '../runtime/health.ts'
+import { assessHealth } from '../runtime/health/assess.ts'
+import type { Health } from '../runtime/health/health.ts'
+import { snapshotView } from '../runtime/health/view.ts'
 import type { Operator } from '../runtime/operator.ts'
 import { ProgramFailed } from '../sandbox/processes.ts'
 import type { Sandbox } from '../sandbox/sandbox.ts'
 import { addOperatorChoice, controllersFor, type OperatorFlags, positiveInteger } from './flags.ts'
 import { formatHealth } from './health-tree.ts'
 import { ANSWER_IS_NO, print, tell } from './output.ts'
+import type { Program } from './program.ts'
 
 interface SandboxFlags {
   dir?: string
@@ -24,18 +27,12 @@ interface SandboxFlags {
 /** A failure such as a missing namespace may pass with the next retry, so it has to last this long to end the wait. */
 const LASTING_FAILURE_MS = 5000
 
-const DAPR_HINT = `
-Dapr is not installed, since that downloads its chart. To have it too, stop this sandbox and start one of:
-
-  npm start -- -f examples/dapr                                            # the official chart
-  npm start -- -f examples/dapr -- --dapr-chart examples/dapr/stand-in     # a small stand-in, offline`
-
-export function addSandboxCommand(program: Command, operators: Operator[]): void {
-  program
+export function addSandboxCommand(root: Command, program: Program): void {
+  root
     .command('sandbox')
     .description('run a local cluster with the operator in it; its nodes are simulated, so no container runs')
     .usage('[options] [-- RUN FLAGS]')
-    .argument('[run flags...]', 'after --, flags for "keelson run"')
+    .argument('[run flags...]', `after --, flags for "${program.name} run"`)
     .option('--dir <dir>', 'for the kubeconfig and the logs (default: a temporary folder)')
     .option('-f, --filename <file>', 'a file or folder to apply; may be repeated', (file, earlier: string[] = []) => [
       ...earlier,
@@ -44,10 +41,11 @@ export function addSandboxCommand(program: Command, operators: Operator[]): void
     .option('--exit-when-ready', 'stop once the applied resources are ready; exits with 1 if they are not')
     .option('--timeout <seconds>', 'how long to wait for them', positiveInteger, 120)
     .option('--no-operator', 'install the CRDs and RBAC, but run no operator and register no webhook')
-    .action((runFlags: string[], flags: SandboxFlags) => sandbox(operators, runFlags, flags))
+    .action((runFlags: string[], flags: SandboxFlags) => sandbox(program, runFlags, flags))
 }
 
-async function sandbox(operators: Operator[], runFlags: string[], flags: SandboxFlags): Promise<void> {
+async function sandbox(program: Program, runFlags: string[], flags: SandboxFlags): Promise<void> {
+  const { operators } = program
   if (runFlags[0] && !runFlags[0].startsWith('-'))
     throw new Error(`unexpected argument "${runFlags[0]}". To apply a file, write -f ${runFlags[0]}`)
   const chosen = chosenIn(runFlags, operators)
@@ -77,8 +75,9 @@ async function sandbox(operators: Operator[], runFlags: string[], flags: Sandbox
         return
       }
       await cluster.publishKubeconfig()
-      if (needsHelm && !objects.some(({ kind }) => kind.startsWith('Dapr'))) tell(DAPR_HINT)
-      tell(instructions(cluster, flags.operator))
+      const hint = program.sandboxHint?.(objects, chosen.operators)
+      if (hint) tell(hint)
+      tell(instructions(cluster, flags.operator, controllers, objects))
       await aborted(signal)
       tell('Stopping the sandbox')
     },
@@ -114,19 +113,16 @@ async function awaitResources(
   const told = new Map<string, string>()
   let lastProgress = performance.now()
   for (;;) {
+    const view = snapshotView(admin)
     const assessed = controllers.map(async (controller) => {
       const applied = new Set(
         objects
           .filter((object) => isKind(controller.for, object))
           .map(({ metadata }) => keyOf({ ...metadata, namespace: metadata.namespace || 'default' })),
       )
-      const { items } = await admin.list(controller.for, { signal })
-      return assessHealth(
-        admin,
-        controller,
-        items.filter(({ metadata }) => applied.has(keyOf(metadata))),
-        controllers,
-      )
+      const items = applied.size > 0 ? ((await view(controller.for)) ?? []) : []
+      const own = items.filter(({ metadata }) => applied.has(keyOf(metadata)))
+      return Promise.all(own.map((resource) => assessHealth(resource, controller, { view, controllers })))
     })
     const trees = (await Promise.all(assessed)).flat()
     for (const { kind, children, state, ...resource } of trees) {
@@ -144,12 +140,18 @@ async function awaitResources(
   }
 }
 
-function progressOf(workloads: Health[]): string | undefined {
-  if (workloads.length <= 1) return workloads[0]?.summary.split(',')[0]
-  return `${workloads.filter(({ state }) => state === 'ready').length}/${workloads.length} workloads ready`
+function progressOf(parts: Health[]): string | undefined {
+  if (parts.length <= 1) return parts[0]?.summary.split(',')[0]
+  return `${parts.filter(({ state }) => state === 'ready').length}/${parts.length} ready`
 }
 
-function instructions({ dir, kubectl }: Sandbox, hasOperator: boolean): string {
+function instructions(
+  { dir, kubectl }: Sandbox,
+  hasOperator: boolean,
+  controllers: Controller[],
+  objects: KubeObject[],
+): string {
+  const applied = controllers.filter((controller) => objects.some((object) => isKind(controller.for, object)))
   const quoted = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`)
   const onPath = process.env.PATH?.split(delimiter).includes(dirname(kubectl))
   return [
@@ -159,7 +161,7 @@ function instructions({ dir, kubectl }: Sandbox, hasOperator: boolean): string {
     '',
     `  export KUBECONFIG=${quoted(dir.kubeconfig)}`,
     ...(onPath ? [] : [`  export PATH="$PATH":${quoted(dirname(kubectl))}`]),
-    '  kubectl get telemetrystacks,lokistacks,otelcol,grafana-operator,pods',
+    `  kubectl get ${[...applied.map((controller) => controller.for.plural), 'pods']}`,
     '',
     ...(hasOperator ? [`The operator logs to ${dir.operatorLog}.`] : []),
     'Press Ctrl-C to stop.',

@@ -1,81 +1,141 @@
 import { type Command, Option } from 'commander'
-import { Client } from '../kube/client.ts'
-import { type ConnectOptions, connect } from '../kube/connect.ts'
-import { ApiError, ignoring, messageOf } from '../kube/errors.ts'
+import { pause } from '../kube/backoff.ts'
+import type { Client } from '../kube/client.ts'
+import type { ConnectOptions } from '../kube/connect.ts'
 import { groupOf } from '../kube/objects.ts'
+import { Caches } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { assessHealth, type Health, topmost } from '../runtime/health.ts'
-import type { Operator } from '../runtime/operator.ts'
-import { addConnectionFlags, controllersFor } from './flags.ts'
+import { assessHealth, topmost } from '../runtime/health/assess.ts'
+import type { Health } from '../runtime/health/health.ts'
+import { stoppedOperators } from '../runtime/health/operators.ts'
+import { snapshotView, type View, watchingView } from '../runtime/health/view.ts'
+import { createLogger } from '../runtime/log.ts'
+import { addConnectionFlags, withClient } from './cluster.ts'
+import { controllersFor } from './flags.ts'
 import { formatHealth } from './health-tree.ts'
 import { ANSWER_IS_NO, print, tell } from './output.ts'
+import type { Program } from './program.ts'
 
 interface StatusFlags extends ConnectOptions {
   namespace?: string
   allNamespaces?: boolean
+  watch?: boolean
+  expand?: boolean
   output: 'tree' | 'json'
 }
 
-export function addStatusCommand(program: Command, operators: Operator[]): void {
-  const command = program
+/** What has been asked for. */
+interface Target {
+  program: Program
+  controllers: Controller[]
+  /** As it was typed, such as `otelcol/edge`. */
+  text?: string
+  chosen: Controller[]
+  namespace?: string
+  name?: string
+}
+
+interface Report {
+  ready: boolean
+  /** The installations that these resources depend on, and that have stopped. */
+  operators: Health[]
+  resources: Health[]
+}
+
+const GATHER_MS = 200
+/** A Lease runs out without any event. */
+const RECHECK_MS = 2000
+
+export function addStatusCommand(root: Command, program: Program): void {
+  const command = root
     .command('status')
     .description('show each resource down to the cause of its trouble; exits with 1 unless all are ready')
-    .argument('[kind/name]', 'one kind, or one resource, such as otelcol/edge')
+    .argument('[kind/name]', 'one kind, or one resource, by the names that kubectl takes')
     .option('-n, --namespace <name>', "default: the context's")
     .option('-A, --all-namespaces', 'look in every namespace')
+    .option('-w, --watch', 'show it again whenever it changes, until Ctrl-C')
+    .option('--expand', 'show every workload and pod, healthy ones too')
     .addOption(
       new Option('-o, --output <format>', 'for people or for programs').choices(['tree', 'json']).default('tree'),
     )
-    .action((target: string | undefined, flags: StatusFlags) => status(controllersFor(operators), target, flags))
+    .action((text: string | undefined, flags: StatusFlags) => status(program, text, flags))
   addConnectionFlags(command)
 }
 
-async function status(controllers: Controller[], target: string | undefined, flags: StatusFlags): Promise<void> {
-  const [kindName, name] = target?.split(/\/(.*)/) ?? []
+async function status(program: Program, text: string | undefined, flags: StatusFlags): Promise<void> {
+  const controllers = controllersFor(program.operators)
+  const [kindName, name] = text?.split(/\/(.*)/) ?? []
   const chosen = kindName === undefined ? controllers : [controllerNamed(kindName, controllers)]
-  const connection = await connect(flags, process.env)
-  const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? connection.namespace)
-  const client = new Client(connection)
-  const resources = await collect(client, chosen, controllers, namespace, name)
-    .catch((cause: NodeJS.ErrnoException) => {
-      throw cause instanceof ApiError || !cause.code
-        ? cause
-        : new Error(`cannot reach ${connection.server}: ${messageOf(cause)}`, { cause })
-    })
-    .finally(() => client.close())
-
-  const ready = resources.every(({ state }) => state === 'ready') && !(name && resources.length === 0)
-  if (resources.length === 0)
-    tell(`Found no ${target ?? 'resources'} in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`)
-  if (flags.output === 'json') print(JSON.stringify({ ready, resources }, null, 2))
-  else for (const resource of resources) print(formatHealth(resource))
+  const { ready } = await withClient(flags, async (client) => {
+    const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? client.connection.namespace)
+    const target = { program, controllers, text, chosen, namespace, name }
+    // A watch waits for a server that cannot be reached, so the first look is taken without one.
+    const first = await assess(target, snapshotView(client), flags)
+    if (flags.watch) return keepShowing(target, client, flags)
+    show(first, target, flags)
+    return first
+  })
   if (!ready) process.exitCode = ANSWER_IS_NO
 }
 
-async function collect(
-  client: Client,
-  chosen: Controller[],
-  controllers: Controller[],
-  namespace?: string,
-  name?: string,
-): Promise<Health[]> {
-  const trees = await Promise.all(
-    chosen.map(async (controller) => {
-      const list = await client.list(controller.for, { namespace }).catch(ignoring(404))
-      return (
-        list &&
-        assessHealth(
-          client,
-          controller,
-          list.items.filter(({ metadata }) => !name || metadata.name === name),
-          controllers,
-        )
-      )
-    }),
+async function assess(target: Target, view: View, { expand }: StatusFlags): Promise<Report> {
+  const { program, controllers, chosen, namespace, name } = target
+  const lists = await Promise.all(chosen.map((controller) => view(controller.for, { namespace })))
+  if (lists.every((list) => !list))
+    throw new Error(`the cluster does not have the CRDs. Install them with: ${program.name} crds | kubectl apply -f -`)
+  const found = chosen.flatMap((controller, index) =>
+    (lists[index] ?? [])
+      .filter(({ metadata }) => !name || metadata.name === name)
+      .map((resource) => ({ controller, resource })),
   )
-  if (trees.every((tree) => !tree))
-    throw new Error('the cluster does not have the CRDs. Install them with: keelson crds | kubectl apply -f -')
-  return topmost(trees.flatMap((tree) => tree ?? []))
+  const assessment = { view, controllers, namespace, everyPod: expand }
+  const trees = await Promise.all(
+    found.map(({ controller, resource }) => assessHealth(resource, controller, assessment)),
+  )
+  const operators = await stoppedOperators(
+    found.map(({ resource }) => resource),
+    view,
+  )
+  const ready = [...operators, ...trees].every(({ state }) => state === 'ready') && !(name && found.length === 0)
+  return { ready, operators, resources: topmost(trees) }
+}
+
+function show(report: Report, { text = 'resources', namespace }: Target, flags: StatusFlags): void {
+  if (report.resources.length === 0)
+    tell(`Found no ${text} in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`)
+  if (flags.output === 'json') print(JSON.stringify(report, null, flags.watch ? 0 : 2))
+  else for (const tree of [...report.operators, ...report.resources]) print(formatHealth(tree, flags))
+}
+
+/** Resolves to the last report, once the user has had enough. */
+async function keepShowing(target: Target, client: Client, flags: StatusFlags): Promise<Report> {
+  const stop = new AbortController()
+  let changed = new AbortController()
+  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort())
+  process.stdout.once('close', () => stop.abort())
+  stop.signal.addEventListener('abort', () => changed.abort())
+  const caches = new Caches(client, createLogger('silent'))
+  const view = watchingView(caches, () => changed.abort())
+  try {
+    for (let shown = ''; ; await pause(GATHER_MS, stop.signal)) {
+      if (!stop.signal.aborted) changed = new AbortController()
+      const report = await assess(target, view, flags)
+      if (JSON.stringify(report) !== shown) {
+        if (flags.output === 'tree') startFrame(shown === '')
+        show(report, target, flags)
+      }
+      shown = JSON.stringify(report)
+      await pause(RECHECK_MS, changed.signal)
+      if (stop.signal.aborted) return report
+    }
+  } finally {
+    await caches.stop()
+  }
+}
+
+function startFrame(isFirst: boolean): void {
+  if (process.stdout.isTTY) console.clear()
+  else if (!isFirst) print('')
 }
 
 /** Takes the names that kubectl takes. */
@@ -86,7 +146,8 @@ function controllerNamed(name: string, controllers: Controller[]): Controller {
     ),
   )
   if (found) return found
+  const kinds = new Set(controllers.map((controller) => controller.for.kind))
   throw new Error(
-    `"${name}" is not a kind that Keelson serves. Write KIND or KIND/NAME, with one of ${controllers.map((controller) => controller.for.kind).join(', ')}`,
+    `"${name}" is not a kind that is served. Write KIND or KIND/NAME, with one of ${[...kinds].join(', ')}`,
   )
 }

@@ -2,15 +2,19 @@ import type { IContainer, IVolume, IVolumeMount } from 'kubernetes-models/v1'
 import { fromField } from '../kube/env.ts'
 import { Deployment, make, PodDisruptionBudget, Service } from '../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../kube/objects.ts'
+import { flagOf, type Operator } from '../runtime/operator.ts'
 import type { Plan } from './plan.ts'
 
 const PORTS = { webhooks: 9443, metrics: 8080, probes: 8081 }
-/** Where the Dockerfile puts it. */
-const DAPR_CHART = '/opt/keelson/charts/dapr.tgz'
-const LOKI_CONFIG = { annotation: 'keelson.dev/loki-config', dir: '/etc/keelson', file: 'loki.yaml' }
+const CONFIG_DIR = '/etc/keelson'
 
-export function labelsOf({ name }: Plan): StringMap {
-  return { 'app.kubernetes.io/name': 'keelson', 'app.kubernetes.io/instance': name }
+/** An annotation, unlike a ConfigMap, rolls the pods when it changes. */
+export function configAnnotation({ name }: Operator): string {
+  return `keelson.dev/${name}-config`
+}
+
+export function labelsOf({ program, name }: Pick<Plan, 'program' | 'name'>): StringMap {
+  return { 'app.kubernetes.io/name': program.name, 'app.kubernetes.io/instance': name }
 }
 
 export function service(plan: Plan): KubeObject {
@@ -32,13 +36,14 @@ export function disruptionBudget(plan: Plan): KubeObject {
 }
 
 export function deployment(plan: Plan): KubeObject {
-  const { name, namespace, lokiConfig } = plan
+  const { name, namespace } = plan
+  const files = withConfigFile(plan).map((operator) => [configAnnotation(operator), plan.configFiles[operator.name]])
   const selector = { matchLabels: labelsOf(plan) }
   const mounted = mountedVolumes(plan)
   const template = {
     metadata: {
       labels: labelsOf(plan),
-      annotations: lokiConfig ? { [LOKI_CONFIG.annotation]: lokiConfig } : undefined,
+      annotations: files.length > 0 ? Object.fromEntries(files) : undefined,
     },
     spec: {
       serviceAccountName: name,
@@ -64,7 +69,7 @@ export function deployment(plan: Plan): KubeObject {
 function container(plan: Plan): IContainer {
   const get = (path: string) => ({ httpGet: { path, port: 'probes' }, timeoutSeconds: 5 })
   return {
-    name: 'keelson',
+    name: plan.program.name,
     image: plan.image,
     args: runArguments(plan),
     env: [fromField('POD_NAME', 'metadata.name'), fromField('POD_UID', 'metadata.uid')],
@@ -82,35 +87,34 @@ function container(plan: Plan): IContainer {
 function runArguments(plan: Plan): string[] {
   const flags = {
     installation: plan.name,
-    operators: plan.operators.join(),
+    operators: plan.operators.map(({ name }) => name).join(),
     // A container that is restarted in its pod then leads again at once.
     'leader-elect-identity': '$(POD_NAME)_$(POD_UID)',
     'watch-namespace': plan.namespaces?.join(),
     'watch-namespace-selector': plan.namespaceSelector,
     'watch-label-selectors': plan.labelSelector,
-    'dapr-chart': plan.operators.includes('dapr') && DAPR_CHART,
-    config: plan.lokiConfig && `${LOKI_CONFIG.dir}/${LOKI_CONFIG.file}`,
   }
+  const settings = [
+    ...plan.operators.flatMap(({ pod }) => Object.entries(pod?.settings ?? {})),
+    ...withConfigFile(plan).map(({ name, pod }) => [pod?.configFile?.setting ?? '', `${CONFIG_DIR}/${name}.yaml`]),
+  ]
   const ours = Object.entries(flags).flatMap(([flag, value]) => (value ? `--${flag}=${value}` : []))
-  return ['run', ...ours, ...plan.runFlags]
+  return ['run', ...ours, ...settings.map(([name = '', value]) => `${flagOf(name)}=${value}`), ...plan.runFlags]
 }
 
-function mountedVolumes({ operators, lokiConfig }: Plan): { volume: IVolume; mount: IVolumeMount }[] {
-  const at = (mountPath: string, volume: IVolume) => ({ volume, mount: { name: volume.name, mountPath } })
-  // With Grafana's audience, the token that goes to an instance is of no use against the API server.
-  const serviceAccountToken = { audience: 'operator.grafana.com', expirationSeconds: 3600, path: 'token' }
-  // An annotation, unlike a ConfigMap, rolls the pods when it changes.
-  const fieldRef = { apiVersion: 'v1', fieldPath: `metadata.annotations['${LOKI_CONFIG.annotation}']` }
-  return [
-    at('/tmp', { name: 'tmp', emptyDir: { sizeLimit: '1Gi' } }),
-    operators.includes('grafana')
-      ? at('/var/run/secrets/grafana.com/serviceaccount', {
-          name: 'grafana-token',
-          projected: { sources: [{ serviceAccountToken }] },
-        })
-      : [],
-    lokiConfig
-      ? at(LOKI_CONFIG.dir, { name: 'loki-config', downwardAPI: { items: [{ path: LOKI_CONFIG.file, fieldRef }] } })
-      : [],
-  ].flat()
+function withConfigFile({ operators, configFiles }: Plan): Operator[] {
+  return operators.filter(({ name }) => configFiles[name])
+}
+
+function mountedVolumes(plan: Plan): { volume: IVolume; mount: IVolumeMount }[] {
+  const items = withConfigFile(plan).map((operator) => ({
+    path: `${operator.name}.yaml`,
+    fieldRef: { apiVersion: 'v1', fieldPath: `metadata.annotations['${configAnnotation(operator)}']` },
+  }))
+  const volumes: [string, IVolume][] = [
+    ['/tmp', { name: 'tmp', emptyDir: { sizeLimit: '1Gi' } }],
+    ...plan.operators.flatMap(({ pod }) => Object.entries(pod?.volumes ?? {})),
+  ]
+  if (items.length > 0) volumes.push([CONFIG_DIR, { name: 'config', downwardAPI: { items } }])
+  return volumes.map(([mountPath, volume]) => ({ volume, mount: { name: volume.name, mountPath } }))
 }

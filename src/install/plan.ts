@@ -1,3 +1,4 @@
+import type { Operator } from '../runtime/operator.ts'
 import type { Installation } from '../runtime/scope.ts'
 
 export interface Placement extends Installation {
@@ -7,14 +8,15 @@ export interface Placement extends Installation {
 
 /** All that may be chosen about one installation. The chart's values say the same. */
 export interface Plan extends Placement {
+  program: { name: string }
   image: string
   imagePullSecrets?: string[]
   replicas: number
-  operators: string[]
+  operators: Operator[]
   /** In place of `namespaces`. Selectors stay as they were written, since the Grafana operator's Lease is named for them. */
   namespaceSelector?: string
-  /** The text of the file with Loki's feature gates. */
-  lokiConfig?: string
+  /** The text of each operator's config file, by the operator's name. */
+  configFiles: Record<string, string | undefined>
   /** For `keelson run`, after those that follow from the rest. */
   runFlags: string[]
 }

@@ -24,6 +24,8 @@ function conditionOf(crd: KubeObject, type: string): unknown {
   return listAt(crd, 'status', 'conditions').find((condition) => dig(condition, 'type') === type)
 }
 
+export const ESTABLISHED = { conditions: [{ type: 'Established', status: 'True' }] }
+
 export function isEstablished(crd: KubeObject): boolean {
   return dig(conditionOf(crd, 'Established'), 'status') === 'True'
 }

@@ -12,6 +12,7 @@ import type {
   IRole,
   IRoleBinding,
 } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import type { IStorageClass } from 'kubernetes-models/storage.k8s.io/v1'
 import type * as core from 'kubernetes-models/v1'
 import type { Kind, KubeObject, ObjectMeta, ObjectOf } from './objects.ts'
 
@@ -86,6 +87,8 @@ export const SubjectAccessReview = clusterScoped<ISubjectAccessReview>(
   'SubjectAccessReview',
   'subjectaccessreviews',
 )
+
+export const StorageClass = clusterScoped<IStorageClass>('storage.k8s.io/v1', 'StorageClass', 'storageclasses')
 
 export const APIService = clusterScoped<KubeObject>('apiregistration.k8s.io/v1', 'APIService', 'apiservices')
 export const CustomResourceDefinition = clusterScoped<Foreign>(

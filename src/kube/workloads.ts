@@ -69,6 +69,15 @@ export function isRolledOut(workload: Workload): boolean {
   return observed && current === desired && ready === desired && (manual || updated === desired)
 }
 
+/** What a Deployment says when it cannot make its pods, or has given up waiting for them. */
+export function stuckReason(workload: Workload): string | undefined {
+  const conditions = isKind(Deployment, workload as KubeObject) ? (workload.status?.conditions ?? []) : []
+  return conditions.find(
+    ({ type, status, reason }) =>
+      (type === 'ReplicaFailure' && status === 'True') || reason === 'ProgressDeadlineExceeded',
+  )?.message
+}
+
 function isDaemonSet(workload: KubeObject): workload is ObjectOf<typeof DaemonSet> {
   return isKind(DaemonSet, workload)
 }

@@ -72,8 +72,11 @@ export interface Computation<R> {
 /** All that `render` may look at, and all that it may ask for beside its children. */
 export interface RenderContext<T extends Resource = Resource> extends ReadContext {
   now: Date
-  /** False in `keelson render`, where what only a cluster can know has to be assumed. */
-  hasCluster: boolean
+  /**
+   * Only a `pass` stores what it renders. A `preview`, for `diff`, sees its own writes though the server does not.
+   * `offline` is `render`, where what only a cluster can know has to be assumed.
+   */
+  purpose: 'pass' | 'preview' | 'admission' | 'offline'
   /** The operator's own, for a program that reads the cluster by itself. What that reads wakes nobody. */
   connection?: Connection
   /** Whether the cluster is known to have a kind in `owns`. */
@@ -177,6 +180,8 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> {
   conditionTypes?: readonly string[]
   /** The reason of the Event for a failed pass, where users know only one. Default: the error's own. */
   failureEvent?: string
+  /** What `status` tells the user to do, by the reason of the `Ready` condition. */
+  nextSteps?: StringMap
 
   /** While true, nothing is written, not even the status. It gets the object as stored, which may not be valid. */
   isUnmanaged?(stored: KubeObject): boolean

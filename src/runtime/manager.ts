@@ -6,6 +6,7 @@ import { needsConversion } from './api/kind.ts'
 import { Caches } from './cache/caches.ts'
 import { type Controller, hasWebhooks } from './controller.ts'
 import { Election, type ElectionOptions } from './election/election.ts'
+import { remitOf } from './election/remit.ts'
 import { EventRecorder } from './events.ts'
 import { GrantChecker } from './grants.ts'
 import { leaderWork } from './leadership.ts'
@@ -75,8 +76,11 @@ export async function runControllers(controllers: Controller[], options: Manager
     ...installation,
     namespacedChildren: hasNamespacedChildren(controllers, installation),
   })
+  const kinds = controllers.map((controller) => controller.for)
+  const remit = remitOf(kinds, installation)
   const election: Election | undefined =
-    options.election && new Election(options.election, { client: new Client(connection, counted), caches, log, meter })
+    options.election &&
+    new Election(options.election, { client: new Client(connection, counted), caches, remit, log, meter })
   const events = new EventRecorder(reviewClient, log)
   const effects = new Effects(() => election?.assertLeading())
   const grants = options.trustAuthors
@@ -87,7 +91,6 @@ export async function runControllers(controllers: Controller[], options: Manager
     options.webhooks &&
     controllers.some((controller) => hasWebhooks(controller) || needsConversion(controller.for))
   ) {
-    const kinds = controllers.map((controller) => controller.for)
     const routes = new Map(
       controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),
     )

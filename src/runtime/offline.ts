@@ -1,6 +1,6 @@
 import { type Path, plain } from '../kube/json.ts'
 import type { Kind, KubeObject } from '../kube/objects.ts'
-import { describe, isKind } from '../kube/objects.ts'
+import { describe, isKind, keyOf } from '../kube/objects.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
 import { type CustomKind, convert, olderVersion, parseResource, type Resource } from './api/kind.ts'
 import { parseField } from './api/parse.ts'
@@ -17,6 +17,8 @@ export interface OfflineResult {
   warnings: Problem[]
   /** When there are any, there are no children. */
   mistakes: Problem[]
+  /** What was asked for by name and is not among the given objects, such as `Secret shop/bucket`. */
+  lacking?: string[]
 }
 
 /**
@@ -32,6 +34,7 @@ export async function renderOffline(
 ): Promise<OfflineResult> {
   const warnings: Problem[] = []
   const mistakes = [...checkEnvelope(object)]
+  const lacking: string[] = []
   // The later checks rely on the metadata's types.
   if (mistakes.some(({ path }) => path?.[0] === 'metadata')) return { children: [], warnings, mistakes }
   try {
@@ -43,11 +46,11 @@ export async function renderOffline(
     const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))
     validateResource(controller, resource, warnings, { now })
     if (mistakes.length > 0) return { children: [], warnings, mistakes }
-    const { children } = await renderResource(controller, resource, fileWorld(others, now), warnings)
-    return { children: children.map((child) => child.object), warnings, mistakes }
+    const { children } = await renderResource(controller, resource, fileWorld(others, now, lacking), warnings)
+    return { children: children.map((child) => child.object), warnings, mistakes, lacking }
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error
-    return { children: [], warnings, mistakes: [...mistakes, ...error.problems] }
+    return { children: [], warnings, mistakes: [...mistakes, ...error.problems], lacking }
   }
 }
 
@@ -58,14 +61,16 @@ export async function withDescendants(
   controllers: Controller[],
   others: KubeObject[],
 ): Promise<OfflineResult> {
-  const all = structuredClone(result)
+  const all = structuredClone({ ...result, lacking: result.lacking ?? [] })
+  const visible = [...others, ...result.children]
   for (const child of result.children) {
     const controller = controllers.find((candidate) => isKind(candidate.for, child))
     if (!controller) continue
-    const own = await renderOffline(controller, mark(child, owner), others)
-    const { children, warnings, mistakes } = await withDescendants(child, own, controllers, others)
+    const own = await renderOffline(controller, mark(child, owner), visible)
+    const { children, warnings, mistakes, lacking = [] } = await withDescendants(child, own, controllers, visible)
     const named = (problem: Problem): Problem => ({ message: `${describe(child)}: ${formatProblem(problem)}` })
     all.children.push(...children)
+    all.lacking.push(...lacking)
     all.warnings.push(...warnings.map(named))
     all.mistakes.push(...mistakes.map(named))
   }
@@ -105,14 +110,20 @@ export function successorsOffline(
   return { successors: plain(kind.successors(parseResource(kind, trim(current)), { objects, warn })), warnings }
 }
 
-function fileWorld(objects: KubeObject[], now: Date): World {
+function fileWorld(objects: KubeObject[], now: Date, lacking: string[]): World {
   const list = async <T extends KubeObject>(kind: Kind<T>, query: ScopedQuery): Promise<T[]> =>
     objects
       .filter((object) => isKind(kind, object) && matchesQuery(query, object))
       .map((object) => withEncodedData(object) as T)
-  const get: World['get'] = async (kind, { name, namespace }) =>
+  const current: World['current'] = async (kind, { name, namespace }) =>
     (await list(kind, { namespace, selector: {} })).findLast((object) => object.metadata.name === name)
-  return { now, purpose: 'offline', get, list, current: get, obstacle: () => undefined, children: [] }
+  const get: World['get'] = async (kind, name) => {
+    const found = await current(kind, name)
+    // The others are facts of the cluster, or resources that merely may be there.
+    if (!found && kind.namespaced && kind.cachedBy === undefined) lacking.push(`${kind.kind} ${keyOf(name)}`)
+    return found
+  }
+  return { now, purpose: 'offline', get, list, current, obstacle: () => undefined, children: [] }
 }
 
 const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']

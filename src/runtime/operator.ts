@@ -1,3 +1,4 @@
+import type { IVolume } from 'kubernetes-models/v1'
 import type * as z from 'zod'
 import type { Controller } from './controller.ts'
 import type { Predecessor } from './takeover/predecessor.ts'
@@ -7,6 +8,16 @@ export interface WatchSettings {
   watchNamespace?: string
   watchNamespaceSelector?: string
   watchLabelSelectors?: string
+}
+
+/** What `manifests` adds to the pods for one operator. */
+export interface PodNeeds {
+  /** Values of its settings that are paths in the image. */
+  settings?: Record<string, string>
+  /** By where they are mounted. */
+  volumes?: Record<string, IVolume>
+  /** A setting that names a file. `manifests --NAME-config FILE` then carries that file into the pods. */
+  configFile?: { setting: string; description: string }
 }
 
 /** Controllers that are switched on together, and the settings that they share. */
@@ -19,6 +30,7 @@ export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
   settings: Settings
   /** Its controllers run `helm` from `PATH`, so the sandbox has to provide that. */
   runsHelm?: boolean
+  pod?: PodNeeds
   /** What `run` should log at its start, such as a setting that it cannot honour. */
   notices?(settings: z.output<Settings>): string[]
   /** The operator that this one takes over from. Its Lease may be named for what it watches. */
@@ -28,4 +40,8 @@ export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
 
 export function defineOperator<Settings extends z.ZodObject>(operator: Operator<Settings>): Operator<Settings> {
   return operator
+}
+
+export function flagOf(setting: string): string {
+  return `--${setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
 }

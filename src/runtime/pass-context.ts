@@ -57,7 +57,7 @@ export function cachedWorld(owner: KubeObject, children: KubeObject[], now: Date
   }
   return {
     now,
-    purpose: 'pass',
+    purpose: effects ? 'pass' : 'preview',
     get: async (kind, name) => readsOf(kind).get(reader, name),
     list: async (kind, query) => readsOf(kind).list(reader, query),
     current: async (kind, name) => caches.children(kind).store.get(keyOf(name)) ?? client.get(kind, name, { signal }),

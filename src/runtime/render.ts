@@ -22,8 +22,7 @@ import { type Findings, InvalidInput, type NotYet, type Problem } from './proble
 /** What `render` sees: the caches in a pass, the API server at admission, files on the command line. */
 export interface World {
   now: Date
-  /** Only a pass stores what it renders, and `offline` has no cluster at all. */
-  purpose: 'pass' | 'admission' | 'offline'
+  purpose: RenderContext['purpose']
   get<T extends KubeObject>(kind: Kind<T> & ReadKind, name: ObjectName): Promise<T | undefined>
   list<T extends KubeObject>(kind: Kind<T> & ReadKind, query: ScopedQuery): Promise<T[]>
   current<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>
@@ -99,6 +98,10 @@ export function readContext(controller: Controller, { metadata }: Resource, worl
   }
 }
 
+function isPass({ purpose }: World): boolean {
+  return purpose === 'pass' || purpose === 'preview'
+}
+
 function computeNow<R>({ doing, run }: Computation<R>): Promise<R> {
   return run(AbortSignal.timeout(COMPUTE_DEADLINE_MS)).catch((cause: unknown) => {
     throw cause instanceof InvalidInput ? cause : new Error(`${doing} failed: ${messageOf(cause)}`, { cause })
@@ -112,21 +115,21 @@ function renderContext(
   plan: Plan,
   warnings: Problem[],
 ): RenderContext {
-  const hasCluster = world.purpose !== 'offline'
   return {
     ...readContext(controller, resource, world),
     now: world.now,
-    hasCluster,
+    purpose: world.purpose,
     connection: world.connection,
     compute: world.compute ?? computeNow,
-    serves: (kind) => hasCluster && world.obstacle(declared(controller.owns, kind, 'owns'))?.cause !== 'absent',
+    serves: (kind) =>
+      world.purpose !== 'offline' && world.obstacle(declared(controller.owns, kind, 'owns'))?.cause !== 'absent',
     existing: <C extends KubeObject>(kind: Kind<C>) =>
       world.children.filter((child): child is C => isKind(kind, child)),
     async current(kind, name) {
       if (declared(controller.owns, kind, 'owns').optional && world.obstacle(kind)) return undefined
       return world.current(kind, { name, namespace: kind.namespaced ? resource.metadata.namespace : undefined })
     },
-    generate: async (make, placeholder) => (world.purpose === 'pass' ? make() : placeholder),
+    generate: async (make, placeholder) => (isPass(world) ? make() : placeholder),
     keep: (child) => plan.kept.push(child),
     record(fields) {
       plan.recorded = { ...plan.recorded, ...fields }
@@ -173,7 +176,7 @@ export async function renderResource(
   for (const [cause, names] of leftOut)
     warnings.push({ message: `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} left out: ${cause}` })
   // Only a pass has a use for a part of the children.
-  if (plan.suspended && world.purpose !== 'pass') throw plan.suspended
+  if (plan.suspended && !isPass(world)) throw plan.suspended
   return plan
 }
 

@@ -7,9 +7,10 @@ import type { Notice } from './events.ts'
 import { formatProblem, InvalidInput, type Problem } from './problems.ts'
 
 export const WARNING_CONDITION = 'Warning'
+export const RECONCILE_ERROR = 'ReconcileError'
 
 export function reasonOf(error: Error): string {
-  return error instanceof InvalidInput ? error.reason : 'ReconcileError'
+  return error instanceof InvalidInput ? error.reason : RECONCILE_ERROR
 }
 
 /** True once the children are as rendered. It says nothing about their pods. */

@@ -5,12 +5,13 @@ import type { Pod } from '../kube/kinds.ts'
 const STATE_ANNOTATION = 'sandbox.keelson.dev/state'
 
 /** `Running` is running and not ready. */
-type State = 'Ready' | 'Pending' | 'Running' | 'CrashLoopBackOff' | 'Failed'
+type State = 'Ready' | 'Pending' | 'Running' | 'ImagePullBackOff' | 'CrashLoopBackOff' | 'Failed'
 
 const PHASES = {
   Ready: 'Running',
   Pending: 'Pending',
   Running: 'Running',
+  ImagePullBackOff: 'Pending',
   CrashLoopBackOff: 'Running',
   Failed: 'Failed',
 } as const
@@ -23,7 +24,7 @@ export function simulatedStatus({ metadata, spec, status }: Pod, podIP: string, 
   const startTime = status?.startTime ?? now
   const met = {
     PodScheduled: true,
-    Initialized: state !== 'Pending',
+    Initialized: PHASES[state] !== 'Pending',
     ContainersReady: state === 'Ready',
     Ready: state === 'Ready',
   }
@@ -39,7 +40,7 @@ export function simulatedStatus({ metadata, spec, status }: Pod, podIP: string, 
   })
   const initStatus = (container: IContainer): IContainerStatus =>
     // One that restarts is a sidecar, and lives as long as the pod.
-    container.restartPolicy === 'Always' || state === 'Pending'
+    container.restartPolicy === 'Always' || PHASES[state] === 'Pending'
       ? containerStatus(container, state, startTime)
       : {
           ...containerStatus(container, 'Ready', startTime),
@@ -48,7 +49,9 @@ export function simulatedStatus({ metadata, spec, status }: Pod, podIP: string, 
         }
   return {
     phase: PHASES[state],
-    message: known ? undefined : `${STATE_ANNOTATION} must be Pending, Running, CrashLoopBackOff or Failed`,
+    message: known
+      ? undefined
+      : `${STATE_ANNOTATION} must be Pending, Running, ImagePullBackOff, CrashLoopBackOff or Failed`,
     conditions: [...conditions, ...(status?.conditions ?? []).filter(({ type }) => !(type in met))],
     startTime,
     podIP,
@@ -67,6 +70,7 @@ function containerStatus({ name, image = '' }: IContainer, state: State, started
     Ready: { running: { startedAt } },
     Running: { running: { startedAt } },
     Pending: { waiting: { reason: 'ContainerCreating' } },
+    ImagePullBackOff: { waiting: { reason: 'ImagePullBackOff', message: `Back-off pulling image "${image}"` } },
     CrashLoopBackOff: { waiting: { reason: 'CrashLoopBackOff', message: 'back-off restarting failed container' } },
     Failed: crashed,
   }

@@ -108,7 +108,7 @@ spec:
             - {name: grafana-token, mountPath: /var/run/secrets/grafana.com/serviceaccount}
             {{- end }}
             {{- if .Values.lokiConfig }}
-            - {name: loki-config, mountPath: /etc/keelson}
+            - {name: config, mountPath: /etc/keelson}
             {{- end }}
             {{- range .Values.volumeMounts }}
             - {{ toJson . }}
@@ -123,7 +123,7 @@ spec:
               - serviceAccountToken: {audience: operator.grafana.com, expirationSeconds: 3600, path: token}
         {{- end }}
         {{- if .Values.lokiConfig }}
-        - name: loki-config
+        - name: config
           downwardAPI:
             items:
               - path: loki.yaml

@@ -18,6 +18,8 @@ export const dapr = defineOperator({
   name: 'dapr',
   settings: settingsSchema,
   runsHelm: true,
+  // Where the Dockerfile puts it.
+  pod: { settings: { daprChart: '/opt/keelson/charts/dapr.tgz' } },
   replaces: () => ({ leases: ['9aa9f118.dapr.io'] }),
   controllers: (settings) => [instanceController(settings), controlPlaneController(settings), cruiseControlController],
 })

@@ -1,7 +1,6 @@
 import { describe, type KubeObject } from '../../kube/objects.ts'
-import { isRolledOut, isWorkload, podCounts, type Workload } from '../../kube/workloads.ts'
+import { isRolledOut, isWorkload, podCounts, stuckReason, type Workload } from '../../kube/workloads.ts'
 import type { StatedCondition } from '../../runtime/api/conditions.ts'
-import { stuckReason } from '../../runtime/health.ts'
 import { reasonOf } from '../../runtime/status.ts'
 import { UNSUPPORTED } from './validation.ts'
 

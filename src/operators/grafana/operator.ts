@@ -20,6 +20,19 @@ import { serviceAccount } from './types/service-account.ts'
 export const grafana = defineOperator({
   name: 'grafana',
   settings: settingsSchema,
+  pod: {
+    volumes: {
+      '/var/run/secrets/grafana.com/serviceaccount': {
+        name: 'grafana-token',
+        // With Grafana's audience, the token that goes to an instance is of no use against the API server.
+        projected: {
+          sources: [
+            { serviceAccountToken: { audience: 'operator.grafana.com', expirationSeconds: 3600, path: 'token' } },
+          ],
+        },
+      },
+    },
+  },
   replaces: ({ watchNamespace = '', watchNamespaceSelector = '', watchLabelSelectors = '' }) => ({
     leases: [
       // Recent releases name it for what they watch. The other two are those of the first releases of version 5, and of version 4.

@@ -2,6 +2,7 @@ import type { Path } from '../../kube/json.ts'
 import { ConfigMap, Secret } from '../../kube/kinds.ts'
 import type { ReadContext } from '../../runtime/controller.ts'
 import { InvalidInput } from '../../runtime/problems.ts'
+import { absenceOf } from '../../runtime/references.ts'
 import type { KeySelector, ValueSource } from './api/common.ts'
 
 export interface Value {
@@ -53,7 +54,7 @@ function pick({ name, key, optional }: KeySelector, path: Path, kind: string, fo
   if (optional) return undefined
   const keys = Object.keys({ ...plain, ...encoded }).sort()
   const message = found
-    ? `the ${kind} ${name} has no key ${key}. It has ${keys.join(', ') || 'none'}`
-    : `there is no ${kind} named "${name}" in this namespace`
+    ? `the ${kind} "${name}" has no key ${key}. It has ${keys.join(', ') || 'none'}`
+    : absenceOf(kind, name ?? '')
   throw new InvalidInput(MISSING_REFERENCE, { path, message })
 }

@@ -6,6 +6,7 @@ import { stackController } from './stack/controller.ts'
 export const loki = defineOperator({
   name: 'loki',
   settings: settingsSchema,
+  pod: { configFile: { setting: 'config', description: "Loki's feature gates" } },
   notices: ({ config }) => config.unused.map((field) => `Keelson does not act on ${field} in the file of --config`),
   replaces: () => ({
     // The second is that of releases before August 2024.

@@ -63,9 +63,11 @@ function askChildren(assembly: Assembly, hook: 'grants' | 'needs'): Grant[] {
   return assembly.parts.flatMap(({ kind, resource }) => assembly.controllerOf(kind)?.[hook]?.(resource) ?? [])
 }
 
-function requireOperators({ parts }: Assembly, { hasCluster, serves }: RenderContext): void {
+function requireOperators({ parts }: Assembly, { purpose, serves }: RenderContext): void {
   const problems = Object.entries(KINDS_BY_OPERATOR).flatMap(([operator, kinds]) => {
-    const lacking = kinds.filter((kind) => hasCluster && parts.some((part) => part.kind === kind) && !serves(kind))
+    const lacking = kinds.filter(
+      (kind) => purpose !== 'offline' && parts.some((part) => part.kind === kind) && !serves(kind),
+    )
     const names = lacking.map(({ kind }) => kind).join(', ')
     return names ? { message: `the cluster does not serve ${names}. Install Keelson's operator ${operator} too` } : []
   })

@@ -16,7 +16,7 @@ interface Progress {
   writtenDuringList?: Set<string>
 }
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 /** Drops what no pass reads. kubectl's annotation also holds a Secret's values. */
 export function trim<T extends KubeObject>(object: T): T {

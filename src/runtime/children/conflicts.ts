@@ -7,7 +7,7 @@
  */
 import { FIELD_MANAGER } from '../../kube/client.ts'
 import type { ApiError } from '../../kube/errors.ts'
-import { dig, isRecord } from '../../kube/json.ts'
+import { dig, isRecord, sameJson } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
 import { isItem, isOurs, stepOf, union } from './field-ownership.ts'
 
@@ -31,6 +31,12 @@ function refusedFields(refusal: ApiError): string[] {
 
 export function needsReplacing(live: KubeObject, refusal: ApiError): boolean {
   return refusedFields(refusal).some((field) => IMMUTABLE_FIELDS[live.kind]?.includes(field))
+}
+
+export function immutableChanges(before: KubeObject, after: KubeObject): string[] {
+  const differs = (field: string): boolean =>
+    !sameJson(dig(before, ...field.split('.')), dig(after, ...field.split('.')))
+  return (IMMUTABLE_FIELDS[before.kind] ?? []).filter((field) => field !== 'spec' && differs(field))
 }
 
 /** The live `managedFields` with the fields in our way moved to our entry, or undefined if none is found. */

@@ -6,6 +6,7 @@ import type { Caches } from '../cache/caches.ts'
 import type { Logger } from '../log.ts'
 import type { Meter } from '../metrics/meter.ts'
 import { Contender, type LeaseTiming } from './lease.ts'
+import type { Remit } from './remit.ts'
 import { Tenure } from './tenure.ts'
 
 export interface ElectionOptions {
@@ -19,6 +20,7 @@ export interface ElectionServices {
   /** With a pool of its own, so that a renewal never waits behind a backlog of passes. */
   client: Client
   caches: Caches
+  remit: Remit
   log: Logger
   meter?: Meter
 }
@@ -32,7 +34,7 @@ export class Election {
   readonly #stop = new AbortController()
   readonly #running: Promise<void>
 
-  constructor({ lease, identity, timing }: ElectionOptions, { client, caches, log, meter }: ElectionServices) {
+  constructor({ lease, identity, timing }: ElectionOptions, { client, caches, remit, log, meter }: ElectionServices) {
     const { store, watcher } = caches.named(Lease, lease)
     const onChange = (): void => {
       const leads = this.#contender.isHolding
@@ -53,7 +55,7 @@ export class Election {
       lease,
       identity,
       timing,
-      creates: true,
+      remit,
       log,
       onChange,
     })

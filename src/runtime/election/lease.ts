@@ -5,6 +5,7 @@ import { Lease, make } from '../../kube/kinds.ts'
 import { keyOf, type ObjectName } from '../../kube/objects.ts'
 import type { Store } from '../cache/store.ts'
 import type { Logger } from '../log.ts'
+import type { Remit } from './remit.ts'
 
 export interface LeaseTiming {
   /** How long others wait, after the last change that they saw, before they take the Lease. */
@@ -23,8 +24,8 @@ export interface ContenderOptions {
   lease: ObjectName
   identity: string
   timing: LeaseTiming
-  /** Whether to create the Lease if there is none. */
-  creates: boolean
+  /** Given for a Lease of our own, which is created if there is none. */
+  remit?: Remit
   log: Logger
   onChange(): void
 }
@@ -88,14 +89,14 @@ export class Contender {
   }
 
   async #contend(): Promise<void> {
-    const { identity, creates } = this.#options
+    const { identity, remit } = this.#options
     const lease = this.#lease
     const { holderIdentity: holder, leaseDurationSeconds = 0 } = lease?.spec ?? {}
     const version = lease?.metadata.resourceVersion ?? ''
     if (version !== this.#seen.version) this.#seen = { version, at: performance.now() }
     if (holder !== identity) this.#holdUntil(0)
     if (lease) this.#protectedMs = holder && holder !== identity ? leaseDurationSeconds * 1000 : 0
-    if ((lease || creates) && performance.now() >= this.#seen.at + this.#protectedMs) await this.#take(lease)
+    if ((lease || remit) && performance.now() >= this.#seen.at + this.#protectedMs) await this.#take(lease)
   }
 
   async #take(lease: Lease | undefined): Promise<void> {
@@ -126,13 +127,13 @@ export class Contender {
   }
 
   async #write(lease: Lease | undefined, spec: Lease['spec']): Promise<void> {
-    const { client, store, lease: name } = this.#options
+    const { client, store, lease: name, remit } = this.#options
     const options = { signal: this.#deadline() }
-    const metadata = { resourceVersion: lease?.metadata.resourceVersion }
+    const metadata = { ...remit, resourceVersion: lease?.metadata.resourceVersion }
     store.recordWrite(
       await (lease
         ? client.patch(Lease, name, { metadata, spec }, options)
-        : client.create(Lease, make(Lease, name, { spec }), options)),
+        : client.create(Lease, make(Lease, { ...name, ...remit }, { spec }), options)),
     )
   }
 

@@ -7,9 +7,7 @@ import { Contender, type LeaseTiming } from '../election/lease.ts'
 import { Tenure } from '../election/tenure.ts'
 import type { Logger } from '../log.ts'
 import type { Meter } from '../metrics/meter.ts'
-import type { Predecessor } from './predecessor.ts'
-
-const OURS = 'keelson_'
+import { isOurHolder, OUR_HOLDER, type Predecessor } from './predecessor.ts'
 
 export interface OldLeasesOptions {
   client: Client
@@ -96,9 +94,8 @@ export class OldLeases {
       client,
       store,
       lease,
-      identity: OURS + installation,
+      identity: OUR_HOLDER + installation,
       timing,
-      creates: false,
       log,
       onChange,
     })
@@ -113,13 +110,13 @@ export class OldLeases {
   /** Only one of several shards can hold it, and that does for all. */
   #isSafe({ metadata, spec }: Lease): boolean {
     const holder = spec?.holderIdentity ?? ''
-    if (holder.startsWith(OURS) && holder !== OURS + this.#options.installation) return true
-    return holder.startsWith(OURS) && this.#contenders.get(keyOf(metadata))?.contender.isHolding === true
+    if (isOurHolder(holder) && holder !== OUR_HOLDER + this.#options.installation) return true
+    return isOurHolder(holder) && this.#contenders.get(keyOf(metadata))?.contender.isHolding === true
   }
 
   #announce(taken: Lease | undefined): void {
     const holder = taken?.spec?.holderIdentity
-    const waitingFor = holder && !holder.startsWith(OURS) ? keyOf(taken.metadata) : undefined
+    const waitingFor = holder && !isOurHolder(holder) ? keyOf(taken.metadata) : undefined
     this.#options.meter?.waitingForPredecessor(this.#predecessor.name, waitingFor !== undefined)
     if (waitingFor === this.#waitingFor) return
     const fields = { operator: this.#predecessor.name, lease: waitingFor ?? this.#waitingFor, holder }

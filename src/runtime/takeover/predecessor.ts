@@ -7,3 +7,10 @@ export interface Predecessor {
   /** The names of its webhook configurations, as its own manifests and charts give them. */
   webhookConfigurations?: string[]
 }
+
+/** How our identity starts when we hold a predecessor's Lease. */
+export const OUR_HOLDER = 'keelson_'
+
+export function isOurHolder(identity = ''): boolean {
+  return identity.startsWith(OUR_HOLDER)
+}

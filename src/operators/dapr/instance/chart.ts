@@ -1,7 +1,5 @@
-import { Secret } from '../../../kube/kinds.ts'
-import { decodeData } from '../../../kube/secrets.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { Referenced } from '../../../runtime/references.ts'
 import { type ChartSpec, type DaprInstance, OFFICIAL_CHART } from '../api.ts'
 import { loadChart } from '../helm/load.ts'
 import { type Chart, type ChartSource, isExactVersion, type Login } from '../helm/source.ts'
@@ -47,17 +45,9 @@ function describeLoad(source: ChartSource): string {
 
 async function readLogin(name: string, context: RenderContext<DaprInstance>): Promise<Login> {
   const path = ['spec', 'chart', 'secret']
-  const secret = await context.get(Secret, name)
-  if (!secret) {
-    const message = `there is no Secret ${name} in this namespace. Create it, with the keys username and password`
-    throw new InvalidInput('MissingSecret', { path, message })
-  }
-  const data = decodeData(secret.data)
-  const read = (key: string): string => {
-    // A value that was made from a file ends with its line break.
-    const value = data[key]?.replace(/^\ufeff|[\r\n]+$/g, '')
-    if (!value) throw new InvalidInput('InvalidSecret', { path, message: `the Secret ${name} needs the key ${key}` })
-    return value
-  }
+  const secret = await Referenced.read(context, { kind: 'Secret', name, path, reason: 'Secret' })
+  secret.required('username', 'password')
+  // A value that was made from a file ends with its line break. A space may be part of a password.
+  const read = (key: string): string => secret.values[key]?.replace(/^\ufeff|[\r\n]+$/g, '') ?? ''
   return { username: read('username'), password: read('password') }
 }

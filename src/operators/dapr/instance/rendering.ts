@@ -71,7 +71,11 @@ export async function renderRelease(
   return context.compute({
     doing,
     input: { ...input, withCrds: true },
-    run: (signal) => render(signal).catch(classify),
+    // In a preview the server has not got the CRDs, so Helm must not ask it.
+    run: (signal) =>
+      (context.purpose === 'preview' ? renderTwiceIfNeeded(release, undefined, signal) : render(signal)).catch(
+        classify,
+      ),
   })
 }
 

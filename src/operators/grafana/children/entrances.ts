@@ -50,7 +50,8 @@ export function configuredEntrances(spec: GrafanaSpec): Entrance[] {
 /** The first configured one whose kind the cluster has. Another that exists already stays until its field goes. */
 export function entrance(blueprint: Blueprint, context: RenderContext): KubeObject | undefined {
   const configured = configuredEntrances(blueprint.spec)
-  const isServed = ({ kind }: Entrance): boolean => (context.hasCluster ? context.serves(kind) : kind !== Route)
+  const isServed = ({ kind }: Entrance): boolean =>
+    context.purpose !== 'offline' ? context.serves(kind) : kind !== Route
   const chosen = configured.find(isServed) ?? configured[0]
   if (!chosen) return undefined
   for (const other of configured.filter((candidate) => candidate !== chosen)) {

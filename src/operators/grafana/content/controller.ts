@@ -11,6 +11,7 @@ import {
   APPLY_FAILED,
   applyFailure,
   CONTENT_CONDITIONS,
+  CONTENT_NEXT_STEPS,
   contentConditions,
   contentFields,
   listTroubles,
@@ -53,6 +54,7 @@ export function contentController<T extends Content, Wanted, Note>(
     finalizer: FINALIZER,
     validatesAtAdmission: false,
     conditionTypes: [kind.condition, ...CONTENT_CONDITIONS],
+    nextSteps: CONTENT_NEXT_STEPS,
     validate: (resource, findings) => resource.spec.suspend || kind.validate?.(resource, findings),
     render: kind.render ?? (() => []),
 

@@ -22,6 +22,13 @@ export const CONTENT_CONDITIONS = [
   'NotificationPolicyLoopDetected',
 ]
 
+export const CONTENT_NEXT_STEPS = {
+  [APPLY_FAILED]: 'Correct what Grafana objects to. It is sent again when the resource changes, and from time to time',
+  [NO_SUCH_FOLDER]: 'Create that folder, or name another',
+  NoMatchingInstance: "Make the resource's selector and the labels of a Grafana agree",
+  InstanceNotReady: 'It is sent as soon as that Grafana is ready',
+}
+
 const TYPE_BY_REASON: Record<string, string | undefined> = {
   [NO_SUCH_FOLDER]: 'NoMatchingFolder',
   [LOOP_DETECTED]: 'NotificationPolicyLoopDetected',

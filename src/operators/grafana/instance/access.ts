@@ -113,7 +113,7 @@ async function tlsOptions(tls: ClientTls | undefined, at: Path, context: ReadCon
   if (!secret) throw new InvalidInput(MISSING_REFERENCE, { path, message: `there is no Secret named "${name}"` })
   const { 'ca.crt': ca, 'tls.crt': cert, 'tls.key': key } = decodeData(secret.data)
   if (!cert !== !key || !(ca || cert))
-    throw invalid(path, `the Secret ${name} needs ca.crt, or both tls.crt and tls.key, or all three`)
+    throw invalid(path, `the Secret "${name}" needs ca.crt, or both tls.crt and tls.key, or all three`)
   return { ca: ca || undefined, cert: cert || undefined, key: key || undefined }
 }
 

@@ -14,7 +14,7 @@ import {
 import type { Settings } from '../settings.ts'
 import { accessTo } from './access.ts'
 import { PLUGIN_ASKERS, requestedPlugins } from './plugins.ts'
-import { connect, OUR_ENDPOINTS, type Standing } from './session.ts'
+import { connect, OUR_ENDPOINTS, type Standing, UNREACHABLE } from './session.ts'
 import { GRAFANA_LEDGER, INSTANCE_CONDITIONS, instanceConditions, instanceStatus } from './status.ts'
 
 export function instanceController(settings: Settings): Controller<Grafana> {
@@ -25,6 +25,9 @@ export function instanceController(settings: Settings): Controller<Grafana> {
     permissions: CHILD_PERMISSIONS,
     validatesAtAdmission: false,
     conditionTypes: INSTANCE_CONDITIONS,
+    nextSteps: {
+      [UNREACHABLE]: 'Check the address and the credentials, and that no NetworkPolicy shuts the operator out',
+    },
 
     validate: validateGrafana,
     migrate: ({ spec }) => (spec.suspend ? spec : pinnedSpec(spec, settings)),

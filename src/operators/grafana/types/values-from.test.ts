@@ -41,7 +41,7 @@ describe("a datasource's valuesFrom", () => {
 
   it('skips a key that is absent only if it is optional', async () => {
     expect(await fill({}, 'a', 'x', { key: 'other', optional: true })).toEqual({})
-    await expect(fill({}, 'a', 'x', { key: 'other' })).rejects.toThrow('the Secret s has no key other. It has pw')
+    await expect(fill({}, 'a', 'x', { key: 'other' })).rejects.toThrow('the Secret "s" has no key other. It has pw')
   })
 })
 

@@ -1,8 +1,8 @@
 /** What a client in the cluster has to know of a LokiStack. */
 import type { StringMap } from '../../../kube/objects.ts'
+import { DEFAULT_CA_KEY } from '../ca.ts'
 import { type Component, DISTRIBUTOR, PORTS, QUERY_FRONTEND } from '../components.ts'
 import { openShiftTenantNames } from '../gateway/openshift.ts'
-import { DEFAULT_CA_KEY } from '../references.ts'
 import { settingsSchema } from '../settings.ts'
 import { Stack } from '../stack.ts'
 import { caBundleName, gatewayClientSecretName } from '../tls/certificates.ts'

@@ -36,7 +36,7 @@ import { disruptionBudgets, lokiServices } from './services.ts'
 import { conditionsFor, degraded, stackStatus } from './status.ts'
 import { validateStack } from './validation.ts'
 import { lokiWorkload } from './workloads.ts'
-import { zonePatches } from './zones.ts'
+import { ZONE_NEXT_STEPS, zonePatches } from './zones.ts'
 
 export function stackController(settings: Settings): Controller<LokiStack> {
   const stackOf = (resource: LokiStack): Stack => new Stack(resource, settings)
@@ -73,6 +73,7 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     permissions: DISCOVERY_RULES,
     grantable: [...GATEWAY_RULES, ...RULER_RULES],
     validatesAtAdmission: settings.config.gates.lokiStackWebhook,
+    nextSteps: ZONE_NEXT_STEPS,
 
     isUnmanaged: (stored) => (stored as Partial<LokiStack>).spec?.managementState === 'Unmanaged',
     patchOthers: (resource, context) => zonePatches(stackOf(resource), context),

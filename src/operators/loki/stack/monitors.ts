@@ -1,10 +1,10 @@
 import { make, ServiceMonitor } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import type { ValueReference } from '../api/tenants.ts'
+import { DEFAULT_CA_KEY } from '../ca.ts'
 import { type Component, GATEWAY } from '../components.ts'
 import { tokenSecretName } from '../gateway/gateway.ts'
 import type { GatewayTls } from '../gateway/tls.ts'
-import { DEFAULT_CA_KEY } from '../references.ts'
 import type { Stack } from '../stack.ts'
 import { caBundleName } from '../tls/certificates.ts'
 

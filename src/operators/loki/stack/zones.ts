@@ -76,6 +76,13 @@ export async function zonePatches(
   )
 }
 
+const LABEL_THE_NODES = 'Give the nodes those labels, or name others in spec.replication.zones'
+
+export const ZONE_NEXT_STEPS = {
+  ReasonZoneAwareNodesMissing: LABEL_THE_NODES,
+  ReasonZoneAwareEmptyLabel: LABEL_THE_NODES,
+}
+
 /** Why no node can take a zoned pod, if none can. */
 export async function zoneProblem(
   stack: Stack,

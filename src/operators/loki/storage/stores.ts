@@ -1,9 +1,9 @@
 import type { IEnvVar } from 'kubernetes-models/v1'
 import { fromSecret } from '../../../kube/env.ts'
 import { dig } from '../../../kube/json.ts'
+import type { Referenced } from '../../../runtime/references.ts'
 import type { CredentialMode, StackSpec } from '../api/lokistack.ts'
 import { variable } from '../config/expansion.ts'
-import type { Referenced } from '../references.ts'
 
 export const SECRET_DIR = '/etc/storage/secrets'
 export const MANAGED_SECRET_DIR = '/etc/storage/token-auth'

@@ -4,9 +4,10 @@ import { timestamp } from '../../../runtime/api/conditions.ts'
 import { endOf, type Issued, issuedIn, keepOrRenewAuthority } from '../../../runtime/authority.ts'
 import { holdingGenerated } from '../../../runtime/children/marks.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
+import { valuesOf } from '../../../runtime/references.ts'
+import { DEFAULT_CA_KEY } from '../ca.ts'
 import { GATEWAY, RULER } from '../components.ts'
 import { hashOfValues, sha1 } from '../pod-parts.ts'
-import { DEFAULT_CA_KEY, valuesOf } from '../references.ts'
 import type { Stack } from '../stack.ts'
 
 const ANNOTATION = 'loki.grafana.com/certificate-'
@@ -49,7 +50,7 @@ export async function readCertificates(stack: Stack, context: RenderContext): Pr
       .filter((name) => !secrets.get(name))
       .map((name) => `Secret ${name}`),
   ]
-  if (context.hasCluster && missing.length > 0)
+  if (context.purpose !== 'offline' && missing.length > 0)
     context.warn(
       [],
       `pods cannot start without ${missing.join(', ')}. Supply them, or turn on the gate builtInCertManagement`,

@@ -1,6 +1,6 @@
+import { DEFAULT_CA_KEY } from '../ca.ts'
 import type { Component } from '../components.ts'
 import { combine, mounted, type PodPart, rollOn } from '../pod-parts.ts'
-import { DEFAULT_CA_KEY } from '../references.ts'
 import type { Protocol, Stack } from '../stack.ts'
 import { type Certificates, caBundleName } from './certificates.ts'
 

@@ -54,7 +54,7 @@ async function keepOrRenew(
     for (const { metadata } of live) await context.get(Secret, metadata.name)
     return { secrets: [] }
   }
-  for (const secret of context.hasCluster ? live : []) assertNoRival(secret, allocator)
+  for (const secret of context.purpose !== 'offline' ? live : []) assertNoRival(secret, allocator)
 
   const published = storedLeaves.map((secret) => decodeData(secret?.data)['ca.crt'] ?? '').join('')
   const authority = await keepOrRenewAuthority(

@@ -1,10 +1,9 @@
 /** How the certificates for mutual TLS get into the pods of either side. */
 import type { IVolume, IVolumeMount } from 'kubernetes-models/v1'
-import { ConfigMap, Secret } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { decodeData } from '../../../kube/secrets.ts'
+import type { KubeObject } from '../../../kube/objects.ts'
 import type { RenderContext } from '../../../runtime/controller.ts'
 import { parseBundle } from '../../../runtime/pem.ts'
+import { valuesOf } from '../../../runtime/references.ts'
 import type { Mtls } from '../api/allocator-spec.ts'
 import { dnsName } from '../names.ts'
 
@@ -62,11 +61,12 @@ export async function providedFiles(volume: string, mtls: Mtls, side: Side, cont
 
   const certificates: string[] = []
   for (const source of sources) {
-    const values = await valuesIn(source, context)
+    const values = await valuesOf(context, source.kind, source.name)
     const text = values?.[source.key]
     if (source.path !== TLS_FILES.key) certificates.push(text ?? '')
     const lack = values ? `${holderOf(source)} has no key ${source.key}` : `there is no ${holderOf(source)}`
-    if (text === undefined && (values || context.hasCluster)) context.warn([], `pods cannot use mutual TLS: ${lack}`)
+    if (text === undefined && (values || context.purpose !== 'offline'))
+      context.warn([], `pods cannot use mutual TLS: ${lack}`)
   }
   return {
     volumes: holders.map((holder) => ({
@@ -93,13 +93,4 @@ function sourcesOf({ tls = {} }: Mtls, side: Side): Source[] {
     ...from('Secret', TLS_FILES.certificate, pair?.certificateSecret),
     ...from('Secret', TLS_FILES.key, pair?.keySecret),
   ]
-}
-
-async function valuesIn({ kind, name }: Source, context: RenderContext): Promise<StringMap | undefined> {
-  if (kind === 'Secret') {
-    const secret = await context.get(Secret, name)
-    return secret && decodeData(secret.data)
-  }
-  const configMap = await context.get(ConfigMap, name)
-  return configMap && { ...configMap.data, ...decodeData(configMap.binaryData) }
 }

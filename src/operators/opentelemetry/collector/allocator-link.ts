@@ -104,7 +104,9 @@ async function clientFiles(
   if (!isIssued(mtls)) return providedFiles(volume, mtls, 'client', context)
   const name = secretName(allocator, 'client')
   const secret = await context.get(Secret, name)
-  return secret || !context.hasCluster ? issuedFiles(volume, name, decodeData(secret?.data)['ca.crt']) : undefined
+  return secret || context.purpose === 'offline'
+    ? issuedFiles(volume, name, decodeData(secret?.data)['ca.crt'])
+    : undefined
 }
 
 /** @param hash of all that the link adds. The config's own hash leaves that out, and alone would restart no pod for it */

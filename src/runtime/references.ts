@@ -1,12 +1,9 @@
-import type { Path } from '../../kube/json.ts'
-import { ConfigMap, Secret } from '../../kube/kinds.ts'
-import type { StringMap } from '../../kube/objects.ts'
-import { decodeData } from '../../kube/secrets.ts'
-import type { ReadContext } from '../../runtime/controller.ts'
-import { InvalidInput } from '../../runtime/problems.ts'
-import type { CaReference } from './api/tenants.ts'
-
-export const DEFAULT_CA_KEY = 'service-ca.crt'
+import type { Path } from '../kube/json.ts'
+import { ConfigMap, Secret } from '../kube/kinds.ts'
+import type { StringMap } from '../kube/objects.ts'
+import { decodeData } from '../kube/secrets.ts'
+import type { ReadContext } from './controller.ts'
+import { InvalidInput } from './problems.ts'
 
 export interface Reference {
   kind: 'Secret' | 'ConfigMap'
@@ -17,7 +14,13 @@ export interface Reference {
   reason: string
 }
 
-/** The values of a Secret or ConfigMap that a spec names. Its errors name the object and the key, and never a value. */
+/**
+ * The values of a Secret or ConfigMap that a spec names. Its errors name the object and the key, and never a value.
+ *
+ * @example
+ * const login = await Referenced.read(context, { kind: 'Secret', name: spec.secret, path: ['spec', 'secret'], reason: 'Login' })
+ * const { username, password } = login.required('username', 'password')
+ */
 export class Referenced {
   readonly values: StringMap
   readonly #reference: Reference
@@ -30,11 +33,7 @@ export class Referenced {
   static async read(context: ReadContext, reference: Reference): Promise<Referenced> {
     const { kind, name, path, reason } = reference
     const values = /^[a-z\d]/.test(name) ? await valuesOf(context, kind, name) : undefined
-    if (!values)
-      throw new InvalidInput(`Missing${reason}`, {
-        path,
-        message: `there is no ${kind} named "${name}" in this namespace`,
-      })
+    if (!values) throw new InvalidInput(`Missing${reason}`, { path, message: absenceOf(kind, name) })
     return new Referenced(reference, values)
   }
 
@@ -54,7 +53,7 @@ export class Referenced {
     return Object.fromEntries(keys.map((key) => [key, this.optional(key)])) as Record<Key, string>
   }
 
-  /** For values that Loki pastes into its config from a variable, where a line break would end them. */
+  /** For values that a program pastes into its config from a variable, where a line break would end them. */
   assertOneLine(...keys: string[]): void {
     const broken = keys.find((key) => /^\s|[\r\n]./s.test(this.values[key]?.trimEnd() ?? ''))
     if (broken) this.refuse(`has a value for ${broken} that starts with a space or has several lines`)
@@ -66,6 +65,11 @@ export class Referenced {
   }
 }
 
+/**
+ * The decoded values of a Secret or ConfigMap in the resource's namespace, or undefined if there is none.
+ *
+ * @example const token = (await valuesOf(context, 'Secret', spec.tokenSecret))?.token
+ */
 export async function valuesOf(
   context: ReadContext,
   kind: Reference['kind'],
@@ -79,19 +83,17 @@ export async function valuesOf(
   return configMap && { ...decodeData(configMap.binaryData), ...configMap.data }
 }
 
-export async function readCa(
-  context: ReadContext,
-  { caName, caKey }: CaReference,
-  path: Path,
-  reason: string,
-): Promise<{ key: string; pem: string }> {
-  const key = caKey || DEFAULT_CA_KEY
-  const configMap = await Referenced.read(context, {
-    kind: 'ConfigMap',
-    name: caName,
-    path: [...path, 'caName'],
-    reason,
-  })
-  configMap.required(key)
-  return { key, pem: configMap.values[key] ?? '' }
+/**
+ * Says that a Secret or ConfigMap is missing, in the words for which `status` gives a next step.
+ *
+ * @example throw new InvalidInput('MissingSecret', { path, message: absenceOf('Secret', name) })
+ */
+export function absenceOf(kind: string, name: string): string {
+  return `there is no ${kind} named "${name}" in this namespace`
+}
+
+/** The object that a message of this file's is about. */
+export function referenceIn(message: string): { kind: string; name: string; exists: boolean } | undefined {
+  const [, absent, kind, name] = /(?:(there is no)|the) (Secret|ConfigMap)(?: named)? "([^"]+)"/.exec(message) ?? []
+  return kind && name ? { kind, name, exists: !absent } : undefined
 }

@@ -1,0 +1,115 @@
+import { structuredPatch } from 'diff'
+import { compareText } from '../kube/json.ts'
+import type { Manifest } from '../kube/manifests.ts'
+import { groupKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import { toYaml } from '../kube/yaml.ts'
+import { type Impact, impactOf } from '../runtime/preview/impact.ts'
+import type { Prediction } from '../runtime/preview/preview.ts'
+import { InvalidInput } from '../runtime/problems.ts'
+import { newsOf } from '../runtime/status.ts'
+import { print, report, tell } from './output.ts'
+import { counted, type Style, styled } from './terminal.ts'
+
+const LINE_STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red' }
+/** Past this many changed lines, finding the shortest diff takes too long, and the whole object is shown. */
+const MAX_EDITS = 5000
+
+/** @param namespace of the files' objects that name none */
+export function showPrediction(
+  prediction: Prediction,
+  manifests: Manifest[],
+  namespace: string,
+): { isDifferent: boolean; isRefused: boolean } {
+  const impacts = prediction.differences
+    .flatMap((difference) => impactOf(difference) ?? [])
+    .sort((a, b) => compareText(nameOf(a), nameOf(b)))
+  for (const impact of impacts.filter(({ action }) => action !== 'marked')) print(`${diffOf(impact).join('\n')}\n`)
+  for (const line of summaryOf(impacts)) print(line)
+  for (const gap of prediction.gaps) tell(`warning: ${gap}`)
+
+  for (const manifest of manifests) {
+    const refusal = prediction.refusals.get(manifest.object)
+    if (refusal) report('error', [{ message: `would be refused: ${withoutEcho(refusal.message)}` }], manifest)
+  }
+  const failures = prediction.outcomes.filter((ending) => {
+    const { kind, metadata } = ending.resource
+    const manifest = manifests.find(
+      ({ object }) =>
+        groupKind(object) === groupKind(ending.resource) &&
+        keyOf({ ...object.metadata, namespace: object.metadata.namespace || namespace }) === keyOf(metadata),
+    )
+    return reportOutcome(ending, manifest, `${kind} ${keyOf(metadata)}`)
+  })
+  return { isDifferent: impacts.length > 0, isRefused: prediction.refusals.size > 0 || failures.length > 0 }
+}
+
+/** @returns whether it would fail. What is failing already, and is not in a file, only gets a warning */
+function reportOutcome(
+  { resource, outcome: { error, warnings } }: Prediction['outcomes'][number],
+  manifest: Manifest | undefined,
+  name: string,
+): boolean {
+  for (const { message } of newsOf({ warnings }, resource.status)) tell(`warning: ${name}: ${message}`)
+  if (!error) return false
+  const isNews = manifest !== undefined || newsOf({ error, warnings: [] }, resource.status).length > 0
+  const message = withoutEcho(error.message)
+  if (manifest) report('error', error instanceof InvalidInput ? error.problems : [{ message }], manifest)
+  else tell(isNews ? `error: ${name}: ${message}` : `warning: ${name} is failing already: ${message}`)
+  return isNews
+}
+
+/** The server quotes a patch that it cannot read in full, a Secret's values included. */
+function withoutEcho(message: string): string {
+  return message.replace(/patch: Invalid value: "(?:[^"\\]|\\.)*": /, '')
+}
+
+function nameOf({ before, after }: Impact): string {
+  const { kind, metadata } = (after ?? before) as KubeObject
+  return `${kind} ${keyOf(metadata)}`
+}
+
+function diffOf(impact: Impact): string[] {
+  const [before = '', after = ''] = [impact.before, impact.after].map((object) => object && toYaml(object))
+  const whole = (sign: string, text: string): string[] =>
+    text
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => sign + line)
+  const [removed, added] = [whole('-', before), whole('+', after)]
+  const { hunks } = structuredPatch('', '', before, after, '', '', { context: 3, maxEditLength: MAX_EDITS }) ?? {
+    hunks: [
+      { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines: [...removed, ...added] },
+    ],
+  }
+  return [
+    styled(`--- ${impact.before ? `${nameOf(impact)} (live)` : '/dev/null'}`, 'bold'),
+    styled(`+++ ${nameOf(impact)} (${impact.action})`, 'bold'),
+    ...hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      styled(`@@ -${oldLines ? oldStart : 0},${oldLines} +${newLines ? newStart : 0},${newLines} @@`, 'cyan'),
+      ...lines.map((line) => styled(line, LINE_STYLES[line.charAt(0)])),
+    ]),
+  ]
+}
+
+function summaryOf(impacts: Impact[]): string[] {
+  if (impacts.length === 0) return []
+  const count = (action: Impact['action']): number => impacts.filter((impact) => impact.action === action).length
+  const totals = (['created', 'changed', 'replaced', 'deleted', 'marked'] as const)
+    .filter((action) => count(action) > 0)
+    .map((action) => `${count(action)} ${action === 'marked' ? "changed only in the operator's own marks" : action}`)
+  const restarts = impacts.some(({ action, pods }) => pods > 0 && action !== 'deleted')
+  return [
+    styled(`Objects: ${totals.join(', ')}.`, 'bold'),
+    ...impacts.flatMap((impact) => consequencesOf(impact).map((text) => styled(`${nameOf(impact)} ${text}`, 'yellow'))),
+    ...(restarts ? [] : ['No workload would restart.']),
+  ]
+}
+
+function consequencesOf({ action, immutable, pods, stalled }: Impact): string[] {
+  const refused = `would be deleted and made again, since a change of ${immutable.join(', ') || 'its spec'} is refused as immutable`
+  return [
+    action === 'replaced' && refused,
+    pods > 0 && `would ${action === 'deleted' ? 'stop' : 'restart'} (${counted(pods, 'pod')})`,
+    stalled !== undefined && `would keep its old pods, since ${stalled}`,
+  ].filter((text) => text !== false)
+}

@@ -1,0 +1,71 @@
+/** A preview is right only with the settings that the operator runs with, so those are read from its Deployment. */
+import { mkdtemp, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Command } from 'commander'
+import { configAnnotation, labelsOf } from '../install/deployment.ts'
+import type { Client } from '../kube/client.ts'
+import { ignoring } from '../kube/errors.ts'
+import { Deployment } from '../kube/kinds.ts'
+import { keyOf, type ObjectOf } from '../kube/objects.ts'
+import { formatSelector } from '../kube/selectors.ts'
+import type { CacheScope } from '../runtime/cache/caches.ts'
+import type { Controller } from '../runtime/controller.ts'
+import { hasNamespacedChildren } from '../runtime/rbac.ts'
+import type { DiffFlags } from './diff.ts'
+import { controllersFor, type OperatorFlags } from './flags.ts'
+import { installationOf } from './installation-flags.ts'
+import { tell } from './output.ts'
+import type { Program } from './program.ts'
+import { addRunCommand } from './run.ts'
+
+/** @param given the flags of this command, which win */
+export async function installedSettings(
+  program: Program,
+  client: Client,
+  given: DiffFlags,
+): Promise<{ controllers: Controller[]; scope: CacheScope }> {
+  const labelSelector = formatSelector({ matchLabels: labelsOf({ program, name: given.installation }) })
+  const list = await client.list(Deployment, { labelSelector }).catch(ignoring(403))
+  const [deployment] = list?.items ?? []
+  if (deployment) tell(`Using the settings of Deployment ${keyOf(deployment.metadata)}.`)
+  else if (!list) tell("warning: you may not look for the operator's Deployment, so give its settings as flags")
+
+  const dir = await mkdtemp(join(tmpdir(), `${program.name}-diff-`))
+  try {
+    const flags = { ...(deployment && (await flagsIn(deployment, program, dir))), ...given }
+    const controllers = controllersFor(program.operators, flags)
+    const installation = await installationOf(program, flags, client.connection)
+    return {
+      controllers,
+      scope: { ...installation, namespacedChildren: hasNamespacedChildren(controllers, installation) },
+    }
+  } finally {
+    await rm(dir, { recursive: true })
+  }
+}
+
+async function flagsIn(deployment: ObjectOf<typeof Deployment>, program: Program, dir: string): Promise<OperatorFlags> {
+  const { template } = deployment.spec ?? {}
+  const { args = [], env = [] } = template?.spec?.containers[0] ?? {}
+  const root = new Command().exitOverride()
+  addRunCommand(root, program)
+  const [run = root] = root.commands
+  const fromVariables = run.options.flatMap(({ envVar, long, required, optional }) => {
+    const value = env.find(({ name }) => name === envVar)?.value
+    const isOverruled = args.some((word) => word.split('=')[0] === long)
+    return value === undefined || isOverruled ? [] : [required || optional ? `${long}=${value}` : `${long}`]
+  })
+  run.parseOptions([...fromVariables, ...args])
+
+  const flags: OperatorFlags = run.opts()
+  for (const operator of program.operators) {
+    // These are paths in the pod.
+    for (const setting of Object.keys(operator.pod?.settings ?? {})) flags[setting] = undefined
+    const text = template?.metadata?.annotations?.[configAnnotation(operator)]
+    if (!text || !operator.pod?.configFile) continue
+    flags[operator.pod.configFile.setting] = join(dir, operator.name)
+    await writeFile(join(dir, operator.name), text)
+  }
+  return flags
+}

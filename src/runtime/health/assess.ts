@@ -1,0 +1,101 @@
+import { groupKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { isWorkload, WORKLOAD_KINDS } from '../../kube/workloads.ts'
+import type { Condition } from '../api/conditions.ts'
+import { isObserved, type Resource } from '../api/kind.ts'
+import { OWNER_UID_LABEL } from '../children/marks.ts'
+import type { Controller } from '../controller.ts'
+import { referenceIn } from '../references.ts'
+import { RECONCILE_ERROR, WARNING_CONDITION } from '../status.ts'
+import { type Health, healthOf, kubectl, type Verdict, worstOf } from './health.ts'
+import { whyUnseen } from './operators.ts'
+import { ifVisible, type View } from './view.ts'
+import { workloadHealth } from './workloads.ts'
+
+export interface Assessment {
+  view: View
+  /** Also those of the children that are resources themselves. */
+  controllers: Controller[]
+  /** Where the resources are, so that each kind of child is listed once. Default everywhere. */
+  namespace?: string
+  everyPod?: boolean
+}
+
+/** Follows a resource through its nested resources and workloads to the pods, and says how each is doing. */
+export async function assessHealth(
+  resource: Resource,
+  controller: Controller,
+  assessment: Assessment,
+): Promise<Health> {
+  const { view, controllers, namespace, everyPod } = assessment
+  const childrenOf = async <T extends KubeObject>(kind: Kind<T>): Promise<T[]> => {
+    if (!controller.owns.some((owned) => groupKind(owned) === groupKind(kind))) return []
+    const marked = (await ifVisible(view, kind, { namespace, labelSelector: OWNER_UID_LABEL })) ?? []
+    return marked.filter(({ metadata }) => metadata.labels?.[OWNER_UID_LABEL] === resource.metadata.uid)
+  }
+  const nested = controllers.map(async (other) =>
+    Promise.all((await childrenOf(other.for)).map((child) => assessHealth(child, other, assessment))),
+  )
+  const workloads = WORKLOAD_KINDS.map(async (kind) => {
+    const own = (await childrenOf<KubeObject>(kind)).filter(isWorkload)
+    return Promise.all(own.map((workload) => workloadHealth(workload, view, everyPod)))
+  })
+  const children = (await Promise.all([...workloads, ...nested])).flat()
+  const warnings = resource.status?.conditions
+    ?.filter(({ type, status }) => type === WARNING_CONDITION && status === 'True')
+    .flatMap(({ message }) => message.split('\n'))
+  const verdict = await verdictOn(resource, controller, children, view)
+  return { ...healthOf(resource, verdict, children), warnings: warnings ?? [] }
+}
+
+/** Without the resources that are shown under another. */
+export function topmost(trees: Health[]): Health[] {
+  const idOf = (node: Health): string => `${node.kind}/${keyOf(node)}`
+  const nested = new Set(trees.flatMap(({ children }) => children.map(idOf)))
+  return trees.filter((tree) => !nested.has(idOf(tree)))
+}
+
+async function verdictOn(resource: Resource, controller: Controller, children: Health[], view: View): Promise<Verdict> {
+  const { metadata, status } = resource
+  const condition = (type: string): Condition | undefined => status?.conditions?.find((other) => other.type === type)
+  const holds = (type: string): boolean => condition(type)?.status === 'True'
+  const ready = condition('Ready')
+  if (metadata.deletionTimestamp) {
+    const cause = ready?.status === 'False' ? `: ${ready.message}` : ''
+    const summary = `being deleted, held by ${metadata.finalizers?.join(', ')}${cause}`
+    return { state: 'waiting', summary, cause: 'Deleting', next: `If this lasts, see ${kubectl('describe', resource)}` }
+  }
+  if (controller.isUnmanaged?.(resource)) return byChildren(children, ' (unmanaged)')
+  if (!isObserved(resource)) return whyUnseen(resource, controller, view)
+  if (holds('Suspended')) return { state: worstOf(children), summary: 'suspended' }
+  if (!ready || ready.status === 'True') return byChildren(children)
+
+  const isPending = ready.status === 'Unknown' || ready.reason === 'InProgress' || holds('Pending')
+  // Such a condition repeats what the branches below say better.
+  const unready = children.filter(({ state }) => state !== 'ready')
+  const quotesChild = unready.some(({ kind, name }) => ready.message.startsWith(`${kind} ${name}: `))
+  const isRollUp = isPending || holds('Failed') || (quotesChild && ready.reason !== RECONCILE_ERROR)
+  if (isRollUp && unready.length > 0) return byChildren(children)
+  const state = isPending ? 'waiting' : 'failed'
+  return { state, summary: ready.message, cause: ready.reason, next: nextStep(resource, controller, ready, state) }
+}
+
+function byChildren(children: Health[], remark = ''): Verdict {
+  const state = worstOf(children)
+  const unready = children.filter((child) => child.state !== 'ready')
+  const ofPods = unready.every(({ kind }) => WORKLOAD_KINDS.some((workload) => workload.kind === kind))
+  const summary = ofPods ? 'its pods are not ready' : `${unready.length} of ${children.length} parts not ready`
+  return { state, summary: (state === 'ready' ? 'ready' : summary) + remark }
+}
+
+function nextStep(resource: Resource, { nextSteps }: Controller, ready: Condition, state: Verdict['state']): string {
+  const reference = referenceIn(ready.message)
+  if (reference) {
+    const { kind, name, exists } = reference
+    const { namespace } = resource.metadata
+    const command = kubectl('edit', { kind, metadata: { name, namespace } })
+    return exists ? `Put that right in the ${kind}: ${command}` : `Create the ${kind} ${name} in namespace ${namespace}`
+  }
+  if (nextSteps && Object.hasOwn(nextSteps, ready.reason)) return nextSteps[ready.reason] ?? ''
+  if (/^(spec|metadata)\b/.test(ready.message)) return `Correct that field: ${kubectl('edit', resource)}`
+  return `${state === 'waiting' ? 'If this lasts, see' : 'See its Events:'} ${kubectl('describe', resource)}`
+}

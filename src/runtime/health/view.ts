@@ -1,0 +1,59 @@
+import type { Client, ListOptions } from '../../kube/client.ts'
+import { ApiError, ignoring } from '../../kube/errors.ts'
+import { compareText } from '../../kube/json.ts'
+import { Event } from '../../kube/kinds.ts'
+import { type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import type { Cache, Caches } from '../cache/caches.ts'
+
+export type Query = Pick<ListOptions, 'namespace' | 'labelSelector' | 'fieldSelector'>
+
+/** Lists objects in order of name. Undefined means that the cluster does not serve the kind, and a refusal is thrown. */
+export type View = <T extends KubeObject>(kind: Kind<T>, query?: Query) => Promise<T[] | undefined>
+
+/** Asks the server once for each list. */
+export function snapshotView(client: Client): View {
+  const lists = new Map<string, Promise<KubeObject[] | undefined>>()
+  return <T extends KubeObject>(kind: Kind<T>, query: Query = {}) => {
+    const key = JSON.stringify([kind.apiVersion, kind.plural, query])
+    const list =
+      lists.get(key) ??
+      client
+        .list(kind, query)
+        .then(({ items }) => items)
+        .catch(ignoring(404))
+    lists.set(key, list)
+    return list as Promise<T[] | undefined>
+  }
+}
+
+/** Watches whatever has been listed through it, and calls `onChange` when any of that changes. */
+export function watchingView(caches: Caches, onChange: () => void): View {
+  const followed = new Set<Cache>()
+  return async <T extends KubeObject>(kind: Kind<T>, query: Query = {}) => {
+    const cache = caches.objects<KubeObject>(kind, query)
+    if (!followed.has(cache)) cache.store.subscribe(onChange)
+    followed.add(cache)
+    await cache.watcher.settled
+    const { obstacle } = cache.watcher
+    if (obstacle?.cause === 'absent') return undefined
+    if (obstacle) throw new ApiError(obstacle.cause === 'forbidden' ? 403 : 500, obstacle)
+    return (cache.store.values() as T[]).sort((a, b) => compareText(keyOf(a.metadata), keyOf(b.metadata)))
+  }
+}
+
+/** For what only sharpens a diagnosis, and so is done without if the user may not see it. */
+export function ifVisible<T extends KubeObject>(view: View, kind: Kind<T>, query?: Query): Promise<T[] | undefined> {
+  return view(kind, query).catch(ignoring(403))
+}
+
+export async function latestWarning({ metadata }: KubeObject, view: View): Promise<string | undefined> {
+  const events = await ifVisible(view, Event, { namespace: metadata.namespace, fieldSelector: 'type=Warning' })
+  return events
+    ?.filter(({ involvedObject }) => involvedObject.uid === metadata.uid)
+    .map(({ message, series, lastTimestamp, eventTime }) => ({
+      message,
+      time: series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? '',
+    }))
+    .sort((a, b) => compareText(a.time, b.time))
+    .at(-1)?.message
+}

@@ -1,0 +1,225 @@
+/** Says what applying files would do, by running the passes that would follow on a client that changes nothing. */
+import { setMaxListeners } from 'node:events'
+import { setImmediate } from 'node:timers/promises'
+import pLimit from 'p-limit'
+import { aborted } from '../../kube/backoff.ts'
+import type { Client } from '../../kube/client.ts'
+import { ApiError, ignoring } from '../../kube/errors.ts'
+import { groupKind, isKind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import type { Resource } from '../api/kind.ts'
+import { type CacheScope, Caches } from '../cache/caches.ts'
+import { DiscoveredKinds } from '../children/any-kind.ts'
+import { Children } from '../children/children.ts'
+import { ownerId, ownerOf } from '../children/marks.ts'
+import type { Controller, Outcome } from '../controller.ts'
+import { createLogger } from '../log.ts'
+import { Pass } from '../pass.ts'
+import { DryRunClient } from './dry-run-client.ts'
+import { type ApplyStyle, applyAsKubectl } from './kubectl-apply.ts'
+import type { Difference } from './overlay.ts'
+
+export interface PreviewRequest extends ApplyStyle {
+  objects: KubeObject[]
+  /** Also takes every live resource of these namespaces through a pass. */
+  everyResourceIn?: { namespace?: string }
+  /** The part of the cluster that the operator looks after. */
+  scope: CacheScope
+}
+
+export interface Prediction {
+  differences: Difference[]
+  /** The given objects that the server would not take. */
+  refusals: Map<KubeObject, ApiError>
+  /** How the last pass over each affected resource would end. */
+  outcomes: { resource: Resource; outcome: Outcome }[]
+  gaps: string[]
+}
+
+/** A pass that adopts children or makes CRDs needs another, and so does the owner of what changes. */
+const MAX_PASSES = 6
+const PASS_DEADLINE_MS = 120_000
+const PASSES_AT_ONCE = 8
+
+export async function preview(server: Client, controllers: Controller[], request: PreviewRequest): Promise<Prediction> {
+  const namespaces = request.objects.map(({ metadata }) => metadata.namespace || request.namespace)
+  const client = new DryRunClient(server, [
+    ...new Set([...namespaces, request.everyResourceIn?.namespace ?? []].flat()),
+  ])
+  const caches = new Caches(client, createLogger('silent'), request.scope)
+  try {
+    return await new Preview(server, client, caches, controllers).run(request)
+  } finally {
+    await Promise.all([caches.stop(), client.close()])
+  }
+}
+
+interface Subject {
+  controller: Controller
+  resource: Resource
+  passes: number
+  outcome?: Outcome
+}
+
+class Preview {
+  readonly #server: Client
+  readonly #client: DryRunClient
+  readonly #caches: Caches
+  readonly #controllers: Controller[]
+  /** This and the next two go by the id with which children name their owner. */
+  readonly #subjects = new Map<string, Subject>()
+  readonly #due = new Set<string>()
+  readonly #affected = new Set<string>()
+  readonly #deleted: Subject[] = []
+  #filesApplied = false
+
+  constructor(server: Client, client: DryRunClient, caches: Caches, controllers: Controller[]) {
+    this.#server = server
+    this.#client = client
+    this.#caches = caches
+    this.#controllers = controllers
+    client.overlay.onChange((object, isGone) => this.#changed(object, isGone))
+  }
+
+  async run(request: PreviewRequest): Promise<Prediction> {
+    // What these read is then known, so that a file wakes them as it would in the cluster.
+    for (const resource of await this.#possibleReaders(request)) this.#enlist(resource)
+    await this.#settle()
+
+    this.#filesApplied = true
+    const refusals = await this.#applyFiles(request)
+    const { everyResourceIn: everywhere } = request
+    for (const { for: kind } of everywhere ? this.#controllers : []) {
+      const list = await this.#client.list(kind, everywhere).catch(ignoring(404))
+      for (const resource of list?.items ?? []) this.#enlist(resource)
+    }
+    await this.#settle()
+
+    const isAffected = (object?: KubeObject): boolean =>
+      object !== undefined && [ownerId(object), ownerOf(object) ?? ''].some((id) => this.#affected.has(id))
+    return {
+      differences: this.#client.overlay.differences().filter(({ before, after }) => isAffected(after ?? before)),
+      refusals,
+      outcomes: [...this.#subjects.values()].flatMap(({ resource, outcome }) =>
+        outcome && isAffected(resource) ? [{ resource, outcome }] : [],
+      ),
+      gaps: [...this.#client.gaps],
+    }
+  }
+
+  /** Only what is `cached` is read across namespaces as a rule. */
+  async #possibleReaders({ objects, namespace }: PreviewRequest): Promise<Resource[]> {
+    const namespaceOf = ({ metadata }: KubeObject): string => metadata.namespace || namespace
+    const given = new Set(
+      objects.map((object) => `${groupKind(object)}/${namespaceOf(object)}/${object.metadata.name}`),
+    )
+    const lists = this.#controllers.map(async ({ for: kind, reads = [], owns = [], ownsAnyKind }) => {
+      const inputs = objects.flatMap((object) =>
+        reads.filter((read) => isKind(read, object)).map((read) => ({ read, namespace: namespaceOf(object) })),
+      )
+      if (inputs.length === 0 || (owns.length === 0 && !ownsAnyKind)) return []
+      const { items = [] } = (await this.#client.list(kind).catch(ignoring(404))) ?? {}
+      return items.filter(({ metadata }) =>
+        inputs.some(
+          ({ read, namespace }) => !read.namespaced || read.cachedBy !== undefined || namespace === metadata.namespace,
+        ),
+      )
+    })
+    return (await Promise.all(lists)).flat().filter((resource) => !given.has(ownerId(resource)))
+  }
+
+  async #applyFiles({ objects, ...style }: PreviewRequest): Promise<Prediction['refusals']> {
+    const refusals: Prediction['refusals'] = new Map()
+    const kinds = this.#controllers.map((controller) => controller.for)
+    for (const object of objects) {
+      try {
+        const applied = await applyAsKubectl(object, { ...style, server: this.#server, client: this.#client, kinds })
+        this.#affected.add(ownerId(applied))
+        this.#enlist(applied)
+      } catch (error) {
+        if (!(error instanceof ApiError) || error.code === 401) throw error
+        refusals.set(object, error)
+      }
+    }
+    return refusals
+  }
+
+  #enlist(object: KubeObject): Subject | undefined {
+    const controller = this.#controllers.find((candidate) => isKind(candidate.for, object))
+    if (!controller) return
+    const id = ownerId(object)
+    if (!this.#subjects.has(id)) this.#subjects.set(id, { controller, resource: object as Resource, passes: 0 })
+    this.#wake(id)
+    return this.#subjects.get(id)
+  }
+
+  #wake(id: string): void {
+    if (!this.#subjects.has(id)) return
+    this.#due.add(id)
+    if (this.#filesApplied) this.#affected.add(id)
+  }
+
+  #changed(object: KubeObject, isGone: boolean): void {
+    const subject = this.#enlist(object)
+    if (subject && isGone) this.#deleted.push(subject)
+    this.#wake(ownerOf(object) ?? '')
+  }
+
+  async #settle(): Promise<void> {
+    const limit = pLimit(PASSES_AT_ONCE)
+    for (const subject of this.#subjects.values()) subject.passes = 0
+    // Each turn of the event loop lets the caches hear of the writes so far.
+    for (await setImmediate(); this.#due.size > 0; await setImmediate()) {
+      const due = [...this.#due].flatMap((id) => this.#subjects.get(id) ?? [])
+      // An owner goes first, or its child would be rendered from a spec that is about to change.
+      const next = due.filter(({ resource }) => !this.#due.has(ownerOf(resource) ?? ''))
+      await Promise.all((next.length > 0 ? next : due).map((subject) => limit(() => this.#pass(subject))))
+      for (const subject of this.#deleted.splice(0)) await this.#collectGarbage(subject)
+    }
+  }
+
+  async #pass(subject: Subject): Promise<void> {
+    const { controller } = subject
+    const id = ownerId(subject.resource)
+    const [client, caches, signal] = [this.#client, this.#caches, AbortSignal.timeout(PASS_DEADLINE_MS)]
+    setMaxListeners(0, signal)
+    await this.#fill(controller, signal)
+    this.#due.delete(id)
+    const stored = caches.resources(controller.for).store.get(keyOf(subject.resource.metadata))
+    if (!stored) subject.outcome = undefined
+    if (!stored || ++subject.passes > MAX_PASSES) return
+    const wake = (): void => this.#wake(id)
+    subject.outcome = await new Pass(stored, {
+      client,
+      caches,
+      controller,
+      events: { record() {} },
+      discovered: new DiscoveredKinds(client, caches, controller.owns, () => {}),
+      droppedFields: new Set(),
+      reader: { wake, releases: [] },
+      wakeAt: (time) => time.getTime() <= Date.now() && wake(),
+      log: createLogger('silent'),
+      signal,
+    }).converge()
+  }
+
+  async #fill({ for: kind, owns, reads = [] }: Controller, signal: AbortSignal): Promise<void> {
+    const caches = this.#caches
+    const needed = [caches.resources(kind), ...owns.map((owned) => caches.children(owned))]
+    const watchers = [...needed, ...reads.map((read) => caches.reads(read))].map(({ watcher }) => watcher)
+    await Promise.race([Promise.all(watchers.map(({ settled }) => settled)), aborted(signal)])
+    if (signal.aborted) throw new Error(`the API server has given no answer for ${PASS_DEADLINE_MS / 1000} s`)
+  }
+
+  /** What the resource's finalizer and the garbage collector would do between them. */
+  async #collectGarbage({ controller, resource: owner }: Subject): Promise<void> {
+    const [client, caches, signal] = [this.#client, this.#caches, AbortSignal.timeout(PASS_DEADLINE_MS)]
+    await this.#fill(controller, signal)
+    const children = new Children({ client, caches, kinds: controller.owns, owner, signal, onChange() {} })
+    for (const child of children.live()) {
+      const kind = controller.owns.find((owned) => isKind(owned, child))
+      if (kind && child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid))
+        await client.delete(kind, child)
+    }
+    await children.deleteClusterScoped()
+  }
+}
