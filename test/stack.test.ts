@@ -88,6 +88,9 @@ describe('on the shared sandbox', () => {
     })
     const { status } = await unready('PartFailed', /^OpenTelemetryCollector shop-otlp: Deployment .*CrashLoopBackOff/)
     expect(status.parts.map(({ state }) => state)).toEqual(['Ready', 'Failed'])
+
+    await apply({ ...NO_GRAFANA, folder: { enabled: true } })
+    await unready('PartFailed', /^GrafanaFolder shop-folder: no Grafana is selected/)
     await applied(NO_GRAFANA)
   })
 

@@ -1,4 +1,4 @@
-import { isSameType, type Kind, type KubeObject } from '../../kube/objects.ts'
+import { isSameType, type KubeObject, type TypeName } from '../../kube/objects.ts'
 import type { CustomKind, Resource } from '../../runtime/api/kind.ts'
 import { parseField } from '../../runtime/api/parse.ts'
 import type { Controller } from '../../runtime/controller.ts'
@@ -85,7 +85,7 @@ export class Assembly {
     return this.parts.some((part) => part.field === field)
   }
 
-  controllerOf(kind: Kind): Controller | undefined {
+  controllerOf(kind: TypeName): Controller | undefined {
     return this.#workshop.controllers.find((controller) => isSameType(controller.for, kind))
   }
 

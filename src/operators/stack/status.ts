@@ -4,8 +4,8 @@ import { isRolledOut, isWorkload, podCounts, stuckReason, WORKLOAD_KINDS, type W
 import type { StatedCondition } from '../../runtime/api/conditions.ts'
 import { isObserved, type Resource } from '../../runtime/api/kind.ts'
 import { OWNER_UID_LABEL } from '../../runtime/children/marks.ts'
-import { type Controller, cached, type Outcome, type ReadContext, type StatedStatus } from '../../runtime/controller.ts'
 import { podVerdict } from '../../runtime/health/pods.ts'
+import { cached, type Outcome, type ReadContext, type StatedStatus } from '../../runtime/controller.ts'
 import { readyCondition, WARNING_CONDITION } from '../../runtime/status.ts'
 import { grafanaAccess } from '../grafana/api/access.ts'
 import { Grafana } from '../grafana/api/grafana.ts'
@@ -32,21 +32,24 @@ export async function stackStatus(
   outcome: Outcome,
   context: ReadContext,
 ): Promise<StatedStatus<TelemetryStack>> {
-  if (!assembly) return { otlp: stack.status?.otlp, grafana: stack.status?.grafana }
+  const known = { otlp: stack.status?.otlp, grafana: stack.status?.grafana }
+  if (!assembly) return known
   const liveOf = ({ kind, object }: Part): Resource | undefined =>
-    outcome.children.find((child): child is Resource => isKind(kind, child) && describe(child) === describe(object))
+    outcome.children.find(
+      (child): child is Resource => isKind(kind, child) && child.metadata.name === object.metadata.name,
+    )
   // A kind that the cluster lacks is left out with a warning.
   const expected = assembly.parts.filter((part) => part.field !== 'dapr' || liveOf(part))
   const parts = await Promise.all(
     expected.map(async (part): Promise<PartStatus> => {
       const live = liveOf(part)
-      const verdict = await verdictOn(live, assembly.controllerOf(part.kind), context)
+      const verdict = await verdictOn(live, assembly, context)
       return { kind: part.kind.kind, name: part.object.metadata.name, ...verdict, warnings: warningsOf(live) }
     }),
   )
   const grafana = outcome.children.find((child) => isKind(Grafana, child))
   const addresses = outcome.error
-    ? { otlp: stack.status?.otlp, grafana: stack.status?.grafana }
+    ? known
     : {
         otlp: assembly.otlp,
         grafana: grafana && { url: urlOf(grafana), adminSecret: grafanaAccess(grafana).adminSecret },
@@ -88,14 +91,11 @@ function warningsOf(child: Resource | undefined): string[] | undefined {
   return warnings.length > 0 ? warnings : undefined
 }
 
-async function verdictOn(
-  child: Resource | undefined,
-  controller: Controller | undefined,
-  context: ReadContext,
-): Promise<Verdict> {
+async function verdictOn(child: Resource | undefined, assembly: Assembly, context: ReadContext): Promise<Verdict> {
   if (!child) return { state: 'InProgress', message: 'does not exist yet' }
+  const controller = assembly.controllerOf(child)
   if (!controller) return READY
-  const own = controller.isUnmanaged?.(child) ? READY : ownVerdict(child)
+  const own = controller.isUnmanaged?.(child) ? READY : ownVerdict(child, assembly)
   if (own.state === 'Failed') return own
   const selector = { matchLabels: { [OWNER_UID_LABEL]: child.metadata.uid ?? '' } }
   const lists = await Promise.all(WORKLOAD_KINDS.map((kind) => context.list<KubeObject>(kind, { selector })))
@@ -112,7 +112,7 @@ async function verdictOn(
   )
 }
 
-function ownVerdict(child: Resource): Verdict {
+function ownVerdict(child: Resource, assembly: Assembly): Verdict {
   const conditions = child.status?.conditions ?? []
   const holds = (type: string): boolean => conditions.some((one) => one.type === type && one.status === 'True')
   if (!isObserved(child)) {
@@ -121,9 +121,16 @@ function ownVerdict(child: Resource): Verdict {
   }
   if (holds('Ready') || holds('Suspended')) return READY
   const ready = conditions.find(({ type }) => type === 'Ready')
-  // Content finds no instance in the moment before its Grafana is made.
-  const mayPass = ready?.status === 'Unknown' || holds('Pending') || holds('NoMatchingInstance')
+  const mayPass = !ready || ready.status === 'Unknown' || holds('Pending') || awaitsSibling(ready, assembly)
   return { state: mayPass ? 'InProgress' : 'Failed', message: ready?.message }
+}
+
+/** The children are written side by side, so content can miss for a moment what another child is or makes. */
+function awaitsSibling({ reason, message }: StatedCondition, { grafana, loki, parts }: Assembly): boolean {
+  if (reason === 'NoMatchingInstance') return grafana !== undefined
+  const folder = parts.find(({ field }) => field === 'folder')?.object.metadata.name
+  const made = [folder, loki.tls?.authority.name, loki.tls?.clientSecret]
+  return ['NotFound', 'MissingReference'].includes(reason) && made.some((name) => name && message.includes(name))
 }
 
 async function workloadVerdict(workload: Workload, context: ReadContext): Promise<Verdict> {
