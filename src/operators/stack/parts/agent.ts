@@ -58,6 +58,9 @@ function config(namespace: string, { endpoint, carriers }: AgentInputs): object 
         start_at: 'beginning',
         storage: 'file_storage',
         include_file_path: true,
+        include_file_name: false,
+        // The runtime splits a long line anywhere, after a space too.
+        preserve_trailing_whitespaces: true,
         operators: [{ type: 'container' }],
         retry_on_failure: { enabled: true, max_elapsed_time: '0s' },
       },
