@@ -1,0 +1,216 @@
+import { applyPatch } from 'diff'
+import { beforeAll, beforeEach, describe, expect, it } from 'vitest'
+import * as kinds from '../src/kube/kinds.ts'
+import { isKind, keyOf } from '../src/kube/objects.ts'
+import { toYaml } from '../src/kube/yaml.ts'
+import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
+import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
+import { TelemetryStack } from '../src/operators/stack/api.ts'
+import { impactOf } from '../src/runtime/preview/impact.ts'
+import { connectCluster, eventually } from './support/cluster.ts'
+import { collector, config } from './support/collectors.ts'
+import { settledPods } from './support/predecessor.ts'
+import { keelson } from './support/process.ts'
+import { renderCollector } from './support/render.ts'
+import { alert, bucket, stack } from './support/stacks.ts'
+
+const LISTED = [
+  'telemetrystacks,lokistacks,alertingrules,otelcol,instrumentations,grafanas.grafana.integreatly.org',
+  ...['grafanadatasources', 'grafanafolders', 'grafanadashboards'].map((name) => `${name}.grafana.integreatly.org`),
+  'configmaps,secrets,serviceaccounts,services,deployments,statefulsets,daemonsets,pdb,networkpolicies,hpa',
+  'clusterroles,clusterrolebindings',
+].join()
+
+let cluster, ns
+
+const list = (items) => ({ apiVersion: 'v1', kind: 'List', items })
+const apply = (...items) => ns.kubectl(['apply', '-f', '-'], list(items))
+const command = (name, args, input) =>
+  keelson([name, '--kubeconfig', cluster.kubeconfig, '-n', ns.name, ...args], { input })
+const diff = (items, ...args) => command('diff', ['-', ...args], JSON.stringify(list(items)))
+const isReady = () => eventually(async () => expect(await command('status', [])).toMatchObject({ code: 0 }))
+
+async function snapshot() {
+  const { items } = JSON.parse((await ns.kubectl(['get', LISTED, '-o', 'json'])).stdout)
+  const own = items.filter(
+    ({ metadata }) => metadata.namespace || metadata.annotations?.['keelson.dev/owner']?.includes(ns.name),
+  )
+  return new Map(own.map((object) => [`${object.kind} ${keyOf(object.metadata)}`, object]))
+}
+
+function impactsBetween(before, after) {
+  const names = [...new Set([...before.keys(), ...after.keys()])]
+  const impacts = names.map((name) => [name, impactOf({ before: before.get(name), after: after.get(name) })])
+  return new Map(impacts.filter(([, impact]) => impact && impact.action !== 'marked'))
+}
+
+/** Runs diff, then `act`, and requires that each object and each workload's pods then fare as it has said. */
+async function expectPrediction(predict, act) {
+  const [pods, before] = [await settledPods(ns).catch(() => ({})), await snapshot()]
+  const { code, stdout, stderr } = await predict()
+  expect(code, stderr).toBe(1)
+  expect(impactsBetween(before, await snapshot())).toEqual(new Map())
+  const predicted = [...stdout.matchAll(/^--- .*\n\+\+\+ (.*) \((\w+)\)\n(?:[-+ @].*\n)+/gm)]
+
+  await act()
+  await isReady()
+  const actual = await eventually(async () => {
+    const impacts = impactsBetween(before, await snapshot())
+    expect(Object.fromEntries([...impacts].map(([name, { action }]) => [name, action]))).toEqual(
+      Object.fromEntries(predicted.map(([, name, action]) => [name, action])),
+    )
+    return impacts
+  })
+  for (const [patch, name] of predicted.filter(([, , action]) => action === 'changed' || action === 'replaced'))
+    expect(applyPatch(toYaml(actual.get(name).before), patch)).toBe(toYaml(actual.get(name).after))
+
+  const now = await settledPods(ns)
+  const workloads = [...before.values()].filter(({ spec }) => spec?.template?.spec?.containers)
+  const disturbed = workloads.filter(({ metadata }) =>
+    Object.entries(pods).some(([pod, uid]) => isPodOf(metadata.name, pod) && now[pod] !== uid),
+  )
+  const warned = [...stdout.matchAll(/^\w+ \S+\/(\S+) would (?:restart|stop) /gm)].map(([, name]) => name)
+  expect(warned.sort()).toEqual(disturbed.map(({ metadata }) => metadata.name).sort())
+  return stdout
+}
+
+const isPodOf = (workload, pod) => new RegExp(`^${workload}-(\\d+|\\w{5}|\\w{6,10}-\\w{5})$`).test(pod)
+
+async function expectToPredict(...items) {
+  const stdout = await expectPrediction(
+    () => diff(items),
+    () => apply(...items),
+  )
+  expect(await diff(items)).toMatchObject({ code: 0, stdout: '' })
+  return stdout
+}
+
+beforeAll(async () => {
+  cluster = await connectCluster()
+})
+
+describe('a stack', () => {
+  const shop = (spec) => ({
+    apiVersion: TelemetryStack.apiVersion,
+    kind: TelemetryStack.kind,
+    metadata: { name: 'shop' },
+    spec: { size: '1x.demo', storageClassName: 'plain', storage: { secret: { name: 'bucket', type: 's3' } }, ...spec },
+  })
+
+  beforeAll(async () => {
+    ns = await cluster.namespace()
+    await ns.until(kinds.ServiceAccount, 'default')
+    await ns.until(kinds.ConfigMap, 'kube-root-ca.crt')
+    await apply(collector())
+    await isReady()
+  })
+
+  it('is created, down to its grandchildren, and no Secret value is shown', async () => {
+    const stdout = await expectToPredict(shop({ agent: { enabled: true } }), bucket({ access_key_secret: 'pear-tree' }))
+    expect(stdout).toMatch(/\+\+\+ DaemonSet .* \(created\)/)
+    expect(stdout).toContain('+  access_key_secret: "***"')
+    expect(stdout).not.toMatch(new RegExp(`pear-tree|${btoa('pear-tree')}`))
+  })
+
+  it('restarts what reads a changed Secret, though only the Secret is given', async () => {
+    const stdout = await expectToPredict(bucket({ access_key_secret: 'plum-tree' }))
+    expect(stdout).toMatch(/- {2}access_key_secret: "\*\*\* \(before\)"\n\+ {2}access_key_secret: "\*\*\* \(after\)"/)
+    expect(stdout).toMatch(/StatefulSet .*-ingester would restart \(1 pod\)/)
+  })
+
+  it('loses all that a part had, when a field is taken out of the file', async () => {
+    const stdout = await expectToPredict(shop({ collector: { spec: { replicas: 2 } } }))
+    expect(stdout).toMatch(/\+\+\+ ClusterRole .* \(deleted\)/)
+    expect(stdout).toMatch(/DaemonSet .* would stop \(3 pods\)\nNo workload would restart/)
+  })
+})
+
+describe('one resource', () => {
+  beforeEach(async () => {
+    ns = await cluster.namespace()
+  })
+
+  it('has a workload replaced whose immutable field changes', async () => {
+    const stateful = (podManagementPolicy) => collector({ mode: 'statefulset', podManagementPolicy })
+    await apply(stateful('Parallel'))
+    await isReady()
+    expect(await expectToPredict(stateful('OrderedReady'))).toMatch(
+      /edge-collector would be deleted and made again, since a change of spec.podManagementPolicy is refused as immutable/,
+    )
+  })
+
+  it('has a hand edit undone that stands in the way of a change', async () => {
+    const probed = (more) => collector({ config: config({ extensions: { health_check: {} } }), ...more })
+    await apply(probed({ managementState: 'managed' }))
+    await isReady()
+    await apply(probed({ managementState: 'unmanaged' }))
+    const at = '/spec/template/spec/containers/0/livenessProbe'
+    await ns.edit(kinds.Deployment, 'edge-collector', [{ op: 'replace', path: at, value: { tcpSocket: { port: 1 } } }])
+    expect(await expectToPredict(probed({ managementState: 'managed' }))).toMatch(/^- +tcpSocket:$/m)
+  })
+
+  it('shows what a rule does to the stack that picks it up', async () => {
+    await apply(bucket(), stack({ rules: { enabled: true, selector: {} } }))
+    await isReady()
+    const { code, stdout } = await diff([alert('jammed')])
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/\+\+\+ ConfigMap \S+logs-rules.*^\+ [^\n]*Jammed/ms)])
+  })
+
+  it('exits with 2 for what would be refused or would fail, and changes nothing', async () => {
+    await apply(collector())
+    const slip = { ...bucket({ access_key_secret: 'pear-tree' }), metadata: { name: 'other' } }
+    await apply(slip)
+    const { code, stderr } = await diff([collector({ mode: 'daemonset' }), stack(), { ...slip, stringdata: {} }])
+    expect(stderr).toMatch(/^stdin:1: error: OpenTelemetryCollector edge: would be refused: .*spec.mode/m)
+    expect(stderr).toMatch(/^stdin:1: error: LokiStack logs: .*there is no Secret named "bucket"/m)
+    expect(stderr).toMatch(/^stdin:1: error: Secret other: would be refused: .*unknown field "stringdata"/m)
+    expect(stderr).not.toMatch(new RegExp(`pear-tree|${btoa('pear-tree')}`))
+    expect([code, await ns.names(LokiStack)]).toEqual([2, []])
+  })
+
+  it('takes a namespace that the files make, and an older version', async () => {
+    const name = `${ns.name}-new`
+    const older = {
+      apiVersion: 'opentelemetry.io/v1alpha1',
+      kind: Collector.kind,
+      metadata: { name: 'edge', namespace: name },
+      spec: { config: toYaml(config()) },
+    }
+    expect((await diff([older])).stderr).toContain(`there is no namespace ${name}`)
+    const { code, stdout } = await diff([{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, older])
+    expect([code, stdout]).toEqual([1, expect.stringContaining(`+++ Deployment ${name}/edge-collector (created)`)])
+  })
+
+  it('previews an upgrade with no file, by the settings of the installation unless others are given', async () => {
+    await apply(collector())
+    await isReady()
+    expect(await command('diff', [])).toMatchObject({ code: 0, stdout: '' })
+
+    const flags = [`--installation=${ns.name}`, '--operators=opentelemetry', '--no-crds', '-o', 'json']
+    const { stdout } = await keelson(['manifests', '-n', ns.name, ...flags, '--', '--collector-image=next.test/otel:2'])
+    const deployment = JSON.parse(stdout).items.find((object) => isKind(kinds.Deployment, object))
+    await apply({ ...deployment, spec: { ...deployment.spec, replicas: 0 } })
+    const upgraded = async (...more) => (await command('diff', [`--installation=${ns.name}`, ...more])).stdout
+    expect(await upgraded()).toMatch(/^\+ +image: next.test\/otel:2$.*edge-collector would restart/ms)
+    expect(await upgraded('--collector-image=next.test/otel:3')).toContain('image: next.test/otel:3')
+  })
+
+  it('previews a takeover, and then the release that drops what only the old operator had set', async () => {
+    const { metadata } = await ns.create(Collector, collector({ managementState: 'unmanaged' }))
+    const ownerReferences = [
+      { ...collector(), metadata: undefined, spec: undefined, name: 'edge', uid: metadata.uid, controller: true },
+    ]
+    const { child, container } = await renderCollector({}, { metadata: { namespace: ns.name } })
+    container.env.push({ name: 'ONLY_THEIRS', value: '1' })
+    const theirs = ['ServiceAccount', 'ConfigMap', 'Deployment'].map((kind) => child(kind))
+    for (const object of theirs) object.metadata.ownerReferences = ownerReferences
+    await ns.kubectl(['create', '--field-manager=manager', '-f', '-'], list(theirs))
+
+    const managed = collector({ managementState: 'managed' })
+    expect(await expectToPredict(managed)).toMatch(
+      /3 changed only in the operator's own marks.\nNo workload would restart/,
+    )
+    const released = { ...managed, metadata: { name: 'edge', annotations: { 'keelson.dev/release': 'true' } } }
+    expect(await expectToPredict(released)).toMatch(/^- +- name: ONLY_THEIRS$/m)
+  })
+})
