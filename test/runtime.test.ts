@@ -12,10 +12,11 @@ import {
 import { customResourceDefinition } from '../src/runtime/api/crd.ts'
 import { object } from '../src/runtime/api/fields.ts'
 import { defineKind } from '../src/runtime/api/kind.ts'
-import { defineController, optional } from '../src/runtime/controller.ts'
+import { defineController } from '../src/runtime/controller.ts'
 import { createLogger } from '../src/runtime/log.ts'
 import { runControllers } from '../src/runtime/manager.ts'
 import { InvalidInput } from '../src/runtime/problems.ts'
+import { optional } from '../src/runtime/watched-kinds.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { faultProxy } from './support/proxy.ts'
 

@@ -5,7 +5,7 @@ import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
 import { customResourceDefinition } from '../runtime/api/crd.ts'
 import { type Controller, hasWebhooks } from '../runtime/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
-import { mutationWebhook } from '../runtime/webhooks/mutation.ts'
+import { mutationsOf, mutationWebhook } from '../runtime/webhooks/mutation.ts'
 import { admissionPath, webhooksName } from '../runtime/webhooks/paths.ts'
 import { atPath } from '../runtime/webhooks/registration.ts'
 import type { Placement } from './plan.ts'
@@ -54,9 +54,7 @@ export function webhookConfigurations(
       sideEffects: 'None',
       admissionReviewVersions: ['v1'],
     }))
-  const foreign = controllers.flatMap(({ mutates }) =>
-    mutates ? mutationWebhook(mutates, target, placement.namespace) : [],
-  )
+  const foreign = mutationsOf(controllers).map((mutation) => mutationWebhook(mutation, target, placement.namespace))
   const metadata = { name: webhooksName(placement.name) }
   return [
     make(kinds.MutatingWebhookConfiguration, metadata, {

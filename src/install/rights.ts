@@ -3,12 +3,12 @@ import { binding } from '../kube/bindings.ts'
 import { ClusterRole, ClusterRoleBinding, make, Role, RoleBinding, ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject, ObjectName } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { type Rights, rulesFor } from '../runtime/rbac.ts'
+import { type RoleRules, rulesFor } from '../runtime/rbac.ts'
 import type { Installation } from '../runtime/scope.ts'
 import type { Placement } from './plan.ts'
 
 /** The rules of the ClusterRole, of the Role in each listed namespace, and of the Role in the operator's own. */
-export function rulesByRole(controllers: Controller[], installation: Installation): Rights {
+export function rulesByRole(controllers: Controller[], installation: Installation): RoleRules {
   const { cluster, watched, home } = rulesFor(controllers, installation)
   return installation.namespaces ? { cluster, watched, home } : { cluster: [...cluster, ...watched], watched: [], home }
 }

@@ -1,6 +1,6 @@
 import { dig } from './json.ts'
 import { CustomResourceDefinition } from './kinds.ts'
-import { groupKind, isKind, type Kind, type KubeObject, type TypeName } from './objects.ts'
+import { groupKind, isKind, isSameType, type Kind, type KubeObject, type TypeName } from './objects.ts'
 
 function listAt(object: KubeObject, ...keys: string[]): unknown[] {
   const list = dig(object, ...keys)
@@ -60,4 +60,9 @@ const CLUSTER_SCOPED = new Set([
 /** For when there is no cluster to ask. It has no plural, since nothing will be requested. */
 export function assumeKind({ apiVersion, kind }: TypeName): Kind {
   return { apiVersion, kind, plural: '', namespaced: !CLUSTER_SCOPED.has(groupKind({ apiVersion, kind })) }
+}
+
+/** The kind that a CRD among `objects` gives to this type. The cluster may not have heard of it yet. */
+export function kindDefinedIn(objects: KubeObject[], type: TypeName): Kind | undefined {
+  return objects.flatMap(kindsDefinedBy).find((kind) => isSameType(kind, type))
 }

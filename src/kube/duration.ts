@@ -1,6 +1,8 @@
 /** Durations as Go writes them, such as `1h30m` or `1.5s`. */
 export const DURATION_PATTERN = /^[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$/
 
+export const DAY_MS = 86_400_000
+
 const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 }
 
 /** In milliseconds, or undefined if the text is not a duration. */

@@ -48,6 +48,10 @@ export function canonicalJson(value: unknown): string {
   )
 }
 
+export function withSortedKeys<T>(value: T): T {
+  return JSON.parse(canonicalJson(value))
+}
+
 export function sha256(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex')
 }

@@ -1,4 +1,6 @@
+import { Secret } from './kinds.ts'
 import type { StringMap } from './objects.ts'
+import { isKind, type KubeObject } from './objects.ts'
 
 /** Secret data, and a ConfigMap's `binaryData`, as the wire carries it. */
 export function encodeData(values: StringMap): StringMap {
@@ -13,4 +15,11 @@ function transcode(map: StringMap, from: BufferEncoding, to: BufferEncoding): St
   return Object.fromEntries(
     Object.entries(map).map(([key, value]) => [key, Buffer.from(String(value ?? ''), from).toString(to)]),
   )
+}
+
+/** A Secret as the server stores it. Applied as `stringData`, its keys would have no owner, and could never be removed. */
+export function withEncodedData(object: KubeObject): KubeObject {
+  if (!isKind(Secret, object) || !object.stringData) return object
+  const { stringData, ...secret } = object
+  return { ...secret, data: { ...secret.data, ...encodeData(stringData) } } as KubeObject
 }

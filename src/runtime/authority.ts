@@ -5,15 +5,15 @@
  * ones well before it signs a renewal, and an old one leaves when it expires.
  */
 import type { X509Certificate } from 'node:crypto'
+import { DAY_MS } from '../kube/duration.ts'
 import type { Secret } from '../kube/kinds.ts'
 import { decodeData } from '../kube/secrets.ts'
 import { timestamp } from './api/conditions.ts'
-import type { RenderContext } from './controller.ts'
+import type { RenderContext } from './context.ts'
 import { loadIssuer, pairOf, parseBundle } from './pem.ts'
 import type { CertificateRequest, KeyPair } from './pki.ts'
 import { InvalidInput } from './problems.ts'
 
-export const DAY_MS = 86_400_000
 const PLACEHOLDER: KeyPair = { cert: '<generated>', key: '<generated>' }
 
 /** In milliseconds. A certificate is renewed at its refresh age or after 80% of its life, whichever is first. */
@@ -115,7 +115,7 @@ export async function keepOrRenewAuthority(
   }
 }
 
-export function endOf(certificate: X509Certificate | undefined): number {
+function endOf(certificate: X509Certificate | undefined): number {
   return certificate ? Date.parse(certificate.validTo) : Number.POSITIVE_INFINITY
 }
 

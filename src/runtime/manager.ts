@@ -18,7 +18,7 @@ import { type Address, close, listen } from './serving.ts'
 import { Effects } from './sync/effects.ts'
 import { admissionRoutes } from './webhooks/admission.ts'
 import { conversionRoute } from './webhooks/conversion.ts'
-import { mutationRoute } from './webhooks/mutation.ts'
+import { mutationRoute, mutationsOf } from './webhooks/mutation.ts'
 import { MutationReads } from './webhooks/mutation-reads.ts'
 import { CONVERSION_PATH } from './webhooks/paths.ts'
 import { Registration } from './webhooks/registration.ts'
@@ -94,7 +94,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     const routes = new Map(
       controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),
     )
-    for (const { mutates } of controllers) if (mutates) routes.set(...mutationRoute(mutates, mutating))
+    for (const mutation of mutationsOf(controllers)) routes.set(...mutationRoute(mutation, mutating))
     const server = new WebhookServer(routes.set(CONVERSION_PATH, conversionRoute(kinds)), options.webhooks, log, meter)
     const converted = kinds.filter((kind) => kind.olderVersions?.length)
     webhooks = {

@@ -1,13 +1,13 @@
 import { type Path, plain } from '../kube/json.ts'
 import type { Kind, KubeObject } from '../kube/objects.ts'
 import { describe, isKind, keyOf } from '../kube/objects.ts'
+import { withEncodedData } from '../kube/secrets.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
 import { type CustomKind, convert, olderVersion, parseResource, type Resource } from './api/kind.ts'
 import { parseField } from './api/parse.ts'
 import { matchesQuery } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
 import { mark } from './children/marks.ts'
-import { withEncodedData } from './children/normalize.ts'
 import type { Controller } from './controller.ts'
 import { formatProblem, InvalidInput, type Problem } from './problems.ts'
 import { readResource, renderResource, type ScopedQuery, validateResource, type World } from './render.ts'
@@ -44,7 +44,7 @@ export async function renderOffline(
     const { spec } = object as Resource
     const given = { ...trim(object), spec: older ? parseField(older.spec, spec, ['spec']) : spec }
     const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))
-    validateResource(controller, resource, warnings, { now })
+    validateResource(controller, resource, { now, warnings })
     if (mistakes.length > 0) return { children: [], warnings, mistakes }
     const { children } = await renderResource(controller, resource, fileWorld(others, now, lacking), warnings)
     return { children: children.map((child) => child.object), warnings, mistakes, lacking }

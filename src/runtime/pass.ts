@@ -6,7 +6,7 @@ import { parseResource, type Resource } from './api/kind.ts'
 import { formatTypes, storedTypes } from './children/any-kind.ts'
 import { Children, isStale } from './children/children.ts'
 import { KINDS_ANNOTATION } from './children/marks.ts'
-import type { Outcome } from './controller.ts'
+import type { Outcome } from './context.ts'
 import { cachedWorld, type PassOptions, type SyncProgress, syncContext } from './pass-context.ts'
 import { InvalidInput, NotYet, type Problem } from './problems.ts'
 import {
@@ -104,7 +104,7 @@ export class Pass {
     const world = this.#world()
     const plan = await renderResource(controller, resource, world, this.#warnings)
     await this.#prepare(plan)
-    if (await this.#children.apply(plan, controller.adopts?.(resource))) {
+    if (await this.#children.apply(plan, controller.takeover?.adopts?.(resource))) {
       this.#options.wakeAt(this.#now)
       throw new NotYet('children have been adopted, which the next render will see')
     }
@@ -117,7 +117,7 @@ export class Pass {
 
   async #finalize(): Promise<void> {
     const { controller, events } = this.#options
-    if (controller.formerFinalizer) await this.#stored.removeFinalizer(controller.formerFinalizer)
+    if (controller.takeover?.finalizer) await this.#stored.removeFinalizer(controller.takeover?.finalizer)
     if (!this.#stored.hasFinalizer(this.#finalizer)) return
     const context = this.#syncContext()
     if (context) await controller.finalize?.(this.#stored.latest, context)
@@ -138,10 +138,14 @@ export class Pass {
           outcome,
           readContext(controller, resource, this.#world()),
         )
-      : { ...previous, ...(outcome.error && controller.statusOfUnreadable?.(outcome.error)), conditions: undefined }
+      : {
+          ...previous,
+          ...(outcome.error && controller.takeover?.statusOfUnreadable?.(outcome.error)),
+          conditions: undefined,
+        }
     const status = nextStatus(controller, this.#stored.latest, stated ?? {}, outcome, this.#now)
     if (!(await this.#stored.writeStatus(status, droppedFields))) return
-    for (const notice of newsOf(outcome, previous, controller.failureEvent)) {
+    for (const notice of newsOf(outcome, previous, controller.takeover?.failureEvent)) {
       log.warn({ reason: notice.reason, problem: notice.message }, 'resource needs attention')
       events.record(this.#stored.latest, notice)
     }
@@ -150,7 +154,7 @@ export class Pass {
   /** Checks the resource as admission would have, and gives it back brought up to date. */
   async #admit(resource: Resource): Promise<Resource> {
     const { controller } = this.#options
-    validateResource(controller, resource, this.#warnings, { now: this.#now })
+    validateResource(controller, resource, { now: this.#now, warnings: this.#warnings })
     await this.#checkGrant(resource)
     if (!(await this.#migrate())) return resource
     this.#warnings.length = 0
@@ -160,8 +164,8 @@ export class Pass {
   /** Comes before any write to the resource, which admission would take for the approval of its writer: us. */
   async #checkGrant(resource: Resource): Promise<void> {
     const { controller, caches, grants, signal } = this.#options
-    if (controller.writesForAuthor) grants?.requireApprovedSpec(this.#stored.latest)
-    const wanted = controller.grants?.(resource) ?? []
+    if (controller.rights?.writesForAuthor) grants?.requireApprovedSpec(this.#stored.latest)
+    const wanted = controller.rights?.grants?.(resource) ?? []
     if (wanted.length > 0 && !caches.children(ClusterRole).watcher.obstacle)
       await grants?.checkStored(this.#stored.latest, wanted, this.#children.live(), signal)
   }
@@ -172,16 +176,16 @@ export class Pass {
     const given = parseResource(controller.for, this.#stored.latest)
     const spec = controller.migrate(given)
     if (sameJson(spec, given.spec)) return false
-    await this.#stored.replaceSpec(spec, controller.annotates?.({ ...given, spec }))
+    await this.#stored.replaceSpec(spec, controller.admission?.annotates?.({ ...given, spec }))
     events.record(given, { type: 'Normal', reason: 'Migrated', message: 'The spec was brought up to date' })
     return true
   }
 
   async #patchOthers(resource: Resource): Promise<void> {
     const { controller, client, log, signal } = this.#options
-    const patches = await controller.patchOthers?.(resource, readContext(controller, resource, this.#world()))
+    const patches = await controller.patches?.for(resource, readContext(controller, resource, this.#world()))
     for (const { object, patch } of patches ?? []) {
-      const kind = declared(controller.patches ?? [], object, 'patches')
+      const kind = declared(controller.patches?.kinds ?? [], object, 'patches')
       // The version keeps the patch off a successor of the same name.
       const guarded = { ...patch, metadata: { ...patch.metadata, resourceVersion: object.metadata.resourceVersion } }
       if (await client.patch(kind, object.metadata, guarded, { signal }).catch(ignoring(404)))

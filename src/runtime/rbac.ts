@@ -30,7 +30,7 @@ export function ruleFor(
 }
 
 /** What an installation needs, worked out from what its controllers declare. */
-export interface Rights {
+export interface RoleRules {
   /** For what has no namespace, and for predecessors' Leases, which may be in any. */
   cluster: IPolicyRule[]
   /** For each watched namespace. */
@@ -39,22 +39,22 @@ export interface Rights {
   home: IPolicyRule[]
 }
 
-export function rulesFor(controllers: Controller[], installation: Installation): Rights {
-  const rights: Rights = { cluster: [], watched: [], home: [] }
+export function rulesFor(controllers: Controller[], installation: Installation): RoleRules {
+  const rights: RoleRules = { cluster: [], watched: [], home: [] }
   const onlyNamespaced = hasNamespacedChildren(controllers, installation)
   for (const controller of controllers) addControllerRights(rights, controller, onlyNamespaced)
   addRuntimeRights(rights, controllers, installation)
   return { cluster: mergeRules(rights.cluster), watched: mergeRules(rights.watched), home: rights.home }
 }
 
-function allowing(rights: Rights): (...rule: Parameters<typeof ruleFor>) => void {
+function allowing(rights: RoleRules): (...rule: Parameters<typeof ruleFor>) => void {
   return (kind, verbs, more) => {
     // An empty list of names would mean every object.
     if (more?.names?.length !== 0) rights[kind.namespaced ? 'watched' : 'cluster'].push(ruleFor(kind, verbs, more))
   }
 }
 
-function addControllerRights(rights: Rights, controller: Controller, onlyNamespaced: boolean): void {
+function addControllerRights(rights: RoleRules, controller: Controller, onlyNamespaced: boolean): void {
   const allow = allowing(rights)
   allow(controller.for, [...READ, 'patch'])
   allow(controller.for, ['patch'], { subresource: 'status' })
@@ -63,15 +63,16 @@ function addControllerRights(rights: Rights, controller: Controller, onlyNamespa
   for (const kind of controller.owns.filter(({ namespaced }) => namespaced || !onlyNamespaced))
     allow(kind, [...READ, 'create', 'patch', 'delete'])
   for (const kind of controller.reads ?? []) allow(kind, READ)
-  for (const kind of controller.patches ?? []) allow(kind, ['patch'])
-  allowMutation(controller.mutates, allow)
-  if (controller.grants || controller.needs || controller.writesForAuthor) allow(SubjectAccessReview, ['create'])
+  for (const kind of controller.patches?.kinds ?? []) allow(kind, ['patch'])
+  allowMutation(controller.admission?.mutates, allow)
+  const { extra = [], grantable = [], grants, needs, writesForAuthor } = controller.rights ?? {}
+  if (grants || needs || writesForAuthor) allow(SubjectAccessReview, ['create'])
   if (controller.ownsAnyKind) rights.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
-  rights.watched.push(...(controller.permissions ?? []))
-  if (!onlyNamespaced) rights.cluster.push(...(controller.grantable ?? []))
+  rights.watched.push(...extra)
+  if (!onlyNamespaced) rights.cluster.push(...grantable)
 }
 
-function addRuntimeRights(rights: Rights, controllers: Controller[], installation: Installation): void {
+function addRuntimeRights(rights: RoleRules, controllers: Controller[], installation: Installation): void {
   const allow = allowing(rights)
   allow(Event, ['create', 'patch'])
   for (const kind of DEFINING_KINDS) allow(kind, ['list', 'watch'])
@@ -111,8 +112,11 @@ function allowMutation(mutation: Mutation | undefined, allow: (kind: Kind, verbs
 }
 
 function dealsWithWebhooks(controller: Controller): boolean {
-  const { for: kind, mutates, predecessor } = controller
-  return hasWebhooks(controller) || Boolean(mutates || kind.olderVersions?.length || predecessor?.webhookConfigurations)
+  const { for: kind, admission, predecessor } = controller
+  return (
+    hasWebhooks(controller) ||
+    Boolean(admission?.mutates || kind.olderVersions?.length || predecessor?.webhookConfigurations)
+  )
 }
 
 /** Whether children without a namespace are beyond this installation. One that may make anything has no use for that limit. */

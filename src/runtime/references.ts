@@ -2,7 +2,7 @@ import type { Path } from '../kube/json.ts'
 import { ConfigMap, Secret } from '../kube/kinds.ts'
 import type { StringMap } from '../kube/objects.ts'
 import { decodeData } from '../kube/secrets.ts'
-import type { ReadContext } from './controller.ts'
+import type { ReadContext } from './context.ts'
 import { InvalidInput } from './problems.ts'
 
 export interface Reference {

@@ -1,5 +1,5 @@
 import type { Connection } from '../kube/connection.ts'
-import { assumeKind } from '../kube/definitions.ts'
+import { assumeKind, kindDefinedIn } from '../kube/definitions.ts'
 import { messageOf } from '../kube/errors.ts'
 import {
   describe,
@@ -13,11 +13,12 @@ import {
 } from '../kube/objects.ts'
 import type { LabelSelector } from '../kube/selectors.ts'
 import { parseResource, type Resource } from './api/kind.ts'
-import { kindDefinedIn } from './children/any-kind.ts'
 import { withoutMarks } from './children/marks.ts'
 import { normalize } from './children/normalize.ts'
-import type { Computation, Controller, OwnedKind, ReadContext, ReadKind, RenderContext } from './controller.ts'
+import type { Computation, ReadContext, RenderContext } from './context.ts'
+import type { Controller } from './controller.ts'
 import { type Findings, InvalidInput, type NotYet, type Problem } from './problems.ts'
+import type { OwnedKind, ReadKind } from './watched-kinds.ts'
 
 /** What `render` sees: the caches in a pass, the API server at admission, files on the command line. */
 export interface World {
@@ -75,8 +76,7 @@ export function readResource<T extends Resource>(controller: Controller<T>, stor
 export function validateResource<T extends Resource>(
   controller: Controller<T>,
   resource: T,
-  warnings: Problem[],
-  { now, previous }: { now: Date; previous?: T },
+  { now = new Date(), previous, warnings = [] }: { now?: Date; previous?: T; warnings?: Problem[] } = {},
 ): void {
   const mistakes: Problem[] = []
   controller.validate?.(resource, { now, previous, reject: collectInto(mistakes), warn: collectInto(warnings) })
@@ -155,7 +155,7 @@ export async function renderResource(
   const context = renderContext(controller, resource, world, plan, warnings)
   const leftOut = new Map<string, string[]>()
   const rendered = new Set<string>()
-  const objects = (await controller.render(resource, context)).filter((object) => object !== undefined)
+  const objects = ((await controller.render?.(resource, context)) ?? []).filter((object) => object !== undefined)
   const kinds = controller.ownsAnyKind ? await withOtherKinds(controller.owns, objects, world) : controller.owns
   for (const object of objects) {
     const kind = declared(kinds, object, 'owns')

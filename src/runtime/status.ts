@@ -1,12 +1,13 @@
 import type { JsonPatchOperation } from '../kube/client.ts'
 import { plain, sameJson } from '../kube/json.ts'
 import { type StatedCondition, stampConditions } from './api/conditions.ts'
-import type { CommonStatus, Resource } from './api/kind.ts'
-import type { Controller, Outcome, StatedStatus } from './controller.ts'
+import type { CommonStatus, Resource, StatedStatus } from './api/kind.ts'
+import type { Outcome } from './context.ts'
+import type { Controller } from './controller.ts'
 import type { Notice } from './events.ts'
 import { formatProblem, InvalidInput, type Problem } from './problems.ts'
 
-export const WARNING_CONDITION = 'Warning'
+const WARNING_CONDITION = 'Warning'
 export const RECONCILE_ERROR = 'ReconcileError'
 
 export function reasonOf(error: Error): string {
@@ -59,6 +60,12 @@ export function statusPatch(previous: object, next: object): JsonPatchOperation[
 export function isFutile({ path }: JsonPatchOperation, previous: object, droppedFields: Set<string>): boolean {
   const field = path.slice('/status/'.length)
   return field === 'observedGeneration' || (droppedFields.has(field) && !(field in previous))
+}
+
+export function warningsOf({ status }: Resource): string[] {
+  return (status?.conditions ?? [])
+    .filter((condition) => condition.type === WARNING_CONDITION && condition.status === 'True')
+    .flatMap(({ message }) => message.split('\n'))
 }
 
 function warningReason({ reason = 'NeedsAttention' }: Problem): string {

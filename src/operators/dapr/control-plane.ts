@@ -12,8 +12,6 @@ export function controlPlaneController({ daprNamespace: namespace }: Settings): 
   return defineController({
     for: DaprControlPlane,
     owns: [DaprInstance],
-    formerFinalizer: 'controlplane.operator.dapr.io/finalizer',
-    validatesAtAdmission: false,
     validate: (resource, context) => validateRelease(resource, { name: 'dapr-control-plane', namespace }, context),
     render: ({ spec }) => [make(DaprInstance, { name: INSTANCE_NAME }, { spec: { values: spec.values } })],
 
@@ -28,5 +26,8 @@ export function controlPlaneController({ daprNamespace: namespace }: Settings): 
         }
       return { chart, phase, conditions }
     },
+
+    admission: { validates: false },
+    takeover: { finalizer: 'controlplane.operator.dapr.io/finalizer' },
   })
 }

@@ -8,10 +8,9 @@ import { settingsSchema } from './settings.ts'
 /** The Go operator has the kind and no controller for it. */
 const cruiseControlController = defineController({
   for: DaprCruiseControl,
-  owns: [],
-  validatesAtAdmission: false,
   isUnmanaged: () => true,
-  render: () => [],
+
+  admission: { validates: false },
 })
 
 export const dapr = defineOperator({

@@ -1,6 +1,6 @@
 import type { Path } from '../../kube/json.ts'
 import { ConfigMap, Secret } from '../../kube/kinds.ts'
-import type { ReadContext } from '../../runtime/controller.ts'
+import type { ReadContext } from '../../runtime/context.ts'
 import { InvalidInput } from '../../runtime/problems.ts'
 import { absenceOf } from '../../runtime/references.ts'
 import type { KeySelector, ValueSource } from './api/common.ts'

@@ -1,5 +1,5 @@
 import type { Path } from '../../kube/json.ts'
-import type { ReadContext } from '../../runtime/controller.ts'
+import type { ReadContext } from '../../runtime/context.ts'
 import { Referenced } from '../../runtime/references.ts'
 import type { CaReference } from './api/tenants.ts'
 

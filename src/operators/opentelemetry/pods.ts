@@ -5,7 +5,7 @@ import { proxyVariables } from '../../kube/env.ts'
 import { compareText, sha256 } from '../../kube/json.ts'
 import { ServiceAccount } from '../../kube/kinds.ts'
 import type { StringMap } from '../../kube/objects.ts'
-import type { RenderContext } from '../../runtime/controller.ts'
+import type { RenderContext } from '../../runtime/context.ts'
 import type { CollectorSpec } from './api/collector-spec.ts'
 import type { Settings } from './settings.ts'
 

@@ -1,14 +1,10 @@
 import { sha256 } from '../../kube/json.ts'
 import { ConfigMap, NetworkPolicy } from '../../kube/kinds.ts'
 import { isSameType } from '../../kube/objects.ts'
-import {
-  type Controller,
-  defineController,
-  type Grant,
-  optional,
-  type RenderContext,
-} from '../../runtime/controller.ts'
+import type { RenderContext } from '../../runtime/context.ts'
+import { type Controller, defineController, type Grant } from '../../runtime/controller.ts'
 import { InvalidInput } from '../../runtime/problems.ts'
+import { optional } from '../../runtime/watched-kinds.ts'
 import { GrafanaDashboard, GrafanaFolder } from '../grafana/api/dashboards.ts'
 import { GrafanaDatasource } from '../grafana/api/datasource.ts'
 import { Grafana } from '../grafana/api/grafana.ts'
@@ -33,19 +29,8 @@ export function stackController(workshop: Workshop): Controller<TelemetryStack> 
     for: TelemetryStack,
     owns: [...kinds, NetworkPolicy, optional(DaprConfiguration)],
     reads: [ConfigMap, ...STATUS_READS],
-    triesFirst: true,
-    // The children's admission takes us for their author, even where another installation serves it.
-    grantable: ofChildren.flatMap(({ grantable = [] }) => grantable),
 
     validate: (stack, context) => validateStack(stack, workshop, context),
-    writesForAuthor(stack) {
-      const assembly = new Assembly(stack, workshop)
-      return {
-        kinds: [...assembly.parts.map(({ kind }) => kind), ...assembly.policies.map(() => NetworkPolicy)],
-        grants: askChildren(assembly, 'grants'),
-      }
-    },
-    needs: (stack) => askChildren(new Assembly(stack, workshop), 'needs'),
 
     async render(stack, context) {
       const assembly = new Assembly(stack, workshop)
@@ -56,11 +41,25 @@ export function stackController(workshop: Workshop): Controller<TelemetryStack> 
     },
 
     status: (stack, outcome, context) => stackStatus(stack, assemblyIfValid(stack, workshop), outcome, context),
+
+    triesFirst: true,
+    rights: {
+      // The children's admission takes us for their author, even where another installation serves it.
+      grantable: ofChildren.flatMap(({ rights }) => rights?.grantable ?? []),
+      needs: (stack) => askChildren(new Assembly(stack, workshop), 'needs'),
+      writesForAuthor(stack) {
+        const assembly = new Assembly(stack, workshop)
+        return {
+          kinds: [...assembly.parts.map(({ kind }) => kind), ...assembly.policies.map(() => NetworkPolicy)],
+          grants: askChildren(assembly, 'grants'),
+        }
+      },
+    },
   })
 }
 
 function askChildren(assembly: Assembly, hook: 'grants' | 'needs'): Grant[] {
-  return assembly.parts.flatMap(({ kind, resource }) => assembly.controllerOf(kind)?.[hook]?.(resource) ?? [])
+  return assembly.parts.flatMap(({ kind, resource }) => assembly.controllerOf(kind)?.rights?.[hook]?.(resource) ?? [])
 }
 
 function requireOperators({ parts }: Assembly, { purpose, serves }: RenderContext): void {

@@ -2,11 +2,12 @@ import { Pod } from '../../kube/kinds.ts'
 import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
 import { isRolledOut, isWorkload, podCounts, stuckReason, WORKLOAD_KINDS, type Workload } from '../../kube/workloads.ts'
 import type { StatedCondition } from '../../runtime/api/conditions.ts'
-import { isObserved, type Resource } from '../../runtime/api/kind.ts'
-import { OWNER_UID_LABEL } from '../../runtime/children/marks.ts'
-import { cached, type Outcome, type ReadContext, type StatedStatus } from '../../runtime/controller.ts'
+import { isObserved, type Resource, type StatedStatus } from '../../runtime/api/kind.ts'
+import { childSelector } from '../../runtime/children/marks.ts'
+import type { Outcome, ReadContext } from '../../runtime/context.ts'
 import { podVerdict } from '../../runtime/health/pods.ts'
-import { readyCondition, WARNING_CONDITION } from '../../runtime/status.ts'
+import { readyCondition, warningsOf } from '../../runtime/status.ts'
+import { cached } from '../../runtime/watched-kinds.ts'
 import { grafanaAccess } from '../grafana/api/access.ts'
 import { Grafana } from '../grafana/api/grafana.ts'
 import { type PartStatus, STACK_LABEL, type TelemetryStack } from './api.ts'
@@ -21,7 +22,7 @@ const labelled = (key: string) => ({ matchExpressions: [{ key, operator: 'Exists
 
 /** The workloads are in the watches that their own controllers have. */
 export const STATUS_READS = [
-  ...WORKLOAD_KINDS.map((kind) => cached(kind, labelled(OWNER_UID_LABEL))),
+  ...WORKLOAD_KINDS.map((kind) => cached(kind, childSelector())),
   cached(Pod, labelled(STACK_LABEL)),
 ]
 
@@ -44,7 +45,13 @@ export async function stackStatus(
     expected.map(async (part): Promise<PartStatus> => {
       const live = liveOf(part)
       const verdict = await verdictOn(live, assembly, context)
-      return { kind: part.kind.kind, name: part.object.metadata.name, ...verdict, warnings: warningsOf(live) }
+      const warnings = live && warningsOf(live)
+      return {
+        kind: part.kind.kind,
+        name: part.object.metadata.name,
+        ...verdict,
+        warnings: warnings?.length ? warnings : undefined,
+      }
     }),
   )
   const grafana = outcome.children.find((child) => isKind(Grafana, child))
@@ -84,20 +91,17 @@ function rolledUp(parts: PartStatus[]): StatedCondition {
   }
 }
 
-function warningsOf(child: Resource | undefined): string[] | undefined {
-  const warnings = (child?.status?.conditions ?? [])
-    .filter(({ type, status }) => type === WARNING_CONDITION && status === 'True')
-    .flatMap(({ message }) => message.split('\n'))
-  return warnings.length > 0 ? warnings : undefined
-}
-
-async function verdictOn(child: Resource | undefined, assembly: Assembly, context: ReadContext): Promise<Verdict> {
+async function verdictOn(
+  child: Resource | undefined,
+  assembly: Assembly,
+  context: ReadContext,
+): Promise<Verdict> {
   if (!child) return { state: 'InProgress', message: 'does not exist yet' }
   const controller = assembly.controllerOf(child)
   if (!controller) return READY
   const own = controller.isUnmanaged?.(child) ? READY : ownVerdict(child, assembly)
   if (own.state === 'Failed') return own
-  const selector = { matchLabels: { [OWNER_UID_LABEL]: child.metadata.uid ?? '' } }
+  const selector = childSelector(child)
   const lists = await Promise.all(WORKLOAD_KINDS.map((kind) => context.list<KubeObject>(kind, { selector })))
   const workloads = await Promise.all(
     lists

@@ -1,6 +1,6 @@
 import { dig } from '../../kube/json.ts'
 import { isMark } from '../../runtime/children/marks.ts'
-import type { ValidationContext } from '../../runtime/controller.ts'
+import type { ValidationContext } from '../../runtime/context.ts'
 import { type Findings, InvalidInput } from '../../runtime/problems.ts'
 import { validateResource } from '../../runtime/render.ts'
 import type { TelemetryStack } from './api.ts'
@@ -65,7 +65,7 @@ function checkChild(assembly: Assembly, part: Part, earlier: Assembly | undefine
   const previous = earlier?.parts.find(({ field }) => field === part.field)?.resource
   try {
     blamingOverride(assembly.stack, part.field, part.object, () =>
-      validateResource(controller, part.resource, [], { now, previous }),
+      validateResource(controller, part.resource, { now, previous }),
     )
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error

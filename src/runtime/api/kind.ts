@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
 import { type Findings, InvalidInput } from '../problems.ts'
-import { type Condition, conditionSchema } from './conditions.ts'
+import { type Condition, conditionSchema, type StatedCondition } from './conditions.ts'
 import { int64, object } from './fields.ts'
 import { parseField } from './parse.ts'
 
@@ -15,6 +15,12 @@ export interface Resource<Spec = unknown, Status = unknown> extends KubeObject {
   spec: Spec
   status?: Status & CommonStatus
 }
+
+/** The fields that a kind declares for its status. */
+export type StatusFields<T extends Resource> = Omit<NonNullable<T['status']>, keyof CommonStatus>
+
+/** What a controller's `status` returns. Without `conditions`, the runtime states `Ready`. */
+export type StatedStatus<T extends Resource> = StatusFields<T> & { conditions?: StatedCondition[] }
 
 export interface PrinterColumn {
   name: string

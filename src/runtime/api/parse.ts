@@ -1,7 +1,7 @@
 import type * as z from 'zod'
 import type { Path } from '../../kube/json.ts'
 import { wrongType } from '../../kube/shapes.ts'
-import { InvalidInput } from '../problems.ts'
+import { InvalidInput, type Problem } from '../problems.ts'
 import { dropDescribedNulls, openApiOf, unknownFields } from './openapi.ts'
 
 /**
@@ -11,12 +11,19 @@ import { dropDescribedNulls, openApiOf, unknownFields } from './openapi.ts'
  * @throws InvalidInput that names every field at fault
  */
 export function parseField<T>(schema: z.ZodType<T>, value: unknown, at: Path): T {
-  const openApi = openApiOf(schema)
-  const { data, error } = schema.safeParse(dropDescribedNulls(openApi, value ?? undefined), { error: explain })
+  const { data, error } = schema.safeParse(withoutDroppedNulls(schema, value ?? undefined), { error: explain })
   if (!error) return data
   const others = error.issues.filter(({ code }) => code !== 'unrecognized_keys')
   const problems = others.map(({ path, message }) => ({ path: [...at, ...(path as Path)], message }))
-  throw new InvalidInput('InvalidSpec', [...unknownFields(openApi, value, at), ...problems])
+  throw new InvalidInput('InvalidSpec', [...unknownFieldsIn(schema, value, at), ...problems])
+}
+
+export function withoutDroppedNulls(schema: z.ZodType, value: unknown): unknown {
+  return dropDescribedNulls(openApiOf(schema), value)
+}
+
+export function unknownFieldsIn(schema: z.ZodType, value: unknown, at: Path): Problem[] {
+  return [...unknownFields(openApiOf(schema), value, at)]
 }
 
 const TYPE_NAMES: Record<string, string> = {

@@ -1,11 +1,17 @@
 /** For conversions that lose nothing: set aside what an older version has no field for, and put it back on return. */
+
+import type * as z from 'zod'
 import { isRecord } from '../../kube/json.ts'
-import type { OpenApiSchema } from './openapi.ts'
+import { type OpenApiSchema, openApiOf } from './openapi.ts'
 
 type Fields = Record<string, unknown>
 
 /** Separates the fields that `schema` describes from those that the API server would drop. It looks into maps, not lists. */
-export function splitFields(schema: OpenApiSchema, value: Fields): { known: Fields; unknown?: Fields } {
+export function splitFields(schema: z.ZodType, value: Fields): { known: Fields; unknown?: Fields } {
+  return split(openApiOf(schema), value)
+}
+
+function split(schema: OpenApiSchema, value: Fields): { known: Fields; unknown?: Fields } {
   const known: Fields = {}
   const unknown: Fields = {}
   for (const [name, item] of Object.entries(value)) {
@@ -13,7 +19,7 @@ export function splitFields(schema: OpenApiSchema, value: Fields): { known: Fiel
     if (!field) {
       unknown[name] = item
     } else if (field.properties && isRecord(item)) {
-      const parts = splitFields(field, item)
+      const parts = split(field, item)
       known[name] = parts.known
       if (parts.unknown) unknown[name] = parts.unknown
     } else if (item !== undefined) {

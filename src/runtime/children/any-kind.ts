@@ -1,7 +1,6 @@
 /** What it takes to own children whose kinds are known only once they are rendered, as a Helm chart's are. */
 import { aborted } from '../../kube/backoff.ts'
 import type { Client } from '../../kube/client.ts'
-import { kindsDefinedBy } from '../../kube/definitions.ts'
 import { discoverKind } from '../../kube/discovery.ts'
 import { isSameType, type Kind, type KubeObject, type TypeName } from '../../kube/objects.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
@@ -20,11 +19,6 @@ export function storedTypes({ metadata }: KubeObject): TypeName[] {
 /** Such as `apps/v1/Deployment,v1/Service`. */
 export function formatTypes(types: TypeName[]): string {
   return [...new Set(types.map(({ apiVersion, kind }) => `${apiVersion}/${kind}`))].sort().join(',')
-}
-
-/** The kind that a CRD among `objects` gives to this type. The cluster may not have heard of it yet. */
-export function kindDefinedIn(objects: KubeObject[], type: TypeName): Kind | undefined {
-  return objects.flatMap(kindsDefinedBy).find((kind) => isSameType(kind, type))
 }
 
 /** The kinds that one controller's children have turned out to be of. A watch, once started, lasts as long as the process. */

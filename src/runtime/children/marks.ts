@@ -8,7 +8,7 @@ import {
   type OwnerReference,
   type StringMap,
 } from '../../kube/objects.ts'
-import { matchesSelector } from '../../kube/selectors.ts'
+import { type LabelSelector, matchesSelector } from '../../kube/selectors.ts'
 
 const PREFIX = 'keelson.dev/'
 /** Child caches are filtered by this label. */
@@ -92,6 +92,11 @@ export function isMarked(child: KubeObject): boolean {
 /** Such as `OpenTelemetryCollector.opentelemetry.io/default/edge`. */
 export function ownerId(resource: KubeObject): string {
   return `${groupKind(resource)}/${keyOf(resource.metadata)}`
+}
+
+export function childSelector(owner?: KubeObject): LabelSelector {
+  if (owner) return { matchLabels: { [OWNER_UID_LABEL]: owner.metadata.uid ?? '' } }
+  return { matchExpressions: [{ key: OWNER_UID_LABEL, operator: 'Exists' }] }
 }
 
 export function ownerOf(child: KubeObject): string | undefined {

@@ -1,7 +1,7 @@
 import { plain } from '../../kube/json.ts'
-import { Secret, Service } from '../../kube/kinds.ts'
+import { Service } from '../../kube/kinds.ts'
 import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
-import { encodeData } from '../../kube/secrets.ts'
+import { withEncodedData } from '../../kube/secrets.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Problem } from '../problems.ts'
 
@@ -37,11 +37,4 @@ export function normalize(rendered: KubeObject, namespace: string | undefined, w
 /** The protocol is part of a port's key. */
 function withProtocol<T extends { protocol?: string }>(ports: T[]): T[] {
   return ports.map((port) => ({ ...port, protocol: port.protocol || 'TCP' }))
-}
-
-/** A Secret as the server stores it. Applied as `stringData`, its keys would have no owner, and could never be removed. */
-export function withEncodedData(object: KubeObject): KubeObject {
-  if (!isKind(Secret, object) || !object.stringData) return object
-  const { stringData, ...secret } = object
-  return { ...secret, data: { ...secret.data, ...encodeData(stringData) } } as KubeObject
 }

@@ -5,7 +5,7 @@ import { isObserved, type Resource } from '../api/kind.ts'
 import { OWNER_UID_LABEL } from '../children/marks.ts'
 import type { Controller } from '../controller.ts'
 import { referenceIn } from '../references.ts'
-import { RECONCILE_ERROR, WARNING_CONDITION } from '../status.ts'
+import { RECONCILE_ERROR, warningsOf } from '../status.ts'
 import { type Health, healthOf, kubectl, type Verdict, worstOf } from './health.ts'
 import { whyUnseen } from './operators.ts'
 import { ifVisible, type View } from './view.ts'
@@ -40,11 +40,8 @@ export async function assessHealth(
     return Promise.all(own.map((workload) => workloadHealth(workload, view, everyPod)))
   })
   const children = (await Promise.all([...workloads, ...nested])).flat()
-  const warnings = resource.status?.conditions
-    ?.filter(({ type, status }) => type === WARNING_CONDITION && status === 'True')
-    .flatMap(({ message }) => message.split('\n'))
   const verdict = await verdictOn(resource, controller, children, view)
-  return { ...healthOf(resource, verdict, children), warnings: warnings ?? [] }
+  return { ...healthOf(resource, verdict, children), warnings: warningsOf(resource) }
 }
 
 /** Without the resources that are shown under another. */

@@ -8,7 +8,7 @@ import {
   type RequestOptions,
   type WriteOptions,
 } from '../../kube/client.ts'
-import { ESTABLISHED } from '../../kube/definitions.ts'
+import { ESTABLISHED, kindDefinedIn } from '../../kube/definitions.ts'
 import { ApiError, hasCode } from '../../kube/errors.ts'
 import { sameJson } from '../../kube/json.ts'
 import { CustomResourceDefinition } from '../../kube/kinds.ts'
@@ -17,7 +17,6 @@ import { isKind, type Kind, type KubeObject, type ObjectName, type TypeName } fr
 import { parseSelector } from '../../kube/selector-text.ts'
 import type { StreamEvent } from '../../kube/watch-stream.ts'
 import { matchesQuery } from '../cache/reads.ts'
-import { kindDefinedIn } from '../children/any-kind.ts'
 import { ONLY_IF_ABSENT } from '../children/apply.ts'
 import { appliedLocally } from './local-apply.ts'
 import { Overlay } from './overlay.ts'

@@ -1,5 +1,5 @@
 /** What a difference means for the pods, and how it may be shown. */
-import { dig, sameJson } from '../../kube/json.ts'
+import { dig, sameJson, withSortedKeys } from '../../kube/json.ts'
 import { Secret } from '../../kube/kinds.ts'
 import { isKind, type KubeObject, type StringMap } from '../../kube/objects.ts'
 import { isWorkload, podCounts } from '../../kube/workloads.ts'
@@ -49,7 +49,8 @@ function shown(object: KubeObject): KubeObject {
   // A Deployment's controller keeps this one.
   const { 'deployment.kubernetes.io/revision': _, ...notes } = annotations ?? {}
   const unlessEmpty = (map: StringMap = {}): StringMap | undefined => (Object.keys(map).length > 0 ? map : undefined)
-  return { ...object, metadata: { name, namespace, labels: unlessEmpty(labels), annotations: unlessEmpty(notes) } }
+  const metadata = { name, namespace, labels: unlessEmpty(labels), annotations: unlessEmpty(notes) }
+  return withSortedKeys({ ...object, metadata })
 }
 
 /** As kubectl does it: each key stays, and says whether its value differs. */

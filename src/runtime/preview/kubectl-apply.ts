@@ -4,9 +4,9 @@ import { ApiError } from '../../kube/errors.ts'
 import { Namespace } from '../../kube/kinds.ts'
 import { mergePatched, mergePatchTo } from '../../kube/merge-patch.ts'
 import { isKind, type Kind, type KubeObject } from '../../kube/objects.ts'
+import { withEncodedData } from '../../kube/secrets.ts'
 import { type CustomKind, convert, type Resource } from '../api/kind.ts'
 import { LAST_APPLIED } from '../cache/store.ts'
-import { withEncodedData } from '../children/normalize.ts'
 import type { DryRunClient } from './dry-run-client.ts'
 
 export interface ApplyStyle {
@@ -51,7 +51,9 @@ function write(
   { server, client, serverSide }: Applying,
 ): Promise<KubeObject> {
   const options: WriteOptions = { dryRun: true, strict: true, fieldManager: serverSide ?? 'kubectl-client-side-apply' }
-  const patch = mergePatchTo(object, JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] ?? '{}')) as object
+  // kubectl always states annotations, for its own, and so never removes the whole map.
+  const stated = { ...object, metadata: { ...object.metadata, annotations: object.metadata.annotations ?? {} } }
+  const patch = mergePatchTo(stated, JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] ?? '{}')) as object
   const request = (): Promise<KubeObject> => {
     if (serverSide) return server.apply(kind, object, options)
     return live ? server.patch(kind, object.metadata, patch, options) : server.create(kind, object, options)

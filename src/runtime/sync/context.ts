@@ -1,6 +1,6 @@
 import type { Kind, KubeObject } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
-import type { ReadContext } from '../controller.ts'
+import type { ReadContext } from '../context.ts'
 import type { Findings, InvalidInput } from '../problems.ts'
 import type { Channel } from './channel.ts'
 import type { Effect, EffectState } from './effects.ts'

@@ -90,12 +90,13 @@ async function mutate(
     object.metadata.deletionTimestamp || !object.metadata.name ? undefined : readIfValid(controller, object)
   if (!resource) return undefined
   const defaulted = specChanged
-    ? annotated({ ...object, spec: resource.spec }, controller.annotates?.(resource))
+    ? annotated({ ...object, spec: resource.spec }, controller.admission?.annotates?.(resource))
     : object
 
   const { grants } = services
-  if (grants && controller.writesForAuthor) return approveSpec(controller, { ...review, object: defaulted }, grants)
-  const wanted = controller.grants?.(resource) ?? []
+  if (grants && controller.rights?.writesForAuthor)
+    return approveSpec(controller, { ...review, object: defaulted }, grants)
+  const wanted = controller.rights?.grants?.(resource) ?? []
   if (!grants || wanted.length === 0 || !canGrant(services)) return defaulted
   if (!specChanged && grants.isSigned(object, wanted)) return defaulted
   try {
@@ -124,7 +125,7 @@ async function approveSpec(controller: Controller, review: Review, grants: Grant
 
 async function checkAuthorship(controller: Controller, review: Review, grants: GrantChecker): Promise<void> {
   const { object, author, signal } = review
-  const authorship = controller.writesForAuthor?.(readResource(controller, trim(object)))
+  const authorship = controller.rights?.writesForAuthor?.(readResource(controller, trim(object)))
   if (authorship) await grants.checkAuthorship(object, authorship, author, signal)
 }
 
@@ -142,17 +143,18 @@ function named(object: Resource): Resource {
 
 async function validate(controller: Controller, review: Review, services: AdmissionServices): Promise<undefined> {
   const { object, previous, warnings, signal } = review
-  if (!review.specChanged || controller.validatesAtAdmission === false) return
+  if (!review.specChanged || controller.admission?.validates === false) return
   const resource = readResource(controller, trim(object))
   const world = liveWorld(services, signal)
-  validateResource(controller, resource, warnings, {
+  validateResource(controller, resource, {
+    warnings,
     now: world.now,
     previous: previous && readIfValid(controller, previous),
   })
-  if (controller.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
+  if (controller.rights?.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
     await checkAuthorship(controller, review, services.grants)
-  await reviewGrants(controller.grants?.(resource) ?? [], review, services)
-  await warnOfLacking(controller.needs?.(resource) ?? [], review, services)
+  await reviewGrants(controller.rights?.grants?.(resource) ?? [], review, services)
+  await warnOfLacking(controller.rights?.needs?.(resource) ?? [], review, services)
 
   // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
   try {

@@ -1,5 +1,6 @@
 import type { X509Certificate } from 'node:crypto'
 import { isIP } from 'node:net'
+import { DAY_MS } from '../../kube/duration.ts'
 import { loadIssuer, pairOf, parseBundle } from '../pem.ts'
 
 /** The keys of the webhooks' Secret that hold certificates, as PEM text. */
@@ -11,7 +12,6 @@ export interface ServingCertificates {
   'tls.key': string
 }
 
-const DAY_MS = 86_400_000
 const AUTHORITY = { days: 3650, renewWithDaysLeft: 365 }
 const SERVER = { days: 90, renewWithDaysLeft: 30 }
 

@@ -5,7 +5,7 @@ import { sameJson } from '../../kube/json.ts'
 import { describe, type KubeObject } from '../../kube/objects.ts'
 import type { Controller } from '../controller.ts'
 import type { Installation } from '../scope.ts'
-import { eventSubject, type Mutation, type MutationServices, rehearse } from './mutation.ts'
+import { eventSubject, type Mutation, type MutationServices, mutationsOf, rehearse } from './mutation.ts'
 
 export interface ScanOptions extends MutationServices {
   client: Client
@@ -29,8 +29,8 @@ export function missedScans(
   controllers: Controller[],
   options: ScanOptions,
 ): { run(term: AbortSignal): Promise<void> }[] {
-  return controllers.flatMap(({ mutates }) =>
-    mutates?.missed ? { run: (signal: AbortSignal) => reportMissed(mutates, { ...options, signal }) } : [],
+  return mutationsOf(controllers).flatMap((mutation) =>
+    mutation.missed ? { run: (signal: AbortSignal) => reportMissed(mutation, { ...options, signal }) } : [],
   )
 }
 

@@ -3,9 +3,9 @@ import { Namespace } from '../../kube/kinds.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectMeta } from '../../kube/objects.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import { serverSource } from '../cache/reads.ts'
-import type { ReadKind } from '../controller.ts'
 import { declared } from '../render.ts'
 import type { Scope } from '../scope.ts'
+import type { ReadKind } from '../watched-kinds.ts'
 
 /**
  * What a mutation may read, by default in the object's namespace. A miss in a cache is confirmed with the API server,

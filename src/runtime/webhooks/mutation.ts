@@ -2,10 +2,11 @@ import type { IValidatingWebhook, IWebhookClientConfig } from 'kubernetes-models
 import { messageOf } from '../../kube/errors.ts'
 import { plain } from '../../kube/json.ts'
 import { controllerOf, groupOf, type Kind, type KubeObject, type ObjectMeta, versionOf } from '../../kube/objects.ts'
-import type { ReadKind } from '../controller.ts'
+import type { Controller } from '../controller.ts'
 import type { EventRecorder } from '../events.ts'
 import type { Logger } from '../log.ts'
 import { covers } from '../scope.ts'
+import type { ReadKind } from '../watched-kinds.ts'
 import { headerSafe, patchBetween } from './answers.ts'
 import type { Lookups, MutationReads } from './mutation-reads.ts'
 import { admissionPath } from './paths.ts'
@@ -41,6 +42,10 @@ export interface MutationServices {
   reads: MutationReads
   events: EventRecorder
   log: Logger
+}
+
+export function mutationsOf(controllers: Controller[]): Mutation[] {
+  return controllers.flatMap(({ admission }) => admission?.mutates ?? [])
 }
 
 interface MutationRequest {

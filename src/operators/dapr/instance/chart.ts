@@ -1,4 +1,4 @@
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import { Referenced } from '../../../runtime/references.ts'
 import { type ChartSpec, type DaprInstance, OFFICIAL_CHART } from '../api.ts'
 import { loadChart } from '../helm/load.ts'

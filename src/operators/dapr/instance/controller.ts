@@ -1,5 +1,7 @@
 import { APIService, Secret } from '../../../kube/kinds.ts'
-import { type Controller, defineController, type ReadContext, viewed } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { viewed } from '../../../runtime/watched-kinds.ts'
 import { DaprInstance, INSTANCE_NAME } from '../api.ts'
 import type { Settings } from '../settings.ts'
 import { byWorkloads, failed } from '../status.ts'
@@ -21,13 +23,7 @@ export function instanceController(settings: Settings): Controller {
   return defineController({
     for: DaprInstance,
     owns: STATEFUL_KINDS,
-    ownsAnyKind: true,
-    // Values are free-form, so often only the API server can tell that one is bad.
-    triesFirst: true,
     reads: [Secret, viewed(APIService, () => undefined)],
-    finalizer: 'instance.operator.dapr.io/finalizer',
-    validatesAtAdmission: false,
-    adopts: releaseLabels,
 
     validate(instance, context) {
       validateRelease(instance, { name: INSTANCE_NAME, namespace }, context)
@@ -59,5 +55,12 @@ export function instanceController(settings: Settings): Controller {
       const where = (await servedApis(context)).includes(OPENSHIFT_API) ? ', for OpenShift' : ''
       return { chart, ...byWorkloads(`Applied chart ${chart?.name} ${chart?.version}${where}`, children) }
     },
+
+    finalizer: 'instance.operator.dapr.io/finalizer',
+    ownsAnyKind: true,
+    // Values are free-form, so often only the API server can tell that one is bad.
+    triesFirst: true,
+    admission: { validates: false },
+    takeover: { adopts: releaseLabels },
   })
 }

@@ -2,8 +2,8 @@
 import { dig, isRecord, sameJson, valueAt } from '../../../kube/json.ts'
 import { ConfigMap, Secret } from '../../../kube/kinds.ts'
 import { isKind, type KubeObject } from '../../../kube/objects.ts'
+import { withEncodedData } from '../../../kube/secrets.ts'
 import { holdingGenerated, holdsGenerated } from '../../../runtime/children/marks.ts'
-import { withEncodedData } from '../../../runtime/children/normalize.ts'
 import { caBundlePaths } from './trust.ts'
 
 /** Dapr's charts since 1.12 have nothing of the sort, and so are rendered only once. */

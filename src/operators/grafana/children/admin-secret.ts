@@ -4,7 +4,7 @@ import { make, Secret } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { encodeData } from '../../../kube/secrets.ts'
 import { claimingName, holdingGenerated, outlivesOwner, outlivingOwner } from '../../../runtime/children/marks.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import { type Blueprint, childMetadata, isForeign } from './blueprint.ts'
 
 export const ADMIN_USER = 'GF_SECURITY_ADMIN_USER'

@@ -3,7 +3,7 @@ import { compareText, dig, digestOf } from '../../../kube/json.ts'
 import { ConfigMap, Secret } from '../../../kube/kinds.ts'
 import { isKind, type Kind, type KubeObject } from '../../../kube/objects.ts'
 import { configsOf } from '../../../kube/workloads.ts'
-import type { ReadContext } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
 
 /**
  * A hash of the data in the Secrets and ConfigMaps that a pod names, or empty text if none of them exists.

@@ -13,7 +13,8 @@ import {
   ServiceAccount,
 } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { type OwnedKind, optional, type RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
+import { type OwnedKind, optional } from '../../../runtime/watched-kinds.ts'
 import type { Plugin } from '../api/common.ts'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import { GRAFANA_VERSION, type Settings } from '../settings.ts'

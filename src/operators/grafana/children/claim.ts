@@ -1,10 +1,10 @@
 import type { IPersistentVolumeClaimSpec } from 'kubernetes-models/v1'
-import { dig, sameJson } from '../../../kube/json.ts'
+import { sameJson } from '../../../kube/json.ts'
 import { make, PersistentVolumeClaim } from '../../../kube/kinds.ts'
 import type { KubeObject, ObjectOf } from '../../../kube/objects.ts'
 import { parseQuantity } from '../../../kube/quantity.ts'
-import { isOurs } from '../../../runtime/children/field-ownership.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import { ownsField } from '../../../runtime/children/field-ownership.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import { assertValidOverride, type Blueprint, childMetadata, isForeign } from './blueprint.ts'
 
 type Claim = ObjectOf<typeof PersistentVolumeClaim>
@@ -36,11 +36,10 @@ export async function dataClaim(blueprint: Blueprint, context: RenderContext): P
 }
 
 function fixedFields(wanted: ClaimSpec, live: Claim, warn: (message: string) => void): ClaimSpec {
-  const applied = live.metadata.managedFields?.find(isOurs)?.fieldsV1
   const fields = FIXED.flatMap((field) => {
     const [asked, held] = [wanted[field], live.spec?.[field]]
     // An apply without a field that we set earlier would ask for its removal.
-    if (asked === undefined) return dig(applied, 'f:spec', `f:${field}`) ? [[field, held]] : []
+    if (asked === undefined) return ownsField(live, ['spec', field]) ? [[field, held]] : []
     if (sameJson(asked, held) || (held === undefined && SET_ONCE.some((name) => name === field))) return []
     warn(
       `keeps ${held === undefined ? `having no ${field}` : `${field} ${JSON.stringify(held)}`}, which Kubernetes ` +

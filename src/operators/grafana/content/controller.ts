@@ -1,8 +1,9 @@
 import { parseDuration } from '../../../kube/duration.ts'
 import { ConfigMap, Secret } from '../../../kube/kinds.ts'
 import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { CustomKind, Resource } from '../../../runtime/api/kind.ts'
-import { type Controller, defineController, type Outcome, type StatedStatus } from '../../../runtime/controller.ts'
+import type { CustomKind, Resource, StatedStatus } from '../../../runtime/api/kind.ts'
+import type { Outcome } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import type { ContentSpec, ContentStatus } from '../api/content.ts'
 import type { Settings } from '../settings.ts'
@@ -49,14 +50,11 @@ export function contentController<T extends Content, Wanted, Note>(
     contentConditions(kind.condition, outcome)
   return defineController<T, Report<Note> | undefined>({
     for: kind.for,
-    owns: kind.owns ?? [],
+    owns: kind.owns,
     reads: [INSTANCES, Secret, ConfigMap, ...(kind.reads ?? [])],
-    finalizer: FINALIZER,
-    validatesAtAdmission: false,
-    conditionTypes: [kind.condition, ...CONTENT_CONDITIONS],
-    nextSteps: CONTENT_NEXT_STEPS,
+
     validate: (resource, findings) => resource.spec.suspend || kind.validate?.(resource, findings),
-    render: kind.render ?? (() => []),
+    render: kind.render,
 
     async sync(resource, context) {
       const { suspend, resyncPeriod = defaultResyncPeriod } = resource.spec
@@ -88,6 +86,11 @@ export function contentController<T extends Content, Wanted, Note>(
     async finalize(stored, context) {
       refuseDeletion(removeContent(kind, stored as T, await audienceOf(stored, context), context))
     },
+
+    finalizer: FINALIZER,
+    conditionTypes: [kind.condition, ...CONTENT_CONDITIONS],
+    nextSteps: CONTENT_NEXT_STEPS,
+    admission: { validates: false },
   })
 }
 

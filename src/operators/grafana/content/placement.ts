@@ -3,7 +3,6 @@ import { messageOf } from '../../../kube/errors.ts'
 import { digestOf } from '../../../kube/json.ts'
 import type { Resource } from '../../../runtime/api/kind.ts'
 import type { Problem } from '../../../runtime/problems.ts'
-import { collectInto } from '../../../runtime/render.ts'
 import type { Attempt } from '../../../runtime/sync/effects.ts'
 import { Api } from '../client/api.ts'
 import { Refused, Unnameable } from '../client/client.ts'
@@ -97,7 +96,8 @@ function siteOf<T extends Resource>(
 ): Site<T> {
   const { signal, assertLeading, repeatNow } = attempt
   const api = new Api(surroundings.session.client, attempt)
-  return { ...surroundings, api, signal, assertLeading, repeatNow, converge, warn: collectInto(warnings) }
+  const warn: Site['warn'] = (path, message, reason) => void warnings.push({ path, message, reason })
+  return { ...surroundings, api, signal, assertLeading, repeatNow, converge, warn }
 }
 
 function recognized(type: ContentType, site: Site): string[] {

@@ -1,6 +1,6 @@
 import { type StatedCondition, timestamp } from '../../../runtime/api/conditions.ts'
 import { isObserved, type Resource } from '../../../runtime/api/kind.ts'
-import type { Outcome } from '../../../runtime/controller.ts'
+import type { Outcome } from '../../../runtime/context.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { readyCondition } from '../../../runtime/status.ts'
 import type { ContentStatus } from '../api/content.ts'

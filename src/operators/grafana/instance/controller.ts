@@ -22,16 +22,9 @@ export function instanceController(settings: Settings): Controller<Grafana> {
     for: Grafana,
     owns: CHILD_KINDS,
     reads: [Secret, ConfigMap, OUR_ENDPOINTS, ...PLUGIN_ASKERS],
-    permissions: CHILD_PERMISSIONS,
-    validatesAtAdmission: false,
-    conditionTypes: INSTANCE_CONDITIONS,
-    nextSteps: {
-      [UNREACHABLE]: 'Check the address and the credentials, and that no NetworkPolicy shuts the operator out',
-    },
 
     validate: validateGrafana,
     migrate: ({ spec }) => (spec.suspend ? spec : pinnedSpec(spec, settings)),
-    adopts: adoptionLabels,
 
     async render(grafana, context) {
       if (!grafana.spec.suspend)
@@ -55,7 +48,17 @@ export function instanceController(settings: Settings): Controller<Grafana> {
     },
 
     status: instanceStatus,
-    statusOfUnreadable: ({ message }) => ({ stageStatus: 'failed', lastMessage: message }),
     conditions: instanceConditions,
+
+    conditionTypes: INSTANCE_CONDITIONS,
+    nextSteps: {
+      [UNREACHABLE]: 'Check the address and the credentials, and that no NetworkPolicy shuts the operator out',
+    },
+    admission: { validates: false },
+    rights: { extra: CHILD_PERMISSIONS },
+    takeover: {
+      adopts: adoptionLabels,
+      statusOfUnreadable: ({ message }) => ({ stageStatus: 'failed', lastMessage: message }),
+    },
   })
 }

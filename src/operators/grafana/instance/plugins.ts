@@ -1,6 +1,7 @@
 import { dig } from '../../../kube/json.ts'
 import type { Kind, KubeObject } from '../../../kube/objects.ts'
-import { inShard, type ReadContext, viewed } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
+import { inShard, viewed } from '../../../runtime/watched-kinds.ts'
 import { type Plugin, plugins } from '../api/common.ts'
 import { GrafanaDashboard, GrafanaLibraryPanel } from '../api/dashboards.ts'
 import { GrafanaDatasource } from '../api/datasource.ts'

@@ -4,12 +4,12 @@ import { type Deployment, EndpointSlice } from '../../../kube/kinds.ts'
 import type { KubeObject, ObjectOf } from '../../../kube/objects.ts'
 import { podCounts, stuckReason } from '../../../kube/workloads.ts'
 import { truncate } from '../../../runtime/api/conditions.ts'
-import { OWNER_UID_LABEL } from '../../../runtime/children/marks.ts'
-import { cached } from '../../../runtime/controller.ts'
+import { childSelector } from '../../../runtime/children/marks.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { Channel } from '../../../runtime/sync/channel.ts'
 import type { SyncContext } from '../../../runtime/sync/context.ts'
 import type { Attempt } from '../../../runtime/sync/effects.ts'
+import { cached } from '../../../runtime/watched-kinds.ts'
 import { type Access, GrafanaClient, Refused } from '../client/client.ts'
 import { Ledger, type LedgerFormat } from './ledger.ts'
 import { Locks } from './locks.ts'
@@ -36,7 +36,7 @@ export interface Session {
 export const SESSIONS = new Channel<Session>()
 
 /** A Service passes its labels on to its slices. Pods bear no label of ours to be found by. */
-export const OUR_ENDPOINTS = cached(EndpointSlice, { matchExpressions: [{ key: OWNER_UID_LABEL, operator: 'Exists' }] })
+export const OUR_ENDPOINTS = cached(EndpointSlice, childSelector())
 
 /** Nothing in the cluster tells of an outage of a Grafana that runs elsewhere. */
 const EXTERNAL_CHECK_MS = 30_000

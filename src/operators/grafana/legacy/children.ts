@@ -1,8 +1,8 @@
 import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
-import { canonicalJson, dig, sha256 } from '../../../kube/json.ts'
+import { dig, digestOf, sha256 } from '../../../kube/json.ts'
 import { ConfigMap, Deployment, make, Route, Secret, ServiceAccount } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import type { Plugin } from '../api/common.ts'
 import { adminSecret } from '../children/admin-secret.ts'
 import { type Blueprint, type ChildNames, childMetadata, childNames } from '../children/blueprint.ts'
@@ -72,10 +72,10 @@ export async function legacyChildren(
   const admin = spec.disableDefaultAdminSecret ? undefined : (secret ?? (await context.get(Secret, names.adminSecret)))
   const hashes = {
     LAST_CONFIG: sha256(ini),
-    LAST_DATASOURCES: sha256(canonicalJson(files)),
-    LAST_CREDENTIALS: sha256(canonicalJson(dig(admin, 'data') ?? {})),
+    LAST_DATASOURCES: digestOf(files),
+    LAST_CREDENTIALS: digestOf(dig(admin, 'data') ?? {}),
   }
-  const inputs = sha256(canonicalJson(hashes))
+  const inputs = digestOf(hashes)
   const pod = legacyPod(grafana.spec, blueprint, {
     image,
     checksums: checksums(hashes, keepsChecksums(live, inputs) ? liveServer : undefined),

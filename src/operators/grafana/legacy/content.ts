@@ -2,17 +2,11 @@ import { parseDuration } from '../../../kube/duration.ts'
 import { ConfigMap, Namespace } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { CustomKind, Resource } from '../../../runtime/api/kind.ts'
-import {
-  type Controller,
-  defineController,
-  inShard,
-  type Outcome,
-  type ReadContext,
-  type StatedStatus,
-  viewed,
-} from '../../../runtime/controller.ts'
+import type { CustomKind, Resource, StatedStatus } from '../../../runtime/api/kind.ts'
+import type { Outcome, ReadContext } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
 import { readyCondition } from '../../../runtime/status.ts'
+import { inShard, viewed } from '../../../runtime/watched-kinds.ts'
 import { refuseDeletion } from '../content/controller.ts'
 import { applyFailure, listTroubles } from '../content/status.ts'
 import { type Audience, type Report, removeContent, syncContent } from '../content/sync.ts'
@@ -46,10 +40,8 @@ export function legacyContentController<T extends Resource, Wanted, Note>(
   return defineController<T, Report<Note>>({
     ...(LEGACY_REPORTING as Partial<Controller<T, Report<Note>>>),
     for: type.for,
-    owns: [],
     reads: [LEGACY_INSTANCES, Namespace, ConfigMap],
     validate: type.validate,
-    render: () => [],
 
     async sync(resource, context) {
       const audience = await audienceOf(resource, settings, context)

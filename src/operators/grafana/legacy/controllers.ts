@@ -54,9 +54,7 @@ const legacyFolder: LegacyContent<LegacyFolder, unknown, unknown> = {
 const dataSourceController = defineController<LegacyDataSource, { waitingFor?: string }>({
   ...LEGACY_REPORTING,
   for: MIGRATING.dataSource,
-  owns: [],
   reads: [LEGACY_INSTANCES, DATA_SOURCES, ConfigMap],
-  render: () => [],
 
   async sync({ metadata }, context) {
     const name = fileName(metadata)
@@ -73,7 +71,6 @@ const dataSourceController = defineController<LegacyDataSource, { waitingFor?: s
 const notificationChannelController = defineController({
   ...LEGACY_REPORTING,
   for: MIGRATING.notificationChannel,
-  owns: [],
   validate: (_, { reject }) =>
     reject(
       [],
@@ -81,7 +78,6 @@ const notificationChannelController = defineController({
         'One that exists in Grafana is left as it is. Use a GrafanaContactPoint',
       'Unsupported',
     ),
-  render: () => [],
   // The CRD of version 4 demands every field.
   status: ({ status }, outcome) => ({ uid: '', id: 0, hash: '', ...status, ...phaseOf(readyCondition(outcome)) }),
 })

@@ -1,6 +1,8 @@
 import { ConfigMap, Deployment, Namespace, Route, Secret } from '../../../kube/kinds.ts'
-import { type Controller, defineController, type ReadContext, viewed } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
 import type { Findings } from '../../../runtime/problems.ts'
+import { viewed } from '../../../runtime/watched-kinds.ts'
 import type { Plugin } from '../api/common.ts'
 import { adminUrlOf } from '../children/admin-url.ts'
 import { MANAGED_BY } from '../children/blueprint.ts'
@@ -30,10 +32,8 @@ export function legacyInstanceController(settings: Settings): Controller<LegacyG
     for: MIGRATING.grafana,
     owns: CHILD_KINDS,
     reads: [Secret, ConfigMap, Namespace, OUR_ENDPOINTS, DATA_SOURCES, PLUGIN_ASKERS],
-    permissions: CHILD_PERMISSIONS,
 
     validate,
-    adopts: () => MANAGED_BY,
 
     async render(grafana, context) {
       const { installedPlugins, failedPlugins } = await pluginsOf(grafana, settings, context)
@@ -65,6 +65,9 @@ export function legacyInstanceController(settings: Settings): Controller<LegacyG
         previousServiceName: legacyNames(grafana.spec).service,
       }
     },
+
+    rights: { extra: CHILD_PERMISSIONS },
+    takeover: { ...LEGACY_REPORTING.takeover, adopts: () => MANAGED_BY },
   })
 }
 

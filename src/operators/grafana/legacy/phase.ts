@@ -1,5 +1,6 @@
 import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { Controller, Outcome } from '../../../runtime/controller.ts'
+import type { Outcome } from '../../../runtime/context.ts'
+import type { Controller } from '../../../runtime/controller.ts'
 import { readyCondition } from '../../../runtime/status.ts'
 
 /** `failing` also stands for a wait, which its message then starts with. */
@@ -7,11 +8,13 @@ export const WAITING = 'waiting for '
 
 /** What the legacy kinds share, such as how they report a failure. None of them has a webhook. */
 export const LEGACY_REPORTING = {
-  validatesAtAdmission: false,
-  // Version 2 of the Go operator set it, and no later one took it off.
-  formerFinalizer: 'grafana.cleanup',
-  failureEvent: 'ProcessingError',
-  statusOfUnreadable: ({ message }: Error) => ({ phase: 'failing', message }),
+  admission: { validates: false },
+  takeover: {
+    // Version 2 of the Go operator set it, and no later one took it off.
+    finalizer: 'grafana.cleanup',
+    failureEvent: 'ProcessingError',
+    statusOfUnreadable: ({ message }: Error) => ({ phase: 'failing', message }),
+  },
 } satisfies Partial<Controller>
 
 /** The legacy fields, and a condition that says the same to `kubectl wait` and `keelson status`. */

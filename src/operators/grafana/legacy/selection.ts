@@ -2,7 +2,7 @@
 import { Namespace } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { matchesSelector } from '../../../kube/selectors.ts'
-import type { ReadContext } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
 import type { Settings } from '../settings.ts'
 import type { LegacyGrafana } from './api/grafana.ts'
 

@@ -1,5 +1,5 @@
 import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { ReadContext } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { GrafanaFolder } from '../api/dashboards.ts'
 import { path } from '../client/client.ts'

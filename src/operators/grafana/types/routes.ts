@@ -2,9 +2,11 @@
 import { compareText, type Path } from '../../../kube/json.ts'
 import { keyOf } from '../../../kube/objects.ts'
 import { parseField } from '../../../runtime/api/parse.ts'
-import { type Controller, defineController, type ReadContext, viewed } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { readyCondition } from '../../../runtime/status.ts'
+import { viewed } from '../../../runtime/watched-kinds.ts'
 import { GrafanaNotificationPolicyRoute, nestedRoute, type Route } from '../api/notifications.ts'
 import { LOOP_DETECTED } from '../content/status.ts'
 
@@ -120,11 +122,9 @@ function toApi({
 /** A route is not sent anywhere by itself. Its status says whether a policy can use it. */
 export const routeController: Controller<GrafanaNotificationPolicyRoute> = defineController({
   for: GrafanaNotificationPolicyRoute,
-  owns: [],
-  validatesAtAdmission: false,
+  admission: { validates: false },
   conditionTypes: ['InvalidSpec'],
   validate: ({ spec }) => checkRoute(spec, ['spec']),
-  render: () => [],
   conditions(outcome) {
     const ready = readyCondition(outcome)
     return outcome.error

@@ -3,10 +3,11 @@ import { sha256 } from '../../../kube/json.ts'
 import { make, Secret } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { encodeData } from '../../../kube/secrets.ts'
+import { matchesSelector } from '../../../kube/selectors.ts'
 import { timestamp } from '../../../runtime/api/conditions.ts'
 import { inheritedLabels } from '../../../runtime/children/labels.ts'
-import { OWNER_UID_LABEL, rivalFor } from '../../../runtime/children/marks.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import { childSelector, rivalFor } from '../../../runtime/children/marks.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import type { Account, GrafanaServiceAccount, Token } from '../api/service-account.ts'
 import { path } from '../client/client.ts'
 import type { Site } from '../content/type.ts'
@@ -39,7 +40,7 @@ export async function tokenSecrets(resource: GrafanaServiceAccount, context: Ren
     if (kept) context.keep(kept)
     const found = !kept && secretOf(token, left)
     // The list may lag behind a deletion, and a Secret that we have had must not come back from there.
-    if (!found || found.metadata.labels?.[OWNER_UID_LABEL] === resource.metadata.uid) return []
+    if (!found || matchesSelector(childSelector(resource), found.metadata.labels)) return []
     const notes = pick(found.metadata.annotations ?? {}, [TOKEN_ID, EXPIRY, CREATED]) as StringMap
     return [tokenSecret(resource, token, found.metadata.name, { token: found.data?.token ?? '' }, notes)]
   })

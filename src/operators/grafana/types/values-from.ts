@@ -1,5 +1,5 @@
 import { formatPath, isRecord, type JsonObject, type Path } from '../../../kube/json.ts'
-import type { ReadContext } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import type { ValuesFrom } from '../api/content.ts'
 import { asCredential, readValue, type Value } from '../values.ts'

@@ -1,6 +1,6 @@
 import type { IVolumeProjection } from 'kubernetes-models/v1'
 import type { Path } from '../../../kube/json.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { Referenced, valuesOf } from '../../../runtime/references.ts'
 import type { Tenants, ValueReference } from '../api/tenants.ts'

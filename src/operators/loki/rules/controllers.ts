@@ -3,8 +3,10 @@ import { ConfigMap, Namespace } from '../../../kube/kinds.ts'
 import { keyOf } from '../../../kube/objects.ts'
 import type { StatedCondition } from '../../../runtime/api/conditions.ts'
 import type { CustomKind } from '../../../runtime/api/kind.ts'
-import { OWNER_UID_LABEL } from '../../../runtime/children/marks.ts'
-import { type Controller, cached, defineController, type ReadContext } from '../../../runtime/controller.ts'
+import { childSelector } from '../../../runtime/children/marks.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { cached } from '../../../runtime/watched-kinds.ts'
 import { LokiStack } from '../api/lokistack.ts'
 import { RulerConfig } from '../api/ruler-config.ts'
 import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'
@@ -24,23 +26,17 @@ export function ruleControllers(gates: Gates): Controller[] {
 function rulesController(kind: CustomKind<Rules>, gates: Gates, validatesAtAdmission: boolean): Controller<Rules> {
   return defineController({
     for: kind,
-    owns: [],
     // This selector is that of the children's cache, so the two share a watch.
-    reads: [
-      cached(kind),
-      cached(LokiStack),
-      cached(ConfigMap, { matchExpressions: [{ key: OWNER_UID_LABEL, operator: 'Exists' }] }),
-      Namespace,
-    ],
-    validatesAtAdmission,
+    reads: [cached(kind), cached(LokiStack), cached(ConfigMap, childSelector()), Namespace],
     validate: (rules, findings) => checkRules(rules, gates, findings),
-    render: () => [],
     status: async (rules, { error }, context) =>
       error
         ? {}
         : {
             conditions: [await pickedUp(kind, (await context.get(kind, rules.metadata.name)) ?? rules, gates, context)],
           },
+
+    admission: { validates: validatesAtAdmission },
   })
 }
 
@@ -92,16 +88,15 @@ async function pickedUp(
 function rulerConfigController(gates: Gates): Controller<RulerConfig> {
   return defineController({
     for: RulerConfig,
-    owns: [],
     reads: [cached(LokiStack)],
-    validatesAtAdmission: gates.rulerConfigWebhook,
     validate(config, findings) {
       checkRulerConfig(config, findings)
       warnOfIdleOverrides(config, findings)
     },
-    render: () => [],
     status: async ({ metadata }, { error }, context) =>
       error ? {} : { conditions: [usedBy(await context.get(LokiStack, metadata.name), metadata.name)] },
+
+    admission: { validates: gates.rulerConfigWebhook },
   })
 }
 

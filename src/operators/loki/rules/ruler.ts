@@ -3,8 +3,8 @@ import { plain } from '../../../kube/json.ts'
 import { Service } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import { parseResource } from '../../../runtime/api/kind.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
-import { formatProblem, InvalidInput } from '../../../runtime/problems.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
+import { InvalidInput } from '../../../runtime/problems.ts'
 import { Referenced } from '../../../runtime/references.ts'
 import { type Alertmanager, type Relabel, type RemoteWrite, RulerConfig } from '../api/ruler-config.ts'
 import { DEFAULT_CA_KEY } from '../ca.ts'
@@ -88,7 +88,7 @@ async function readRulerConfig(stack: Stack, context: RenderContext): Promise<Ru
     if (!(error instanceof InvalidInput)) throw error
     throw new InvalidInput('InvalidRulerConfig', {
       path: ['spec', 'rules'],
-      message: `RulerConfig ${stack.name}: ${error.problems.map(formatProblem).join('; ')}`,
+      message: `RulerConfig ${stack.name}: ${error.message}`,
     })
   }
 }

@@ -1,8 +1,10 @@
 import * as kinds from '../../../kube/kinds.ts'
 import { make } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
-import { type Controller, cached, defineController, optional, type RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
+import { cached, optional } from '../../../runtime/watched-kinds.ts'
 import { LokiStack, type SchemaEntry } from '../api/lokistack.ts'
 import { ClusterApiServer, ClusterDns, ClusterProxy, CredentialsRequest } from '../api/openshift.ts'
 import { RulerConfig } from '../api/ruler-config.ts'
@@ -69,20 +71,22 @@ export function stackController(settings: Settings): Controller<LokiStack> {
       ...[kinds.Pod, kinds.PersistentVolumeClaim].map((kind) => cached(kind, { matchLabels: STACK_LABELS })),
       ...[...RULE_KINDS, RulerConfig].map((kind) => cached(kind)),
     ],
-    patches: [kinds.Pod],
-    permissions: DISCOVERY_RULES,
-    grantable: [...GATEWAY_RULES, ...RULER_RULES],
-    validatesAtAdmission: settings.config.gates.lokiStackWebhook,
-    nextSteps: ZONE_NEXT_STEPS,
 
     isUnmanaged: (stored) => (stored as Partial<LokiStack>).spec?.managementState === 'Unmanaged',
-    patchOthers: (resource, context) => zonePatches(stackOf(resource), context),
     validate: (resource, findings) => validateStack(stackOf(resource), findings),
-    grants: (resource) => openShiftGrants(stackOf(resource)),
-    adopts: (resource) => stackOf(resource).labels(),
     render: (resource, context) => render(stackOf(resource), context),
     status: (resource, outcome, context) => stackStatus(stackOf(resource), outcome, context),
     conditions: ({ error }, previous) => (error ? conditionsFor(degraded(error), previous) : []),
+
+    nextSteps: ZONE_NEXT_STEPS,
+    admission: { validates: settings.config.gates.lokiStackWebhook },
+    rights: {
+      extra: DISCOVERY_RULES,
+      grantable: [...GATEWAY_RULES, ...RULER_RULES],
+      grants: (resource) => openShiftGrants(stackOf(resource)),
+    },
+    patches: { kinds: [kinds.Pod], for: (resource, context) => zonePatches(stackOf(resource), context) },
+    takeover: { adopts: (resource) => stackOf(resource).labels() },
   })
 }
 

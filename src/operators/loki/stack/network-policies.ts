@@ -7,7 +7,7 @@ import type {
 import { EndpointSlice, make, NetworkPolicy, Service } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import type { LabelSelector } from '../../../kube/selectors.ts'
-import type { ReadContext } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
 import {
   COMPONENT_LABEL,
   type Component,

@@ -1,6 +1,6 @@
 import { proxyVariables } from '../../../kube/env.ts'
 import { dig } from '../../../kube/json.ts'
-import type { ReadContext } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
 import type { StackSpec } from '../api/lokistack.ts'
 import { CLUSTER, ClusterProxy } from '../api/openshift.ts'
 import type { PodPart } from '../pod-parts.ts'

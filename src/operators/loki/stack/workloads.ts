@@ -3,7 +3,7 @@ import type { IContainer, IPodTemplateSpec } from 'kubernetes-models/v1'
 import { Deployment, make, StatefulSet } from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import { parseQuantity } from '../../../kube/quantity.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import {
   type Component,
   DISTRIBUTOR,

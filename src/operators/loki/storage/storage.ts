@@ -1,4 +1,4 @@
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { Referenced, valuesOf } from '../../../runtime/references.ts'
 import type { CredentialMode } from '../api/lokistack.ts'

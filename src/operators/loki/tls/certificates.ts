@@ -1,9 +1,9 @@
 import { ConfigMap, make, Secret } from '../../../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../../../kube/objects.ts'
 import { timestamp } from '../../../runtime/api/conditions.ts'
-import { endOf, type Issued, issuedIn, keepOrRenewAuthority } from '../../../runtime/authority.ts'
+import { type Issued, issuedIn, keepOrRenewAuthority } from '../../../runtime/authority.ts'
 import { holdingGenerated } from '../../../runtime/children/marks.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import { valuesOf } from '../../../runtime/references.ts'
 import { DEFAULT_CA_KEY } from '../ca.ts'
 import { GATEWAY, RULER } from '../components.ts'
@@ -112,7 +112,7 @@ function tlsSecret(
 ): KubeObject {
   const annotations = certificate && {
     [`${ANNOTATION}not-before`]: timestamp(new Date(since)),
-    [`${ANNOTATION}not-after`]: timestamp(new Date(endOf(certificate))),
+    [`${ANNOTATION}not-after`]: timestamp(new Date(certificate.validTo)),
     [`${ANNOTATION}issuer`]: /^CN=(.*)$/m.exec(certificate.issuer)?.[1] ?? '',
     ...(hosts && { [`${ANNOTATION}hostnames`]: hosts.join(',') }),
   }

@@ -1,7 +1,8 @@
 import type { KubeObject } from '../../../kube/objects.ts'
 import { convert } from '../../../runtime/api/kind.ts'
-import { type ReadContext, viewed } from '../../../runtime/controller.ts'
+import type { ReadContext } from '../../../runtime/context.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
+import { viewed } from '../../../runtime/watched-kinds.ts'
 import { Collector } from '../api/collector.ts'
 import { receiverOf } from '../config/prometheus.ts'
 

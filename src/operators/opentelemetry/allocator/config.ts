@@ -1,4 +1,4 @@
-import { canonicalJson, dig, isRecord } from '../../../kube/json.ts'
+import { dig, isRecord, withSortedKeys } from '../../../kube/json.ts'
 import type { LabelSelector } from '../../../kube/selectors.ts'
 import { toYaml } from '../../../kube/yaml.ts'
 import type { AllocatorSpec } from '../api/allocator.ts'
@@ -33,7 +33,7 @@ export function configFile(spec: AllocatorSpec, served: Served | undefined, sett
     allow_insecure_auth_secrets: spec.allowInsecureAuthSecrets || undefined,
   }
   // The text's hash restarts the pods, so the order in which keys arrived must not show in it.
-  return toYaml(JSON.parse(canonicalJson(config)))
+  return toYaml(withSortedKeys(config))
 }
 
 const HTTPS = {

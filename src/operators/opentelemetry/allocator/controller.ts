@@ -1,6 +1,7 @@
 import * as kinds from '../../../kube/kinds.ts'
 import { isWorkload } from '../../../kube/workloads.ts'
-import { type Controller, defineController, optional } from '../../../runtime/controller.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { optional } from '../../../runtime/watched-kinds.ts'
 import { TargetAllocator } from '../api/allocator.ts'
 import { COMPANION_VERSION } from '../companion-settings.ts'
 import type { Settings } from '../settings.ts'
@@ -31,8 +32,6 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
 
     isUnmanaged: (stored) => (stored as TargetAllocator).spec?.managementState === 'unmanaged',
     validate: ({ spec = {} }, findings) => validateSpec(spec, findings),
-    needs: neededRights,
-    adopts: ownLabels,
 
     async render(resource, context) {
       const allocator = forBuilders(resource, settings)
@@ -59,5 +58,8 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
         image: containers?.find(({ name }) => name === CONTAINER_NAME)?.image,
       }
     },
+
+    rights: { needs: neededRights },
+    takeover: { adopts: ownLabels },
   })
 }

@@ -1,7 +1,7 @@
 /** How the certificates for mutual TLS get into the pods of either side. */
 import type { IVolume, IVolumeMount } from 'kubernetes-models/v1'
 import type { KubeObject } from '../../../kube/objects.ts'
-import type { RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
 import { parseBundle } from '../../../runtime/pem.ts'
 import { valuesOf } from '../../../runtime/references.ts'
 import type { Mtls } from '../api/allocator-spec.ts'

@@ -5,7 +5,7 @@ import type { StringMap } from '../../../kube/objects.ts'
 import { parseYaml } from '../../../kube/yaml.ts'
 import { int32, object, stringMap } from '../../../runtime/api/fields.ts'
 import type { OlderVersion, Resource } from '../../../runtime/api/kind.ts'
-import { dropDescribedNulls, openApiOf, unknownFields } from '../../../runtime/api/openapi.ts'
+import { unknownFieldsIn, withoutDroppedNulls } from '../../../runtime/api/parse.ts'
 import { mergeFields, splitFields } from '../../../runtime/api/versions.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { configText } from '../config/text.ts'
@@ -117,7 +117,7 @@ export const collectorV1alpha1: OlderVersion = {
     spec.config = isRecord(spec.config) ? configText(spec.config as CollectorConfig) : spec.config
     const selectors = flattenSelectors(dig(spec, 'targetAllocator', 'prometheusCR'))
 
-    const { known, unknown } = splitFields(openApiOf(specSchema), spec)
+    const { known, unknown } = splitFields(specSchema, spec)
     const newer = mergeFields(unknown ?? {}, selectors && { targetAllocator: { prometheusCR: selectors } })
     const annotations = {
       ...resource.metadata.annotations,
@@ -183,12 +183,11 @@ function parseConfig(text: unknown): Fields {
   } catch (error) {
     throw new InvalidInput('InvalidSpec', { path, message: `is not valid YAML: its ${messageOf(error)}` })
   }
-  const schema = openApiOf(configSchema)
-  const config = dropDescribedNulls(schema, parsed)
+  const config = withoutDroppedNulls(configSchema, parsed)
   if (!isRecord(config))
     throw new InvalidInput('InvalidSpec', { path, message: 'must hold a map of receivers, exporters and service' })
   // The API server would drop these from the converted object without a word.
-  const unknown = [...unknownFields(schema, config, path)]
+  const unknown = unknownFieldsIn(configSchema, config, path)
   if (unknown.length > 0) throw new InvalidInput('InvalidSpec', unknown)
   const service = config.service ?? {}
   return {

@@ -1,6 +1,6 @@
 import type { IContainer, IServiceSpec } from 'kubernetes-models/v1'
 import { fromField } from '../../../kube/env.ts'
-import { canonicalJson } from '../../../kube/json.ts'
+import { withSortedKeys } from '../../../kube/json.ts'
 import { ConfigMap, Deployment, make, Service, ServiceAccount } from '../../../kube/kinds.ts'
 import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
 import { toYaml } from '../../../kube/yaml.ts'
@@ -35,7 +35,7 @@ function configFile(spec: BridgeSpec): string {
   const { endpoint, tls, headers, proxy, capabilities, componentsAllowed, description } = spec
   const config = { endpoint: endpoint.trim(), tls, headers, proxy, capabilities, componentsAllowed, description }
   // The text's hash restarts the pod, so the order in which keys arrived must not show in it.
-  return toYaml(JSON.parse(canonicalJson(config)))
+  return toYaml(withSortedKeys(config))
 }
 
 function deployment(bridge: OpAMPBridge, metadata: ObjectMeta, config: string, settings: Settings): KubeObject {

@@ -21,11 +21,12 @@ export function bridgeController(settings: Settings): Controller<OpAMPBridge> {
       capabilities: { ...spec.capabilities, ReportsStatus: true },
     }),
     validate: ({ spec }, findings) => validateSpec(spec, findings),
-    adopts: selectorLabels,
     render(bridge, context) {
       keepNamedAccount(bridge.spec.serviceAccount, context)
       return bridgeChildren(withFilteredMetadata(bridge, settings), settings)
     },
     status: ({ spec }) => ({ version: spec.image ? undefined : COMPANION_VERSION }),
+
+    takeover: { adopts: selectorLabels },
   })
 }

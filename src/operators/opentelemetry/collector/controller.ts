@@ -1,9 +1,11 @@
 import * as kinds from '../../../kube/kinds.ts'
 import type { KubeObject } from '../../../kube/objects.ts'
 import { WORKLOAD_KINDS } from '../../../kube/workloads.ts'
-import { type Controller, defineController, optional, type RenderContext } from '../../../runtime/controller.ts'
+import type { RenderContext } from '../../../runtime/context.ts'
+import { type Controller, defineController } from '../../../runtime/controller.ts'
 import { InvalidInput } from '../../../runtime/problems.ts'
 import { readyCondition } from '../../../runtime/status.ts'
+import { optional } from '../../../runtime/watched-kinds.ts'
 import { neededRights } from '../allocator/account.ts'
 import { TargetAllocator } from '../api/allocator.ts'
 import { Collector } from '../api/collector.ts'
@@ -49,12 +51,6 @@ export function collectorController(settings: Settings): Controller<Collector> {
       ].map(optional),
     ],
     reads: [kinds.Namespace, ALLOCATORS, kinds.Secret, kinds.ConfigMap],
-    grantable: GRANTABLE_RULES,
-    permissions: [
-      { apiGroups: ['route.openshift.io'], resources: ['routes/custom-host'], verbs: ['create', 'update'] },
-    ],
-    // The Go operator's name, so that we also release the resources that it finalized.
-    finalizer: 'opentelemetrycollector.opentelemetry.io/finalizer',
 
     isUnmanaged: (stored) => (stored as Partial<Collector>).spec?.managementState === 'unmanaged',
     defaults: ({ spec }) => defaultSpec(spec),
@@ -65,14 +61,8 @@ export function collectorController(settings: Settings): Controller<Collector> {
         findings.warn(['metadata', 'name'], 'starts with a digit, which most clusters refuse in the name of a Service')
       validateSpec(spec, settings, findings)
     },
-    grants: grantsFor,
-    needs(collector) {
-      const embedded = embeddedAllocator(collector, settings)
-      return embedded ? neededRights(embedded) : []
-    },
     migrate: ({ spec, status }) =>
       withMinReplicas(status?.version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, status.version) : spec),
-    adopts: identityLabels,
 
     async render(resource, context) {
       refuseUnbuildable(resource, context)
@@ -103,6 +93,19 @@ export function collectorController(settings: Settings): Controller<Collector> {
     status: collectorStatus,
     // Users alert on the Go operator's one reason for failure. The Event has the precise one.
     conditions: (outcome) => [{ ...readyCondition(outcome), ...(outcome.error && { reason: 'ReconcileError' }) }],
+
+    // The Go operator's name, so that we also release the resources that it finalized.
+    finalizer: 'opentelemetrycollector.opentelemetry.io/finalizer',
+    rights: {
+      extra: [{ apiGroups: ['route.openshift.io'], resources: ['routes/custom-host'], verbs: ['create', 'update'] }],
+      grantable: GRANTABLE_RULES,
+      grants: grantsFor,
+      needs(collector) {
+        const embedded = embeddedAllocator(collector, settings)
+        return embedded ? neededRights(embedded) : []
+      },
+    },
+    takeover: { adopts: identityLabels },
   })
 }
 

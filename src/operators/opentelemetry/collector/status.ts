@@ -1,6 +1,7 @@
 import { formatSelector } from '../../../kube/selectors.ts'
 import { isWorkload, podCounts } from '../../../kube/workloads.ts'
-import type { Outcome, StatusFields } from '../../../runtime/controller.ts'
+import type { StatusFields } from '../../../runtime/api/kind.ts'
+import type { Outcome } from '../../../runtime/context.ts'
 import type { Collector } from '../api/collector.ts'
 import { COLLECTOR_VERSION } from '../settings.ts'
 import { selectorLabels } from './metadata.ts'

@@ -26,7 +26,7 @@ export async function choose<T extends Resource>(
   const stored = isTrue(value) ? await theOnly(candidates, context) : await named(value, candidates, context)
   try {
     const resource = readResource(controller, stored)
-    validateResource(controller, resource, [], { now: new Date() })
+    validateResource(controller, resource)
     return resource
   } catch (cause) {
     throw new Error(`the ${noun} ${keyOf(stored.metadata)} is not valid: ${messageOf(cause)}`, { cause })

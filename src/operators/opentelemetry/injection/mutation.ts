@@ -1,6 +1,7 @@
 import { ConfigMap, Pod, Secret } from '../../../kube/kinds.ts'
 import type { ObjectMeta } from '../../../kube/objects.ts'
-import { type Controller, cached } from '../../../runtime/controller.ts'
+import type { Controller } from '../../../runtime/controller.ts'
+import { cached } from '../../../runtime/watched-kinds.ts'
 import type { Mutation } from '../../../runtime/webhooks/mutation.ts'
 import { Collector } from '../api/collector.ts'
 import { Instrumentation } from '../api/instrumentation.ts'

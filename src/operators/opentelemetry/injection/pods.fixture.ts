@@ -60,7 +60,7 @@ export async function admit(given: Pod, surroundings: Surroundings = {}): Promis
     kubernetesVersion: async () => kubernetesVersion,
     warn: (message) => warnings.push(message),
   }
-  const { mutate } = instrumentationController(settings).mutates as Mutation<Pod>
+  const { mutate } = (instrumentationController(settings).admission as { mutates: Mutation<Pod> }).mutates
   const pod = plain(await mutate(given, context)) as Draft
   const container = (name: string): IContainer | undefined => allContainers(pod.spec).find((one) => one.name === name)
   const env = (name = 'app'): Record<string, unknown> =>

@@ -69,7 +69,9 @@ describe('a default image', () => {
     const [image, recorded] = [tag, recordedTag].map((version) => `registry.test:5000/java:${version}`)
     const resource = instrumentation({ java: { image } }, { annotations: { [RECORD]: recorded } })
     const migrated = { ...resource, spec: controller.migrate(resource) }
-    const tags = [migrated.spec.java.image, controller.annotates(migrated)[RECORD]].map((one) => one.split(':')[2])
+    const tags = [migrated.spec.java.image, controller.admission.annotates(migrated)[RECORD]].map(
+      (one) => one.split(':')[2],
+    )
     return { tags, blocked: controller.status(migrated).upgradeBlockedVersions }
   }
 

@@ -10,13 +10,16 @@ import { validateSpec } from './validation.ts'
 export function instrumentationController(settings: Settings): Controller<Instrumentation> {
   const controller = defineController({
     for: Instrumentation,
-    owns: [],
     defaults: ({ spec }) => defaultSpec(spec, settings),
-    annotates: (resource) => defaultImageRecords(resource, settings),
     validate: ({ spec }, findings) => validateSpec(spec, settings, findings),
     migrate: (resource) => withUpgradedImages(resource, settings),
-    render: () => [],
     status: (resource) => ({ upgradeBlockedVersions: blockedUpgrades(resource, settings) }),
   })
-  return { ...controller, mutates: podInjection(controller, settings) }
+  return {
+    ...controller,
+    admission: {
+      annotates: (resource) => defaultImageRecords(resource, settings),
+      mutates: podInjection(controller, settings),
+    },
+  }
 }

@@ -1,4 +1,4 @@
-import type { ReadContext } from '../../../../runtime/controller.ts'
+import type { ReadContext } from '../../../../runtime/context.ts'
 import type { SourceSpec } from '../../api/sources.ts'
 import { readSecretKey } from '../../values.ts'
 import { download } from '../download.ts'
