@@ -1,10 +1,22 @@
+import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 
+const SOURCES = fileURLToPath(new URL('src/', import.meta.url))
+
 export default defineConfig({
+  resolve: {
+    // As `paths` in tsconfig.json, so that the package's own entries are its sources and not its build.
+    alias: [
+      { find: /^keelson$/, replacement: `${SOURCES}runtime/index.ts` },
+      { find: 'keelson/advanced', replacement: `${SOURCES}runtime/advanced.ts` },
+      { find: /^keelson\/(\w+)$/, replacement: `${SOURCES}$1/index.ts` },
+    ],
+  },
   test: {
     maxWorkers: 2,
     projects: [
       {
+        extends: true,
         test: {
           name: 'unit',
           include: ['src/**/*.test.ts'],
@@ -14,6 +26,7 @@ export default defineConfig({
         },
       },
       {
+        extends: true,
         test: {
           name: 'cluster',
           include: ['test/*.test.ts'],

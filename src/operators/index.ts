@@ -1,4 +1,4 @@
-import type { Operator } from '../runtime/operator.ts'
+import type { Operator } from 'keelson'
 import { dapr } from './dapr/operator.ts'
 import { grafana } from './grafana/operator.ts'
 import { loki } from './loki/operator.ts'

@@ -1,7 +1,7 @@
+import { defineKind, object, type PrinterColumn, READY_COLUMNS } from 'keelson'
+import { anything } from 'keelson/advanced'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../kube/objects.ts'
-import { anything, object } from '../../runtime/api/fields.ts'
-import { defineKind, type PrinterColumn, READY_COLUMNS } from '../../runtime/api/kind.ts'
 
 export const OFFICIAL_REPO = 'https://dapr.github.io/helm-charts'
 export const OFFICIAL_CHART = 'dapr'

@@ -1,5 +1,4 @@
-import { defineController } from '../../runtime/controller.ts'
-import { defineOperator } from '../../runtime/operator.ts'
+import { defineController, defineOperator } from 'keelson'
 import { DaprCruiseControl } from './api.ts'
 import { controlPlaneController } from './control-plane.ts'
 import { instanceController } from './instance/controller.ts'

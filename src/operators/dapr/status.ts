@@ -1,7 +1,5 @@
-import { describe, type KubeObject } from '../../kube/objects.ts'
-import { isRolledOut, isWorkload, podCounts, stuckReason, type Workload } from '../../kube/workloads.ts'
-import type { StatedCondition } from '../../runtime/api/conditions.ts'
-import { reasonOf } from '../../runtime/status.ts'
+import { reasonOf, type StatedCondition } from 'keelson'
+import { describe, isRolledOut, isWorkload, type KubeObject, podCounts, stuckReason, type Workload } from 'keelson/kube'
 import { UNSUPPORTED } from './validation.ts'
 
 export interface Verdict {

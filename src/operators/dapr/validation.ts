@@ -1,7 +1,5 @@
-import { isRecord } from '../../kube/json.ts'
-import { wrongType } from '../../kube/shapes.ts'
-import type { Resource } from '../../runtime/api/kind.ts'
-import type { Findings } from '../../runtime/problems.ts'
+import type { Findings, Resource } from 'keelson'
+import { isRecord, wrongType } from 'keelson/kube'
 import type { ChartSpec } from './api.ts'
 import { repoMistake } from './helm/source.ts'
 

@@ -1,5 +1,5 @@
-import { sha256 } from '../../kube/json.ts'
-import { defineOperator } from '../../runtime/operator.ts'
+import { defineOperator } from 'keelson'
+import { sha256 } from 'keelson/kube'
 import { contentController } from './content/controller.ts'
 import { instanceController } from './instance/controller.ts'
 import { legacyControllers } from './legacy/controllers.ts'

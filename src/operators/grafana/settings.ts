@@ -1,5 +1,5 @@
+import { parseDuration } from 'keelson/kube'
 import * as z from 'zod'
-import { parseDuration } from '../../kube/duration.ts'
 
 export const GRAFANA_VERSION = '13.1.3'
 

@@ -1,8 +1,6 @@
-import type { Path } from '../../kube/json.ts'
-import { ConfigMap, Secret } from '../../kube/kinds.ts'
-import type { ReadContext } from '../../runtime/context.ts'
-import { InvalidInput } from '../../runtime/problems.ts'
-import { absenceOf } from '../../runtime/references.ts'
+import { InvalidInput, type ReadContext } from 'keelson'
+import { absenceOf } from 'keelson/advanced'
+import { ConfigMap, type Path, Secret } from 'keelson/kube'
 import type { KeySelector, ValueSource } from './api/common.ts'
 
 export interface Value {

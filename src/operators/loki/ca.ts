@@ -1,6 +1,5 @@
-import type { Path } from '../../kube/json.ts'
-import type { ReadContext } from '../../runtime/context.ts'
-import { Referenced } from '../../runtime/references.ts'
+import { type ReadContext, Referenced } from 'keelson'
+import type { Path } from 'keelson/kube'
 import type { CaReference } from './api/tenants.ts'
 
 export const DEFAULT_CA_KEY = 'service-ca.crt'

@@ -1,10 +1,8 @@
 import { readFileSync } from 'node:fs'
+import { duration, object } from 'keelson'
+import { parseField } from 'keelson/advanced'
+import { isRecord, parseDuration, parseYaml } from 'keelson/kube'
 import * as z from 'zod'
-import { parseDuration } from '../../kube/duration.ts'
-import { isRecord } from '../../kube/json.ts'
-import { parseYaml } from '../../kube/yaml.ts'
-import { duration, object } from '../../runtime/api/fields.ts'
-import { parseField } from '../../runtime/api/parse.ts'
 
 const gate = z.boolean().default(false)
 const lifetime = (fallback: string) => duration.default(fallback).transform((text) => parseDuration(text) ?? 0)

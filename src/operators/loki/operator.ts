@@ -1,4 +1,4 @@
-import { defineOperator } from '../../runtime/operator.ts'
+import { defineOperator } from 'keelson'
 import { ruleControllers } from './rules/controllers.ts'
 import { settingsSchema } from './settings.ts'
 import { stackController } from './stack/controller.ts'

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto'
+import { compareText, type StringMap } from 'keelson/kube'
 import type { IEnvVar, IVolume, IVolumeMount } from 'kubernetes-models/v1'
-import { compareText } from '../../kube/json.ts'
-import type { StringMap } from '../../kube/objects.ts'
 
 /** What one feature, such as object storage or TLS, adds to a pod and its main container. */
 export interface PodPart {

@@ -1,5 +1,5 @@
+import { messageOf } from 'keelson/kube'
 import * as z from 'zod'
-import { messageOf } from '../../kube/errors.ts'
 import { readGatesFile } from './gates.ts'
 
 const image = (name: string, description: string, env: string) => z.string().default(name).meta({ description, env })

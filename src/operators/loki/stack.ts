@@ -1,6 +1,5 @@
+import { type ObjectMeta, plain, type StringMap } from 'keelson/kube'
 import type { IResourceRequirements } from 'kubernetes-models/v1'
-import { plain } from '../../kube/json.ts'
-import type { ObjectMeta, StringMap } from '../../kube/objects.ts'
 import type { LokiStack, StackSpec } from './api/lokistack.ts'
 import type { Tenants } from './api/tenants.ts'
 import {

@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectMeta, StringMap } from '../../kube/objects.ts'
+import type { KubeObject, ObjectMeta, StringMap } from 'keelson/kube'
 import { shortened } from './names.ts'
 import type { Settings } from './settings.ts'
 

@@ -1,4 +1,4 @@
-import { defineOperator } from '../../runtime/operator.ts'
+import { defineOperator } from 'keelson'
 import { allocatorController } from './allocator/controller.ts'
 import { bridgeController } from './bridge/controller.ts'
 import { collectorController } from './collector/controller.ts'

@@ -1,11 +1,8 @@
 /** What the pods of a collector, an allocator and a bridge have in common. */
 
+import type { RenderContext } from 'keelson'
+import { compareText, proxyVariables, ServiceAccount, type StringMap, sha256 } from 'keelson/kube'
 import type { IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
-import { proxyVariables } from '../../kube/env.ts'
-import { compareText, sha256 } from '../../kube/json.ts'
-import { ServiceAccount } from '../../kube/kinds.ts'
-import type { StringMap } from '../../kube/objects.ts'
-import type { RenderContext } from '../../runtime/context.ts'
 import type { CollectorSpec } from './api/collector-spec.ts'
 import type { Settings } from './settings.ts'
 

@@ -1,8 +1,6 @@
+import { defineKind, freeform, object, READY_COLUMNS, stringMap } from 'keelson'
+import type { Foreign, Kind, ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { Foreign } from '../../kube/kinds.ts'
-import type { Kind, ObjectOf } from '../../kube/objects.ts'
-import { freeform, object, stringMap } from '../../runtime/api/fields.ts'
-import { defineKind, READY_COLUMNS } from '../../runtime/api/kind.ts'
 import { bucketSecret, stackSize } from '../loki/api/lokistack.ts'
 
 /** On every child, and on the pods of the collectors and of Grafana. Its value is the stack's name. */

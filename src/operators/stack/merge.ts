@@ -1,4 +1,4 @@
-import { dig, isRecord, type Path, valueAt } from '../../kube/json.ts'
+import { dig, isRecord, type Path, valueAt } from 'keelson/kube'
 
 /** The fields by which an item of a list is known. A mount has a name too, but may repeat it. */
 const ITEM_KEYS = ['mountPath', 'targetPath', 'name']

@@ -1,5 +1,5 @@
+import { defineOperator, type Operator } from 'keelson'
 import * as z from 'zod'
-import { defineOperator, type Operator } from '../../runtime/operator.ts'
 import { lokiAccessUnder } from '../loki/api/access.ts'
 import { COLLECTOR_VERSION } from '../opentelemetry/api/access.ts'
 import { stackController } from './controller.ts'

@@ -1,8 +1,5 @@
-import { type Path, plain } from '../../kube/json.ts'
-import type { Kind, KubeObject } from '../../kube/objects.ts'
-import type { Resource } from '../../runtime/api/kind.ts'
-import { inheritedLabels } from '../../runtime/children/labels.ts'
-import { InvalidInput, type Problem } from '../../runtime/problems.ts'
+import { InvalidInput, inheritedLabels, type Problem, type Resource } from 'keelson'
+import { type Kind, type KubeObject, type Path, plain } from 'keelson/kube'
 import { STACK_LABEL, type TelemetryStack } from './api.ts'
 import { merged, pathInOverride } from './merge.ts'
 

@@ -1,13 +1,25 @@
-import { Pod } from '../../kube/kinds.ts'
-import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
-import { isRolledOut, isWorkload, podCounts, stuckReason, WORKLOAD_KINDS, type Workload } from '../../kube/workloads.ts'
-import type { StatedCondition } from '../../runtime/api/conditions.ts'
-import { isObserved, type Resource, type StatedStatus } from '../../runtime/api/kind.ts'
-import { childSelector } from '../../runtime/children/marks.ts'
-import type { Outcome, ReadContext } from '../../runtime/context.ts'
-import { podVerdict } from '../../runtime/health/pods.ts'
-import { readyCondition, warningsOf } from '../../runtime/status.ts'
-import { cached } from '../../runtime/watched-kinds.ts'
+import {
+  cached,
+  type Outcome,
+  type ReadContext,
+  type Resource,
+  readyCondition,
+  type StatedCondition,
+  type StatedStatus,
+} from 'keelson'
+import { childSelector, isObserved, podVerdict, warningsOf } from 'keelson/advanced'
+import {
+  describe,
+  isKind,
+  isRolledOut,
+  isWorkload,
+  type KubeObject,
+  Pod,
+  podCounts,
+  stuckReason,
+  WORKLOAD_KINDS,
+  type Workload,
+} from 'keelson/kube'
 import { grafanaAccess } from '../grafana/api/access.ts'
 import { Grafana } from '../grafana/api/grafana.ts'
 import { type PartStatus, STACK_LABEL, type TelemetryStack } from './api.ts'
@@ -91,11 +103,7 @@ function rolledUp(parts: PartStatus[]): StatedCondition {
   }
 }
 
-async function verdictOn(
-  child: Resource | undefined,
-  assembly: Assembly,
-  context: ReadContext,
-): Promise<Verdict> {
+async function verdictOn(child: Resource | undefined, assembly: Assembly, context: ReadContext): Promise<Verdict> {
   if (!child) return { state: 'InProgress', message: 'does not exist yet' }
   const controller = assembly.controllerOf(child)
   if (!controller) return READY

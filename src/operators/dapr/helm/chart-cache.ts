@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { lstat, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { digestOf } from '../../../kube/json.ts'
+import { digestOf } from 'keelson/kube'
 import type { RemoteSource } from './source.ts'
 
 const MAX_CHARTS = 10

@@ -1,6 +1,5 @@
 import { readFile, stat } from 'node:fs/promises'
-import { dig, sha256 } from '../../../kube/json.ts'
-import { parseYaml } from '../../../kube/yaml.ts'
+import { dig, parseYaml, sha256 } from 'keelson/kube'
 import { recallChart, rememberChart } from './chart-cache.ts'
 import { download, readArchive } from './download.ts'
 import { inWorkspace, type Workspace } from './program.ts'

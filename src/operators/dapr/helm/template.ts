@@ -1,7 +1,12 @@
-import { type Connection, kubeconfigOf } from '../../../kube/connection.ts'
-import { type JsonObject, unicodeEscape } from '../../../kube/json.ts'
-import { ManifestError, parseManifests } from '../../../kube/manifests.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
+import {
+  type Connection,
+  type JsonObject,
+  type KubeObject,
+  kubeconfigOf,
+  ManifestError,
+  parseManifests,
+  unicodeEscape,
+} from 'keelson/kube'
 import { HelmError, inWorkspace, KUBECONFIG_FILE, type Workspace } from './program.ts'
 import type { Chart } from './source.ts'
 

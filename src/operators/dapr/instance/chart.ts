@@ -1,5 +1,4 @@
-import type { RenderContext } from '../../../runtime/context.ts'
-import { Referenced } from '../../../runtime/references.ts'
+import { Referenced, type RenderContext } from 'keelson'
 import { type ChartSpec, type DaprInstance, OFFICIAL_CHART } from '../api.ts'
 import { loadChart } from '../helm/load.ts'
 import { type Chart, type ChartSource, isExactVersion, type Login } from '../helm/source.ts'

@@ -1,9 +1,21 @@
-import { type JsonObject, withoutNulls } from '../../../kube/json.ts'
-import * as kinds from '../../../kube/kinds.ts'
-import { describe, isKind, isSameType, type Kind, type KubeObject, type StringMap } from '../../../kube/objects.ts'
-import { WORKLOAD_KINDS } from '../../../kube/workloads.ts'
-import { claimingName, outlivingOwner } from '../../../runtime/children/marks.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
+import { outlivingOwner, type RenderContext } from 'keelson'
+import { claimingName } from 'keelson/advanced'
+import {
+  ConfigMap,
+  CustomResourceDefinition,
+  describe,
+  isKind,
+  isSameType,
+  type JsonObject,
+  type Kind,
+  type KubeObject,
+  MutatingWebhookConfiguration,
+  Secret,
+  type StringMap,
+  ValidatingWebhookConfiguration,
+  WORKLOAD_KINDS,
+  withoutNulls,
+} from 'keelson/kube'
 import type { DaprInstance } from '../api.ts'
 import type { Release } from '../helm/template.ts'
 import { keepGenerated } from './generated.ts'
@@ -13,11 +25,11 @@ import { givesTrustBundle } from './values.ts'
 
 /** The kinds in which a live value can take the place of a rendered one. */
 export const STATEFUL_KINDS: Kind[] = [
-  kinds.CustomResourceDefinition,
-  kinds.Secret,
-  kinds.ConfigMap,
-  kinds.MutatingWebhookConfiguration,
-  kinds.ValidatingWebhookConfiguration,
+  CustomResourceDefinition,
+  Secret,
+  ConfigMap,
+  MutatingWebhookConfiguration,
+  ValidatingWebhookConfiguration,
   ...WORKLOAD_KINDS,
 ]
 
@@ -49,8 +61,8 @@ export function chartChildren(
     const live = kind && (await context.current(kind, object.metadata.name))
     const twin = again?.find((other) => isSameType(other, object) && other.metadata.name === object.metadata.name)
     const settled = applicable(keepGenerated(object, twin, live))
-    const isNewHalf = kind === kinds.ConfigMap && isTrustBundle(object) && !live
-    const seeded = isNewHalf ? withRootOf(await context.current(kinds.Secret, TRUST_BUNDLE), settled) : settled
+    const isNewHalf = kind === ConfigMap && isTrustBundle(object) && !live
+    const seeded = isNewHalf ? withRootOf(await context.current(Secret, TRUST_BUNDLE), settled) : settled
     return labelled(protect(seeded, live, release), instance, release)
   }
   return Promise.all(objects.filter((object) => !isHook(object)).map(childOf))
@@ -69,7 +81,7 @@ function applicable(rendered: KubeObject): KubeObject {
 function protect(object: KubeObject, live: KubeObject | undefined, { namespace, values }: Release): KubeObject {
   if (isTrustBundle(object)) return keepTrustBundle(object, live, givesTrustBundle(values))
   // A CRD that an earlier installation has left holds users' resources, so deleting it is no way out of a name clash.
-  if (isKind<KubeObject>(kinds.CustomResourceDefinition, object))
+  if (isKind<KubeObject>(CustomResourceDefinition, object))
     return claimingName(withConversionIn(keepCaBundles(object, live), namespace))
   const { kind, metadata } = object as KubeObject
   const stays = kind.startsWith('PersistentVolume') || metadata.annotations?.['helm.sh/resource-policy'] === 'keep'
@@ -78,9 +90,7 @@ function protect(object: KubeObject, live: KubeObject | undefined, { namespace, 
 
 /** On top-level metadata only, so that they roll no pod. A CRD gets no generation, so that an edit does not write it. */
 function labelled(object: KubeObject, instance: DaprInstance, { chart }: Release): KubeObject {
-  const generation = isKind(kinds.CustomResourceDefinition, object)
-    ? undefined
-    : String(instance.metadata.generation ?? 1)
+  const generation = isKind(CustomResourceDefinition, object) ? undefined : String(instance.metadata.generation ?? 1)
   const labels = {
     ...object.metadata.labels,
     ...releaseLabels(instance),

@@ -1,9 +1,18 @@
 /** A chart that makes up keys gives new ones on each render. Those that are in use have to stay. */
-import { dig, isRecord, sameJson, valueAt } from '../../../kube/json.ts'
-import { ConfigMap, Secret } from '../../../kube/kinds.ts'
-import { isKind, type KubeObject } from '../../../kube/objects.ts'
-import { withEncodedData } from '../../../kube/secrets.ts'
-import { holdingGenerated, holdsGenerated } from '../../../runtime/children/marks.ts'
+
+import { holdingGenerated } from 'keelson'
+import { holdsGenerated } from 'keelson/advanced'
+import {
+  ConfigMap,
+  dig,
+  isKind,
+  isRecord,
+  type KubeObject,
+  Secret,
+  sameJson,
+  valueAt,
+  withEncodedData,
+} from 'keelson/kube'
 import { caBundlePaths } from './trust.ts'
 
 /** Dapr's charts since 1.12 have nothing of the sort, and so are rendered only once. */

@@ -1,9 +1,14 @@
-import type { Connection } from '../../../kube/connection.ts'
-import { isEstablished, kindDefinedIn, kindsDefinedBy } from '../../../kube/definitions.ts'
-import { CustomResourceDefinition, Secret } from '../../../kube/kinds.ts'
-import { isKind, type KubeObject } from '../../../kube/objects.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import { InvalidInput, NotYet } from '../../../runtime/problems.ts'
+import { InvalidInput, NotYet, type RenderContext } from 'keelson'
+import {
+  type Connection,
+  CustomResourceDefinition,
+  isEstablished,
+  isKind,
+  type KubeObject,
+  kindDefinedIn,
+  kindsDefinedBy,
+  Secret,
+} from 'keelson/kube'
 import type { DaprInstance } from '../api.ts'
 import { HelmError } from '../helm/program.ts'
 import { type Release, template } from '../helm/template.ts'

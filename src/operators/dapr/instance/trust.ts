@@ -2,19 +2,27 @@
  * Dapr's pods write into objects of the chart: Sentry its root certificate, the others their `caBundle`s. An apply keeps
  * a field that it leaves out, unless it set that field before. So theirs are left out, and ours are never dropped.
  */
-import { isRecord, type Path, valueAt } from '../../../kube/json.ts'
-import * as kinds from '../../../kube/kinds.ts'
-import { isKind, type KubeObject } from '../../../kube/objects.ts'
-import { decodeData } from '../../../kube/secrets.ts'
-import { ownsField } from '../../../runtime/children/field-ownership.ts'
-import { claimingName, holdingGenerated } from '../../../runtime/children/marks.ts'
+
+import { holdingGenerated } from 'keelson'
+import { claimingName, ownsField } from 'keelson/advanced'
+import {
+  ConfigMap,
+  CustomResourceDefinition,
+  decodeData,
+  isKind,
+  isRecord,
+  type KubeObject,
+  type Path,
+  Secret,
+  valueAt,
+} from 'keelson/kube'
 
 export const TRUST_BUNDLE = 'dapr-trust-bundle'
 
 const CONVERSION_CLIENT = ['spec', 'conversion', 'webhook', 'clientConfig']
 
 export function isTrustBundle(object: KubeObject): boolean {
-  return object.metadata.name === TRUST_BUNDLE && (isKind(kinds.Secret, object) || isKind(kinds.ConfigMap, object))
+  return object.metadata.name === TRUST_BUNDLE && (isKind(Secret, object) || isKind(ConfigMap, object))
 }
 
 /**
@@ -46,7 +54,7 @@ function dataOf(object: KubeObject | undefined): Record<string, unknown> {
 }
 
 export function caBundlePaths(object: KubeObject): Path[] {
-  if (isKind(kinds.CustomResourceDefinition, object)) return [[...CONVERSION_CLIENT, 'caBundle']]
+  if (isKind(CustomResourceDefinition, object)) return [[...CONVERSION_CLIENT, 'caBundle']]
   const webhooks = object.kind.endsWith('WebhookConfiguration') ? valueAt(object, ['webhooks']) : undefined
   return Array.isArray(webhooks) ? webhooks.map((_, index) => ['webhooks', index, 'clientConfig', 'caBundle']) : []
 }

@@ -1,5 +1,5 @@
-import { dig, isRecord, type Json, type JsonObject, plain } from '../../../kube/json.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
+import { dig, isRecord, type Json, type JsonObject, plain } from 'keelson/kube'
 
 const ALWAYS_NON_ROOT = ['dapr_operator', 'dapr_placement', 'dapr_sentry', 'dapr_dashboard', 'dapr_sidecar_injector']
 

@@ -1,5 +1,5 @@
 /** What others in the cluster have to know of a Grafana. */
-import type { StringMap } from '../../../kube/objects.ts'
+import type { StringMap } from 'keelson/kube'
 import { blueprintOf } from '../children/blueprint.ts'
 import type { Grafana } from './grafana.ts'
 

@@ -1,16 +1,7 @@
+import { defineKind, duration, freeform, int64, object, stringMap } from 'keelson'
+import { IMMUTABLE, ruled, staysSetOrUnset } from 'keelson/advanced'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import {
-  duration,
-  freeform,
-  IMMUTABLE,
-  int64,
-  object,
-  ruled,
-  staysSetOrUnset,
-  stringMap,
-} from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
 import { uid } from './common.ts'
 import { CONTENT_KIND, contentSpec, contentStatus, editable, folderFields } from './content.ts'
 

@@ -1,5 +1,5 @@
+import { object, stringMap } from 'keelson'
 import * as z from 'zod'
-import { object, stringMap } from '../../../runtime/api/fields.ts'
 
 export const API_VERSION = 'grafana.integreatly.org/v1beta1'
 export const CATEGORIES = ['all', 'grafana-operator']

@@ -1,6 +1,6 @@
+import { duration, object, type PrinterColumn, READY_COLUMNS } from 'keelson'
+import { IMMUTABLE, type Rule, ruled } from 'keelson/advanced'
 import * as z from 'zod'
-import { duration, IMMUTABLE, object, type Rule, ruled } from '../../../runtime/api/fields.ts'
-import { type PrinterColumn, READY_COLUMNS } from '../../../runtime/api/kind.ts'
 import { API_VERSION, CATEGORIES, labelSelector, valueSource } from './common.ts'
 
 export const syncFields = {

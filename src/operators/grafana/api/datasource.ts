@@ -1,7 +1,7 @@
+import { defineKind, freeform, int64, object } from 'keelson'
+import { IMMUTABLE, ruled, staysSetOrUnset } from 'keelson/advanced'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { freeform, IMMUTABLE, int64, object, ruled, staysSetOrUnset } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
 import { plugins, uid } from './common.ts'
 import { CONTENT_KIND, contentSpec, contentStatus, valuesFrom } from './content.ts'
 

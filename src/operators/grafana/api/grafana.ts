@@ -1,7 +1,7 @@
+import { defineKind, int32, int64, object, stringMap } from 'keelson'
+import { IMMUTABLE, ruled } from 'keelson/advanced'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { IMMUTABLE, int32, int64, object, ruled, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
 import { API_VERSION, CATEGORIES, keySelector, labelSelector } from './common.ts'
 import { overrides } from './overrides.ts'
 

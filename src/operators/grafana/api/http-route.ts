@@ -1,6 +1,7 @@
 // The Gateway API's own CRD checks the values when the HTTPRoute is applied. This one knows the names and the defaults.
+
+import { int32, int64, object } from 'keelson'
 import * as z from 'zod'
-import { int32, int64, object } from '../../../runtime/api/fields.ts'
 
 const text = z.string()
 const texts = z.array(text)

@@ -1,7 +1,7 @@
+import { defineKind, freeform, object, stringMap } from 'keelson'
+import { IMMUTABLE, ruled } from 'keelson/advanced'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { freeform, IMMUTABLE, object, ruled, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
 import { valueSource } from './common.ts'
 import { CONTENT_KIND, contentSpec, contentStatus } from './content.ts'
 

@@ -1,7 +1,7 @@
+import { defineKind, freeform, object, READY_COLUMNS, stringMap } from 'keelson'
+import { IMMUTABLE, ruled, staysSetOrUnset } from 'keelson/advanced'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { freeform, IMMUTABLE, object, ruled, staysSetOrUnset, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind, READY_COLUMNS } from '../../../runtime/api/kind.ts'
 import { labelSelector, uid } from './common.ts'
 import { CONTENT_KIND, contentSpec, contentStatus, editable, valuesFrom } from './content.ts'
 

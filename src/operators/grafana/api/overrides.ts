@@ -1,3 +1,4 @@
+import { embedded, int32, intOrString, object, stringMap } from 'keelson'
 import type { IDeploymentStrategy } from 'kubernetes-models/apps/v1'
 import type { IIngressSpec } from 'kubernetes-models/networking.k8s.io/v1'
 import type {
@@ -8,7 +9,6 @@ import type {
   IServiceSpec,
 } from 'kubernetes-models/v1'
 import * as z from 'zod'
-import { embedded, int32, intOrString, object, stringMap } from '../../../runtime/api/fields.ts'
 import { labelSelector } from './common.ts'
 import { httpRouteSpec } from './http-route.ts'
 

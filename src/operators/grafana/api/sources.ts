@@ -1,5 +1,5 @@
+import { duration, object } from 'keelson'
 import * as z from 'zod'
-import { duration, object } from '../../../runtime/api/fields.ts'
 import { keySelector, valueSource } from './common.ts'
 
 const bytes = z.string().meta({ format: 'byte' })

@@ -1,10 +1,7 @@
 import { randomBytes } from 'node:crypto'
-import { fromSecret } from '../../../kube/env.ts'
-import { make, Secret } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { encodeData } from '../../../kube/secrets.ts'
-import { claimingName, holdingGenerated, outlivesOwner, outlivingOwner } from '../../../runtime/children/marks.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
+import { holdingGenerated, outlivingOwner, type RenderContext } from 'keelson'
+import { claimingName, outlivesOwner } from 'keelson/advanced'
+import { encodeData, fromSecret, type KubeObject, make, Secret, type StringMap } from 'keelson/kube'
 import { type Blueprint, childMetadata, isForeign } from './blueprint.ts'
 
 export const ADMIN_USER = 'GF_SECURITY_ADMIN_USER'

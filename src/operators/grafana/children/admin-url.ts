@@ -1,7 +1,5 @@
 import { isIPv6 } from 'node:net'
-import { dig } from '../../../kube/json.ts'
-import { Ingress, Route } from '../../../kube/kinds.ts'
-import { describe, isKind, type KubeObject, type ObjectOf } from '../../../kube/objects.ts'
+import { describe, dig, Ingress, isKind, type KubeObject, type ObjectOf, Route } from 'keelson/kube'
 import type { GrafanaSpec } from '../api/grafana.ts'
 import type { Settings } from '../settings.ts'
 import type { Blueprint } from './blueprint.ts'

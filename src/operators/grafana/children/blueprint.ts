@@ -1,8 +1,6 @@
-import type { Path } from '../../../kube/json.ts'
-import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
-import { inheritedLabels } from '../../../runtime/children/labels.ts'
-import { rivalFor } from '../../../runtime/children/marks.ts'
-import { InvalidInput, type Problem } from '../../../runtime/problems.ts'
+import { InvalidInput, inheritedLabels, type Problem } from 'keelson'
+import { rivalFor } from 'keelson/advanced'
+import type { KubeObject, ObjectMeta, Path, StringMap } from 'keelson/kube'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import type { MetadataOverride } from '../api/overrides.ts'
 

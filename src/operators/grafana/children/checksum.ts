@@ -1,9 +1,16 @@
+import type { ReadContext } from 'keelson'
+import {
+  ConfigMap,
+  compareText,
+  configsOf,
+  dig,
+  digestOf,
+  isKind,
+  type Kind,
+  type KubeObject,
+  Secret,
+} from 'keelson/kube'
 import type { IPodSpec } from 'kubernetes-models/v1'
-import { compareText, dig, digestOf } from '../../../kube/json.ts'
-import { ConfigMap, Secret } from '../../../kube/kinds.ts'
-import { isKind, type Kind, type KubeObject } from '../../../kube/objects.ts'
-import { configsOf } from '../../../kube/workloads.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
 
 /**
  * A hash of the data in the Secrets and ConfigMaps that a pod names, or empty text if none of them exists.

@@ -1,20 +1,20 @@
-import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
-import { sha256 } from '../../../kube/json.ts'
+import { type OwnedKind, optional, type RenderContext } from 'keelson'
 import {
   ConfigMap,
   Deployment,
   HTTPRoute,
   Ingress,
+  type KubeObject,
   make,
   PersistentVolumeClaim,
   Route,
   Secret,
   Service,
   ServiceAccount,
-} from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import { type OwnedKind, optional } from '../../../runtime/watched-kinds.ts'
+  type StringMap,
+  sha256,
+} from 'keelson/kube'
+import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import type { Plugin } from '../api/common.ts'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import { GRAFANA_VERSION, type Settings } from '../settings.ts'

@@ -1,10 +1,7 @@
+import type { RenderContext } from 'keelson'
+import { ownsField } from 'keelson/advanced'
+import { type KubeObject, make, type ObjectOf, PersistentVolumeClaim, parseQuantity, sameJson } from 'keelson/kube'
 import type { IPersistentVolumeClaimSpec } from 'kubernetes-models/v1'
-import { sameJson } from '../../../kube/json.ts'
-import { make, PersistentVolumeClaim } from '../../../kube/kinds.ts'
-import type { KubeObject, ObjectOf } from '../../../kube/objects.ts'
-import { parseQuantity } from '../../../kube/quantity.ts'
-import { ownsField } from '../../../runtime/children/field-ownership.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
 import { assertValidOverride, type Blueprint, childMetadata, isForeign } from './blueprint.ts'
 
 type Claim = ObjectOf<typeof PersistentVolumeClaim>

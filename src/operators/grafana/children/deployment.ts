@@ -1,11 +1,16 @@
+import type { Problem, RenderContext } from 'keelson'
+import {
+  DEPLOYMENT_SPEC,
+  Deployment,
+  type KubeObject,
+  type LabelSelector,
+  make,
+  matchesSelector,
+  type StringMap,
+  strategicMerge,
+} from 'keelson/kube'
 import type { IDeploymentSpec } from 'kubernetes-models/apps/v1'
 import type { IPodSpec } from 'kubernetes-models/v1'
-import { Deployment, make } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { type LabelSelector, matchesSelector } from '../../../kube/selectors.ts'
-import { DEPLOYMENT_SPEC, strategicMerge } from '../../../kube/strategic-merge.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import type { Problem } from '../../../runtime/problems.ts'
 import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
 import { INPUTS_ANNOTATION, inputsHash, keepsChecksums } from './checksum.ts'
 import { CONTAINER_NAME, defaultPod, type PodInputs } from './pod.ts'

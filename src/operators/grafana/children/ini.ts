@@ -1,7 +1,7 @@
 // Writes what gopkg.in/ini.v1, with the default options that Grafana gives it, reads back.
-import { compareText, type Path } from '../../../kube/json.ts'
-import type { StringMap } from '../../../kube/objects.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+
+import { InvalidInput } from 'keelson'
+import { compareText, type Path, type StringMap } from 'keelson/kube'
 
 export type Ini = Record<string, StringMap>
 

@@ -1,8 +1,5 @@
 import { compareVersions, validate } from 'compare-versions'
-import { compareText, sha256 } from '../../../kube/json.ts'
-import { ConfigMap, make } from '../../../kube/kinds.ts'
-import type { KubeObject, ObjectName } from '../../../kube/objects.ts'
-import { encodeData } from '../../../kube/secrets.ts'
+import { ConfigMap, compareText, encodeData, type KubeObject, make, type ObjectName, sha256 } from 'keelson/kube'
 import type { Plugin } from '../api/common.ts'
 import { type Blueprint, childMetadata } from './blueprint.ts'
 

@@ -1,5 +1,5 @@
+import { fromField } from 'keelson/kube'
 import type { IContainer, IEnvVar, IPodSpec, IProbe, ISecurityContext } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
 import type { GrafanaSpec } from '../api/grafana.ts'
 import { adminVariables } from './admin-secret.ts'
 import type { Blueprint } from './blueprint.ts'

@@ -1,8 +1,6 @@
+import type { RenderContext } from 'keelson'
+import { type KubeObject, make, SERVICE_SPEC, Service, ServiceAccount, strategicMerge } from 'keelson/kube'
 import type { IServiceSpec } from 'kubernetes-models/v1'
-import { make, Service, ServiceAccount } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import { SERVICE_SPEC, strategicMerge } from '../../../kube/strategic-merge.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
 import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
 import { ALERT_PORT, HTTP_PORT_NAME, httpPort } from './server.ts'
 

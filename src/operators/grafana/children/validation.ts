@@ -1,4 +1,4 @@
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import { overrides } from '../api/overrides.ts'
 import { childNames } from './blueprint.ts'

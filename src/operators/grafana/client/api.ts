@@ -1,5 +1,5 @@
-import type { StringMap } from '../../../kube/objects.ts'
-import type { Attempt } from '../../../runtime/sync/effects.ts'
+import type { Attempt } from 'keelson'
+import type { StringMap } from 'keelson/kube'
 import { type GrafanaClient, type GrafanaRequest, unless } from './client.ts'
 
 /** The most that every paged call takes. */

@@ -1,8 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import { STATUS_CODES } from 'node:http'
+import { dig, type StringMap } from 'keelson/kube'
 import pLimit from 'p-limit'
-import { dig } from '../../../kube/json.ts'
-import type { StringMap } from '../../../kube/objects.ts'
 import { Outbound, type OutboundOptions, type Reply, Unreachable } from '../http/outbound.ts'
 
 /** How to reach one Grafana. */

@@ -1,4 +1,4 @@
-import { type KubeObject, keyOf } from '../../../kube/objects.ts'
+import { type KubeObject, keyOf } from 'keelson/kube'
 import type { Entry, ListName } from '../instance/ledger.ts'
 import type { ContentType, Site } from './type.ts'
 

@@ -1,10 +1,14 @@
-import { parseDuration } from '../../../kube/duration.ts'
-import { ConfigMap, Secret } from '../../../kube/kinds.ts'
-import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { CustomKind, Resource, StatedStatus } from '../../../runtime/api/kind.ts'
-import type { Outcome } from '../../../runtime/context.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import {
+  type Controller,
+  type CustomKind,
+  defineController,
+  InvalidInput,
+  type Outcome,
+  type Resource,
+  type StatedCondition,
+  type StatedStatus,
+} from 'keelson'
+import { ConfigMap, parseDuration, Secret } from 'keelson/kube'
 import type { ContentSpec, ContentStatus } from '../api/content.ts'
 import type { Settings } from '../settings.ts'
 import { audienceOf, INSTANCES } from './audience.ts'

@@ -1,9 +1,7 @@
 /** What happens to one resource in one instance, once it is that resource's turn there. */
-import { messageOf } from '../../../kube/errors.ts'
-import { digestOf } from '../../../kube/json.ts'
-import type { Resource } from '../../../runtime/api/kind.ts'
-import type { Problem } from '../../../runtime/problems.ts'
-import type { Attempt } from '../../../runtime/sync/effects.ts'
+
+import type { Attempt, Problem, Resource } from 'keelson'
+import { digestOf, messageOf } from 'keelson/kube'
 import { Api } from '../client/api.ts'
 import { Refused, Unnameable } from '../client/client.ts'
 import { listedFor, otherHolder, record } from './claims.ts'

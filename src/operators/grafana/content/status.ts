@@ -1,8 +1,5 @@
-import { type StatedCondition, timestamp } from '../../../runtime/api/conditions.ts'
-import { isObserved, type Resource } from '../../../runtime/api/kind.ts'
-import type { Outcome } from '../../../runtime/context.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { readyCondition } from '../../../runtime/status.ts'
+import { InvalidInput, type Outcome, type Resource, readyCondition, type StatedCondition } from 'keelson'
+import { isObserved, timestamp } from 'keelson/advanced'
 import type { ContentStatus } from '../api/content.ts'
 import type { Report, Trouble } from './sync.ts'
 

@@ -1,12 +1,8 @@
 /** The one mechanism under every kind of content: select instances, then place in each or withdraw from it. */
 
-import { messageOf } from '../../../kube/errors.ts'
-import { sha256 } from '../../../kube/json.ts'
-import { keyOf } from '../../../kube/objects.ts'
-import { truncate } from '../../../runtime/api/conditions.ts'
-import { isObserved, type Resource } from '../../../runtime/api/kind.ts'
-import type { SyncContext } from '../../../runtime/sync/context.ts'
-import type { Attempt, Effect } from '../../../runtime/sync/effects.ts'
+import type { Attempt, Effect, Resource, SyncContext } from 'keelson'
+import { isObserved, truncate } from 'keelson/advanced'
+import { keyOf, messageOf, sha256 } from 'keelson/kube'
 import { MAX_REQUESTS } from '../client/client.ts'
 import { SESSIONS } from '../instance/session.ts'
 import { asCredential, type Value } from '../values.ts'

@@ -1,5 +1,5 @@
-import { ConfigMap, Deployment, Secret } from '../../../kube/kinds.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { type Controller, defineController } from 'keelson'
+import { ConfigMap, Deployment, Secret } from 'keelson/kube'
 import { Grafana } from '../api/grafana.ts'
 import { blueprintOf } from '../children/blueprint.ts'
 import {

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
-import { sameJson } from '../../../kube/json.ts'
-import type { Resource } from '../../../runtime/api/kind.ts'
-import type { Amendment, Self } from '../../../runtime/sync/self.ts'
+import type { Resource } from 'keelson'
+import type { Amendment, Self } from 'keelson/advanced'
+import { sameJson } from 'keelson/kube'
 
 /** Says that an object in Grafana belongs to a resource. */
 export interface Entry {

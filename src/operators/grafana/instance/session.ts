@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto'
-import { dig } from '../../../kube/json.ts'
-import { type Deployment, EndpointSlice } from '../../../kube/kinds.ts'
-import type { KubeObject, ObjectOf } from '../../../kube/objects.ts'
-import { podCounts, stuckReason } from '../../../kube/workloads.ts'
-import { truncate } from '../../../runtime/api/conditions.ts'
-import { childSelector } from '../../../runtime/children/marks.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { Channel } from '../../../runtime/sync/channel.ts'
-import type { SyncContext } from '../../../runtime/sync/context.ts'
-import type { Attempt } from '../../../runtime/sync/effects.ts'
-import { cached } from '../../../runtime/watched-kinds.ts'
+import { type Attempt, cached, InvalidInput, type SyncContext } from 'keelson'
+import { Channel, childSelector, truncate } from 'keelson/advanced'
+import {
+  type Deployment,
+  dig,
+  EndpointSlice,
+  type KubeObject,
+  type ObjectOf,
+  podCounts,
+  stuckReason,
+} from 'keelson/kube'
 import { type Access, GrafanaClient, Refused } from '../client/client.ts'
 import { Ledger, type LedgerFormat } from './ledger.ts'
 import { Locks } from './locks.ts'

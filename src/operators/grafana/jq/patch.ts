@@ -1,5 +1,5 @@
-import type { JsonObject } from '../../../kube/json.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput } from 'keelson'
+import type { JsonObject } from 'keelson/kube'
 import { withDeadline } from '../http/deadline.ts'
 import { formatBytes } from '../http/errors.ts'
 import { MAX_NESTING, nestsTooDeeply } from '../sources/nesting.ts'

@@ -1,8 +1,18 @@
+import type { RenderContext } from 'keelson'
+import {
+  ConfigMap,
+  Deployment,
+  dig,
+  digestOf,
+  type KubeObject,
+  make,
+  Route,
+  Secret,
+  ServiceAccount,
+  type StringMap,
+  sha256,
+} from 'keelson/kube'
 import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
-import { dig, digestOf, sha256 } from '../../../kube/json.ts'
-import { ConfigMap, Deployment, make, Route, Secret, ServiceAccount } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
 import type { Plugin } from '../api/common.ts'
 import { adminSecret } from '../children/admin-secret.ts'
 import { type Blueprint, type ChildNames, childMetadata, childNames } from '../children/blueprint.ts'

@@ -1,12 +1,16 @@
-import { parseDuration } from '../../../kube/duration.ts'
-import { ConfigMap, Namespace } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { CustomKind, Resource, StatedStatus } from '../../../runtime/api/kind.ts'
-import type { Outcome, ReadContext } from '../../../runtime/context.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
-import { readyCondition } from '../../../runtime/status.ts'
-import { inShard, viewed } from '../../../runtime/watched-kinds.ts'
+import {
+  type Controller,
+  type CustomKind,
+  defineController,
+  type Outcome,
+  type ReadContext,
+  type Resource,
+  readyCondition,
+  type StatedCondition,
+  type StatedStatus,
+} from 'keelson'
+import { inShard, viewed } from 'keelson/advanced'
+import { ConfigMap, type KubeObject, Namespace, parseDuration } from 'keelson/kube'
 import { refuseDeletion } from '../content/controller.ts'
 import { applyFailure, listTroubles } from '../content/status.ts'
 import { type Audience, type Report, removeContent, syncContent } from '../content/sync.ts'

@@ -1,6 +1,5 @@
-import { sha256 } from '../../../kube/json.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import type { SyncContext } from '../../../runtime/sync/context.ts'
+import { InvalidInput, type SyncContext } from 'keelson'
+import { sha256 } from 'keelson/kube'
 import type { GrafanaDashboard } from '../api/dashboards.ts'
 import { path } from '../client/client.ts'
 import { isOf } from '../content/claims.ts'

@@ -1,9 +1,8 @@
 // Legacy datasources are provisioning files and not API calls, since only there does Grafana expand `$NAME`.
-import { compareText, type JsonObject } from '../../../kube/json.ts'
-import type { KubeObject, ObjectName, StringMap } from '../../../kube/objects.ts'
-import { toYaml } from '../../../kube/yaml.ts'
-import { parseResource } from '../../../runtime/api/kind.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+
+import { InvalidInput } from 'keelson'
+import { parseResource } from 'keelson/advanced'
+import { compareText, type JsonObject, type KubeObject, type ObjectName, type StringMap, toYaml } from 'keelson/kube'
 import { type DatasourceEntry, LegacyDataSource } from './api/content.ts'
 
 export const DATASOURCES_CONFIG_MAP = 'grafana-datasources'

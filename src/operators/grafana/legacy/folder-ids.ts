@@ -1,5 +1,4 @@
-import { dig, isRecord } from '../../../kube/json.ts'
-import type { StringMap } from '../../../kube/objects.ts'
+import { dig, isRecord, type StringMap } from 'keelson/kube'
 import { Api } from '../client/api.ts'
 import { type GrafanaRequest, path } from '../client/client.ts'
 

@@ -1,4 +1,4 @@
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput } from 'keelson'
 import type { LegacyFolder } from './api/content.ts'
 
 /** As the current GrafanaFolder takes them. A legacy folder without any has none, and not Grafana's default ones. */

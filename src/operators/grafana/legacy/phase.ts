@@ -1,7 +1,4 @@
-import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { Outcome } from '../../../runtime/context.ts'
-import type { Controller } from '../../../runtime/controller.ts'
-import { readyCondition } from '../../../runtime/status.ts'
+import { type Controller, type Outcome, readyCondition, type StatedCondition } from 'keelson'
 
 /** `failing` also stands for a wait, which its message then starts with. */
 export const WAITING = 'waiting for '

@@ -1,8 +1,7 @@
 // In the legacy group it is the Grafana that selects, and its content has no say. Resources are taken as they are stored.
-import { Namespace } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { matchesSelector } from '../../../kube/selectors.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
+
+import type { ReadContext } from 'keelson'
+import { type KubeObject, matchesSelector, Namespace, type StringMap } from 'keelson/kube'
 import type { Settings } from '../settings.ts'
 import type { LegacyGrafana } from './api/grafana.ts'
 

@@ -1,6 +1,6 @@
+import type { StringMap } from 'keelson/kube'
 import type { IIngressSpec } from 'kubernetes-models/networking.k8s.io/v1'
 import type { IPersistentVolumeClaimSpec, IServiceSpec } from 'kubernetes-models/v1'
-import type { StringMap } from '../../../kube/objects.ts'
 import type { GrafanaSpec } from '../api/grafana.ts'
 import type { MetadataOverride } from '../api/overrides.ts'
 import type { ChildNames } from '../children/blueprint.ts'

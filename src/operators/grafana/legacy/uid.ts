@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { dig } from '../../../kube/json.ts'
+import { dig } from 'keelson/kube'
 import { decodeFile } from '../sources/text.ts'
 import type { LegacyDashboard } from './api/content.ts'
 

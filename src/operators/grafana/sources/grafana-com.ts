@@ -1,4 +1,4 @@
-import { dig } from '../../../kube/json.ts'
+import { dig } from 'keelson/kube'
 import type { SourceSpec } from '../api/sources.ts'
 import { download, type Get, jsonOf, withoutCredentials } from './download.ts'
 import type { Remote } from './remote.ts'

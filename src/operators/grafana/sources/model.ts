@@ -1,5 +1,5 @@
-import { dig, isRecord, type JsonObject, type Path } from '../../../kube/json.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
+import { dig, isRecord, type JsonObject, type Path } from 'keelson/kube'
 import type { SourceSpec, Variable } from '../api/sources.ts'
 import { MAX_NESTING, nestsTooDeeply } from './nesting.ts'
 import { MAX_MODEL_BYTES, TOO_LARGE, unresolvable } from './text.ts'

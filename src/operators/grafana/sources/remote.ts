@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto'
-import type { Path } from '../../../kube/json.ts'
+import type { Path } from 'keelson/kube'
 import type { Value } from '../values.ts'
 
 /** A model that has yet to be downloaded. */

@@ -1,6 +1,5 @@
-import type { Path } from '../../../kube/json.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings, ReadContext } from 'keelson'
+import type { Path } from 'keelson/kube'
 import type { KeySelector } from '../api/common.ts'
 import type { SourceSpec } from '../api/sources.ts'
 import { readConfigMapKey } from '../values.ts'

@@ -1,6 +1,6 @@
 import { gunzipSync } from 'node:zlib'
-import type { Path } from '../../../kube/json.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput } from 'keelson'
+import type { Path } from 'keelson/kube'
 import { formatBytes } from '../http/errors.ts'
 
 export const MAX_MODEL_BYTES = 32 * 2 ** 20

@@ -1,4 +1,4 @@
-import type { ReadContext } from '../../../runtime/context.ts'
+import type { ReadContext } from 'keelson'
 import type { SourceSpec } from '../api/sources.ts'
 import { basicAuth, basicAuthOf } from '../http/basic-auth.ts'
 import { asCredential, readSecretKey, type Value } from '../values.ts'

@@ -1,5 +1,4 @@
-import { formatDuration } from '../../../kube/duration.ts'
-import { isRecord } from '../../../kube/json.ts'
+import { formatDuration, isRecord } from 'keelson/kube'
 import { type AlertRule, GrafanaAlertRuleGroup } from '../api/alert-rule-group.ts'
 import { provenance } from '../client/api.ts'
 import { path } from '../client/client.ts'

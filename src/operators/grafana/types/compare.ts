@@ -1,5 +1,4 @@
-import { parseDuration } from '../../../kube/duration.ts'
-import { isRecord, sameJson } from '../../../kube/json.ts'
+import { isRecord, parseDuration, sameJson } from 'keelson/kube'
 
 /** Grafana leaves out, or fills in, what is empty, false or zero. Places in a list are kept. */
 export function withoutEmpty(value: unknown): unknown {

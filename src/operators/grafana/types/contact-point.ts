@@ -1,5 +1,5 @@
-import { isRecord } from '../../../kube/json.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput } from 'keelson'
+import { isRecord } from 'keelson/kube'
 import { GrafanaContactPoint, type Receiver } from '../api/notifications.ts'
 import { type Api, provenance } from '../client/api.ts'
 import { path } from '../client/client.ts'

@@ -1,4 +1,4 @@
-import { sameJson } from '../../../kube/json.ts'
+import { sameJson } from 'keelson/kube'
 import { GrafanaDatasource } from '../api/datasource.ts'
 import { path } from '../client/client.ts'
 import { listedFor, otherHolder } from '../content/claims.ts'

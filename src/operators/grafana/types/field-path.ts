@@ -1,4 +1,4 @@
-import type { Path } from '../../../kube/json.ts'
+import type { Path } from 'keelson/kube'
 
 export const WILDCARD = '*'
 

@@ -1,8 +1,7 @@
+import { InvalidInput, object } from 'keelson'
+import { parseField } from 'keelson/advanced'
+import { sameJson } from 'keelson/kube'
 import * as z from 'zod'
-import { sameJson } from '../../../kube/json.ts'
-import { object } from '../../../runtime/api/fields.ts'
-import { parseField } from '../../../runtime/api/parse.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
 import { path } from '../client/client.ts'
 import type { Site } from '../content/type.ts'
 

@@ -1,6 +1,4 @@
-import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput, type ReadContext, type StatedCondition } from 'keelson'
 import { GrafanaFolder } from '../api/dashboards.ts'
 import { path } from '../client/client.ts'
 import { isOf, listedFor, otherHolder } from '../content/claims.ts'

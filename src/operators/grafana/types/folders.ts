@@ -1,8 +1,8 @@
 /** How content finds its folder in an instance, and what becomes of a folder that is left empty. */
-import { dig, type Path, sha256 } from '../../../kube/json.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { viewed } from '../../../runtime/watched-kinds.ts'
+
+import { InvalidInput, type ReadContext } from 'keelson'
+import { viewed } from 'keelson/advanced'
+import { dig, type Path, sha256 } from 'keelson/kube'
 import { GrafanaFolder } from '../api/dashboards.ts'
 import { path, unless } from '../client/client.ts'
 import { NO_SUCH_FOLDER } from '../content/status.ts'

@@ -1,5 +1,5 @@
-import { type JsonObject, sameJson } from '../../../kube/json.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput } from 'keelson'
+import { type JsonObject, sameJson } from 'keelson/kube'
 import { GrafanaLibraryPanel } from '../api/dashboards.ts'
 import { path } from '../client/client.ts'
 import { type ContentKind, defineContent } from '../content/controller.ts'

@@ -1,6 +1,5 @@
-import { dig, type JsonObject, plain, sameJson, valueAt } from '../../../kube/json.ts'
-import { groupOf, type StringMap, versionOf } from '../../../kube/objects.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput } from 'keelson'
+import { dig, groupOf, type JsonObject, plain, type StringMap, sameJson, valueAt, versionOf } from 'keelson/kube'
 import { GrafanaManifest } from '../api/manifest.ts'
 import { path, unless } from '../client/client.ts'
 import { defineContent } from '../content/controller.ts'

@@ -1,10 +1,8 @@
 /** The status holds a model as it was downloaded, so that a restart needs no download and the spec still applies to it. */
 import { gzipSync } from 'node:zlib'
-import { parseDuration } from '../../../kube/duration.ts'
-import { timestamp } from '../../../runtime/api/conditions.ts'
-import type { Resource } from '../../../runtime/api/kind.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import type { SyncContext } from '../../../runtime/sync/context.ts'
+import { InvalidInput, type Resource, type SyncContext } from 'keelson'
+import { timestamp } from 'keelson/advanced'
+import { parseDuration } from 'keelson/kube'
 import type { ModelStatus } from '../api/dashboards.ts'
 import type { SourceSpec } from '../api/sources.ts'
 import { buildModel } from '../sources/model.ts'

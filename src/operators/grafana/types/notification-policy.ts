@@ -1,4 +1,4 @@
-import { compareText } from '../../../kube/json.ts'
+import { compareText } from 'keelson/kube'
 import { GrafanaNotificationPolicy, NOT_AT_THE_ROOT } from '../api/notifications.ts'
 import { provenance } from '../client/api.ts'
 import { defineContent } from '../content/controller.ts'

@@ -1,12 +1,8 @@
 /** Puts a policy's tree together from its own routes and those that its selectors find. */
-import { compareText, type Path } from '../../../kube/json.ts'
-import { keyOf } from '../../../kube/objects.ts'
-import { parseField } from '../../../runtime/api/parse.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { readyCondition } from '../../../runtime/status.ts'
-import { viewed } from '../../../runtime/watched-kinds.ts'
+
+import { type Controller, defineController, InvalidInput, type ReadContext, readyCondition } from 'keelson'
+import { parseField, viewed } from 'keelson/advanced'
+import { compareText, keyOf, type Path } from 'keelson/kube'
 import { GrafanaNotificationPolicyRoute, nestedRoute, type Route } from '../api/notifications.ts'
 import { LOOP_DETECTED } from '../content/status.ts'
 

@@ -1,4 +1,4 @@
-import { Secret } from '../../../kube/kinds.ts'
+import { Secret } from 'keelson/kube'
 import { type Account, GrafanaServiceAccount } from '../api/service-account.ts'
 import type { Api } from '../client/api.ts'
 import { path } from '../client/client.ts'

@@ -1,13 +1,8 @@
 /** A service account's tokens, and the Secrets that hold them. Grafana shows a token once, so a Secret that is lost means a new one. */
-import { sha256 } from '../../../kube/json.ts'
-import { make, Secret } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { encodeData } from '../../../kube/secrets.ts'
-import { matchesSelector } from '../../../kube/selectors.ts'
-import { timestamp } from '../../../runtime/api/conditions.ts'
-import { inheritedLabels } from '../../../runtime/children/labels.ts'
-import { childSelector, rivalFor } from '../../../runtime/children/marks.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
+
+import { inheritedLabels, type RenderContext } from 'keelson'
+import { childSelector, rivalFor, timestamp } from 'keelson/advanced'
+import { encodeData, type KubeObject, make, matchesSelector, Secret, type StringMap, sha256 } from 'keelson/kube'
 import type { Account, GrafanaServiceAccount, Token } from '../api/service-account.ts'
 import { path } from '../client/client.ts'
 import type { Site } from '../content/type.ts'

@@ -1,6 +1,5 @@
-import { formatPath, isRecord, type JsonObject, type Path } from '../../../kube/json.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput, type ReadContext } from 'keelson'
+import { formatPath, isRecord, type JsonObject, type Path } from 'keelson/kube'
 import type { ValuesFrom } from '../api/content.ts'
 import { asCredential, readValue, type Value } from '../values.ts'
 import { parseFieldPath, WILDCARD } from './field-path.ts'

@@ -1,5 +1,5 @@
 /** What a client in the cluster has to know of a LokiStack. */
-import type { StringMap } from '../../../kube/objects.ts'
+import type { StringMap } from 'keelson/kube'
 import { DEFAULT_CA_KEY } from '../ca.ts'
 import { type Component, DISTRIBUTOR, PORTS, QUERY_FRONTEND } from '../components.ts'
 import { openShiftTenantNames } from '../gateway/openshift.ts'

@@ -1,5 +1,5 @@
+import { int32, object } from 'keelson'
 import * as z from 'zod'
-import { int32, object } from '../../../runtime/api/fields.ts'
 
 const attributes = z.array(
   object({ name: z.string(), regex: z.boolean().optional().describe('Whether name is a regular expression.') }),

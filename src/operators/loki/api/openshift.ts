@@ -1,5 +1,4 @@
-import type { Foreign } from '../../../kube/kinds.ts'
-import type { Kind } from '../../../kube/objects.ts'
+import type { Foreign, Kind } from 'keelson/kube'
 
 /** OpenShift has one object of each of these kinds, under this name. */
 export const CLUSTER = 'cluster'

@@ -1,5 +1,5 @@
+import type { OlderVersion } from 'keelson/advanced'
 import type * as z from 'zod'
-import type { OlderVersion } from '../../../runtime/api/kind.ts'
 
 /** v1beta1 has a subset of the fields of v1, under the same names. */
 export function v1beta1(spec: z.ZodType, toCurrent: OlderVersion['toCurrent'] = (resource) => resource): OlderVersion {

@@ -1,7 +1,6 @@
+import { defineKind, int32, int64, object, READY_COLUMNS, stringMap } from 'keelson'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { int32, int64, object, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind, READY_COLUMNS } from '../../../runtime/api/kind.ts'
 import { v1beta1 } from './retired.ts'
 import { promDuration } from './rules.ts'
 

@@ -1,7 +1,6 @@
+import { defineKind, int32, object, READY_COLUMNS, stringMap } from 'keelson'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { int32, object, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind, READY_COLUMNS } from '../../../runtime/api/kind.ts'
 import { v1beta1 } from './retired.ts'
 
 /** As Prometheus writes one. */

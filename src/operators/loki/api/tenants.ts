@@ -1,5 +1,5 @@
+import { object } from 'keelson'
 import * as z from 'zod'
-import { object } from '../../../runtime/api/fields.ts'
 
 const names = z.array(z.string())
 

@@ -1,6 +1,6 @@
 /** Loki replaces variables in its config file as text, before it parses it. */
 import { randomUUID } from 'node:crypto'
-import { literalBlock, toYaml } from '../../../kube/yaml.ts'
+import { literalBlock, toYaml } from 'keelson/kube'
 
 /** Stands for `${` until users' text has been escaped. They cannot write it, since they cannot guess it. */
 const OPENING = `variable-${randomUUID()}:`

@@ -1,5 +1,4 @@
-import { parseDuration } from '../../../kube/duration.ts'
-import { plain } from '../../../kube/json.ts'
+import { parseDuration, plain } from 'keelson/kube'
 import type { Limits } from '../api/limits.ts'
 import { promDuration } from '../api/rules.ts'
 import type { Stack } from '../stack.ts'

@@ -1,9 +1,4 @@
-import { formatDuration } from '../../../kube/duration.ts'
-import { fromField } from '../../../kube/env.ts'
-import { ConfigMap, make } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import { parseQuantity } from '../../../kube/quantity.ts'
-import { toYaml } from '../../../kube/yaml.ts'
+import { ConfigMap, formatDuration, fromField, type KubeObject, make, parseQuantity, toYaml } from 'keelson/kube'
 import type { SchemaEntry } from '../api/lokistack.ts'
 import {
   COMPACTOR,

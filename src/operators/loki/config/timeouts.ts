@@ -1,5 +1,5 @@
-import { parseDuration } from '../../../kube/duration.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { InvalidInput } from 'keelson'
+import { parseDuration } from 'keelson/kube'
 import type { Limits } from '../api/limits.ts'
 import type { StackSpec } from '../api/lokistack.ts'
 

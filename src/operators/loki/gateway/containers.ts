@@ -1,5 +1,5 @@
+import { formatDuration } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
-import { formatDuration } from '../../../kube/duration.ts'
 import type { Tenants } from '../api/tenants.ts'
 import { DISTRIBUTOR, GATEWAY, PORTS, QUERY_FRONTEND, RULER } from '../components.ts'
 import { httpUrl } from '../config/loki-config.ts'

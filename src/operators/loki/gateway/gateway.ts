@@ -1,7 +1,15 @@
-import { Deployment, Ingress, make, Route, Secret, Service, ServiceAccount } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import { matchesSelector } from '../../../kube/selectors.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
+import type { RenderContext } from 'keelson'
+import {
+  Deployment,
+  Ingress,
+  type KubeObject,
+  make,
+  matchesSelector,
+  Route,
+  Secret,
+  Service,
+  ServiceAccount,
+} from 'keelson/kube'
 import type { Tenants } from '../api/tenants.ts'
 import { GATEWAY, PORTS } from '../components.ts'
 import { combine, type PodPart, rollOn } from '../pod-parts.ts'

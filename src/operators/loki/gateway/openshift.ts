@@ -1,23 +1,23 @@
 import { randomBytes } from 'node:crypto'
-import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
-import { binding } from '../../../kube/bindings.ts'
-import { dig } from '../../../kube/json.ts'
+import { InvalidInput, type RenderContext } from 'keelson'
+import type { Grant } from 'keelson/advanced'
 import {
+  binding,
   ClusterRole,
   ClusterRoleBinding,
   ConfigMap,
+  decodeData,
+  dig,
+  type KubeObject,
   make,
+  parseYaml,
   Role,
   RoleBinding,
   Secret,
   ServiceAccount,
-} from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { decodeData } from '../../../kube/secrets.ts'
-import { parseYaml } from '../../../kube/yaml.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import type { Grant } from '../../../runtime/controller.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+  type StringMap,
+} from 'keelson/kube'
+import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import { CLUSTER, ClusterDns } from '../api/openshift.ts'
 import { type Component, GATEWAY, PORTS, RULER } from '../components.ts'
 import type { Stack } from '../stack.ts'

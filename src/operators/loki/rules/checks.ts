@@ -1,5 +1,5 @@
-import type { Path } from '../../../kube/json.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
+import type { Path } from 'keelson/kube'
 import type { Relabel, RulerConfig } from '../api/ruler-config.ts'
 import type { Rules } from '../api/rules.ts'
 import type { Gates } from '../gates.ts'

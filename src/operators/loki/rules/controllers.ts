@@ -1,12 +1,15 @@
 /** Rules and RulerConfigs have no children. Their controllers check them, and say whether a stack has picked them up. */
-import { ConfigMap, Namespace } from '../../../kube/kinds.ts'
-import { keyOf } from '../../../kube/objects.ts'
-import type { StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { CustomKind } from '../../../runtime/api/kind.ts'
-import { childSelector } from '../../../runtime/children/marks.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
-import { cached } from '../../../runtime/watched-kinds.ts'
+
+import {
+  type Controller,
+  type CustomKind,
+  cached,
+  defineController,
+  type ReadContext,
+  type StatedCondition,
+} from 'keelson'
+import { childSelector } from 'keelson/advanced'
+import { ConfigMap, keyOf, Namespace } from 'keelson/kube'
 import { LokiStack } from '../api/lokistack.ts'
 import { RulerConfig } from '../api/ruler-config.ts'
 import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'

@@ -1,11 +1,19 @@
-import { compareText, dig, isRecord, sameJson } from '../../../kube/json.ts'
-import { ConfigMap, make, Namespace } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
-import { matchesSelector } from '../../../kube/selectors.ts'
-import { parseYaml, toYaml } from '../../../kube/yaml.ts'
-import { type CustomKind, parseResource } from '../../../runtime/api/kind.ts'
-import type { ReadContext, RenderContext } from '../../../runtime/context.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+import { type CustomKind, InvalidInput, type ReadContext, type RenderContext } from 'keelson'
+import { parseResource } from 'keelson/advanced'
+import {
+  ConfigMap,
+  compareText,
+  dig,
+  isRecord,
+  type KubeObject,
+  make,
+  matchesSelector,
+  Namespace,
+  parseYaml,
+  type StringMap,
+  sameJson,
+  toYaml,
+} from 'keelson/kube'
 import type { LokiStack } from '../api/lokistack.ts'
 import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'
 import { RULER } from '../components.ts'

@@ -3,7 +3,7 @@
  * does not serve: it refuses queries that Loki runs, such as those with an offset after unwrap.
  */
 
-import { parseDuration } from '../../../kube/duration.ts'
+import { parseDuration } from 'keelson/kube'
 import { promDuration } from '../api/rules.ts'
 import { readRegex } from '../regex.ts'
 import { type Token, type TokenKind, tokenAt, words } from './logql-tokens.ts'

@@ -1,5 +1,4 @@
-import { make, PrometheusRule } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
+import { type KubeObject, make, PrometheusRule } from 'keelson/kube'
 import type { Stack } from '../stack.ts'
 
 interface Alert {

@@ -1,10 +1,29 @@
-import * as kinds from '../../../kube/kinds.ts'
-import { make } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { cached, optional } from '../../../runtime/watched-kinds.ts'
+import { type Controller, cached, defineController, InvalidInput, optional, type RenderContext } from 'keelson'
+import {
+  ClusterRole,
+  ClusterRoleBinding,
+  ConfigMap,
+  Deployment,
+  EndpointSlice,
+  Ingress,
+  type KubeObject,
+  make,
+  Namespace,
+  NetworkPolicy,
+  Node,
+  PersistentVolumeClaim,
+  Pod,
+  PodDisruptionBudget,
+  PrometheusRule,
+  Role,
+  RoleBinding,
+  Route,
+  Secret,
+  Service,
+  ServiceAccount,
+  ServiceMonitor,
+  StatefulSet,
+} from 'keelson/kube'
 import { LokiStack, type SchemaEntry } from '../api/lokistack.ts'
 import { ClusterApiServer, ClusterDns, ClusterProxy, CredentialsRequest } from '../api/openshift.ts'
 import { RulerConfig } from '../api/ruler-config.ts'
@@ -45,30 +64,13 @@ export function stackController(settings: Settings): Controller<LokiStack> {
   return defineController({
     for: LokiStack,
     owns: [
-      ...[kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount, kinds.Service, kinds.Deployment, kinds.StatefulSet],
-      ...[kinds.PodDisruptionBudget, kinds.NetworkPolicy, kinds.Ingress, kinds.Role, kinds.RoleBinding],
-      ...[
-        kinds.ClusterRole,
-        kinds.ClusterRoleBinding,
-        kinds.Route,
-        kinds.ServiceMonitor,
-        kinds.PrometheusRule,
-        CredentialsRequest,
-      ].map(optional),
+      ...[ConfigMap, Secret, ServiceAccount, Service, Deployment, StatefulSet],
+      ...[PodDisruptionBudget, NetworkPolicy, Ingress, Role, RoleBinding],
+      ...[ClusterRole, ClusterRoleBinding, Route, ServiceMonitor, PrometheusRule, CredentialsRequest].map(optional),
     ],
     reads: [
-      ...[
-        kinds.Secret,
-        kinds.ConfigMap,
-        kinds.Service,
-        kinds.EndpointSlice,
-        kinds.Namespace,
-        kinds.Node,
-        ClusterDns,
-        ClusterProxy,
-        ClusterApiServer,
-      ],
-      ...[kinds.Pod, kinds.PersistentVolumeClaim].map((kind) => cached(kind, { matchLabels: STACK_LABELS })),
+      ...[Secret, ConfigMap, Service, EndpointSlice, Namespace, Node, ClusterDns, ClusterProxy, ClusterApiServer],
+      ...[Pod, PersistentVolumeClaim].map((kind) => cached(kind, { matchLabels: STACK_LABELS })),
       ...[...RULE_KINDS, RulerConfig].map((kind) => cached(kind)),
     ],
 
@@ -85,7 +87,7 @@ export function stackController(settings: Settings): Controller<LokiStack> {
       grantable: [...GATEWAY_RULES, ...RULER_RULES],
       grants: (resource) => openShiftGrants(stackOf(resource)),
     },
-    patches: { kinds: [kinds.Pod], for: (resource, context) => zonePatches(stackOf(resource), context) },
+    patches: { kinds: [Pod], for: (resource, context) => zonePatches(stackOf(resource), context) },
     takeover: { adopts: (resource) => stackOf(resource).labels() },
   })
 }
@@ -141,7 +143,7 @@ async function renderWith(
     return lokiWorkload(stack, component, { part, onOpenShift }, context)
   })
   return [
-    make(kinds.ServiceAccount, { name: stack.name, labels: stack.labels() }, { automountServiceAccountToken: true }),
+    make(ServiceAccount, { name: stack.name, labels: stack.labels() }, { automountServiceAccountToken: true }),
     config.configMap,
     request,
     ...(ruler?.configMaps ?? []),
@@ -160,7 +162,7 @@ async function renderWith(
 async function checkedSchemas(stack: Stack, context: RenderContext): Promise<SchemaEntry[]> {
   const { schemas } = stack.spec.storage
   if (!stack.resource.status?.storage?.schemas?.length) {
-    const live = await context.current(kinds.ConfigMap, configMapName(stack))
+    const live = await context.current(ConfigMap, configMapName(stack))
     const problems = schemaProblems(schemas, schemasInConfig(live?.data?.[CONFIG_FILE]), context.now)
     if (problems.length > 0) throw new InvalidInput(SCHEMA_REASON, problems)
   }
@@ -171,7 +173,6 @@ async function checkedSchemas(stack: Stack, context: RenderContext): Promise<Sch
 
 async function hasAssignedUsers({ namespace }: Stack, context: RenderContext): Promise<boolean> {
   return (
-    (await context.get(kinds.Namespace, namespace))?.metadata.annotations?.['openshift.io/sa.scc.uid-range'] !==
-    undefined
+    (await context.get(Namespace, namespace))?.metadata.annotations?.['openshift.io/sa.scc.uid-range'] !== undefined
   )
 }

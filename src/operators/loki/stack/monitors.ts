@@ -1,5 +1,4 @@
-import { make, ServiceMonitor } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
+import { type KubeObject, make, ServiceMonitor } from 'keelson/kube'
 import type { ValueReference } from '../api/tenants.ts'
 import { DEFAULT_CA_KEY } from '../ca.ts'
 import { type Component, GATEWAY } from '../components.ts'

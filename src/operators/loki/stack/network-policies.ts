@@ -1,13 +1,11 @@
+import type { ReadContext } from 'keelson'
+import { EndpointSlice, type KubeObject, type LabelSelector, make, NetworkPolicy, Service } from 'keelson/kube'
 import type {
   INetworkPolicyEgressRule,
   INetworkPolicyPeer,
   INetworkPolicyPort,
   INetworkPolicySpec,
 } from 'kubernetes-models/networking.k8s.io/v1'
-import { EndpointSlice, make, NetworkPolicy, Service } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import type { LabelSelector } from '../../../kube/selectors.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
 import {
   COMPONENT_LABEL,
   type Component,

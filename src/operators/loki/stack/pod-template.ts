@@ -1,5 +1,5 @@
+import type { StringMap } from 'keelson/kube'
 import type { IContainer, IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
-import type { StringMap } from '../../../kube/objects.ts'
 import { COMPONENT_LABEL, type Component, GATEWAY, INSTANCE_LABEL, labelOf, RULER } from '../components.ts'
 import type { PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'

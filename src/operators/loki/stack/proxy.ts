@@ -1,6 +1,5 @@
-import { proxyVariables } from '../../../kube/env.ts'
-import { dig } from '../../../kube/json.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
+import type { ReadContext } from 'keelson'
+import { dig, proxyVariables } from 'keelson/kube'
 import type { StackSpec } from '../api/lokistack.ts'
 import { CLUSTER, ClusterProxy } from '../api/openshift.ts'
 import type { PodPart } from '../pod-parts.ts'

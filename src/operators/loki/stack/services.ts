@@ -1,6 +1,5 @@
+import { type KubeObject, make, PodDisruptionBudget, Service } from 'keelson/kube'
 import type { IServicePort } from 'kubernetes-models/v1'
-import { make, PodDisruptionBudget, Service } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
 import { COMPACTOR, PORTS } from '../components.ts'
 import type { Stack } from '../stack.ts'
 

@@ -1,11 +1,22 @@
-import { PersistentVolumeClaim, Pod } from '../../../kube/kinds.ts'
-import { describe, type KubeObject } from '../../../kube/objects.ts'
-import { isRolledOut, isWorkload, podCounts, stuckReason } from '../../../kube/workloads.ts'
-import type { Condition, StatedCondition } from '../../../runtime/api/conditions.ts'
-import type { StatedStatus } from '../../../runtime/api/kind.ts'
-import type { Outcome, ReadContext } from '../../../runtime/context.ts'
-import { podVerdict } from '../../../runtime/health/pods.ts'
-import { reasonOf } from '../../../runtime/status.ts'
+import {
+  type Condition,
+  type Outcome,
+  type ReadContext,
+  reasonOf,
+  type StatedCondition,
+  type StatedStatus,
+} from 'keelson'
+import { podVerdict } from 'keelson/advanced'
+import {
+  describe,
+  isRolledOut,
+  isWorkload,
+  type KubeObject,
+  PersistentVolumeClaim,
+  Pod,
+  podCounts,
+  stuckReason,
+} from 'keelson/kube'
 import type { LokiStack } from '../api/lokistack.ts'
 import { ALWAYS_RUNNING, COMPONENT_LABEL, type Component, GATEWAY, labelOf, RULER } from '../components.ts'
 import type { Stack } from '../stack.ts'

@@ -1,9 +1,7 @@
+import type { RenderContext } from 'keelson'
+import { Deployment, type KubeObject, make, parseQuantity, StatefulSet } from 'keelson/kube'
 import type { IStatefulSetSpec } from 'kubernetes-models/apps/v1'
 import type { IContainer, IPodTemplateSpec } from 'kubernetes-models/v1'
-import { Deployment, make, StatefulSet } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import { parseQuantity } from '../../../kube/quantity.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
 import {
   type Component,
   DISTRIBUTOR,

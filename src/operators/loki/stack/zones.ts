@@ -3,11 +3,9 @@
  * holds Loki back until that has arrived.
  */
 
+import type { ReadContext } from 'keelson'
+import { fromField, type KubeObject, Node, Pod } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
-import { Node, Pod } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
 import { COMPACTOR, type Component } from '../components.ts'
 import { ZONE_VARIABLE } from '../config/loki-config.ts'
 import type { PodPart } from '../pod-parts.ts'

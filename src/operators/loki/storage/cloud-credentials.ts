@@ -1,5 +1,4 @@
-import { make } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
+import { type KubeObject, make } from 'keelson/kube'
 import { CredentialsRequest } from '../api/openshift.ts'
 import { RULER } from '../components.ts'
 import type { Stack } from '../stack.ts'

@@ -1,6 +1,5 @@
-import { compareText, dig } from '../../../kube/json.ts'
-import { parseYaml } from '../../../kube/yaml.ts'
-import type { Problem } from '../../../runtime/problems.ts'
+import type { Problem } from 'keelson'
+import { compareText, dig, parseYaml } from 'keelson/kube'
 import type { SchemaEntry } from '../api/lokistack.ts'
 
 export const SCHEMA_REASON = 'InvalidObjectStorageSchema'

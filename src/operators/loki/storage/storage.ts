@@ -1,6 +1,4 @@
-import type { RenderContext } from '../../../runtime/context.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { Referenced, valuesOf } from '../../../runtime/references.ts'
+import { InvalidInput, Referenced, type RenderContext, valuesOf } from 'keelson'
 import type { CredentialMode } from '../api/lokistack.ts'
 import { readCa } from '../ca.ts'
 import { combine, hashOfValues, mounted, type PodPart, rollOn, sha1, volumeName } from '../pod-parts.ts'

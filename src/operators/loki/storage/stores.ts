@@ -1,7 +1,6 @@
+import type { Referenced } from 'keelson'
+import { dig, fromSecret } from 'keelson/kube'
 import type { IEnvVar } from 'kubernetes-models/v1'
-import { fromSecret } from '../../../kube/env.ts'
-import { dig } from '../../../kube/json.ts'
-import type { Referenced } from '../../../runtime/references.ts'
 import type { CredentialMode, StackSpec } from '../api/lokistack.ts'
 import { variable } from '../config/expansion.ts'
 

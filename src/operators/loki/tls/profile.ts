@@ -1,5 +1,5 @@
-import { dig } from '../../../kube/json.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
+import type { ReadContext } from 'keelson'
+import { dig } from 'keelson/kube'
 import { CLUSTER, ClusterApiServer } from '../api/openshift.ts'
 import type { Gates } from '../gates.ts'
 

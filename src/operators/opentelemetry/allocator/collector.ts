@@ -1,8 +1,6 @@
-import type { KubeObject } from '../../../kube/objects.ts'
-import { convert } from '../../../runtime/api/kind.ts'
-import type { ReadContext } from '../../../runtime/context.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { viewed } from '../../../runtime/watched-kinds.ts'
+import { InvalidInput, type ReadContext } from 'keelson'
+import { convert, viewed } from 'keelson/advanced'
+import type { KubeObject } from 'keelson/kube'
 import { Collector } from '../api/collector.ts'
 import { receiverOf } from '../config/prometheus.ts'
 

@@ -1,6 +1,4 @@
-import { dig, isRecord, withSortedKeys } from '../../../kube/json.ts'
-import type { LabelSelector } from '../../../kube/selectors.ts'
-import { toYaml } from '../../../kube/yaml.ts'
+import { dig, isRecord, type LabelSelector, toYaml, withSortedKeys } from 'keelson/kube'
 import type { AllocatorSpec } from '../api/allocator.ts'
 import type { PrometheusCr } from '../api/allocator-spec.ts'
 import { selectorLabels } from '../collector/metadata.ts'

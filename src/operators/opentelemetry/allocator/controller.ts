@@ -1,7 +1,16 @@
-import * as kinds from '../../../kube/kinds.ts'
-import { isWorkload } from '../../../kube/workloads.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
-import { optional } from '../../../runtime/watched-kinds.ts'
+import { type Controller, defineController, optional } from 'keelson'
+import {
+  ConfigMap,
+  Deployment,
+  isWorkload,
+  make,
+  NetworkPolicy,
+  PodDisruptionBudget,
+  Secret,
+  Service,
+  ServiceAccount,
+  ServiceMonitor,
+} from 'keelson/kube'
 import { TargetAllocator } from '../api/allocator.ts'
 import { COMPANION_VERSION } from '../companion-settings.ts'
 import type { Settings } from '../settings.ts'
@@ -19,16 +28,16 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
   return defineController<TargetAllocator>({
     for: TargetAllocator,
     owns: [
-      kinds.Deployment,
-      kinds.ConfigMap,
-      kinds.Secret,
-      kinds.ServiceAccount,
-      kinds.Service,
-      kinds.PodDisruptionBudget,
-      kinds.NetworkPolicy,
-      optional(kinds.ServiceMonitor),
+      Deployment,
+      ConfigMap,
+      Secret,
+      ServiceAccount,
+      Service,
+      PodDisruptionBudget,
+      NetworkPolicy,
+      optional(ServiceMonitor),
     ],
-    reads: [COLLECTORS, API_ENDPOINTS, kinds.Secret, kinds.ConfigMap],
+    reads: [COLLECTORS, API_ENDPOINTS, Secret, ConfigMap],
 
     isUnmanaged: (stored) => (stored as TargetAllocator).spec?.managementState === 'unmanaged',
     validate: ({ spec = {} }, findings) => validateSpec(spec, findings),
@@ -40,7 +49,7 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
       const config = configFile(allocator.spec, served, settings)
       const tls = await serverTls(allocator, context)
       return [
-        kinds.make(kinds.ConfigMap, childMetadata(allocator), { data: { [CONFIG_FILE]: config } }),
+        make(ConfigMap, childMetadata(allocator), { data: { [CONFIG_FILE]: config } }),
         ...(tls?.secrets ?? []),
         serviceAccount(allocator, context),
         deployment(allocator, config, settings, tls?.files),

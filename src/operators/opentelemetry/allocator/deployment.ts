@@ -1,7 +1,5 @@
+import { Deployment, fromField, type KubeObject, make } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
-import { Deployment, make } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
 import type { AllocatorSpec } from '../api/allocator.ts'
 import { CONFIG_DIR, configVolume, digest, environment, flags, limitVariables, podSettings } from '../pods.ts'
 import type { Settings } from '../settings.ts'

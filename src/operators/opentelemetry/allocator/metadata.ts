@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
+import type { KubeObject, ObjectMeta, StringMap } from 'keelson/kube'
 import type { AllocatorSpec, TargetAllocator } from '../api/allocator.ts'
 import { componentLabels, inheritedMetadata, NAME_LABEL, withFilteredMetadata } from '../labels.ts'
 import { dnsName } from '../names.ts'

@@ -1,6 +1,5 @@
+import { type KubeObject, make, Service, ServiceMonitor } from 'keelson/kube'
 import type { IServiceSpec } from 'kubernetes-models/v1'
-import { make, Service, ServiceMonitor } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
 import type { TargetAllocator } from '../api/allocator.ts'
 import { type Allocator, allocatorName, childMetadata, selectorLabels } from './metadata.ts'
 

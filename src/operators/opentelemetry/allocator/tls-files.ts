@@ -1,9 +1,9 @@
 /** How the certificates for mutual TLS get into the pods of either side. */
+
+import { type RenderContext, valuesOf } from 'keelson'
+import { parseBundle } from 'keelson/advanced'
+import type { KubeObject } from 'keelson/kube'
 import type { IVolume, IVolumeMount } from 'kubernetes-models/v1'
-import type { KubeObject } from '../../../kube/objects.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import { parseBundle } from '../../../runtime/pem.ts'
-import { valuesOf } from '../../../runtime/references.ts'
 import type { Mtls } from '../api/allocator-spec.ts'
 import { dnsName } from '../names.ts'
 

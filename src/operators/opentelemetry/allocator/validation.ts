@@ -1,6 +1,5 @@
-import { parseDuration } from '../../../kube/duration.ts'
-import { dig, isRecord, type Path } from '../../../kube/json.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
+import { dig, isRecord, type Path, parseDuration } from 'keelson/kube'
 import type { AllocatorSpec } from '../api/allocator.ts'
 import type { Mtls } from '../api/allocator-spec.ts'
 import { checkPort } from '../config/checks.ts'

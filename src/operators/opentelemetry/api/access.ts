@@ -1,6 +1,5 @@
 /** What a client in the cluster has to know of a collector. */
-import { dig } from '../../../kube/json.ts'
-import type { StringMap } from '../../../kube/objects.ts'
+import { dig, type StringMap } from 'keelson/kube'
 import { collectorName, selectorLabels } from '../collector/metadata.ts'
 import { enabledComponents } from '../config/components.ts'
 import { listenersOf, portOf } from '../config/listeners.ts'

@@ -1,6 +1,6 @@
+import { duration, embedded, freeform, int32, object } from 'keelson'
+import type { LabelSelector } from 'keelson/kube'
 import * as z from 'zod'
-import type { LabelSelector } from '../../../kube/selectors.ts'
-import { duration, embedded, freeform, int32, object } from '../../../runtime/api/fields.ts'
 import { podFields } from './pod-fields.ts'
 
 const selector = embedded<LabelSelector>('LabelSelector')

@@ -1,7 +1,6 @@
+import { defineKind, int32, object, stringMap } from 'keelson'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { int32, object, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
 import { collectorSpecSchema, portSchema } from './collector-spec.ts'
 import { podFields } from './pod-fields.ts'
 

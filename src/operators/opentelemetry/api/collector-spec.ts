@@ -1,3 +1,4 @@
+import { embedded, freeform, int32, int64, intOrString, object, stringMap } from 'keelson'
 import type {
   IDaemonSetUpdateStrategy,
   IDeploymentStrategy,
@@ -7,7 +8,6 @@ import type { IHorizontalPodAutoscalerBehavior, IPodsMetricSource } from 'kubern
 import type { IIngressTLS } from 'kubernetes-models/networking.k8s.io/v1'
 import type * as core from 'kubernetes-models/v1'
 import * as z from 'zod'
-import { embedded, freeform, int32, int64, intOrString, object, stringMap } from '../../../runtime/api/fields.ts'
 import { embeddedAllocatorSchema } from './allocator-spec.ts'
 import { podFields } from './pod-fields.ts'
 

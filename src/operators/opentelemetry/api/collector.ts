@@ -1,7 +1,6 @@
+import { defineKind, int32, object } from 'keelson'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { int32, object } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
 import { collectorSpecSchema } from './collector-spec.ts'
 import { collectorV1alpha1 } from './collector-v1alpha1.ts'
 

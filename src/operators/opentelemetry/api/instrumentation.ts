@@ -1,8 +1,7 @@
+import { defineKind, embedded, intOrString, object, stringMap } from 'keelson'
+import type { ObjectOf } from 'keelson/kube'
 import type * as core from 'kubernetes-models/v1'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../kube/objects.ts'
-import { embedded, intOrString, object, stringMap } from '../../../runtime/api/fields.ts'
-import { defineKind } from '../../../runtime/api/kind.ts'
 
 const variables = z.array(embedded<core.IEnvVar>('EnvVar'))
 const securityContext = embedded<core.ISecurityContext>('SecurityContext')

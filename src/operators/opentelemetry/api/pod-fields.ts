@@ -1,6 +1,6 @@
+import { embedded, intOrString, object, stringMap } from 'keelson'
 import type * as core from 'kubernetes-models/v1'
 import * as z from 'zod'
-import { embedded, intOrString, object, stringMap } from '../../../runtime/api/fields.ts'
 
 /** The fields that every workload of this operator takes. */
 export const podFields = {

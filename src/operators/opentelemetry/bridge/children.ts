@@ -1,9 +1,17 @@
+import {
+  ConfigMap,
+  Deployment,
+  fromField,
+  type KubeObject,
+  make,
+  type ObjectMeta,
+  Service,
+  ServiceAccount,
+  type StringMap,
+  toYaml,
+  withSortedKeys,
+} from 'keelson/kube'
 import type { IContainer, IServiceSpec } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
-import { withSortedKeys } from '../../../kube/json.ts'
-import { ConfigMap, Deployment, make, Service, ServiceAccount } from '../../../kube/kinds.ts'
-import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
-import { toYaml } from '../../../kube/yaml.ts'
 import type { BridgeSpec, OpAMPBridge } from '../api/bridge.ts'
 import { componentLabels, inheritedMetadata } from '../labels.ts'
 import { dnsName } from '../names.ts'

@@ -1,5 +1,5 @@
-import { ConfigMap, Deployment, Service, ServiceAccount } from '../../../kube/kinds.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { type Controller, defineController } from 'keelson'
+import { ConfigMap, Deployment, Service, ServiceAccount } from 'keelson/kube'
 import { OpAMPBridge } from '../api/bridge.ts'
 import { COMPANION_VERSION } from '../companion-settings.ts'
 import { withFilteredMetadata } from '../labels.ts'

@@ -1,5 +1,5 @@
-import { unknownField } from '../../../kube/shapes.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
+import { unknownField } from 'keelson/kube'
 import type { BridgeSpec } from '../api/bridge.ts'
 import { checkPort } from '../config/checks.ts'
 import { SERVICE_PORT } from './children.ts'

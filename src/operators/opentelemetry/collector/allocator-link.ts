@@ -1,11 +1,8 @@
 /** What changes in a collector that gets its targets from an allocator, embedded or named in a label. */
-import { digestOf } from '../../../kube/json.ts'
-import { Secret } from '../../../kube/kinds.ts'
-import { decodeData } from '../../../kube/secrets.ts'
-import type { Condition } from '../../../runtime/api/conditions.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import { InvalidInput, NotYet, type Problem } from '../../../runtime/problems.ts'
-import { viewed } from '../../../runtime/watched-kinds.ts'
+
+import { type Condition, InvalidInput, NotYet, type Problem, type RenderContext } from 'keelson'
+import { viewed } from 'keelson/advanced'
+import { decodeData, digestOf, Secret } from 'keelson/kube'
 import { ALLOCATOR_LABEL, embeddingCollector } from '../allocator/collector.ts'
 import { allocatorUrl } from '../allocator/service.ts'
 import { isIssued, issuedFiles, providedFiles, secretName, TLS_FILES, type TlsFiles } from '../allocator/tls-files.ts'

@@ -1,6 +1,4 @@
-import { compareText } from '../../../kube/json.ts'
-import { ConfigMap, make } from '../../../kube/kinds.ts'
-import { compareVersions, type KubeObject } from '../../../kube/objects.ts'
+import { ConfigMap, compareText, compareVersions, type KubeObject, make } from 'keelson/kube'
 import type { Collector } from '../api/collector.ts'
 import { configFile, configHash } from '../config/text.ts'
 import { dnsName } from '../names.ts'

@@ -1,6 +1,6 @@
 import { posix } from 'node:path'
+import { fromField } from 'keelson/kube'
 import type { IContainer, IEnvVar, IProbe } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { enabledComponents, textAt } from '../config/components.ts'
 import { HEALTH_CHECK_PORT, portOf } from '../config/listeners.ts'

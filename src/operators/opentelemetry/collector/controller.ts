@@ -1,11 +1,23 @@
-import * as kinds from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
-import { WORKLOAD_KINDS } from '../../../kube/workloads.ts'
-import type { RenderContext } from '../../../runtime/context.ts'
-import { type Controller, defineController } from '../../../runtime/controller.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
-import { readyCondition } from '../../../runtime/status.ts'
-import { optional } from '../../../runtime/watched-kinds.ts'
+import { type Controller, defineController, InvalidInput, optional, type RenderContext, readyCondition } from 'keelson'
+import {
+  ClusterRole,
+  ClusterRoleBinding,
+  ConfigMap,
+  HorizontalPodAutoscaler,
+  HTTPRoute,
+  Ingress,
+  type KubeObject,
+  Namespace,
+  NetworkPolicy,
+  PodDisruptionBudget,
+  PodMonitor,
+  Route,
+  Secret,
+  Service,
+  ServiceAccount,
+  ServiceMonitor,
+  WORKLOAD_KINDS,
+} from 'keelson/kube'
 import { neededRights } from '../allocator/account.ts'
 import { TargetAllocator } from '../api/allocator.ts'
 import { Collector } from '../api/collector.ts'
@@ -33,24 +45,17 @@ export function collectorController(settings: Settings): Controller<Collector> {
     for: Collector,
     owns: [
       ...WORKLOAD_KINDS,
-      kinds.ConfigMap,
-      kinds.ServiceAccount,
-      kinds.Service,
-      kinds.HorizontalPodAutoscaler,
-      kinds.PodDisruptionBudget,
-      kinds.NetworkPolicy,
-      kinds.Ingress,
+      ConfigMap,
+      ServiceAccount,
+      Service,
+      HorizontalPodAutoscaler,
+      PodDisruptionBudget,
+      NetworkPolicy,
+      Ingress,
       TargetAllocator,
-      ...[
-        kinds.ClusterRole,
-        kinds.ClusterRoleBinding,
-        kinds.Route,
-        kinds.HTTPRoute,
-        kinds.ServiceMonitor,
-        kinds.PodMonitor,
-      ].map(optional),
+      ...[ClusterRole, ClusterRoleBinding, Route, HTTPRoute, ServiceMonitor, PodMonitor].map(optional),
     ],
-    reads: [kinds.Namespace, ALLOCATORS, kinds.Secret, kinds.ConfigMap],
+    reads: [Namespace, ALLOCATORS, Secret, ConfigMap],
 
     isUnmanaged: (stored) => (stored as Partial<Collector>).spec?.managementState === 'unmanaged',
     defaults: ({ spec }) => defaultSpec(spec),
@@ -71,7 +76,7 @@ export function collectorController(settings: Settings): Controller<Collector> {
       const allocator = await findAllocator(resource, embedded, context)
       const { config, forPods } = allocator ? await linkTo(allocator, collector, context) : { forPods: collector }
 
-      for (const older of configMapsToKeep(collector, context.existing(kinds.ConfigMap))) context.keep(older)
+      for (const older of configMapsToKeep(collector, context.existing(ConfigMap))) context.keep(older)
       keepNamedAccount(collector.spec.serviceAccount, context)
       const inEveryMode = [configMap(collector, config), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
       if (collector.spec.mode === 'sidecar') return [...inEveryMode, ...monitors(collector)]
@@ -126,13 +131,13 @@ function refuseUnbuildable({ spec }: Collector, context: RenderContext): void {
 
 function runningMode(context: RenderContext): string | undefined {
   const [running] = WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
-  return running?.kind.toLowerCase() ?? (context.existing(kinds.ConfigMap).some(isForSidecar) ? 'sidecar' : undefined)
+  return running?.kind.toLowerCase() ?? (context.existing(ConfigMap).some(isForSidecar) ? 'sidecar' : undefined)
 }
 
 /** OpenShift gives each namespace a range of groups, as `start/length` or `start-end`, and volumes need one from it. */
 async function openShiftFsGroup({ metadata, spec }: Collector, context: RenderContext): Promise<number | undefined> {
   if (spec.podSecurityContext?.fsGroup !== undefined) return undefined
-  const annotations = (await context.get(kinds.Namespace, metadata.namespace ?? ''))?.metadata.annotations
+  const annotations = (await context.get(Namespace, metadata.namespace ?? ''))?.metadata.annotations
   const range =
     annotations?.['openshift.io/sa.scc.supplemental-groups'] || annotations?.['openshift.io/sa.scc.uid-range']
   const start = /^(\d+)[-/]\d+/.exec(range ?? '')?.[1]

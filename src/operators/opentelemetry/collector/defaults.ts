@@ -1,4 +1,4 @@
-import { plain } from '../../../kube/json.ts'
+import { plain } from 'keelson/kube'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { defaultConfig } from '../config/defaults.ts'
 

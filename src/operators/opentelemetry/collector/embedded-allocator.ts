@@ -1,4 +1,4 @@
-import { make } from '../../../kube/kinds.ts'
+import { make } from 'keelson/kube'
 import { withNameOf } from '../allocator/metadata.ts'
 import { TargetAllocator } from '../api/allocator.ts'
 import type { Collector } from '../api/collector.ts'

@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectMeta, StringMap } from '../../../kube/objects.ts'
+import type { KubeObject, ObjectMeta, StringMap } from 'keelson/kube'
 import type { Collector } from '../api/collector.ts'
 import { componentLabels, inheritedMetadata } from '../labels.ts'
 import { dnsName } from '../names.ts'

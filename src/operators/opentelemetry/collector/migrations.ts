@@ -1,6 +1,7 @@
 /** Rewrites settings that a collector release retired. Each step changes nothing when it is run a second time. */
-import { dig, isRecord, plain } from '../../../kube/json.ts'
-import { InvalidInput } from '../../../runtime/problems.ts'
+
+import { InvalidInput } from 'keelson'
+import { dig, isRecord, plain } from 'keelson/kube'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { listAt, textAt, typeOf } from '../config/components.ts'
 import { EVERY_INTERFACE, mapAt } from '../config/defaults.ts'

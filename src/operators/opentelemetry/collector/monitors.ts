@@ -1,5 +1,4 @@
-import { make, PodMonitor, ServiceMonitor } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
+import { type KubeObject, make, PodMonitor, ServiceMonitor } from 'keelson/kube'
 import type { Collector } from '../api/collector.ts'
 import { inferPorts, sameSocket } from '../config/ports.ts'
 import { dnsName } from '../names.ts'

@@ -1,6 +1,5 @@
+import { HorizontalPodAutoscaler, type KubeObject, make, NetworkPolicy, PodDisruptionBudget } from 'keelson/kube'
 import type { IMetricSpec } from 'kubernetes-models/autoscaling/v2'
-import { HorizontalPodAutoscaler, make, NetworkPolicy, PodDisruptionBudget } from '../../../kube/kinds.ts'
-import type { KubeObject } from '../../../kube/objects.ts'
 import { Collector } from '../api/collector.ts'
 import { sameSocket } from '../config/ports.ts'
 import { dnsName } from '../names.ts'

@@ -1,6 +1,5 @@
+import { groupOf, HTTPRoute, Ingress, type KubeObject, make, type ObjectMeta, Route } from 'keelson/kube'
 import type { IHTTPIngressPath } from 'kubernetes-models/networking.k8s.io/v1'
-import { HTTPRoute, Ingress, make, Route } from '../../../kube/kinds.ts'
-import { groupOf, type KubeObject, type ObjectMeta } from '../../../kube/objects.ts'
 import type { Collector } from '../api/collector.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { dnsName } from '../names.ts'

@@ -1,6 +1,5 @@
+import { type KubeObject, make, type ObjectMeta, Service } from 'keelson/kube'
 import type { IServicePort, IServiceSpec } from 'kubernetes-models/v1'
-import { make, Service } from '../../../kube/kinds.ts'
-import type { KubeObject, ObjectMeta } from '../../../kube/objects.ts'
 import type { Collector } from '../api/collector.ts'
 import { withoutClashes } from '../config/ports.ts'
 import { telemetryPort } from '../config/telemetry.ts'

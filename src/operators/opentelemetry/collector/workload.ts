@@ -1,7 +1,5 @@
+import { DaemonSet, Deployment, make, StatefulSet, type StringMap, type Workload } from 'keelson/kube'
 import type { IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
-import { DaemonSet, Deployment, make, StatefulSet } from '../../../kube/kinds.ts'
-import type { StringMap } from '../../../kube/objects.ts'
-import type { Workload } from '../../../kube/workloads.ts'
 import type { Collector } from '../api/collector.ts'
 import { telemetryPort } from '../config/telemetry.ts'
 import { configHash } from '../config/text.ts'

@@ -1,6 +1,5 @@
-import { dig, formatPath, isRecord, type Path } from '../../../kube/json.ts'
-import { unknownField, wrongType } from '../../../kube/shapes.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
+import { dig, formatPath, isRecord, type Path, unknownField, wrongType } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { type Component, enabledComponents } from './components.ts'
 import { listenersOf, PROTOCOLS, portOf } from './listeners.ts'

@@ -1,4 +1,4 @@
-import { compareText, dig, type Path } from '../../../kube/json.ts'
+import { compareText, dig, type Path } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 
 export type Section = 'receivers' | 'processors' | 'exporters' | 'extensions'

@@ -1,4 +1,4 @@
-import { dig, isRecord, plain } from '../../../kube/json.ts'
+import { dig, isRecord, plain } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { type Component, enabledComponents, listAt, textAt } from './components.ts'
 import { listenersOf, PROTOCOLS } from './listeners.ts'

@@ -1,4 +1,4 @@
-import { dig, isRecord } from '../../../kube/json.ts'
+import { dig, isRecord } from 'keelson/kube'
 import { type Component, textAt } from './components.ts'
 
 /** One socket that a component opens. */

@@ -1,4 +1,4 @@
-import { compareText, type Path } from '../../../kube/json.ts'
+import { compareText, type Path } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { enabledComponents, type Section } from './components.ts'
 import { listenersOf, portOf } from './listeners.ts'

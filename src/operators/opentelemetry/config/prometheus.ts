@@ -1,7 +1,7 @@
 /** The `prometheus` receiver, whose scrape configs a target allocator takes over. */
-import { formatDuration, parseDuration } from '../../../kube/duration.ts'
-import { dig, isRecord, type JsonObject, type Path } from '../../../kube/json.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+
+import type { Findings } from 'keelson'
+import { dig, formatDuration, isRecord, type JsonObject, type Path, parseDuration } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { listAt } from './components.ts'
 

@@ -1,5 +1,5 @@
+import { dig } from 'keelson/kube'
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
-import { dig } from '../../../kube/json.ts'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { enabledComponents, listAt, textAt } from './components.ts'
 

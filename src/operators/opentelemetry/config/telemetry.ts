@@ -1,4 +1,4 @@
-import { dig, type JsonObject } from '../../../kube/json.ts'
+import { dig, type JsonObject } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { listAt, textAt } from './components.ts'
 

@@ -1,5 +1,4 @@
-import { isRecord, sha256, unicodeEscape } from '../../../kube/json.ts'
-import { toYaml } from '../../../kube/yaml.ts'
+import { isRecord, sha256, toYaml, unicodeEscape } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 
 export const CONFIG_SECTIONS = ['receivers', 'exporters', 'processors', 'connectors', 'extensions', 'service']

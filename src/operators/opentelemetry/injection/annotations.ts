@@ -1,4 +1,4 @@
-import type { ObjectMeta } from '../../../kube/objects.ts'
+import type { ObjectMeta } from 'keelson/kube'
 
 export const INSTRUMENTATION_PREFIX = 'instrumentation.opentelemetry.io/'
 

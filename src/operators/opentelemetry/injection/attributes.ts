@@ -1,10 +1,15 @@
+import type { MutationContext } from 'keelson/advanced'
+import {
+  compareText,
+  fromField,
+  Job,
+  messageOf,
+  type ObjectMeta,
+  type OwnerReference,
+  ReplicaSet,
+  type StringMap,
+} from 'keelson/kube'
 import type { IEnvVar } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
-import { messageOf } from '../../../kube/errors.ts'
-import { compareText } from '../../../kube/json.ts'
-import { Job, ReplicaSet } from '../../../kube/kinds.ts'
-import type { ObjectMeta, OwnerReference, StringMap } from '../../../kube/objects.ts'
-import type { MutationContext } from '../../../runtime/webhooks/mutation.ts'
 
 export const ATTRIBUTES = 'OTEL_RESOURCE_ATTRIBUTES'
 

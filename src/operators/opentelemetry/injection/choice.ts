@@ -1,9 +1,6 @@
-import { messageOf } from '../../../kube/errors.ts'
-import { keyOf } from '../../../kube/objects.ts'
-import type { Resource } from '../../../runtime/api/kind.ts'
-import type { Controller } from '../../../runtime/controller.ts'
-import { readResource, validateResource } from '../../../runtime/render.ts'
-import type { MutationContext } from '../../../runtime/webhooks/mutation.ts'
+import type { Controller, Resource } from 'keelson'
+import { type MutationContext, readResource, validateResource } from 'keelson/advanced'
+import { keyOf, messageOf } from 'keelson/kube'
 import { isTrue } from './annotations.ts'
 
 export interface Candidates<T extends Resource> {

@@ -1,8 +1,6 @@
+import type { MutationContext } from 'keelson/advanced'
+import { messageOf, type Pod, parseQuantity } from 'keelson/kube'
 import type { IContainer, IPodSpec, IVolume } from 'kubernetes-models/v1'
-import { messageOf } from '../../../kube/errors.ts'
-import type { Pod } from '../../../kube/kinds.ts'
-import { parseQuantity } from '../../../kube/quantity.ts'
-import type { MutationContext } from '../../../runtime/webhooks/mutation.ts'
 
 /** A copy of a pod that one injection changes in place. */
 export type Draft = Pod & { spec: IPodSpec }

@@ -1,4 +1,4 @@
-import { type Controller, defineController } from '../../../runtime/controller.ts'
+import { type Controller, defineController } from 'keelson'
 import { Instrumentation } from '../api/instrumentation.ts'
 import { podInjection } from '../injection/mutation.ts'
 import type { Settings } from '../settings.ts'

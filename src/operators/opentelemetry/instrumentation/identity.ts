@@ -1,5 +1,5 @@
+import type { OwnerReference, StringMap } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
-import type { OwnerReference, StringMap } from '../../../kube/objects.ts'
 import type { InstrumentationSpec } from '../api/instrumentation.ts'
 import { OWNER_KINDS, ownerAttributes, POD_NAME, referenceTo } from '../injection/attributes.ts'
 import type { Draft } from '../injection/draft.ts'

@@ -1,5 +1,5 @@
 import { compare, validate } from 'compare-versions'
-import type { StringMap } from '../../../kube/objects.ts'
+import type { StringMap } from 'keelson/kube'
 import type { Instrumentation, InstrumentationSpec } from '../api/instrumentation.ts'
 import { INSTRUMENTATION_PREFIX } from '../injection/annotations.ts'
 import type { Settings } from '../settings.ts'

@@ -1,7 +1,6 @@
+import type { MutationContext } from 'keelson/advanced'
+import { ConfigMap, messageOf, Secret } from 'keelson/kube'
 import type { IContainer, IEnvFromSource } from 'kubernetes-models/v1'
-import { messageOf } from '../../../kube/errors.ts'
-import { ConfigMap, Secret } from '../../../kube/kinds.ts'
-import type { MutationContext } from '../../../runtime/webhooks/mutation.ts'
 
 /** What a container gets through `envFrom`. Only names are kept, so no value of a Secret can reach the pod's spec. */
 export interface Inherited {

@@ -1,5 +1,5 @@
+import type { StringMap } from 'keelson/kube'
 import type { IEnvVar } from 'kubernetes-models/v1'
-import type { StringMap } from '../../../kube/objects.ts'
 import type { InstrumentationSpec } from '../api/instrumentation.ts'
 import { ATTRIBUTES, formatAttributes, NODE_NAME, POD_NAME, POD_UID, referenceTo } from '../injection/attributes.ts'
 import type { Identity } from './identity.ts'

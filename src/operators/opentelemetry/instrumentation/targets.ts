@@ -1,5 +1,5 @@
+import type { MutationContext } from 'keelson/advanced'
 import type { IPodSpec } from 'kubernetes-models/v1'
-import type { MutationContext } from '../../../runtime/webhooks/mutation.ts'
 import { type Annotations, asksFor, INSTRUMENTATION_PREFIX } from '../injection/annotations.ts'
 import { repeated, SKIPPED } from '../injection/draft.ts'
 import type { Settings } from '../settings.ts'

@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
+import type { MutationContext } from 'keelson/advanced'
+import { ConfigMap, Secret } from 'keelson/kube'
 import type { IEnvVar, IVolume, IVolumeMount } from 'kubernetes-models/v1'
-import { ConfigMap, Secret } from '../../../kube/kinds.ts'
-import type { MutationContext } from '../../../runtime/webhooks/mutation.ts'
 import type { InstrumentationSpec } from '../api/instrumentation.ts'
 import { dnsName } from '../names.ts'
 

@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path/posix'
-import { parseQuantity } from '../../../kube/quantity.ts'
-import type { Findings } from '../../../runtime/problems.ts'
+import type { Findings } from 'keelson'
+import { parseQuantity } from 'keelson/kube'
 import type { AgentSpec, InstrumentationSpec } from '../api/instrumentation.ts'
 import { excessRequest } from '../injection/draft.ts'
 import type { Settings } from '../settings.ts'

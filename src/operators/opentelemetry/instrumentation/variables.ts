@@ -1,5 +1,5 @@
+import { fromField } from 'keelson/kube'
 import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
 import { referenceTo } from '../injection/attributes.ts'
 import type { Inherited } from './inherited.ts'
 

@@ -1,7 +1,6 @@
 import { posix } from 'node:path'
+import { compareText, fromField } from 'keelson/kube'
 import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
-import { fromField } from '../../../kube/env.ts'
-import { compareText } from '../../../kube/json.ts'
 import { referenceTo } from '../injection/attributes.ts'
 import { addInitContainers, addMounts, addVolumes } from '../injection/draft.ts'
 import { agentVolume, initContainerBase, scratchVolume } from './delivery.ts'

@@ -1,4 +1,4 @@
-import { fromField } from '../../../kube/env.ts'
+import { fromField } from 'keelson/kube'
 import type { TelemetryStack } from '../api.ts'
 import { nameOf } from '../part.ts'
 import { CONFINED, HEALTH_CHECK, MEMORY_LIMITER, patientDelivery, RESOURCES } from './collecting.ts'

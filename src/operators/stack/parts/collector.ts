@@ -1,4 +1,4 @@
-import { fromSecret } from '../../../kube/env.ts'
+import { fromSecret } from 'keelson/kube'
 import type { LokiAccess } from '../../loki/api/access.ts'
 import type { Forward } from '../api.ts'
 import { CONFINED, HEALTH_CHECK, MEMORY_LIMITER, patientDelivery, RESOURCES } from './collecting.ts'

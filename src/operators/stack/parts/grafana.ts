@@ -1,5 +1,4 @@
-import { dig, sha256 } from '../../../kube/json.ts'
-import { keyOf } from '../../../kube/objects.ts'
+import { dig, keyOf, sha256 } from 'keelson/kube'
 import type { LokiAccess } from '../../loki/api/access.ts'
 import type { TelemetryStack } from '../api.ts'
 import { nameOf, stackLabels } from '../part.ts'

@@ -1,5 +1,4 @@
-import { make, NetworkPolicy } from '../../../kube/kinds.ts'
-import type { KubeObject, StringMap } from '../../../kube/objects.ts'
+import { type KubeObject, make, NetworkPolicy, type StringMap } from 'keelson/kube'
 import type { LokiEntrance } from '../../loki/api/access.ts'
 import type { TelemetryStack } from '../api.ts'
 import { nameOf, stackLabels } from '../part.ts'

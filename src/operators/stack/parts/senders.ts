@@ -1,6 +1,7 @@
 /** The resources that point applications at the collector. */
+
+import { object } from 'keelson'
 import * as z from 'zod'
-import { object } from '../../../runtime/api/fields.ts'
 
 export const SIGNALS = ['logs', 'traces', 'metrics'] as const
 

@@ -1,6 +1,5 @@
+import { object, type PrinterColumn } from 'keelson'
 import * as z from 'zod'
-import { object } from '../../../../runtime/api/fields.ts'
-import type { PrinterColumn } from '../../../../runtime/api/kind.ts'
 
 export const LEGACY_API_VERSION = 'integreatly.org/v1alpha1'
 

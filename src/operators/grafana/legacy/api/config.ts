@@ -1,5 +1,5 @@
+import { int64, object } from 'keelson'
 import * as z from 'zod'
-import { int64, object } from '../../../../runtime/api/fields.ts'
 
 type Keys = Partial<Record<keyof typeof TYPES, string>>
 

@@ -1,7 +1,6 @@
+import { defineKind, duration, freeform, int64, object } from 'keelson'
+import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import type { ObjectOf } from '../../../../kube/objects.ts'
-import { duration, freeform, int64, object } from '../../../../runtime/api/fields.ts'
-import { defineKind } from '../../../../runtime/api/kind.ts'
 import { keySelector } from '../../api/common.ts'
 import { LEGACY_API_VERSION, PHASE_COLUMNS, phaseFields, plugins } from './common.ts'
 

@@ -1,6 +1,5 @@
-import { isRecord, type Path } from '../../../../kube/json.ts'
-import type { KubeObject } from '../../../../kube/objects.ts'
-import type { MigrationContext } from '../../../../runtime/api/kind.ts'
+import type { MigrationContext } from 'keelson/advanced'
+import { isRecord, type KubeObject, type Path } from 'keelson/kube'
 import type { DatasourceEntry, LegacyDataSource } from '../api/content.ts'
 import { provisioned } from '../datasources.ts'
 import { grafanasAmong, selectionOf, successor } from './envelope.ts'

@@ -1,4 +1,4 @@
-import type { CustomKind, Resource } from '../../../../runtime/api/kind.ts'
+import type { CustomKind, Resource } from 'keelson'
 import { LegacyDashboard, LegacyDataSource, LegacyFolder, LegacyNotificationChannel } from '../api/content.ts'
 import { LegacyGrafana } from '../api/grafana.ts'
 import { migrateDashboard, migrateFolder, migrateNotificationChannel } from './content.ts'

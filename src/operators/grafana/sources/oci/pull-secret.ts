@@ -1,4 +1,4 @@
-import { dig, isRecord } from '../../../../kube/json.ts'
+import { dig, isRecord } from 'keelson/kube'
 import { basicAuth } from '../../http/basic-auth.ts'
 import { asCredential, type Value } from '../../values.ts'
 import { unresolvable } from '../text.ts'

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
+import { dig } from 'keelson/kube'
 import * as z from 'zod'
-import { dig } from '../../../../kube/json.ts'
 import { bodyOf, type Get, type GetOptions, jsonOf, onward, type Page } from '../download.ts'
 import type { Reference } from './reference.ts'
 

@@ -1,4 +1,4 @@
-import type { ReadContext } from '../../../../runtime/context.ts'
+import type { ReadContext } from 'keelson'
 import type { SourceSpec } from '../../api/sources.ts'
 import { readSecretKey } from '../../values.ts'
 import { download } from '../download.ts'

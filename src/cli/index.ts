@@ -1,0 +1,2 @@
+/** `keelson/cli`: the command line that every operator gets. */
+export { type Program, runProgram } from './program.ts'

@@ -1,0 +1,98 @@
+/** `keelson/kube`: Kubernetes' own kinds, and plain functions on objects. Nothing here knows of controllers. */
+export { binding } from './bindings.ts'
+export { type Connection, kubeconfigOf } from './connection.ts'
+export { isEstablished, kindDefinedIn, kindsDefinedBy } from './definitions.ts'
+export { DAY_MS, formatDuration, parseDuration } from './duration.ts'
+export { fromField, fromSecret, proxyVariables } from './env.ts'
+export { messageOf } from './errors.ts'
+export {
+  compareText,
+  dig,
+  digestOf,
+  formatPath,
+  isRecord,
+  type Json,
+  type JsonObject,
+  type Path,
+  plain,
+  sameJson,
+  sha256,
+  unicodeEscape,
+  valueAt,
+  withoutNulls,
+  withSortedKeys,
+} from './json.ts'
+export {
+  APIService,
+  ClusterRole,
+  ClusterRoleBinding,
+  ConfigMap,
+  CustomResourceDefinition,
+  DaemonSet,
+  Deployment,
+  EndpointSlice,
+  Event,
+  type Foreign,
+  HorizontalPodAutoscaler,
+  HTTPRoute,
+  Ingress,
+  Job,
+  Lease,
+  MutatingWebhookConfiguration,
+  make,
+  Namespace,
+  NetworkPolicy,
+  Node,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  PodDisruptionBudget,
+  PodMonitor,
+  PrometheusRule,
+  ReplicaSet,
+  Role,
+  RoleBinding,
+  Route,
+  Secret,
+  Service,
+  ServiceAccount,
+  ServiceMonitor,
+  StatefulSet,
+  StorageClass,
+  ValidatingWebhookConfiguration,
+} from './kinds.ts'
+export { type Manifest, ManifestError, parseManifests } from './manifests.ts'
+export {
+  compareVersions,
+  controllerOf,
+  describe,
+  groupOf,
+  isKind,
+  isSameType,
+  type Kind,
+  type KubeObject,
+  keyOf,
+  type ObjectMeta,
+  type ObjectName,
+  type ObjectOf,
+  type OwnerReference,
+  type StringMap,
+  type TypeName,
+  versionOf,
+} from './objects.ts'
+export { parseQuantity } from './quantity.ts'
+export { decodeData, encodeData, withEncodedData } from './secrets.ts'
+export { formatSelector, type LabelSelector, matchesSelector } from './selectors.ts'
+export { unknownField, wrongType } from './shapes.ts'
+export { DEPLOYMENT_SPEC, SERVICE_SPEC, type Strategy, strategicMerge } from './strategic-merge.ts'
+export {
+  configsOf,
+  isRolledOut,
+  isWorkload,
+  type PodCounts,
+  podCounts,
+  stuckReason,
+  WORKLOAD_KINDS,
+  type Workload,
+} from './workloads.ts'
+export { literalBlock, parseYaml, toYaml } from './yaml.ts'
