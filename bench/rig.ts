@@ -3,6 +3,8 @@ import { readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import { controllersFor } from '../src/cli/flags.ts'
 import { OPERATOR_ACCOUNT, OPERATOR_NAMESPACE } from '../src/install/installation.ts'
+import { kindsDefinedBy } from '../src/kube/definitions.ts'
+import { discoverKind } from '../src/kube/discovery.ts'
 import { ClusterRoleBinding, make } from '../src/kube/kinds.ts'
 import { OPERATORS } from '../src/operators/index.ts'
 import { freePort, LOOPBACK } from '../src/sandbox/control-plane.ts'
@@ -10,6 +12,7 @@ import { ProcessGroup } from '../src/sandbox/processes.ts'
 import { type Sandbox, type SandboxOptions, withSandbox } from '../src/sandbox/sandbox.ts'
 import { Audit } from './audit.ts'
 import type { Peer } from './peers.ts'
+import { until } from './until.ts'
 
 export const CONTROLLERS = controllersFor(OPERATORS)
 
@@ -53,6 +56,8 @@ export async function withKeelson<T>(use: (rig: KeelsonRig) => Promise<T>, nodeF
 export function withPeers<T>(peers: Peer[], use: (rig: Rig) => Promise<T>): Promise<T> {
   const alsoInstall = [EVERY_RIGHT, ...peers.flatMap(({ objects }) => objects)]
   return withRig({ controllers: [], alsoInstall }, async (rig) => {
+    for (const kind of alsoInstall.flatMap(kindsDefinedBy))
+      await until(`the CRD of ${kind.kind}`, async () => (await discoverKind(rig.admin, kind)) !== undefined)
     const processes = new ProcessGroup()
     const KUBECONFIG = await rig.operatorKubeconfig()
     const pids: number[] = []
