@@ -54,10 +54,19 @@ export interface Authority extends Issued {
  */
 export function issuedIn(secret: Secret | undefined, sinceAnnotation = ''): Issued | undefined {
   const { 'tls.crt': cert = '', 'tls.key': key = '' } = decodeData(secret?.data)
-  const [certificate] = parseBundle(cert)
-  if (!certificate || !pairOf(certificate, key)) return undefined
-  const since = Date.parse(secret?.metadata.annotations?.[sinceAnnotation] ?? '') || Date.parse(certificate.validFrom)
+  const certificate = secret && (checked.get(secret) ?? certificateOfKey(cert, key))
+  if (!certificate) return undefined
+  checked.set(secret, certificate)
+  const since = Date.parse(secret.metadata.annotations?.[sinceAnnotation] ?? '') || Date.parse(certificate.validFrom)
   return { cert, key, certificate, since }
+}
+
+/** By the cached Secret. OpenSSL takes about a millisecond to read a pair, and each pass has a dozen. */
+const checked = new WeakMap<Secret, X509Certificate>()
+
+function certificateOfKey(cert: string, key: string): X509Certificate | undefined {
+  const [certificate] = parseBundle(cert)
+  return pairOf(certificate, key) && certificate
 }
 
 /** Also asks for a pass at each time when something is due. The caller stores the results, as its children. */

@@ -29,6 +29,8 @@ export interface ApplyContext {
   adoptionLabels?: StringMap
   /** Set until the resource's other children have been looked at, which has to come before any is adopted. */
   mayNotAdopt?: boolean
+  /** The child probably exists, so it is read before a create is tried. */
+  expectsLive?: boolean
   /** The child is only a name to put our marks on, and its content has to stay. */
   onlyMarks?: boolean
   signal: AbortSignal
@@ -54,7 +56,7 @@ export async function applyChild(rendered: KubeObject, context: ApplyContext): P
   const desired = mark(rendered, owner)
   const cached = store.get(keyOf(desired.metadata))
   if (cached) return update(cached, desired, context)
-  if (await create(desired, context).catch(ignoring(409, 422))) return 'Created'
+  if (!context.expectsLive && (await create(desired, context).catch(ignoring(409, 422)))) return 'Created'
   // The cache holds only marked objects, so its miss proved nothing.
   const live = await client.get(kind, desired.metadata, { signal })
   return live ? update(live, desired, context) : create(desired, context)

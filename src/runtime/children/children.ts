@@ -45,6 +45,12 @@ interface Failure {
   error: unknown
 }
 
+type Manner = Pick<ApplyContext, 'mayNotAdopt' | 'expectsLive' | 'onlyMarks'>
+
+function foundAdoption(failures: Failure[]): boolean {
+  return failures.some(({ error }) => error instanceof AdoptionFound)
+}
+
 /** Some children could not be written. The others were, unless they depend on these. */
 class ChildrenError extends Error {
   override readonly name = 'ChildrenError'
@@ -116,21 +122,19 @@ export class Children {
     this.#adoptionLabels = adoptionLabels
     const isHolding = this.#kinds.some((kind) => this.#marked(kind).some(heldHash))
     try {
-      await this.#applyAll(
-        isHolding ? (await this.#planHolds(children)).children : children,
-        adoptionLabels !== undefined,
-      )
+      await this.#applyAll(isHolding ? (await this.#planHolds(children)).children : children, {
+        mayNotAdopt: adoptionLabels !== undefined,
+      })
       return false
     } catch (error) {
-      if (!(error instanceof ChildrenError && error.failures.some((failure) => failure.error instanceof AdoptionFound)))
-        throw error
+      if (!(error instanceof ChildrenError && foundAdoption(error.failures))) throw error
     }
     const holds = await this.#planHolds(children)
     // Before the others, since nothing would look for them again once those are all marked.
     const kinds = this.#kinds.filter((kind) => !this.#cache(kind).watcher.obstacle)
     const left = await Promise.all(kinds.map((kind) => unrendered(children, holds.mounted, this.#context(kind))))
-    await requireAll(left.flat(), (child) => this.#applyOne(child, { onlyMarks: true }))
-    await this.#applyAll(holds.children, false)
+    await requireAll(left.flat(), (child) => this.#applyOne(child, { onlyMarks: true, expectsLive: true }))
+    await this.#applyAll(holds.children, { expectsLive: true })
     return true
   }
 
@@ -143,21 +147,23 @@ export class Children {
   }
 
   /** A failed prerequisite holds back the later ones and the workloads. Any other failure stops nothing. */
-  async #applyAll(all: Child[], mayNotAdopt: boolean): Promise<void> {
+  async #applyAll(all: Child[], manner: Manner): Promise<void> {
     const foundations = all.filter(({ kind }) => FOUNDATIONS.includes(kind.kind))
     const children = all.filter(({ kind }) => !FOUNDATIONS.includes(kind.kind))
-    await requireAll(foundations, (child) => this.#applyOne(child, { mayNotAdopt }))
+    await requireAll(foundations, (child) => this.#applyOne(child, manner))
     this.#requireServed(foundations, children)
     if (this.#options.triesFirst)
       await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind)))
 
     const failures: Failure[] = []
     const applyAll = async (group: Child[]): Promise<void> => {
-      failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, { mayNotAdopt }))))
+      failures.push(...(await attemptAll(group, (child) => this.#applyOne(child, manner))))
     }
     for (const names of PREREQUISITES) {
       if (failures.length === 0) await applyAll(children.filter(({ kind }) => names.includes(kind.kind)))
     }
+    // The adoption will write them all.
+    if (foundAdoption(failures)) throw new ChildrenError(failures)
     const others = children.filter(({ kind }) => !PREREQUISITES.flat().includes(kind.kind))
     await applyAll(failures.length > 0 ? others.filter(({ object }) => !isWorkload(object)) : others)
     if (failures.length > 0) throw new ChildrenError(failures)
@@ -251,8 +257,8 @@ export class Children {
     return { client, kind, store, owner, adoptionLabels: this.#adoptionLabels, signal }
   }
 
-  async #applyOne({ kind, object }: Child, limits: Pick<ApplyContext, 'mayNotAdopt' | 'onlyMarks'>): Promise<void> {
-    const applied = await applyChild(object, { ...this.#context(kind), ...limits })
+  async #applyOne({ kind, object }: Child, manner: Manner): Promise<void> {
+    const applied = await applyChild(object, { ...this.#context(kind), ...manner })
     if (applied !== 'Unchanged') this.#options.onChange(applied, object)
   }
 

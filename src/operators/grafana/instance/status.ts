@@ -1,16 +1,21 @@
 import { type Outcome, readyCondition, reasonOf, type StatedCondition, type StatedStatus } from 'keelson'
 import { Deployment, formatSelector, isKind } from 'keelson/kube'
 import type { Grafana } from '../api/grafana.ts'
-import { formatEntry, type LedgerFormat, parseEntry } from './ledger.ts'
+import { type Entry, formatEntry, type LedgerFormat, parseEntry } from './ledger.ts'
 import type { Standing } from './session.ts'
 
 const POLICY_ANNOTATION = 'operator.grafana.com/applied-notificationpolicy'
+
+/** Every resource reads its whole list, several times. */
+const parsedLists = new WeakMap<unknown[], Entry[]>()
 
 /** The Go operator's own lists, so that each operator can carry on from the other. */
 export const GRAFANA_LEDGER: LedgerFormat<Grafana> = {
   read({ metadata, status }, list) {
     const texts = list === 'notificationPolicy' ? [metadata.annotations?.[POLICY_ANNOTATION]] : (status?.[list] ?? [])
-    return texts.flatMap((text) => (text ? [parseEntry(text)] : []))
+    const entries = parsedLists.get(texts) ?? texts.flatMap((text) => (text ? [parseEntry(text)] : []))
+    parsedLists.set(texts, entries)
+    return entries
   },
   write(_, list, entries) {
     const texts = entries.map(formatEntry)
