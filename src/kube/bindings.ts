@@ -2,7 +2,11 @@ import type { IRoleRef, ISubject } from 'kubernetes-models/rbac.authorization.k8
 import { ServiceAccount } from './kinds.ts'
 import { groupOf, type Kind, type ObjectName } from './objects.ts'
 
-/** The content of a RoleBinding or ClusterRoleBinding that gives a role to one service account. */
+/**
+ * The content of a RoleBinding or ClusterRoleBinding that gives a role to one service account.
+ *
+ * @example make(RoleBinding, { name }, binding(Role, name, { name, namespace: 'shop' }))
+ */
 export function binding(
   roleKind: Kind,
   role: string,

@@ -45,7 +45,11 @@ export function bearer(token: string): StringMap {
   return { Authorization: `Bearer ${token.trim()}` }
 }
 
-/** A kubeconfig for another program, with the credentials of this moment. It has to be kept as secret as they are. */
+/**
+ * A kubeconfig for another program, with the credentials of this moment. It has to be kept as secret as they are.
+ *
+ * @example const kubeconfig = context.connection && (await kubeconfigOf(context.connection))
+ */
 export async function kubeconfigOf({ server, proxyUrl, credentials }: Connection): Promise<string> {
   const { headers, tls } = await credentials()
   const base64 = (text?: string): string | undefined => text && Buffer.from(text).toString('base64')

@@ -7,7 +7,11 @@ function listAt(object: KubeObject, ...keys: string[]): unknown[] {
   return Array.isArray(list) ? list : []
 }
 
-/** One for each version that a CRD serves, and none for any other object. */
+/**
+ * A kind for each version that a CRD serves, and none for any other object.
+ *
+ * @example const kinds = context.existing(CustomResourceDefinition).flatMap(kindsDefinedBy)
+ */
 export function kindsDefinedBy(object: KubeObject): Kind[] {
   if (!isKind(CustomResourceDefinition, object)) return []
   return listAt(object, 'spec', 'versions')
@@ -26,6 +30,11 @@ function conditionOf(crd: KubeObject, type: string): unknown {
 
 export const ESTABLISHED = { conditions: [{ type: 'Established', status: 'True' }] }
 
+/**
+ * Whether the API server serves a CRD's kinds by now.
+ *
+ * @example const served = context.existing(CustomResourceDefinition).filter(isEstablished)
+ */
 export function isEstablished(crd: KubeObject): boolean {
   return dig(conditionOf(crd, 'Established'), 'status') === 'True'
 }
@@ -62,7 +71,11 @@ export function assumeKind({ apiVersion, kind }: TypeName): Kind {
   return { apiVersion, kind, plural: '', namespaced: !CLUSTER_SCOPED.has(groupKind({ apiVersion, kind })) }
 }
 
-/** The kind that a CRD among `objects` gives to this type. The cluster may not have heard of it yet. */
+/**
+ * The kind that a CRD among `objects` gives to this type. The cluster may not have heard of it yet.
+ *
+ * @example const kind = kindDefinedIn(context.existing(CustomResourceDefinition), child)
+ */
 export function kindDefinedIn(objects: KubeObject[], type: TypeName): Kind | undefined {
   return objects.flatMap(kindsDefinedBy).find((kind) => isSameType(kind, type))
 }

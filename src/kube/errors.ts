@@ -36,6 +36,11 @@ export function ignoring(...codes: number[]): (error: unknown) => undefined {
   }
 }
 
+/**
+ * The text of whatever was thrown.
+ *
+ * @example const message = `cannot be read: ${messageOf(error)}`
+ */
 export function messageOf(error: unknown): string {
   // A host with several addresses fails with one error for each, and no message of its own.
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join('; ')

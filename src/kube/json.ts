@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto'
 
+/** Any value that JSON can hold. */
 export type Json = null | boolean | number | string | Json[] | JsonObject
+/** A map of JSON values. */
 export interface JsonObject {
   [key: string]: Json
 }
@@ -8,26 +10,47 @@ export interface JsonObject {
 /** Where a value sits in a document, such as `['spec', 'ports', 0, 'name']`. */
 export type Path = readonly (string | number)[]
 
+/**
+ * Whether a value is a map, and so neither a list nor null.
+ *
+ * @example isRecord([]) // false
+ */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
-/** The value under `keys`, or undefined when a step is missing or is not a map. */
+/**
+ * The value under `keys`, or undefined when a step is missing or is not a map.
+ *
+ * @example dig({ a: { b: 1 } }, 'a', 'b') // 1
+ */
 export function dig(value: unknown, ...keys: string[]): unknown {
   return keys.reduce((node, key) => (isRecord(node) && Object.hasOwn(node, key) ? node[key] : undefined), value)
 }
 
-/** Like `dig`, through lists too. */
+/**
+ * Like `dig`, through lists too.
+ *
+ * @example valueAt({ ports: [80] }, ['ports', 0]) // 80
+ */
 export function valueAt(value: unknown, path: Path): unknown {
   return path.reduce((node, step) => (Array.isArray(node) ? node[Number(step)] : dig(node, String(step))), value)
 }
 
-/** What the wire would carry: a deep copy without `undefined`. */
+/**
+ * What the wire would carry: a deep copy without `undefined`.
+ *
+ * @example plain({ a: 1, b: undefined }) // { a: 1 }
+ */
 export function plain<T>(value: T): T {
   return JSON.parse(JSON.stringify(value))
 }
 
-/** A deep copy without the fields that are null. */
+/**
+ * A deep copy without the fields that are null.
+ *
+ * @example withoutNulls({ a: 1, b: null }) // { a: 1 }
+ */
 export function withoutNulls<T>(value: T): T {
   if (Array.isArray(value)) return value.map(withoutNulls) as T
   if (!isRecord(value)) return value
@@ -36,7 +59,11 @@ export function withoutNulls<T>(value: T): T {
   ) as T
 }
 
-/** Orders text by code unit, so that the result does not depend on the locale. */
+/**
+ * Orders text by code unit, so that the result does not depend on the locale.
+ *
+ * @example const names = ['b', 'a'].sort(compareText)
+ */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b)
 }
@@ -48,19 +75,38 @@ export function canonicalJson(value: unknown): string {
   )
 }
 
+/**
+ * A deep copy whose keys are in order, so that its text does not depend on how it was built.
+ *
+ * @example toYaml(withSortedKeys({ b: 1, a: 2 })) // 'a: 2\nb: 1\n'
+ */
 export function withSortedKeys<T>(value: T): T {
   return JSON.parse(canonicalJson(value))
 }
 
+/**
+ * The SHA-256 of a text or of bytes, in hexadecimal.
+ *
+ * @example const annotations = { 'example.com/file': sha256(text) }
+ */
 export function sha256(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex')
 }
 
+/**
+ * The SHA-256 of a JSON value, whatever the order of its keys. In a pod template, it rolls the pods when that changes.
+ *
+ * @example const annotations = { 'example.com/config': digestOf(spec) }
+ */
 export function digestOf(value: unknown): string {
   return sha256(canonicalJson(value))
 }
 
-/** For plain data. The order of keys does not count, and nor does a field that is undefined. */
+/**
+ * For plain data. The order of keys does not count, and nor does a field that is undefined.
+ *
+ * @example sameJson({ a: 1, b: 2 }, { b: 2, a: 1 }) // true
+ */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true
   if (Array.isArray(a) && Array.isArray(b))
@@ -72,10 +118,20 @@ export function sameJson(a: unknown, b: unknown): boolean {
   )
 }
 
+/**
+ * A path as messages have it.
+ *
+ * @example formatPath(['spec', 'ports', 0]) // 'spec.ports[0]'
+ */
 export function formatPath(path: Path): string {
   return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : index ? `.${step}` : step)).join('')
 }
 
+/**
+ * One character as JSON and YAML escape it.
+ *
+ * @example 'a<b'.replace(/</g, unicodeEscape) // 'a\\u003cb'
+ */
 export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
 }

@@ -9,13 +9,18 @@ import { parseYamlDocuments, YamlError } from './yaml.ts'
 
 const MAX_FILE_MIB = 64
 
+/** An object, and where its fields stand in its file. */
 export interface Manifest {
   object: KubeObject
   /** `file:line` of a field of the object. */
   locate(path: Path): string
 }
 
-/** A file could be read, and what it holds is wrong. */
+/**
+ * A file could be read, and what it holds is wrong.
+ *
+ * @example const isUsersFault = error instanceof ManifestError
+ */
 export class ManifestError extends Error {
   override readonly name = 'ManifestError'
 }
@@ -32,6 +37,13 @@ export async function readManifests(paths: string[]): Promise<Manifest[]> {
   return manifests.flat()
 }
 
+/**
+ * The objects in a text, as kubectl reads them.
+ *
+ * @throws ManifestError that names the line
+ *
+ * @example const objects = parseManifests(text, 'chart.yaml').map(({ object }) => object)
+ */
 export function parseManifests(text: string, file: string): Manifest[] {
   try {
     return parseYamlDocuments(separateJsonValues(text)).flatMap(({ value, lineOf }) =>

@@ -3,7 +3,11 @@ const QUANTITY_PATTERN = /^([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+))([KMGTPE]i|[nu
 
 const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 }
 
-/** The value of a quantity such as `1.5Gi` or `250m`, or undefined if the text is not one. */
+/**
+ * The value of a quantity such as `1.5Gi` or `250m`, or undefined if the text is not one.
+ *
+ * @example parseQuantity('1.5Ki') // 1536
+ */
 export function parseQuantity(quantity: string | number): number | undefined {
   if (typeof quantity === 'number') return quantity
   const [, digits, suffix = ''] = QUANTITY_PATTERN.exec(quantity) ?? []

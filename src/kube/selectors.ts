@@ -1,12 +1,17 @@
 import { compareText } from './json.ts'
 import type { StringMap } from './objects.ts'
 
+/** A selector as Kubernetes' own types have it. */
 export interface LabelSelector {
   matchLabels?: StringMap
   matchExpressions?: { key: string; operator: string; values?: string[] }[]
 }
 
-/** An empty selector matches everything. */
+/**
+ * Whether labels match a selector. An empty one matches everything.
+ *
+ * @example matchesSelector({ matchLabels: { app: 'web' } }, { app: 'web' }) // true
+ */
 export function matchesSelector(selector: LabelSelector, labels: StringMap = {}): boolean {
   const equal = Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value)
   return (
@@ -24,7 +29,11 @@ export function matchesSelector(selector: LabelSelector, labels: StringMap = {})
   )
 }
 
-/** The text form that `labelSelector=` and a scale subresource take. */
+/**
+ * A selector as `kubectl --selector` and a scale subresource take it.
+ *
+ * @example formatSelector({ matchLabels: { app: 'web' } }) // 'app=web'
+ */
 export function formatSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
   const labels = Object.entries(matchLabels).sort(([a], [b]) => compareText(a, b))
   return [

@@ -57,6 +57,11 @@ function* checkFields(type: string, value: Record<string, unknown>, path: Path):
   }
 }
 
+/**
+ * The message for a value of the wrong type.
+ *
+ * @example wrongType('a map', []) // 'must be a map, not a list'
+ */
 export function wrongType(expected: string, value: unknown): string {
   const hint = expected === 'text' && ['number', 'boolean'].includes(typeof value) ? ': put it in quotes' : ''
   // Text is never echoed, since it may be a password.
@@ -64,6 +69,11 @@ export function wrongType(expected: string, value: unknown): string {
   return `must be ${expected}${found ? `, not ${found}` : ''}${hint}`
 }
 
+/**
+ * The message for a field that is not known, with the nearest one that is.
+ *
+ * @example unknownField('replcas', ['replicas']) // 'unknown field. Did you mean "replicas"?'
+ */
 export function unknownField(name: string, known: string[]): string {
   const [best] = known
     .map((candidate) => ({

@@ -43,16 +43,29 @@ const POD_SPEC: Strategy = {
   },
 }
 
+/**
+ * How `strategicMerge` treats a Deployment's spec.
+ *
+ * @example strategicMerge(deployment.spec, { replicas: 3 }, DEPLOYMENT_SPEC)
+ */
 export const DEPLOYMENT_SPEC: Strategy = {
   fields: { strategy: { retainKeys: true }, template: { fields: { spec: POD_SPEC } } },
 }
 
+/**
+ * How `strategicMerge` treats a Service's spec.
+ *
+ * @example strategicMerge({ ports: [{ port: 80 }] }, { ports: [{ port: 80, name: 'http' }] }, SERVICE_SPEC)
+ */
 export const SERVICE_SPEC: Strategy = { fields: { ports: { key: 'port' } } }
 
 /**
- * Empty text and an empty list count as absent where the base has a value, as they do in Go's types.
+ * Merges an override into a base, as Kubernetes would. Empty text and an empty list count as absent where the base has a
+ * value, as they do in Go's types.
  *
- * @example strategicMerge(deployment.spec, { template: { spec: { containers: [{ name: 'app', image }] } } }, DEPLOYMENT_SPEC)
+ * @example
+ * const override = { template: { spec: { containers: [{ name: 'app', image: 'app:2' }] } } }
+ * strategicMerge(deployment.spec, override, DEPLOYMENT_SPEC)
  */
 export function strategicMerge<T>(base: T, override: unknown, strategy: Strategy = {}): T {
   if (override === undefined || override === null) return base

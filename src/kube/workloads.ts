@@ -2,14 +2,29 @@ import type { IPodSpec } from 'kubernetes-models/v1'
 import { DaemonSet, Deployment, StatefulSet } from './kinds.ts'
 import { isKind, type KubeObject, type ObjectOf } from './objects.ts'
 
+/**
+ * Deployment, StatefulSet and DaemonSet.
+ *
+ * @example const owns = [...WORKLOAD_KINDS, Service]
+ */
 export const WORKLOAD_KINDS = [Deployment, StatefulSet, DaemonSet] as const
+/** An object of one of those kinds that `isWorkload` accepts. */
 export type Workload = ObjectOf<(typeof WORKLOAD_KINDS)[number]>
 
+/**
+ * Whether an object is a Deployment, a StatefulSet or a DaemonSet.
+ *
+ * @example const workloads = outcome.children.filter(isWorkload)
+ */
 export function isWorkload(object: KubeObject): object is Workload {
   return WORKLOAD_KINDS.some((kind) => isKind<KubeObject>(kind, object))
 }
 
-/** The ConfigMaps and Secrets that a pod mounts or takes variables from. */
+/**
+ * The ConfigMaps and Secrets that a pod mounts or takes variables from.
+ *
+ * @example const mounted = configsOf(pod.spec).map(({ kind, name }) => `${kind} ${name}`)
+ */
 export function configsOf({
   containers = [],
   initContainers = [],
@@ -38,6 +53,7 @@ export function configsOf({
   ]
 }
 
+/** What `podCounts` gives. */
 export interface PodCounts {
   desired: number
   /** Pods that exist, old ones of a rollout included. */
@@ -46,6 +62,11 @@ export interface PodCounts {
   updated: number
 }
 
+/**
+ * A workload's counts of pods, under the same names for each kind.
+ *
+ * @example const { ready, desired } = podCounts(deployment)
+ */
 export function podCounts(workload: Workload): PodCounts {
   if (isDaemonSet(workload)) {
     const { desiredNumberScheduled = 0, numberReady = 0, updatedNumberScheduled = 0 } = workload.status ?? {}
@@ -60,7 +81,11 @@ export function podCounts(workload: Workload): PodCounts {
   return { desired: workload.spec?.replicas ?? 1, current: replicas, ready: readyReplicas, updated: updatedReplicas }
 }
 
-/** Whether the latest spec has rolled out: every pod is new and ready, and no old one remains. */
+/**
+ * Whether the latest spec has rolled out: every pod is new and ready, and no old one remains.
+ *
+ * @example const isUp = outcome.children.filter(isWorkload).every(isRolledOut)
+ */
 export function isRolledOut(workload: Workload): boolean {
   const { desired, current, ready, updated } = podCounts(workload)
   const observed = workload.status?.observedGeneration === workload.metadata.generation
@@ -69,7 +94,11 @@ export function isRolledOut(workload: Workload): boolean {
   return observed && current === desired && ready === desired && (manual || updated === desired)
 }
 
-/** What a Deployment says when it cannot make its pods, or has given up waiting for them. */
+/**
+ * What a Deployment says when it cannot make its pods, or has given up waiting for them.
+ *
+ * @example const cause = stuckReason(deployment) ?? 'rolling out'
+ */
 export function stuckReason(workload: Workload): string | undefined {
   const conditions = isKind(Deployment, workload as KubeObject) ? (workload.status?.conditions ?? []) : []
   return conditions.find(

@@ -100,14 +100,22 @@ export function parseYamlDocuments(source: string): YamlDocument[] {
   })
 }
 
-/** Reads text that holds one document at most. */
+/**
+ * Reads text that holds one document at most, as kubectl would.
+ *
+ * @example parseYaml('debug: on') // { debug: true }
+ */
 export function parseYaml(text: string): Json {
   const [first, second] = parseYamlDocuments(text).filter(({ value }) => value !== null)
   if (second) throw new YamlError(second.lineOf([]), 'a second document starts here, and only one is expected')
   return first?.value ?? null
 }
 
-/** Has {@link toYaml} write this text as a block, on a line of its own, where no character has a meaning. */
+/**
+ * Has `toYaml` write this text as a block, on a line of its own, where no character has a meaning.
+ *
+ * @example toYaml({ password: literalBlock('${PASSWORD}') })
+ */
 export function literalBlock(text: string): Scalar<string> {
   return Object.assign(new Scalar(text), { type: 'BLOCK_LITERAL' as const })
 }
@@ -115,7 +123,11 @@ export function literalBlock(text: string): Scalar<string> {
 /** What YAML 1.1 takes for a line break or forbids, and the library would write as it is. */
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g
 
-/** Quotes whatever kubectl, a YAML 1.1 reader or a YAML 1.2 reader could take for something other than text. */
+/**
+ * Writes YAML, and quotes whatever kubectl, a YAML 1.1 reader or a YAML 1.2 reader could take for other than text.
+ *
+ * @example toYaml({ debug: 'on' }) // 'debug: "on"\n'
+ */
 export function toYaml(value: unknown): string {
   const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
   visit(document, {

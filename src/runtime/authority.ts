@@ -30,6 +30,7 @@ export interface Issued extends KeyPair {
   since: number
 }
 
+/** What `keepOrRenewAuthority` is to carry on from. */
 export interface AuthorityOptions {
   /** The Secret that holds the authority, by name. */
   secretName: string
@@ -40,6 +41,7 @@ export interface AuthorityOptions {
   lifetimes: Lifetimes
 }
 
+/** A certificate authority that is good for this pass. */
 export interface Authority extends Issued {
   /** What peers should trust: this authority, then the earlier ones that have not expired. */
   bundle: string
@@ -51,6 +53,8 @@ export interface Authority extends Issued {
  * The pair in a TLS Secret, or undefined if the Secret is absent or its key is not that of its certificate.
  *
  * @param sinceAnnotation where the time of issue is noted. A certificate's own start is set back against clock skew
+ *
+ * @example const stored = issuedIn(await context.current(Secret, name))
  */
 export function issuedIn(secret: Secret | undefined, sinceAnnotation = ''): Issued | undefined {
   const { 'tls.crt': cert = '', 'tls.key': key = '' } = decodeData(secret?.data)
@@ -69,7 +73,18 @@ function certificateOfKey(cert: string, key: string): X509Certificate | undefine
   return pairOf(certificate, key) && certificate
 }
 
-/** Also asks for a pass at each time when something is due. The caller stores the results, as its children. */
+/**
+ * Keeps a resource's own certificate authority, and asks for a pass whenever something is due. The caller stores the
+ * results, as its children.
+ *
+ * @example
+ * const [validity, refresh] = [90 * DAY_MS, 60 * DAY_MS]
+ * const lifetimes = { caValidity: validity, caRefresh: refresh, certValidity: validity, certRefresh: refresh }
+ * const stored = issuedIn(await context.current(Secret, name))
+ * const options = { secretName: name, stored, published: stored?.cert, lifetimes }
+ * const authority = await keepOrRenewAuthority('shop', options, context)
+ * const { cert, key } = await authority.certify(undefined, { commonName: name, hosts: ['greeter.shop.svc'] })
+ */
 export async function keepOrRenewAuthority(
   namespace: string,
   { secretName, stored, published, lifetimes }: AuthorityOptions,

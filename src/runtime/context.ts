@@ -5,6 +5,7 @@ import type { LabelSelector } from '../kube/selectors.ts'
 import type { Resource, StatusFields } from './api/kind.ts'
 import type { Findings, InvalidInput, NotYet, Problem } from './problems.ts'
 
+/** Which objects `list` gives. */
 export interface ListQuery {
   /** Defaults to the resource's own. `null` is every namespace. */
   namespace?: string | null
@@ -67,6 +68,7 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
   warn: Findings['warn']
 }
 
+/** What `validate` is given. */
 export interface ValidationContext<T> extends Findings {
   now: Date
   /** The stored resource, at the admission of an update. */

@@ -38,6 +38,16 @@ export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
   controllers(settings: z.output<Settings>): Controller[]
 }
 
+/**
+ * Declares an operator, whose settings then type `controllers`.
+ *
+ * @example
+ * const greeter = defineOperator({
+ *   name: 'greeter',
+ *   settings: z.object({ greeting: z.string().default('Hello').describe('how to start') }),
+ *   controllers: (settings) => [greetings],
+ * })
+ */
 export function defineOperator<Settings extends z.ZodObject>(operator: Operator<Settings>): Operator<Settings> {
   return operator
 }

@@ -1,7 +1,11 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto'
 import type { KeyPair } from './pki.ts'
 
-/** The certificates in a text. A damaged one makes it empty. */
+/**
+ * The certificates in a text. A damaged one makes it empty.
+ *
+ * @example const fingerprint = parseBundle(text)[0]?.fingerprint256
+ */
 export function parseBundle(pem = ''): X509Certificate[] {
   try {
     return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map(

@@ -1,5 +1,6 @@
 import { formatPath, type Path } from '../kube/json.ts'
 
+/** One mistake or warning. */
 export interface Problem {
   message: string
   /** The field at fault, from the top of the resource. `render` turns it into a line number. */
@@ -31,7 +32,11 @@ export class InvalidInput extends Error {
   }
 }
 
-/** Ends a pass that waits for something which will wake it. Nothing is pruned, and the status stays as it is. */
+/**
+ * Ends a pass that waits for something which will wake it. Nothing is pruned, and the status stays as it is.
+ *
+ * @example if (!(await context.get(Secret, name))) throw new NotYet('another controller is about to make it')
+ */
 export class NotYet extends Error {
   override readonly name = 'NotYet'
 }

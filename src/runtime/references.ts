@@ -5,6 +5,7 @@ import { decodeData } from '../kube/secrets.ts'
 import type { ReadContext } from './context.ts'
 import { InvalidInput } from './problems.ts'
 
+/** What `Referenced.read` is to read, and whom its errors blame. */
 export interface Reference {
   kind: 'Secret' | 'ConfigMap'
   name: string
@@ -18,7 +19,7 @@ export interface Reference {
  * The values of a Secret or ConfigMap that a spec names. Its errors name the object and the key, and never a value.
  *
  * @example
- * const login = await Referenced.read(context, { kind: 'Secret', name: spec.secret, path: ['spec', 'secret'], reason: 'Login' })
+ * const login = await Referenced.read(context, { kind: 'Secret', name, path: ['spec', 'login'], reason: 'Login' })
  * const { username, password } = login.required('username', 'password')
  */
 export class Referenced {
@@ -68,7 +69,7 @@ export class Referenced {
 /**
  * The decoded values of a Secret or ConfigMap in the resource's namespace, or undefined if there is none.
  *
- * @example const token = (await valuesOf(context, 'Secret', spec.tokenSecret))?.token
+ * @example const token = (await valuesOf(context, 'Secret', name))?.token
  */
 export async function valuesOf(
   context: ReadContext,
@@ -86,7 +87,7 @@ export async function valuesOf(
 /**
  * Says that a Secret or ConfigMap is missing, in the words for which `status` gives a next step.
  *
- * @example throw new InvalidInput('MissingSecret', { path, message: absenceOf('Secret', name) })
+ * @example throw new InvalidInput('MissingSecret', { path: ['spec', 'secret'], message: absenceOf('Secret', name) })
  */
 export function absenceOf(kind: string, name: string): string {
   return `there is no ${kind} named "${name}" in this namespace`

@@ -66,13 +66,21 @@ export interface Plan {
   suspended?: InvalidInput | NotYet
 }
 
-/** Parses a stored resource and applies the controller's defaults. */
+/**
+ * Parses a stored resource and applies the controller's defaults.
+ *
+ * @example const { spec } = readResource(greetings, live)
+ */
 export function readResource<T extends Resource>(controller: Controller<T>, stored: KubeObject): T {
   const resource = parseResource(controller.for, { ...stored, metadata: withoutMarks(stored.metadata) })
   return controller.defaults ? { ...resource, spec: controller.defaults(resource) } : resource
 }
 
-/** Throws one InvalidInput for all that the controller rejects, and adds the rest to `warnings`. */
+/**
+ * Throws one InvalidInput for all that the controller rejects, and adds the rest to `warnings`.
+ *
+ * @example validateResource(greetings, readResource(greetings, child))
+ */
 export function validateResource<T extends Resource>(
   controller: Controller<T>,
   resource: T,

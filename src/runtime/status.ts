@@ -10,11 +10,20 @@ import { formatProblem, InvalidInput, type Problem } from './problems.ts'
 const WARNING_CONDITION = 'Warning'
 export const RECONCILE_ERROR = 'ReconcileError'
 
+/**
+ * An InvalidInput's own reason, and `ReconcileError` for any other error.
+ *
+ * @example const reason = outcome.error ? reasonOf(outcome.error) : 'Done'
+ */
 export function reasonOf(error: Error): string {
   return error instanceof InvalidInput ? error.reason : RECONCILE_ERROR
 }
 
-/** True once the children are as rendered. It says nothing about their pods. */
+/**
+ * True once the children are as rendered. It says nothing about their pods.
+ *
+ * @example const conditions = [{ ...readyCondition(outcome), type: 'Synchronized' }]
+ */
 export function readyCondition({ error }: Outcome): StatedCondition {
   return error
     ? { type: 'Ready', status: 'False', reason: reasonOf(error), message: error.message }
@@ -62,6 +71,11 @@ export function isFutile({ path }: JsonPatchOperation, previous: object, dropped
   return field === 'observedGeneration' || (droppedFields.has(field) && !(field in previous))
 }
 
+/**
+ * The warnings in a resource's status.
+ *
+ * @example const inherited = context.existing(Greeting).flatMap(warningsOf)
+ */
 export function warningsOf({ status }: Resource): string[] {
   return (status?.conditions ?? [])
     .filter((condition) => condition.type === WARNING_CONDITION && condition.status === 'True')

@@ -12,6 +12,7 @@ export const conditionSchema = object({
   lastTransitionTime: z.string().meta({ format: 'date-time' }),
 })
 
+/** A condition as it is stored in a status. */
 export type Condition = z.infer<typeof conditionSchema>
 
 /** A condition as a controller states it. The runtime adds the generation and the time. */
@@ -35,12 +36,20 @@ export function stampConditions(
   })
 }
 
-/** To the second, as the server would store it. */
+/**
+ * A time to the second, as the server would store it.
+ *
+ * @example const status = { lastSync: timestamp(context.now) }
+ */
 export function timestamp(date: Date): string {
   return date.toISOString().replace(/\.\d+Z$/, 'Z')
 }
 
-/** Cuts to a size in bytes, never inside a character. */
+/**
+ * Cuts a text to a size in bytes, never inside a character.
+ *
+ * @example const message = truncate(error.message, 1024)
+ */
 export function truncate(text: string, maxBytes: number): string {
   if (Buffer.byteLength(text) <= maxBytes) return text
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes - 3))

@@ -3,15 +3,39 @@ import { DURATION_PATTERN } from '../../kube/duration.ts'
 import { type JsonObject, withoutNulls } from '../../kube/json.ts'
 import { checkShape, type ShapeName } from '../../kube/shapes.ts'
 
-/** A map of known fields. An unknown one is an error, since it is either misspelt or something that we would ignore. */
+/**
+ * A map of known fields. An unknown one is an error, since it is either misspelt or something that we would ignore.
+ *
+ * @example const spec = object({ to: z.string().describe('Whom to greet.') })
+ */
 export const object = z.strictObject
 
+/**
+ * A field for labels, annotations and the like.
+ *
+ * @example const spec = object({ podLabels: stringMap.optional() })
+ */
 export const stringMap = z.record(z.string(), z.string())
 
+/**
+ * A field for a whole number of 32 bits, as Kubernetes has for counts and ports.
+ *
+ * @example const spec = object({ replicas: int32.min(0).default(1) })
+ */
 export const int32 = z.int32().meta({ format: 'int32' })
 
+/**
+ * A field for a larger whole number.
+ *
+ * @example const spec = object({ maxBytes: int64.optional() })
+ */
 export const int64 = z.int().meta({ format: 'int64' })
 
+/**
+ * A field for a duration such as `1h30m`. `parseDuration` reads it.
+ *
+ * @example const spec = object({ interval: duration.default('5m') })
+ */
 export const duration = z.string().regex(DURATION_PATTERN, 'must be a duration such as 30s or 1h15m')
 
 /** A field of a shape that zod's JSON Schema cannot express in a form the API server takes. */
@@ -27,19 +51,32 @@ function described<T>(shape: string, schema: JsonObject): z.ZodType<T, T> {
 
 const OPAQUE = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true }
 
+/**
+ * A field such as `maxUnavailable`, which takes a number or a text.
+ *
+ * @example const spec = object({ maxUnavailable: intOrString.default('25%') })
+ */
 export const intOrString = described<number | string>('IntOrString', { 'x-kubernetes-int-or-string': true })
 
-/** Any map, kept exactly as given, nulls included. */
+/**
+ * Any map, kept exactly as given, nulls included.
+ *
+ * @example const spec = object({ values: freeform.optional() })
+ */
 export const freeform = described<JsonObject>('object', OPAQUE)
 
-/** Any value at all, for where another operator's CRD takes any and the status has to say what is wrong with it. */
+/**
+ * Any value at all, for where another operator's CRD takes any and the status has to say what is wrong with it.
+ *
+ * @example const spec = object({ values: anything.optional() })
+ */
 export const anything = z.unknown().meta({ 'x-kubernetes-preserve-unknown-fields': true })
 
 /**
  * A Kubernetes type inside a custom resource. The CRD leaves it opaque, which keeps the CRD small, and parsing checks
  * it field by field.
  *
- * @example tolerations: z.array(embedded<IToleration>('Toleration'))
+ * @example const spec = object({ tolerations: z.array(embedded<{ key?: string }>('Toleration')).optional() })
  */
 export function embedded<T>(shape: ShapeName): z.ZodType<T, T> {
   // The server drops a null only where the CRD describes the field, and a null in an apply would claim the field.
@@ -52,18 +89,36 @@ export interface Rule {
   message: string
 }
 
-/** @example uid: ruled(z.string(), IMMUTABLE).optional() */
+/**
+ * Adds CEL rules to a field.
+ *
+ * @example const uid = ruled(z.string(), { rule: "self != 'general'", message: 'is reserved' })
+ */
 export function ruled<T extends z.ZodType>(schema: T, ...rules: Rule[]): T {
   return schema.meta({ 'x-kubernetes-validations': rules })
 }
 
-/** The server compares only values that are there before and after. `staysSetOrUnset` on the parent covers the rest. */
+/**
+ * A rule against any change. It holds only for a value that is there before and after, and `staysSetOrUnset` covers the rest.
+ *
+ * @example const spec = object({ uid: ruled(z.string(), IMMUTABLE) })
+ */
 export const IMMUTABLE: Rule = { rule: 'self == oldSelf', message: 'cannot be changed' }
 
+/**
+ * A rule for a map, against adding or removing one of its fields.
+ *
+ * @example ruled(object({ uid: z.string().optional() }), staysSetOrUnset('uid'))
+ */
 export function staysSetOrUnset(field: string): Rule {
   return { rule: `has(self.${field}) == has(oldSelf.${field})`, message: `${field} cannot be added or removed` }
 }
 
+/**
+ * A rule for a map whose fields exclude each other.
+ *
+ * @example ruled(object({ url: z.string().optional(), text: z.string().optional() }), atMostOneOf('url', 'text'))
+ */
 export function atMostOneOf(...fields: string[]): Rule {
   const given = fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(' + ')
   return { rule: `${given} <= 1`, message: `only one of ${fields.join(', ')} may be set` }

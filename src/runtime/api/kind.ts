@@ -11,6 +11,7 @@ export interface CommonStatus {
   conditions?: Condition[]
 }
 
+/** An object of a custom kind. */
 export interface Resource<Spec = unknown, Status = unknown> extends KubeObject {
   spec: Spec
   status?: Status & CommonStatus
@@ -22,6 +23,7 @@ export type StatusFields<T extends Resource> = Omit<NonNullable<T['status']>, ke
 /** What a controller's `status` returns. Without `conditions`, the runtime states `Ready`. */
 export type StatedStatus<T extends Resource> = StatusFields<T> & { conditions?: StatedCondition[] }
 
+/** A column of `kubectl get`. */
 export interface PrinterColumn {
   name: string
   type: 'string' | 'integer' | 'boolean' | 'date'
@@ -29,6 +31,11 @@ export interface PrinterColumn {
   description?: string
 }
 
+/**
+ * The columns Ready, Reason and Age, for a kind's `columns`.
+ *
+ * @example const columns = [{ name: 'To', type: 'string', jsonPath: '.spec.to' }, ...READY_COLUMNS]
+ */
 export const READY_COLUMNS: PrinterColumn[] = [
   { name: 'Ready', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
   { name: 'Reason', type: 'string', jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
@@ -47,6 +54,7 @@ export interface OlderVersion {
   fromCurrent?(resource: Resource): Resource
 }
 
+/** What `defineKind` takes. */
 export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
   /** The stored version, with its group: `example.com/v1`. */
   apiVersion: string
@@ -66,6 +74,7 @@ export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
   olderVersions?: OlderVersion[]
 }
 
+/** What `defineKind` returns. `ObjectOf<typeof Greeting>` is the type of its resources. */
 export interface CustomKind<T extends Resource = Resource> extends Kind<T>, KindDefinition<T['spec'], z.ZodRawShape> {
   readonly apiVersion: string
   readonly kind: string
@@ -77,6 +86,7 @@ export interface CustomKind<T extends Resource = Resource> extends Kind<T>, Kind
   successors?(resource: T, context: MigrationContext): KubeObject[]
 }
 
+/** What a kind's `successors` is given. */
 export interface MigrationContext extends Pick<Findings, 'warn'> {
   /** All that is being migrated, as it was given. */
   objects: KubeObject[]
@@ -98,7 +108,11 @@ export function defineKind<Spec, Status extends z.ZodRawShape>(
   return { ...definition, namespaced: true }
 }
 
-/** Whether the status describes the latest spec. */
+/**
+ * Whether the status describes the latest spec.
+ *
+ * @example const waiting = context.existing(Greeting).filter((child) => !isObserved(child))
+ */
 export function isObserved({ metadata, status }: Resource): boolean {
   const ready = status?.conditions?.find(({ type }) => type === 'Ready' || type === 'Suspended')
   return (ready?.observedGeneration ?? status?.observedGeneration) === metadata.generation
@@ -113,7 +127,13 @@ export function statusSchema(kind: CustomKind, extra?: z.ZodRawShape): z.ZodType
   })
 }
 
-/** @throws InvalidInput that names every field at fault */
+/**
+ * Checks a stored resource against its kind, and fills in the schema's defaults.
+ *
+ * @throws InvalidInput that names every field at fault
+ *
+ * @example const specs = (await context.list(Greeting)).map((stored) => parseResource(Greeting, stored).spec)
+ */
 export function parseResource<T extends Resource>(kind: CustomKind<T>, stored: KubeObject): T {
   return { ...stored, spec: parseField(kind.spec, (stored as Resource).spec, ['spec']) } as T
 }
@@ -139,7 +159,11 @@ export function olderVersion(kind: CustomKind, apiVersion: string): OlderVersion
   throw new InvalidInput('UnknownVersion', { path: ['apiVersion'], message })
 }
 
-/** Converts between any two served versions, by way of the stored one. */
+/**
+ * Converts between any two served versions, by way of the stored one.
+ *
+ * @example const current = convert(Greeting, resource, Greeting.apiVersion)
+ */
 export function convert(kind: CustomKind, resource: Resource, apiVersion: string): Resource {
   if (resource.apiVersion === apiVersion) return resource
   const current = olderVersion(kind, resource.apiVersion)?.toCurrent(resource) ?? resource

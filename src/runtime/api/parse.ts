@@ -9,6 +9,8 @@ import { dropDescribedNulls, openApiOf, unknownFields } from './openapi.ts'
  *
  * @param at where the value sits in its resource
  * @throws InvalidInput that names every field at fault
+ *
+ * @example const limits = parseField(object({ max: int32 }), JSON.parse(text), ['spec', 'limits'])
  */
 export function parseField<T>(schema: z.ZodType<T>, value: unknown, at: Path): T {
   const { data, error } = schema.safeParse(withoutDroppedNulls(schema, value ?? undefined), { error: explain })
@@ -18,10 +20,20 @@ export function parseField<T>(schema: z.ZodType<T>, value: unknown, at: Path): T
   throw new InvalidInput('InvalidSpec', [...unknownFieldsIn(schema, value, at), ...problems])
 }
 
+/**
+ * Drops nulls where the API server would: in the fields that the schema describes, and nowhere else.
+ *
+ * @example const spec = withoutDroppedNulls(Greeting.spec, parseYaml(text))
+ */
 export function withoutDroppedNulls(schema: z.ZodType, value: unknown): unknown {
   return dropDescribedNulls(openApiOf(schema), value)
 }
 
+/**
+ * The fields that the API server would drop from a value, each with the nearest name that it knows.
+ *
+ * @example const problems = unknownFieldsIn(Greeting.spec, parseYaml(text), ['spec'])
+ */
 export function unknownFieldsIn(schema: z.ZodType, value: unknown, at: Path): Problem[] {
   return [...unknownFields(openApiOf(schema), value, at)]
 }

@@ -6,7 +6,11 @@ import { type OpenApiSchema, openApiOf } from './openapi.ts'
 
 type Fields = Record<string, unknown>
 
-/** Separates the fields that `schema` describes from those that the API server would drop. It looks into maps, not lists. */
+/**
+ * Separates the fields that `schema` describes from those that the API server would drop. It looks into maps, not lists.
+ *
+ * @example const { known, unknown } = splitFields(object({ to: z.string() }), { to: 'you', tone: 'warm' })
+ */
 export function splitFields(schema: z.ZodType, value: Fields): { known: Fields; unknown?: Fields } {
   return split(openApiOf(schema), value)
 }
@@ -32,6 +36,8 @@ function split(schema: OpenApiSchema, value: Fields): { known: Fields; unknown?:
 /**
  * Puts set-aside fields back. Where both sides have a value, `fields` wins, since it may have been edited. A null
  * says that there was no such field, and removes the empty map that stood in for it.
+ *
+ * @example mergeFields({ to: 'you' }, { tone: 'warm' }) // { to: 'you', tone: 'warm' }
  */
 export function mergeFields(fields: Fields, setAside: Fields | undefined): Fields {
   const merged = new Map(Object.entries(fields))

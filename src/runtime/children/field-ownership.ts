@@ -18,7 +18,11 @@ export function ourFields(live: KubeObject): FieldSet | undefined {
   return live.metadata.managedFields?.find(isOurs)?.fieldsV1
 }
 
-/** Whether the field at `path` is ours, and so would be removed by an apply that leaves it out. */
+/**
+ * Whether the field at `path` is ours, and so would be removed by an apply that leaves it out.
+ *
+ * @example const isOurs = ownsField(live, ['data', 'ca.crt'])
+ */
 export function ownsField(live: KubeObject, path: Path): boolean {
   let [fields, value]: [FieldSet | undefined, unknown] = [ourFields(live), live]
   for (const key of path) {

@@ -35,25 +35,50 @@ function flagged<T extends KubeObject>(child: T, annotation: string, value = 'tr
   }
 }
 
-/** Marks a child that holds a key which could not be made again. It is reported, not pruned, when it is no longer wanted. */
+/**
+ * Marks a child that holds a key which could not be made again. It is reported, not pruned, when it is no longer wanted.
+ *
+ * @example
+ * const live = await context.current(Secret, name)
+ * const data = live?.data ?? encodeData({ key: await context.generate(() => crypto.randomUUID(), '<generated>') })
+ * const secret = holdingGenerated(make(Secret, { name }, { data }))
+ */
 export function holdingGenerated<T extends KubeObject>(child: T): T {
   return flagged(child, GENERATED_ANNOTATION)
 }
 
+/**
+ * Whether a live child was rendered with `holdingGenerated`.
+ *
+ * @example const secret = holdsGenerated(live) ? holdingGenerated(child) : child
+ */
 export function holdsGenerated(child: KubeObject): boolean {
   return child.metadata.annotations?.[GENERATED_ANNOTATION] !== undefined
 }
 
-/** Marks a child that is never deleted, neither by pruning nor with its owner. */
+/**
+ * Marks a child that is never deleted, neither by pruning nor with its owner.
+ *
+ * @example outlivingOwner(make(PersistentVolumeClaim, { name }, { spec: { accessModes: ['ReadWriteOnce'] } }))
+ */
 export function outlivingOwner<T extends KubeObject>(child: T): T {
   return flagged(child, OUTLIVES_ANNOTATION)
 }
 
+/**
+ * Whether a live child was rendered with `outlivingOwner`.
+ *
+ * @example const claim = outlivesOwner(live) ? outlivingOwner(child) : child
+ */
 export function outlivesOwner(child: KubeObject): boolean {
   return child.metadata.annotations?.[OUTLIVES_ANNOTATION] !== undefined
 }
 
-/** Marks a child that takes over an existing object of its name, with or without labels, unless that has an owner. */
+/**
+ * Marks a child that takes over an existing object of its name, with or without labels, unless that has an owner.
+ *
+ * @example claimingName(make(Secret, { name }, {}))
+ */
 export function claimingName<T extends KubeObject>(child: T): T {
   return flagged(child, CLAIMS_ANNOTATION)
 }
@@ -94,6 +119,11 @@ export function ownerId(resource: KubeObject): string {
   return `${groupKind(resource)}/${keyOf(resource.metadata)}`
 }
 
+/**
+ * Selects one resource's children, or those of any. `cached` with the latter shares the watch of `owns`.
+ *
+ * @example const theirs = await context.list(Deployment, { selector: childSelector(resource) })
+ */
 export function childSelector(owner?: KubeObject): LabelSelector {
   if (owner) return { matchLabels: { [OWNER_UID_LABEL]: owner.metadata.uid ?? '' } }
   return { matchExpressions: [{ key: OWNER_UID_LABEL, operator: 'Exists' }] }
@@ -131,11 +161,20 @@ export function mark(child: KubeObject, owner: KubeObject): KubeObject {
   return { ...child, metadata: { ...metadata, annotations: { ...metadata.annotations, [HASH_ANNOTATION]: hash } } }
 }
 
+/**
+ * Whether a label's or an annotation's key is one of the runtime's own.
+ *
+ * @example const reserved = Object.keys(resource.metadata.labels ?? {}).filter(isMark)
+ */
 export function isMark(key: string): boolean {
   return key.startsWith(PREFIX)
 }
 
-/** Metadata as `render` sees it, so that an operator that passes labels on cannot pass ours on. */
+/**
+ * Metadata as `render` sees it, so that an operator that passes labels on cannot pass ours on.
+ *
+ * @example const { labels, annotations } = withoutMarks(live.metadata)
+ */
 export function withoutMarks(metadata: ObjectMeta): ObjectMeta {
   const unmarked = (map?: StringMap): StringMap | undefined =>
     map ? Object.fromEntries(Object.entries(map).filter(([key, value]) => !isMark(key) && value !== null)) : undefined
@@ -151,6 +190,8 @@ export function refersTo(reference: OwnerReference, owner: KubeObject): boolean 
  * Who else has a claim on a live object, or undefined if `owner` may write it.
  *
  * @param adoptionLabels what the operator that we replace put on this resource's children
+ *
+ * @example const rival = rivalFor(live, resource) // such as 'Certificate web'
  */
 export function rivalFor(live: KubeObject, owner: KubeObject, adoptionLabels?: StringMap): string | undefined {
   const controller = controllerOf(live)

@@ -9,6 +9,11 @@ const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', '
 const LACKS_KEY = /couldn't find key (\S+) in (Secret|ConfigMap) [^/]+\/(\S+)/
 const LACKS_OBJECT = /(secret|configmap) "([^"]+)" not found/
 
+/**
+ * What a pod's own status says of it, in the words of the `status` command.
+ *
+ * @example const { state, summary } = podVerdict(pod)
+ */
 export function podVerdict(pod: Pod): Verdict {
   const { metadata, status = {} } = pod
   const condition = (type: string) => status.conditions?.find((other) => other.type === type)

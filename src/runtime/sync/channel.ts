@@ -9,6 +9,11 @@ interface Topic<V> {
 /**
  * Hands what exists only in this process, such as a connection, from one resource's passes to those of others. Use it
  * through `publish` and `receive` of the context.
+ *
+ * @example
+ * const addresses = new Channel<URL>()
+ * syncContext.publish(addresses, name, new URL('http://greeter.shop.svc'))
+ * const address = syncContext.receive(addresses, name)
  */
 export class Channel<V> {
   readonly #topics = new Map<string, Topic<V>>()

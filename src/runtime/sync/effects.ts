@@ -19,6 +19,7 @@ export interface Effect<R> {
   run(attempt: Attempt<R>): Promise<R>
 }
 
+/** What one run of an effect is given. */
 export interface Attempt<R> {
   /** Aborts once no pass asks for the effect, at the deadline, and when the operator stops. */
   signal: AbortSignal
@@ -30,6 +31,7 @@ export interface Attempt<R> {
   repeatNow(): void
 }
 
+/** How an effect stands. */
 export type EffectState<R> = { state: 'pending' } | { state: 'done'; value: R } | { state: 'failed'; error: Error }
 
 const DEADLINE_MS = 120_000

@@ -13,6 +13,7 @@ import { admissionPath } from './paths.ts'
 import { atPath } from './registration.ts'
 import type { Route } from './server.ts'
 
+/** What `mutate` is given. */
 export interface MutationContext extends Lookups {
   /** The metadata of the object's namespace. */
   namespace: ObjectMeta
