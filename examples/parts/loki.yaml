@@ -29,7 +29,7 @@ spec:
 apiVersion: loki.grafana.com/v1
 kind: AlertingRule
 metadata:
-  name: checkout-errors
+  name: checkout-alerts
 spec:
   tenantID: shop
   groups:
