@@ -143,6 +143,10 @@ function named(object: Resource): Resource {
 
 async function validate(controller: Controller, review: Review, services: AdmissionServices): Promise<undefined> {
   const { object, previous, warnings, signal } = review
+  // Labels reach the children too, though they are not signed.
+  const isRelabelled = !review.specChanged && !sameJson(object.metadata.labels, previous?.metadata.labels)
+  if (isRelabelled && controller.rights?.writesForAuthor && services.grants)
+    await checkAuthorship(controller, review, services.grants)
   if (!review.specChanged || controller.admission?.validates === false) return
   const resource = readResource(controller, trim(object))
   const world = liveWorld(services, signal)
