@@ -10,7 +10,7 @@ import {
   StatefulSet,
 } from '../src/kube/kinds.ts'
 import { decodeData, encodeData } from '../src/kube/secrets.ts'
-import { DaprControlPlane, DaprCruiseControl, DaprInstance } from '../src/operators/dapr/api.ts'
+import { DaprControlPlane, DaprCruiseControl, DaprInstance } from '../src/operators/dapr/api/kinds.ts'
 import { chartServer, LOGIN, watchedHelm } from './support/charts.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { startSandbox } from './support/sandbox.ts'

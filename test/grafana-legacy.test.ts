@@ -18,8 +18,8 @@ import {
   LegacyNotificationChannel,
 } from '../src/operators/grafana/legacy/api/content.ts'
 import { LegacyGrafana } from '../src/operators/grafana/legacy/api/grafana.ts'
-import { legacyChildren } from '../src/operators/grafana/legacy/children.ts'
-import { derivedUid } from '../src/operators/grafana/legacy/uid.ts'
+import { derivedUid } from '../src/operators/grafana/legacy/content/uid.ts'
+import { legacyChildren } from '../src/operators/grafana/legacy/instance/children.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
 import { serve, simulatedGrafana } from './support/grafana.ts'
 import { keelson } from './support/process.ts'

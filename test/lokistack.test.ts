@@ -5,7 +5,7 @@ import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
 import { ClusterDns } from '../src/operators/loki/api/openshift.ts'
 import { RulerConfig } from '../src/operators/loki/api/ruler-config.ts'
 import { AlertingRule } from '../src/operators/loki/api/rules.ts'
-import { STACK_LABELS } from '../src/operators/loki/components.ts'
+import { STACK_LABELS } from '../src/operators/loki/stack/components.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import {
   alert,

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { ConfigMap, Deployment, PersistentVolumeClaim, Pod, Secret, Service, StatefulSet } from '../src/kube/kinds.ts'
 import { encodeData } from '../src/kube/secrets.ts'
-import { DaprControlPlane, DaprInstance } from '../src/operators/dapr/api.ts'
+import { DaprControlPlane, DaprInstance } from '../src/operators/dapr/api/kinds.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { LegacyDashboard, LegacyDataSource } from '../src/operators/grafana/legacy/api/content.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'

@@ -1,6 +1,6 @@
 import { ConfigMap, Secret } from '../../src/kube/kinds.ts'
 import { isKind } from '../../src/kube/objects.ts'
-import { CHILD_KINDS } from '../../src/operators/grafana/children/children.ts'
+import { CHILD_KINDS } from '../../src/operators/grafana/instance/children.ts'
 import { formatProblem } from '../../src/runtime/problems.ts'
 import { readResource, renderResource, validateResource } from '../../src/runtime/render.ts'
 

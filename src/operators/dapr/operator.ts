@@ -1,6 +1,6 @@
 import { defineController, defineOperator } from 'keelson'
-import { DaprCruiseControl } from './api.ts'
-import { controlPlaneController } from './control-plane.ts'
+import { DaprCruiseControl } from './api/kinds.ts'
+import { controlPlaneController } from './control-plane/controller.ts'
 import { instanceController } from './instance/controller.ts'
 import { settingsSchema } from './settings.ts'
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import * as z from 'zod'
-import { OFFICIAL_REPO } from './api.ts'
+import { OFFICIAL_REPO } from './api/kinds.ts'
 import { repoMistake } from './helm/source.ts'
 
 export const DEFAULT_CHART_VERSION = '1.16.1'

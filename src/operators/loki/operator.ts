@@ -1,5 +1,5 @@
 import { defineOperator } from 'keelson'
-import { ruleControllers } from './rules/controllers.ts'
+import { ruleControllers } from './rules/controller.ts'
 import { settingsSchema } from './settings.ts'
 import { stackController } from './stack/controller.ts'
 

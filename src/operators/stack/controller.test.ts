@@ -8,7 +8,7 @@ import { openApiOf } from '../../runtime/api/openapi.ts'
 import { renderOffline, withDescendants } from '../../runtime/offline.ts'
 import { readResource, validateResource } from '../../runtime/render.ts'
 import { OPERATORS } from '../index.ts'
-import { analyzeQuery } from '../loki/rules/logql.ts'
+import { analyzeQuery } from '../loki/logql/query.ts'
 import { TelemetryStack } from './api.ts'
 
 const ON = { enabled: true }

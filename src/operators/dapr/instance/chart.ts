@@ -1,5 +1,5 @@
 import { Referenced, type RenderContext } from 'keelson'
-import { type ChartSpec, type DaprInstance, OFFICIAL_CHART } from '../api.ts'
+import { type ChartSpec, type DaprInstance, OFFICIAL_CHART } from '../api/kinds.ts'
 import { loadChart } from '../helm/load.ts'
 import { type Chart, type ChartSource, isExactVersion, type Login } from '../helm/source.ts'
 import { DEFAULT_CHART_VERSION, type Settings } from '../settings.ts'

@@ -16,7 +16,7 @@ import {
   WORKLOAD_KINDS,
   withoutNulls,
 } from 'keelson/kube'
-import type { DaprInstance } from '../api.ts'
+import type { DaprInstance } from '../api/kinds.ts'
 import type { Release } from '../helm/template.ts'
 import { keepGenerated } from './generated.ts'
 import type { Rendering } from './rendering.ts'

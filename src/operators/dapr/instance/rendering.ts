@@ -9,7 +9,7 @@ import {
   kindsDefinedBy,
   Secret,
 } from 'keelson/kube'
-import type { DaprInstance } from '../api.ts'
+import type { DaprInstance } from '../api/kinds.ts'
 import { HelmError } from '../helm/program.ts'
 import { type Release, template } from '../helm/template.ts'
 import { mayHoldGenerated } from './generated.ts'

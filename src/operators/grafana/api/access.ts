@@ -1,6 +1,6 @@
 /** What others in the cluster have to know of a Grafana. */
 import type { StringMap } from 'keelson/kube'
-import { blueprintOf } from '../children/blueprint.ts'
+import { blueprintOf } from '../instance/blueprint.ts'
 import type { Grafana } from './grafana.ts'
 
 export interface GrafanaAccess {

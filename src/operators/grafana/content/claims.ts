@@ -1,5 +1,5 @@
 import { type KubeObject, keyOf } from 'keelson/kube'
-import type { Entry, ListName } from '../instance/ledger.ts'
+import type { Entry, ListName } from '../session/ledger.ts'
 import type { ContentType, Site } from './type.ts'
 
 export function isOf({ metadata }: KubeObject, { namespace, name }: Entry): boolean {

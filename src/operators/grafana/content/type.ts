@@ -1,8 +1,8 @@
 import type { Findings, Resource, SyncContext } from 'keelson'
 import type { KubeObject } from 'keelson/kube'
 import type { Api } from '../client/api.ts'
-import type { Entry, ListName } from '../instance/ledger.ts'
-import type { Session } from '../instance/session.ts'
+import type { Entry, ListName } from '../session/ledger.ts'
+import type { Session } from '../session/session.ts'
 import type { Value } from '../values.ts'
 
 /**

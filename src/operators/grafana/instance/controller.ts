@@ -1,7 +1,10 @@
 import { type Controller, defineController } from 'keelson'
 import { ConfigMap, Deployment, Secret } from 'keelson/kube'
 import { Grafana } from '../api/grafana.ts'
-import { blueprintOf } from '../children/blueprint.ts'
+import { accessTo } from '../session/access.ts'
+import { connect, OUR_ENDPOINTS, type Standing, UNREACHABLE } from '../session/session.ts'
+import type { Settings } from '../settings.ts'
+import { blueprintOf } from './blueprint.ts'
 import {
   adminUrl,
   adoptionLabels,
@@ -10,11 +13,8 @@ import {
   grafanaChildren,
   pinnedSpec,
   validateGrafana,
-} from '../children/children.ts'
-import type { Settings } from '../settings.ts'
-import { accessTo } from './access.ts'
-import { PLUGIN_ASKERS, requestedPlugins } from './plugins.ts'
-import { connect, OUR_ENDPOINTS, type Standing, UNREACHABLE } from './session.ts'
+} from './children.ts'
+import { PLUGIN_ASKERS, requestedPlugins } from './requested-plugins.ts'
 import { GRAFANA_LEDGER, INSTANCE_CONDITIONS, instanceConditions, instanceStatus } from './status.ts'
 
 export function instanceController(settings: Settings): Controller<Grafana> {

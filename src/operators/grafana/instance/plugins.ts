@@ -1,40 +1,45 @@
-import type { ReadContext } from 'keelson'
-import { inShard, viewed } from 'keelson/advanced'
-import { dig, type Kind, type KubeObject } from 'keelson/kube'
-import { type Plugin, plugins } from '../api/common.ts'
-import { GrafanaDashboard, GrafanaLibraryPanel } from '../api/dashboards.ts'
-import { GrafanaDatasource } from '../api/datasource.ts'
-import { pluginKey } from '../children/children.ts'
-import { selects } from '../content/audience.ts'
+import { compareVersions, validate } from 'compare-versions'
+import { ConfigMap, compareText, encodeData, type KubeObject, make, type ObjectName, sha256 } from 'keelson/kube'
+import type { Plugin } from '../api/common.ts'
+import { type Blueprint, childMetadata } from './blueprint.ts'
 
-const ASKERS: [Parameters<typeof pluginKey>[0], Kind][] = [
-  ['dashboard', GrafanaDashboard],
-  ['datasource', GrafanaDatasource],
-  ['librarypanel', GrafanaLibraryPanel],
-]
+const LATEST = 'latest'
+const MAX_NAME_IN_KEY = 63
 
-function pluginView(content: KubeObject): unknown {
-  return [
-    content.metadata.deletionTimestamp,
-    dig(content, 'spec', 'plugins'),
-    dig(content, 'spec', 'allowCrossNamespaceImport'),
-  ]
+/** The key under which the plugins of one resource are listed in an instance's ConfigMap. */
+export function pluginKey(kind: 'dashboard' | 'datasource' | 'librarypanel', { namespace, name }: ObjectName): string {
+  const hash = sha256(name)
+  return `${kind}_${namespace}_${name.length > MAX_NAME_IN_KEY ? `${name.slice(0, MAX_NAME_IN_KEY)}-${hash}` : name}`
 }
 
-export const PLUGIN_ASKERS = ASKERS.map(([, kind]) => inShard(viewed(kind, pluginView)))
-
-/**
- * By key in the plugins' ConfigMap, what the content that selects this instance asks for. A resource that is being
- * deleted does not count: its plugin may be what keeps Grafana from starting, and so its removal from finishing.
- */
-export async function requestedPlugins(grafana: KubeObject, context: ReadContext): Promise<Record<string, Plugin[]>> {
-  const requested: Record<string, Plugin[]> = {}
-  for (const [name, kind] of ASKERS) {
-    for (const content of await context.list(kind, { namespace: null })) {
-      const given = !content.metadata.deletionTimestamp && dig(content, 'spec', 'plugins')
-      const asked = given && selects(content, grafana) ? plugins.safeParse(given).data : undefined
-      if (asked?.length) requested[pluginKey(name, content.metadata)] = asked
-    }
+/** One version of each plugin, by name: `latest` if anyone asks for that, else the highest. */
+export function newestPlugins(plugins: Plugin[]): Plugin[] {
+  const newest = new Map<string, string>()
+  for (const { name, version } of plugins) {
+    const rival = newest.get(name)
+    if (rival === undefined || isNewer(version, rival)) newest.set(name, version)
   }
-  return requested
+  return [...newest].map(([name, version]) => ({ name, version })).sort((a, b) => compareText(a.name, b.name))
+}
+
+function isNewer(version: string, rival: string): boolean {
+  if (version === LATEST || rival === LATEST) return version === LATEST
+  const order = validate(version) && validate(rival) ? compareVersions(version, rival) : 0
+  // Versions that differ in their build alone must not take turns with the order in which they are listed.
+  return (order || compareText(version, rival)) > 0
+}
+
+/** The value of GF_INSTALL_PLUGINS. */
+export function installList(plugins: Plugin[]): string {
+  const entries = newestPlugins(plugins).map(({ name, version }) => (version === LATEST ? name : `${name} ${version}`))
+  return entries.sort(compareText).join(',')
+}
+
+/** Shows who asked for which plugin. Nothing reads it back. */
+export function pluginsConfigMap(blueprint: Blueprint, plugins: Record<string, Plugin[]>): KubeObject {
+  const lists = Object.entries(plugins)
+    .filter(([, list]) => list.length > 0)
+    .map(([key, list]) => [key, JSON.stringify(newestPlugins(list))])
+  const content = lists.length > 0 ? { binaryData: encodeData(Object.fromEntries(lists)) } : {}
+  return make(ConfigMap, childMetadata(blueprint, 'plugins'), content)
 }

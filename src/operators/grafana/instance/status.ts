@@ -1,8 +1,8 @@
 import { type Outcome, readyCondition, reasonOf, type StatedCondition, type StatedStatus } from 'keelson'
 import { Deployment, formatSelector, isKind } from 'keelson/kube'
 import type { Grafana } from '../api/grafana.ts'
-import { type Entry, formatEntry, type LedgerFormat, parseEntry } from './ledger.ts'
-import type { Standing } from './session.ts'
+import { type Entry, formatEntry, type LedgerFormat, parseEntry } from '../session/ledger.ts'
+import type { Standing } from '../session/session.ts'
 
 const POLICY_ANNOTATION = 'operator.grafana.com/applied-notificationpolicy'
 

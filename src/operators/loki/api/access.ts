@@ -1,11 +1,11 @@
 /** What a client in the cluster has to know of a LokiStack. */
 import type { StringMap } from 'keelson/kube'
-import { DEFAULT_CA_KEY } from '../ca.ts'
-import { type Component, DISTRIBUTOR, PORTS, QUERY_FRONTEND } from '../components.ts'
-import { openShiftTenantNames } from '../gateway/openshift.ts'
 import { settingsSchema } from '../settings.ts'
-import { Stack } from '../stack.ts'
-import { caBundleName, gatewayClientSecretName } from '../tls/certificates.ts'
+import { DEFAULT_CA_KEY } from '../stack/ca.ts'
+import { type Component, DISTRIBUTOR, PORTS, QUERY_FRONTEND } from '../stack/components.ts'
+import { openShiftTenantNames } from '../stack/gateway/openshift.ts'
+import { Stack } from '../stack/stack.ts'
+import { caBundleName, gatewayClientSecretName } from '../stack/tls/certificates.ts'
 import type { LokiStack } from './lokistack.ts'
 
 export interface LokiEntrance {

@@ -1,5 +1,5 @@
 import { type KubeObject, make, PrometheusRule } from 'keelson/kube'
-import type { Stack } from '../stack.ts'
+import type { Stack } from './stack.ts'
 
 interface Alert {
   alert: string

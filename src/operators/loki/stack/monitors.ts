@@ -1,11 +1,11 @@
 import { type KubeObject, make, ServiceMonitor } from 'keelson/kube'
 import type { ValueReference } from '../api/tenants.ts'
-import { DEFAULT_CA_KEY } from '../ca.ts'
-import { type Component, GATEWAY } from '../components.ts'
-import { tokenSecretName } from '../gateway/gateway.ts'
-import type { GatewayTls } from '../gateway/tls.ts'
-import type { Stack } from '../stack.ts'
-import { caBundleName } from '../tls/certificates.ts'
+import { DEFAULT_CA_KEY } from './ca.ts'
+import { type Component, GATEWAY } from './components.ts'
+import { tokenSecretName } from './gateway/gateway.ts'
+import type { GatewayTls } from './gateway/tls.ts'
+import type { Stack } from './stack.ts'
+import { caBundleName } from './tls/certificates.ts'
 
 export function serviceMonitors(stack: Stack, gatewayTls: GatewayTls | undefined): KubeObject[] {
   return stack.components.map((component) => {

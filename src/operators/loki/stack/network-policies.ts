@@ -15,11 +15,11 @@ import {
   PORTS,
   QUERY_FRONTEND,
   RULER,
-} from '../components.ts'
-import { PLATFORM_MONITORING, type Ruler, USER_MONITORING } from '../rules/ruler.ts'
-import type { Stack } from '../stack.ts'
-import type { Storage } from '../storage/storage.ts'
+} from './components.ts'
 import type { ProxySettings } from './proxy.ts'
+import { PLATFORM_MONITORING, type Ruler, USER_MONITORING } from './ruler/ruler.ts'
+import type { Stack } from './stack.ts'
+import type { Storage } from './storage/storage.ts'
 
 const API_SERVER_PORT = 6443
 const PLATFORM_ALERTMANAGER_PORT = 9095

@@ -1,8 +1,8 @@
 import type { StringMap } from 'keelson/kube'
 import type { IContainer, IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
-import { COMPONENT_LABEL, type Component, GATEWAY, INSTANCE_LABEL, labelOf, RULER } from '../components.ts'
-import type { PodPart } from '../pod-parts.ts'
-import type { Stack } from '../stack.ts'
+import { COMPONENT_LABEL, type Component, GATEWAY, INSTANCE_LABEL, labelOf, RULER } from './components.ts'
+import type { PodPart } from './pod-parts.ts'
+import type { Stack } from './stack.ts'
 import { isZoned, ZONE_AWARE_LABEL, ZONE_KEYS_ANNOTATION } from './zones.ts'
 
 /** Setting this on a LokiStack rolls its pods. The Go operator does so when it has renewed certificates. */

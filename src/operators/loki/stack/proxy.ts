@@ -2,8 +2,8 @@ import type { ReadContext } from 'keelson'
 import { dig, proxyVariables } from 'keelson/kube'
 import type { StackSpec } from '../api/lokistack.ts'
 import { CLUSTER, ClusterProxy } from '../api/openshift.ts'
-import type { PodPart } from '../pod-parts.ts'
-import type { Stack } from '../stack.ts'
+import type { PodPart } from './pod-parts.ts'
+import type { Stack } from './stack.ts'
 
 export type ProxySettings = NonNullable<StackSpec['proxy']>
 

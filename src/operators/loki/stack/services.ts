@@ -1,7 +1,7 @@
 import { type KubeObject, make, PodDisruptionBudget, Service } from 'keelson/kube'
 import type { IServicePort } from 'kubernetes-models/v1'
-import { COMPACTOR, PORTS } from '../components.ts'
-import type { Stack } from '../stack.ts'
+import { COMPACTOR, PORTS } from './components.ts'
+import type { Stack } from './stack.ts'
 
 export function lokiServices(stack: Stack): KubeObject[] {
   const ports = (name: string, port: number): IServicePort[] => [{ name, port, targetPort: port }]

@@ -18,8 +18,8 @@ import {
   stuckReason,
 } from 'keelson/kube'
 import type { LokiStack } from '../api/lokistack.ts'
-import { ALWAYS_RUNNING, COMPONENT_LABEL, type Component, GATEWAY, labelOf, RULER } from '../components.ts'
-import type { Stack } from '../stack.ts'
+import { ALWAYS_RUNNING, COMPONENT_LABEL, type Component, GATEWAY, labelOf, RULER } from './components.ts'
+import type { Stack } from './stack.ts'
 import { awaitsZone, zoneOf, zoneProblem } from './zones.ts'
 
 type Stage = Omit<StatedCondition, 'status'>

@@ -1,13 +1,13 @@
 import type { Findings } from 'keelson'
 import { formatSelector, messageOf, type Path, parseQuantity } from 'keelson/kube'
 import type { Otlp } from '../api/limits.ts'
-import { COMPACTOR, GATEWAY, INGESTER, RULER } from '../components.ts'
-import { sharedOtlp, streamLabelsIn } from '../config/otlp.ts'
-import { everyLimits } from '../config/timeouts.ts'
-import { readRegex } from '../regex.ts'
-import { analyzeQuery } from '../rules/logql.ts'
-import type { Stack } from '../stack.ts'
-import { reduceSchemas, schemaProblems } from '../storage/schemas.ts'
+import { analyzeQuery } from '../logql/query.ts'
+import { readRegex } from '../logql/regex.ts'
+import { COMPACTOR, GATEWAY, INGESTER, RULER } from './components.ts'
+import { sharedOtlp, streamLabelsIn } from './config/otlp.ts'
+import { everyLimits } from './config/timeouts.ts'
+import type { Stack } from './stack.ts'
+import { reduceSchemas, schemaProblems } from './storage/schemas.ts'
 
 /** What fits in the label that Kubernetes derives from the name of the index gateway's StatefulSet. */
 const MAX_NAME_LENGTH = 38

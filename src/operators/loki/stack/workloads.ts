@@ -10,11 +10,11 @@ import {
   PORTS,
   QUERY_FRONTEND,
   RULER,
-} from '../components.ts'
-import { VOLUME_DIRS } from '../config/loki-config.ts'
-import { combine, type PodPart } from '../pod-parts.ts'
-import type { Stack } from '../stack.ts'
+} from './components.ts'
+import { VOLUME_DIRS } from './config/loki-config.ts'
+import { combine, type PodPart } from './pod-parts.ts'
 import { accountOf, podTemplate } from './pod-template.ts'
+import type { Stack } from './stack.ts'
 import { isZoned, zoneWait } from './zones.ts'
 
 /** The user and group of Loki's image. */

@@ -1,7 +1,7 @@
 import type { Findings } from 'keelson'
 import { unknownField } from 'keelson/kube'
 import type { BridgeSpec } from '../api/bridge.ts'
-import { checkPort } from '../config/checks.ts'
+import { checkPort } from '../config/validation.ts'
 import { SERVICE_PORT } from './children.ts'
 
 /** The agent capabilities of the OpAMP protocol. The bridge skips any other name without a word. */

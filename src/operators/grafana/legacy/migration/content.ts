@@ -2,9 +2,9 @@ import type { MigrationContext } from 'keelson/advanced'
 import { ConfigMap, dig, isKind, type KubeObject } from 'keelson/kube'
 import { plugins as currentPlugins, uid as currentUid } from '../../api/common.ts'
 import type { LegacyDashboard, LegacyFolder, LegacyNotificationChannel } from '../api/content.ts'
-import { permissionsText } from '../folders.ts'
-import { SOURCE_ORDER } from '../source-order.ts'
-import { declaredUid, derivedUid } from '../uid.ts'
+import { permissionsText } from '../content/folder.ts'
+import { SOURCE_ORDER } from '../content/source-order.ts'
+import { declaredUid, derivedUid } from '../content/uid.ts'
 import { grafanasSelecting, selectionOf, successor } from './envelope.ts'
 
 export function migrateDashboard(dashboard: LegacyDashboard, context: MigrationContext): KubeObject[] {

@@ -1,7 +1,7 @@
 import type { MigrationContext } from 'keelson/advanced'
 import { isRecord, type KubeObject, type Path } from 'keelson/kube'
 import type { DatasourceEntry, LegacyDataSource } from '../api/content.ts'
-import { provisioned } from '../datasources.ts'
+import { provisioned } from '../datasource/files.ts'
 import { grafanasAmong, selectionOf, successor } from './envelope.ts'
 
 type Warn = MigrationContext['warn']

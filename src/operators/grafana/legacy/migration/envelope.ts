@@ -3,7 +3,7 @@ import { type MigrationContext, parseResource, withoutMarks } from 'keelson/adva
 import { isKind, type KubeObject, type LabelSelector, Namespace, type ObjectMeta, type StringMap } from 'keelson/kube'
 import { API_VERSION } from '../../api/common.ts'
 import { LegacyGrafana } from '../api/grafana.ts'
-import { selectsLabels, selectsNamespace } from '../selection.ts'
+import { selectsLabels, selectsNamespace } from '../content/selection.ts'
 
 /** Current content selects its instances, so a migrated Grafana gets labels that name it. */
 const NAME_LABEL = 'grafana.integreatly.org/instance'

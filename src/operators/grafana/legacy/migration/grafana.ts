@@ -2,9 +2,9 @@ import type { MigrationContext } from 'keelson/advanced'
 import { dig, type KubeObject } from 'keelson/kube'
 import type { IContainer, IPodSpec, IVolume } from 'kubernetes-models/v1'
 import { Grafana, type GrafanaSpec } from '../../api/grafana.ts'
-import { childNames } from '../../children/blueprint.ts'
-import { CONTAINER_NAME, DATA_VOLUME } from '../../children/pod.ts'
-import { scheme } from '../../children/server.ts'
+import { childNames } from '../../instance/blueprint.ts'
+import { CONTAINER_NAME, DATA_VOLUME } from '../../instance/pod.ts'
+import { scheme } from '../../instance/server.ts'
 import type { LegacyGrafana, LegacySpec } from '../api/grafana.ts'
 import {
   deploymentOverride,
@@ -14,8 +14,8 @@ import {
   probes,
   proxyEnv,
   sidecars,
-} from '../pod-settings.ts'
-import { translate } from '../translation.ts'
+} from '../instance/pod-settings.ts'
+import { translate } from '../instance/translation.ts'
 import { instanceLabels, successor } from './envelope.ts'
 
 const WITHOUT_EQUIVALENT: Record<string, string> = {

@@ -10,7 +10,7 @@ import { formatProblem } from '../../../../runtime/problems.ts'
 import { GrafanaDashboard, GrafanaFolder } from '../../api/dashboards.ts'
 import { GrafanaDatasource } from '../../api/datasource.ts'
 import { Grafana } from '../../api/grafana.ts'
-import { grafanaChildren } from '../../children/children.ts'
+import { grafanaChildren } from '../../instance/children.ts'
 import { MIGRATING } from './kinds.ts'
 
 const legacy = (kind, spec, metadata, status) =>

@@ -1,0 +1,201 @@
+/** How content finds its folder in an instance, and what becomes of a folder that is left empty. */
+
+import { InvalidInput, type ReadContext } from 'keelson'
+import { viewed } from 'keelson/advanced'
+import { dig, type Path, sha256 } from 'keelson/kube'
+import { GrafanaFolder } from '../../api/dashboards.ts'
+import { path, unless } from '../../client/client.ts'
+import type { Entry } from '../../session/ledger.ts'
+import { NO_SUCH_FOLDER } from '../status.ts'
+import type { Instance, Site } from '../type.ts'
+
+export const FOLDERS = viewed(GrafanaFolder, ({ metadata, status }) => [metadata.generation, status?.lastResync])
+
+export interface Folder {
+  uid: string
+  title: string
+  parentUid?: string
+}
+
+/** A folder as a resource names it. With none of these it is the root. */
+export interface FolderChoice {
+  uid?: string
+  /** Of a top-level folder, which is made if need be. */
+  title?: string
+  /** A GrafanaFolder, whose real uid may differ from one instance to the next. `synced` makes its content follow it. */
+  resource?: { namespace?: string; name: string; synced?: string }
+}
+
+export interface Hit {
+  uid: string
+  title: string
+  type: 'dash-db' | 'dash-folder'
+  folderUid?: string
+}
+
+/** Long enough for a burst of dashboards to share one lookup. */
+const KNOWN_FOR_MS = 5000
+/** No resource's name starts with this. It marks the entry of a folder that is to go once its declared content has. */
+export const ABANDONED = '-'
+
+export async function chooseFolder(
+  ref: string | undefined,
+  uid: string | undefined,
+  at: Path,
+  context: ReadContext,
+): Promise<FolderChoice> {
+  if (!ref) return { uid }
+  const folder = await context.get(GrafanaFolder, ref)
+  if (!folder)
+    throw new InvalidInput(NO_SUCH_FOLDER, {
+      path: at,
+      message: `there is no GrafanaFolder named ${ref} in this namespace`,
+    })
+  const { namespace, name } = folder.metadata
+  return { uid: ownUid(folder), resource: { namespace, name, synced: folder.status?.lastResync } }
+}
+
+export function ownUid({ spec, metadata }: GrafanaFolder): string {
+  return spec?.uid ?? metadata.uid ?? ''
+}
+
+/** The uid in this instance, or the empty text for the root. For a folder that is named by title, use `inFolder`. */
+export function uidIn({ uid, resource }: FolderChoice, entries: Entry[]): string {
+  const named = (name: string): Entry | undefined =>
+    entries.findLast((entry) => entry.namespace === resource?.namespace && entry.name === name)
+  return (resource && (named(resource.name) ?? named(ABANDONED + resource.name)))?.identity ?? uid ?? ''
+}
+
+export function folderDependency({ folder }: { folder: FolderChoice }, instance: Instance): string {
+  return uidIn(folder, instance.entries('folders'))
+}
+
+export function folderUid(choice: FolderChoice, { session }: Site): string {
+  return uidIn(choice, session.ledger.entries('folders'))
+}
+
+export function sameTitle(a = '', b = ''): boolean {
+  return a.trim().toLowerCase() === b.trim().toLowerCase()
+}
+
+export async function folderByTitle({ api }: Site, title: string, parentUid = ''): Promise<Folder | undefined> {
+  const siblings = await api.list<Folder>(parentUid ? path`/api/folders?parentUid=${parentUid}` : '/api/folders')
+  return siblings.find((folder) => folder.title === title) ?? siblings.find((folder) => sameTitle(folder.title, title))
+}
+
+/** Keeps two resources from each making a folder of one title. */
+export function withTitle<R>({ session }: Site, title: string, work: () => Promise<R>): Promise<R> {
+  return session.locks.exclusive(`title ${title.trim().toLowerCase()}`, work)
+}
+
+/** Deleting a folder takes its content with it, so nothing may be written into one while it is being found empty. */
+export async function inFolder<R>(choice: FolderChoice, site: Site, write: (uid: string) => Promise<R>): Promise<R> {
+  const uid = choice.title === undefined ? folderUid(choice, site) : await titledFolder(choice.title, site)
+  try {
+    return await site.session.locks.shared(`folder ${uid}`, () => write(uid))
+  } catch (error) {
+    if (!uid || (await site.api.find(path`/api/folders/${uid}`).catch(() => 'unknown'))) throw error
+    site.session.knownFolders.clear()
+    const hint = choice.resource
+      ? `. See whether the GrafanaFolder ${choice.resource.name} is ready and selects this instance`
+      : ''
+    throw new Error(`there is no folder with the uid ${uid}${hint}`)
+  }
+}
+
+/** A folder that we make for a title has a uid that says so. One that somebody else made is then never taken for ours. */
+function uidForTitle(title: string): string {
+  return `keelson-${sha256(title.trim().toLowerCase()).slice(0, 24)}`
+}
+
+async function titledFolder(title: string, site: Site): Promise<string> {
+  if (sameTitle(title, 'General')) return ''
+  const { api, session } = site
+  const ours = uidForTitle(title)
+  return withTitle(site, title, async () => {
+    const known = session.knownFolders.get(ours)
+    if (known && known.until > Date.now()) return known.uid
+    const found = (await folderByTitle(site, title)) ?? (await api.find<Folder>(path`/api/folders/${ours}`))
+    if (!found) await api.write('POST', '/api/folders', { uid: ours, title })
+    else if (!sameTitle(found.title, title))
+      await api.write('PUT', path`/api/folders/${ours}`, { title, overwrite: true })
+    session.knownFolders.set(ours, { uid: found?.uid ?? ours, until: Date.now() + KNOWN_FOR_MS })
+    return found?.uid ?? ours
+  })
+}
+
+export interface Remainder {
+  dashboards: string[]
+  folders: string[]
+  libraryPanels: string[]
+  /** Alert rules, or what the search does not show yet. */
+  hasOther: boolean
+}
+
+/** Deletes a folder unless it holds something, and otherwise says what. Its parent may be left empty in turn. */
+export async function deleteIfEmpty(uid: string, site: Site): Promise<Remainder | undefined> {
+  const { api, session } = site
+  const { folder, remainder } = await session.locks.exclusive(`folder ${uid}`, async () => {
+    const folder = await api.find<Folder>(path`/api/folders/${uid}`)
+    const remainder = folder && (await contentOf(uid, site))
+    if (!folder || remainder) return { remainder }
+    session.knownFolders.clear()
+    // Without forceDeleteRules, Grafana itself refuses if there are rules.
+    const deleted = await api.delete(path`/api/folders/${uid}`).then(() => true, unless(400))
+    return deleted ? { folder } : { remainder: { dashboards: [], folders: [], libraryPanels: [], hasOther: true } }
+  })
+  await vacate(folder?.parentUid, site)
+  return remainder
+}
+
+async function contentOf(uid: string, { api }: Site): Promise<Remainder | undefined> {
+  const hits = await api.list<Hit>(path`/api/search?folderUIDs=${uid}`)
+  const subfolders = await api.list<Folder>(path`/api/folders?parentUid=${uid}`)
+  const elements = dig(
+    await api.find(path`/api/library-elements?folderFilterUIDs=${uid}&perPage=100`),
+    'result',
+    'elements',
+  )
+  const remainder = {
+    dashboards: hits.filter(({ type }) => type !== 'dash-folder').map((hit) => hit.uid),
+    // A Grafana without nested folders ignores the parent, and lists them all.
+    folders: subfolders.filter(({ parentUid }) => parentUid === uid).map((folder) => folder.uid),
+    libraryPanels: (Array.isArray(elements) ? elements : [])
+      .filter((element) => dig(element, 'folderUid') === uid)
+      .map((element) => String(dig(element, 'uid'))),
+  }
+  if (Object.values(remainder).some((uids) => uids.length > 0)) return { ...remainder, hasOther: false }
+  const counts = await api.find<Record<string, number>>(path`/api/folders/${uid}/counts`)
+  return Object.values(counts ?? {}).some((count) => count > 0) ? { ...remainder, hasOther: true } : undefined
+}
+
+/** The uid that a spec names by folderRef or folderUID, without a read: the resource may be on its way out. */
+export function declaredFolderUid(
+  { folderRef, folderUID }: { folderUID?: string; folderRef?: string },
+  site: Site,
+): string {
+  const resource = folderRef ? { namespace: site.resource.metadata.namespace, name: folderRef } : undefined
+  return folderUid({ uid: folderUID, resource }, site)
+}
+
+/** For content that is gone already. An earlier attempt may have got no further than that. */
+export function vacateDeclared(
+  spec: { folder?: string; folderUID?: string; folderRef?: string },
+  site: Site,
+): Promise<void> {
+  const { namespace = '' } = site.resource.metadata
+  return vacate(declaredFolderUid(spec, site) || uidForTitle(spec.folder?.trim() || namespace), site)
+}
+
+/** Call it when something has left a folder. One that was there only for its content goes with the last of it. */
+export async function vacate(uid: string | undefined, site: Site): Promise<void> {
+  if (!uid) return
+  const { ledger } = site.session
+  const entries = ledger.entries('folders').filter(({ identity }) => identity === uid)
+  const isOurs =
+    entries.length > 0 ? entries.every(({ name }) => name.startsWith(ABANDONED)) : /^keelson-[\da-f]{24}$/.test(uid)
+  if (!isOurs || (await deleteIfEmpty(uid, site))) return
+  await ledger.change('folders', (all) =>
+    all.filter(({ name, identity }) => identity !== uid || !name.startsWith(ABANDONED)),
+  )
+}

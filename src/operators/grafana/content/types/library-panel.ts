@@ -1,0 +1,113 @@
+import { InvalidInput } from 'keelson'
+import { type JsonObject, sameJson } from 'keelson/kube'
+import { GrafanaLibraryPanel } from '../../api/dashboards.ts'
+import { path } from '../../client/client.ts'
+import type { Settings } from '../../settings.ts'
+import { warnOfUnusedFields } from '../../sources/source.ts'
+import { type ContentKind, defineContent } from '../controller.ts'
+import type { Site } from '../type.ts'
+import { omit } from './compare.ts'
+import {
+  chooseFolder,
+  FOLDERS,
+  type FolderChoice,
+  folderDependency,
+  inFolder,
+  vacate,
+  vacateDeclared,
+} from './folders.ts'
+import { resolveModel } from './model.ts'
+
+interface WantedPanel {
+  uid: string
+  name: string
+  model: JsonObject
+  folder: FolderChoice
+}
+
+interface Element {
+  name: string
+  model: JsonObject
+  version: number
+  folderUid?: string
+  meta?: { connectedDashboards?: number }
+}
+
+/** Among library elements, the kind that is a panel. */
+const PANEL = 1
+
+export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPanel, WantedPanel, void> {
+  return defineContent({
+    for: GrafanaLibraryPanel,
+    condition: 'LibraryPanelSynchronized',
+    list: 'libraryPanels',
+    reads: [FOLDERS],
+
+    validate({ spec }, { reject, warn }) {
+      if (spec.grafanaCom)
+        reject(['spec', 'grafanaCom'], 'is for dashboards: grafana.com has no library panels', 'InvalidModelResolution')
+      warnOfUnusedFields(spec, warn)
+    },
+
+    async declare(resource, context) {
+      const { spec, metadata, status: { uid: earlier } = {} } = resource
+      const resolved = await resolveModel(resource, settings, context)
+      if (!resolved) return undefined
+      const { model, path, status } = resolved
+      if (earlier && earlier !== model.uid) {
+        const message = `the uid cannot change from ${earlier}, since dashboards refer to it. Make another GrafanaLibraryPanel`
+        throw new InvalidInput('InvalidModel', { path, message })
+      }
+      const name =
+        [model.name, model.title].find((text): text is string => typeof text === 'string' && text !== '') ??
+        metadata.name
+      const folder = await chooseFolder(spec.folderRef, spec.folderUID, ['spec', 'folderRef'], context)
+      return { wanted: { uid: model.uid, name, model, folder }, status, needsPlugins: Boolean(spec.plugins?.length) }
+    },
+
+    dependsOn: folderDependency,
+
+    identify: ({ uid }) => uid,
+
+    async place(uid, { name, model, folder }, site) {
+      let left: string | undefined
+      await inFolder(folder, site, (folderUid) =>
+        site.converge<Element>({
+          read: () => find(uid, site),
+          matches: (live) =>
+            live.name === name && folderOf(live) === folderUid && sameJson(comparable(live.model), comparable(model)),
+          write(live) {
+            const element = { uid, kind: PANEL, name, model: { type: '', description: '', ...model }, folderUid }
+            if (live && folderOf(live) !== folderUid) left = folderOf(live)
+            return live
+              ? site.api.write('PATCH', path`/api/library-elements/${uid}`, { ...element, version: live.version })
+              : site.api.write('POST', '/api/library-elements', element)
+          },
+        }),
+      )
+      await vacate(left, site)
+    },
+
+    async remove(uid, site) {
+      const live = await find(uid, site)
+      if (!live) return vacateDeclared(site.resource.spec, site)
+      const users = live.meta?.connectedDashboards
+      if (users) throw new Error(`the panel is still used by ${users} ${users === 1 ? 'dashboard' : 'dashboards'}`)
+      await site.api.delete(path`/api/library-elements/${uid}`)
+      await vacate(folderOf(live), site)
+    },
+  })
+}
+
+async function find(uid: string, { api }: Site): Promise<Element | undefined> {
+  return (await api.find<{ result: Element }>(path`/api/library-elements/${uid}`))?.result
+}
+
+function folderOf({ folderUid = '' }: Element): string {
+  return folderUid === 'general' ? '' : folderUid
+}
+
+/** Grafana gives every model a type and a description, and a note of which element it is. */
+function comparable(model: JsonObject): object {
+  return { type: '', description: '', ...omit(model, ['libraryPanel', 'id', 'version']) }
+}

@@ -1,0 +1,87 @@
+/** The status holds a model as it was downloaded, so that a restart needs no download and the spec still applies to it. */
+import { gzipSync } from 'node:zlib'
+import { InvalidInput, type Resource, type SyncContext } from 'keelson'
+import { timestamp } from 'keelson/advanced'
+import { parseDuration } from 'keelson/kube'
+import type { ModelStatus } from '../../api/dashboards.ts'
+import type { SourceSpec } from '../../api/sources.ts'
+import { buildModel } from '../../sources/model.ts'
+import { gunzipText, type Remote } from '../../sources/source.ts'
+
+export type Cache = Pick<ModelStatus, 'contentCache' | 'contentUrl' | 'contentTimestamp'>
+
+type Copy = Required<Cache>
+
+export const NO_CACHE: Cache = { contentCache: undefined, contentUrl: undefined, contentTimestamp: undefined }
+/** Of base64. A whole resource has to fit in etcd's 1.5 MiB, and every watcher of the kind is sent it. */
+const MAX_CACHED_LENGTH = 512 * 1024
+const DOWNLOADS_PER_HOST = 4
+
+/** Undefined while the first download is under way. */
+export function download(
+  remote: Remote,
+  resource: Resource<SourceSpec, ModelStatus>,
+  resyncPeriod: string,
+  context: SyncContext,
+): { text: string; cache: Cache } | undefined {
+  const copy = latestCopy(
+    remote,
+    resource,
+    resource.spec.contentCacheDuration ?? (remote.floating ? resyncPeriod : '0'),
+    context,
+  )
+  if (!copy) return undefined
+  const text = gunzipText(Buffer.from(copy.contentCache, 'base64'), remote.path)
+  return { text, cache: copy.contentCache.length > MAX_CACHED_LENGTH ? NO_CACHE : copy }
+}
+
+function latestCopy(
+  remote: Remote,
+  { spec, status = {} }: Resource<SourceSpec, ModelStatus>,
+  life: string,
+  context: SyncContext,
+): Copy | undefined {
+  const { url, host, path, key } = remote
+  const { contentCache, contentUrl, contentTimestamp = '' } = status
+  const stored = contentCache && contentUrl === url ? { contentCache, contentUrl, contentTimestamp } : undefined
+  const lifeMs = Math.max(parseDuration(life) ?? 0, 0) || undefined
+  const expiry = lifeMs && new Date(Date.parse(contentTimestamp) + lifeMs)
+  if (stored && isAsDownloaded(stored, spec) && (!expiry || context.now < expiry)) {
+    if (expiry) context.wakeAt(expiry)
+    return stored
+  }
+
+  const fetched = context.effect<Copy>({
+    id: 'download',
+    lane: { name: `download ${host}`, width: DOWNLOADS_PER_HOST },
+    input: [url, key, stored?.contentTimestamp],
+    repeatMs: lifeMs,
+    run: ({ signal }) => fetchCopy(remote, spec, signal),
+  })
+  // The same text keeps its time, and so costs no write.
+  if (fetched.state === 'done') return stored?.contentCache === fetched.value.contentCache ? stored : fetched.value
+  if (fetched.state === 'pending') return stored
+  if (!stored) throw new InvalidInput('InvalidModelResolution', { path, message: fetched.error.message })
+  context.warn(path, `the copy of ${contentTimestamp} is still in use: ${fetched.error.message}`, 'DownloadFailed')
+  return stored
+}
+
+async function fetchCopy(remote: Remote, { datasources }: SourceSpec, signal: AbortSignal): Promise<Copy> {
+  const text = await remote.fetch(signal)
+  try {
+    buildModel(text, remote.path, { datasources }, () => {})
+  } catch (error) {
+    // An error page that came with a 200 may pass with time, and must not be cached.
+    throw error instanceof InvalidInput ? new Error(error.problems[0]?.message) : error
+  }
+  return {
+    contentCache: gzipSync(text).toString('base64'),
+    contentUrl: remote.url,
+    contentTimestamp: timestamp(new Date()),
+  }
+}
+
+/** The Go operator's copy has its inputs replaced already. Go's gzip is known by giving "unknown" as its operating system. */
+function isAsDownloaded({ contentCache }: Copy, { datasources }: SourceSpec): boolean {
+  return !datasources?.length || Buffer.from(contentCache.slice(0, 16), 'base64')[9] !== 255
+}

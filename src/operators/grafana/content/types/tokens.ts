@@ -1,0 +1,167 @@
+/** A service account's tokens, and the Secrets that hold them. Grafana shows a token once, so a Secret that is lost means a new one. */
+
+import { inheritedLabels, type RenderContext } from 'keelson'
+import { childSelector, rivalFor, timestamp } from 'keelson/advanced'
+import { encodeData, type KubeObject, make, matchesSelector, Secret, type StringMap, sha256 } from 'keelson/kube'
+import type { Account, GrafanaServiceAccount, Token } from '../../api/service-account.ts'
+import { path } from '../../client/client.ts'
+import type { Site } from '../type.ts'
+import { pick } from './compare.ts'
+
+interface LiveToken {
+  id: number
+  name: string
+  created?: string
+  expiration?: string | null
+}
+
+const PREFIX = 'operator.grafana.com/service-account-'
+const TOKEN_NAME = `${PREFIX}token-name`
+const TOKEN_ID = `${PREFIX}token-id`
+const EXPIRY = `${PREFIX}token-expiry`
+/** An emptied Grafana counts from 1 again, so an id alone does not tell a token from its predecessor. */
+const CREATED = 'keelson.dev/token-created'
+/** A lifetime is given in seconds from now, so it ends a moment after the time that was asked for. */
+const EXPIRY_TOLERANCE_MS = 5000
+
+/** Keeps the Secrets of declared tokens, and takes over those that the Go operator or an earlier resource of this name left. */
+export async function tokenSecrets(resource: GrafanaServiceAccount, context: RenderContext): Promise<KubeObject[]> {
+  const ours = context.existing(Secret)
+  const selector = { matchLabels: { [`${PREFIX}name`]: labelValue(resource.metadata.name) } }
+  const left = (await context.list(Secret, { selector })).filter((secret) => !rivalFor(secret, resource))
+  for (const secret of resource.spec.suspend ? ours : []) context.keep(secret)
+  return (resource.spec.tokens ?? []).flatMap((token) => {
+    const kept = secretOf(token, ours)
+    if (kept) context.keep(kept)
+    const found = !kept && secretOf(token, left)
+    // The list may lag behind a deletion, and a Secret that we have had must not come back from there.
+    if (!found || matchesSelector(childSelector(resource), found.metadata.labels)) return []
+    const notes = pick(found.metadata.annotations ?? {}, [TOKEN_ID, EXPIRY, CREATED]) as StringMap
+    return [tokenSecret(resource, token, found.metadata.name, { token: found.data?.token ?? '' }, notes)]
+  })
+}
+
+/** What `placeTokens` goes by, without the tokens themselves. */
+export function secretsState(secrets: Secret[]): unknown {
+  return secrets
+    .map(({ metadata, data }) => [metadata.name, metadata.annotations?.[TOKEN_ID], Boolean(data?.token)])
+    .sort()
+}
+
+export async function placeTokens(
+  accountId: number,
+  tokens: Token[],
+  site: Site<GrafanaServiceAccount>,
+): Promise<Account['tokens']> {
+  const { api, context, resource, warn } = site
+  const address = path`/api/serviceaccounts/${accountId}/tokens`
+  const isRight = (live: LiveToken): boolean => {
+    const token = tokens.find(({ name }) => name === live.name)
+    const secret = token && secretOf(token, context.existing(Secret))
+    return token !== undefined && secret !== undefined && holds(secret, live, token)
+  }
+  const present = await api.get<LiveToken[]>(address)
+  for (const { id } of present.filter((live) => !isRight(live))) await api.delete(address + path`/${id}`)
+
+  const placed: NonNullable<Account['tokens']> = []
+  for (const [index, token] of tokens.entries()) {
+    const hasExpired = token.expires !== undefined && Date.parse(token.expires) <= Date.now() + 1000
+    if (hasExpired)
+      warn(['spec', 'tokens', index, 'expires'], 'has passed. Set a later time to get a new token', 'TokenExpired')
+    const live =
+      present.find((other) => other.name === token.name && isRight(other)) ??
+      (hasExpired ? undefined : await issue(token, address, site))
+    const secret = {
+      name: secretOf(token, context.existing(Secret))?.metadata.name,
+      namespace: resource.metadata.namespace,
+    }
+    if (live) placed.push({ id: live.id, name: token.name, expires: token.expires, secret })
+  }
+  return placed.length > 0 ? placed : undefined
+}
+
+async function issue(
+  token: Token,
+  address: string,
+  { api, context, resource, signal, repeatNow }: Site<GrafanaServiceAccount>,
+): Promise<LiveToken> {
+  const { name, expires } = token
+  const secondsToLive = expires && Math.round((Date.parse(expires) - Date.now()) / 1000)
+  const { id, key } = await api.write<{ id: number; key: string }>('POST', address, { name, secondsToLive })
+  const live = (await api.get<LiveToken[]>(address)).find((other) => other.id === id) ?? { id, name }
+  const notes = {
+    [TOKEN_ID]: String(id),
+    [CREATED]: live.created ?? '',
+    ...(expires && { [EXPIRY]: timestamp(new Date(expires)) }),
+  }
+  const earlier = context.existing(Secret).find((secret) => isFor(token, secret))?.metadata.name
+  const secret = tokenSecret(resource, token, earlier ?? secretName(resource, token), encodeData({ token: key }), notes)
+  await context.self.apply(secret, signal).catch(async (error: unknown) => {
+    await api.delete(address + path`/${id}`)
+    throw error
+  })
+  // If the Secret were lost before a pass had seen it, nothing would seem to have changed.
+  repeatNow()
+  return live
+}
+
+function holds({ metadata: { annotations = {} } }: Secret, live: LiveToken, { expires }: Token): boolean {
+  const issuedUntil = annotations[EXPIRY] ?? live.expiration ?? undefined
+  const sameExpiry =
+    expires && issuedUntil
+      ? Math.abs(Date.parse(expires) - Date.parse(issuedUntil)) <= EXPIRY_TOLERANCE_MS
+      : !expires && !issuedUntil
+  const created = annotations[CREATED]
+  return (
+    annotations[TOKEN_ID] === String(live.id) &&
+    (!created || Date.parse(created) === Date.parse(live.created ?? '')) &&
+    sameExpiry
+  )
+}
+
+function isFor({ name, secretName }: Token, { metadata }: Secret): boolean {
+  return metadata.annotations?.[TOKEN_NAME] === name && (secretName ?? metadata.name) === metadata.name
+}
+
+function secretOf(token: Token, secrets: Secret[]): Secret | undefined {
+  return secrets.find((secret) => isFor(token, secret) && secret.data?.token)
+}
+
+/** The same after a restore or a loss, so that what mounts it need not change. */
+function secretName({ metadata, spec }: GrafanaServiceAccount, token: Token): string {
+  const parts = [spec.instanceName, metadata.name, token.name]
+  const readable = parts
+    .join('-')
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 57)
+  return token.secretName ?? `${readable}-${sha256(JSON.stringify(parts)).slice(0, 5)}`
+}
+
+function labelValue(name: string): string {
+  return name.slice(0, 63).replace(/[-.]+$/, '')
+}
+
+function tokenSecret(
+  { metadata, spec }: GrafanaServiceAccount,
+  token: Token,
+  name: string,
+  data: StringMap,
+  notes: StringMap,
+): Secret {
+  const { uid = '' } = metadata
+  const labels = {
+    ...inheritedLabels(metadata),
+    [`${PREFIX}instance`]: labelValue(spec.instanceName),
+    [`${PREFIX}name`]: labelValue(metadata.name),
+    [`${PREFIX}uid`]: uid,
+  }
+  const annotations = {
+    [`${PREFIX}name`]: metadata.name,
+    [`${PREFIX}display-name`]: spec.name ?? metadata.name,
+    [`${PREFIX}uid`]: uid,
+    [TOKEN_NAME]: token.name,
+    ...notes,
+  }
+  return make(Secret, { name, labels, annotations }, { type: 'Opaque', data })
+}

@@ -1,0 +1,114 @@
+import {
+  type Controller,
+  type CustomKind,
+  defineController,
+  type Outcome,
+  type ReadContext,
+  type Resource,
+  readyCondition,
+  type StatedCondition,
+  type StatedStatus,
+} from 'keelson'
+import { inShard, viewed } from 'keelson/advanced'
+import { ConfigMap, type KubeObject, Namespace, parseDuration } from 'keelson/kube'
+import { refuseDeletion } from '../../content/controller.ts'
+import { applyFailure, listTroubles } from '../../content/status.ts'
+import { type Audience, type Report, removeContent, syncContent } from '../../content/sync.ts'
+import type { ContentType, Instance } from '../../content/type.ts'
+import type { Settings } from '../../settings.ts'
+import { LegacyGrafana } from '../api/grafana.ts'
+import { LEGACY_LEDGER } from '../instance/ledger.ts'
+import { LEGACY_REPORTING, phaseOf, WAITING } from '../status.ts'
+import { selects } from './selection.ts'
+
+/** Without the ledger, or every entry that one resource adds would wake all the others. */
+export const LEGACY_INSTANCES = inShard(
+  viewed(LegacyGrafana, ({ metadata, status }) => [
+    [metadata.generation, metadata.deletionTimestamp],
+    [status?.phase, status?.message],
+  ]),
+)
+
+/** A type of content as a kind that legacy Grafanas select. */
+export interface LegacyContent<T extends Resource, Wanted, Note> extends ContentType<T, Wanted, Note> {
+  for: CustomKind<T>
+  validate?: Controller<T>['validate']
+  /** Fields beside the phase. Those that it leaves out stay as they are. */
+  status?(outcome: Outcome<Report<Note>>): object
+}
+
+export function legacyContentController<T extends Resource, Wanted, Note>(
+  type: LegacyContent<T, Wanted, Note>,
+  settings: Settings,
+): Controller<T> {
+  return defineController<T, Report<Note>>({
+    ...(LEGACY_REPORTING as Partial<Controller<T, Report<Note>>>),
+    for: type.for,
+    reads: [LEGACY_INSTANCES, Namespace, ConfigMap],
+    validate: type.validate,
+
+    async sync(resource, context) {
+      const audience = await audienceOf(resource, settings, context)
+      const resyncMs = parseDuration(settings.defaultResyncPeriod) ?? 0
+      const report = await syncContent(type, resource, { ...audience, resyncMs }, context)
+      const failure = applyFailure(report)
+      if (failure) context.fail(failure)
+      return report
+    },
+
+    status(resource, outcome) {
+      const status: object = { ...resource.status, ...type.status?.(outcome), ...phaseOf(readiness(outcome)) }
+      return status as StatedStatus<T>
+    },
+
+    async finalize(stored, context) {
+      refuseDeletion(removeContent(type, stored as T, await audienceOf(stored, settings, context), context))
+    },
+  })
+}
+
+/** One that is being deleted has vanished as far as content goes, and so holds up no deletion. */
+async function livingGrafanas(context: ReadContext): Promise<LegacyGrafana[]> {
+  return (await context.list(LegacyGrafana, { namespace: null })).filter(({ metadata }) => !metadata.deletionTimestamp)
+}
+
+export async function takersOf(
+  content: KubeObject,
+  settings: Settings,
+  context: ReadContext,
+): Promise<LegacyGrafana[]> {
+  const grafanas = await livingGrafanas(context)
+  const verdicts = await Promise.all(grafanas.map((grafana) => selects(grafana, content, settings, context)))
+  return grafanas.filter((_, index) => verdicts[index])
+}
+
+async function audienceOf(content: KubeObject, settings: Settings, context: ReadContext): Promise<Audience> {
+  const instances = (await livingGrafanas(context)).map(instanceOf)
+  const takers = new Set((await takersOf(content, settings, context)).map(({ metadata }) => metadata.uid))
+  return { instances, selects: ({ stored }) => takers.has(stored.metadata.uid) }
+}
+
+function instanceOf(stored: LegacyGrafana): Instance {
+  const { phase, message } = stored.status ?? {}
+  const unready = message?.startsWith(WAITING) ? 'starting' : 'failed'
+  return {
+    stored,
+    state: phase === 'reconciling' ? 'ready' : phase ? unready : 'unknown',
+    message,
+    external: false,
+    tenantNamespace: 'default',
+    entries: (list) => LEGACY_LEDGER.read(stored, list),
+  }
+}
+
+function readiness(outcome: Outcome<Report>): StatedCondition {
+  const { error, synced: { placed = [], unready = [] } = {} } = outcome
+  if (error || (placed.length > 0 && unready.length === 0)) return readyCondition(outcome)
+  if (unready.length > 0) {
+    const message = `${WAITING}Grafana ${listTroubles(unready)}`
+    return { type: 'Ready', status: 'Unknown', reason: 'InstanceNotReady', message }
+  }
+  const message =
+    'no legacy Grafana selects it by dashboardLabelSelector. One in another namespace also needs dashboardNamespaceSelector'
+  return { type: 'Ready', status: 'False', reason: 'NoMatchingInstance', message }
+}

@@ -1,0 +1,129 @@
+import { InvalidInput, type SyncContext } from 'keelson'
+import { sha256 } from 'keelson/kube'
+import type { GrafanaDashboard } from '../../api/dashboards.ts'
+import { path } from '../../client/client.ts'
+import { isOf } from '../../content/claims.ts'
+import type { Site } from '../../content/type.ts'
+import { dashboard, type WantedDashboard } from '../../content/types/dashboard.ts'
+import type { Settings } from '../../settings.ts'
+import type { LegacyDashboard } from '../api/content.ts'
+import type { Details } from '../instance/ledger.ts'
+import { MIGRATING } from '../migration/kinds.ts'
+import { type LegacyContent, takersOf } from './controller.ts'
+import { FolderIdApi, knowsFoldersById } from './folder-ids.ts'
+import { SOURCE_ORDER } from './source-order.ts'
+import { dashboardUid } from './uid.ts'
+
+type Source = (typeof SOURCE_ORDER)[number]
+
+/** What the status of version 3 tells of a dashboard in Grafana. */
+interface Saved {
+  id?: number
+  slug?: string
+  hash: string
+}
+
+export function legacyDashboard(settings: Settings): LegacyContent<LegacyDashboard, WantedDashboard, Saved> {
+  const current = dashboard(settings)
+  return {
+    for: MIGRATING.dashboard,
+    list: current.list,
+
+    async declare(legacy, context) {
+      const takers = await takersOf(legacy, settings, context)
+      const cacheDuration = takers.map(({ spec }) => spec.dashboardContentCacheDuration).find(Boolean)
+      return firstThatAnswers(legacy, context, async (source) =>
+        current.declare(asCurrent(legacy, source, cacheDuration), contextFor(source, context)),
+      )
+    },
+
+    identify: ({ model }) => model.uid,
+
+    async place(uid, wanted, site) {
+      await current.place(uid, wanted, currentSite(site))
+      return noteDetails(uid, wanted, site)
+    },
+
+    remove: (uid, site) => current.remove(uid, currentSite(site)),
+
+    status({ error, synced }) {
+      const code = Number(/ answered (\d{3})\b/.exec(error?.message ?? '')?.[1] ?? 0)
+      return { ...synced?.status, ...synced?.placed[0]?.note, error: error && { code, error: error.message } }
+    },
+  }
+}
+
+async function firstThatAnswers<R>(
+  { spec }: LegacyDashboard,
+  context: SyncContext<LegacyDashboard>,
+  attempt: (source: Source) => Promise<R>,
+): Promise<R> {
+  const failures: InvalidInput[] = []
+  for (const source of SOURCE_ORDER.filter((field) => spec[field])) {
+    try {
+      const result = await attempt(source)
+      for (const { message } of failures) context.warn([], `${source} is in use, because of ${message}`, 'FellBack')
+      return result
+    } catch (error) {
+      if (!(error instanceof InvalidInput)) throw error
+      failures.push(source === 'gzipConfigMapRef' ? blamedOn(source, error) : error)
+    }
+  }
+  const none = { path: ['spec'], message: `needs a source: one of ${SOURCE_ORDER.slice(0, -1).join(', ')}` }
+  const problems = failures.length > 0 ? failures.flatMap((failure) => failure.problems) : [none]
+  throw new InvalidInput(failures[0]?.reason ?? 'InvalidModelResolution', problems)
+}
+
+function blamedOn(source: Source, { reason, problems }: InvalidInput): InvalidInput {
+  return new InvalidInput(
+    reason,
+    problems.map((problem) =>
+      problem.path?.[1] === 'configMapRef' ? { ...problem, path: ['spec', source] } : problem,
+    ),
+  )
+}
+
+function asCurrent(legacy: LegacyDashboard, source: Source, cacheDuration?: string): GrafanaDashboard {
+  const { customFolderName, datasources, contentCacheDuration = cacheDuration } = legacy.spec
+  // A ConfigMap's key is unzipped whenever it holds gzip data.
+  const field = source === 'gzipConfigMapRef' ? 'configMapRef' : source
+  const spec = {
+    instanceSelector: {},
+    allowCrossNamespaceImport: false,
+    uid: dashboardUid(legacy),
+    folder: customFolderName,
+    [field]: legacy.spec[source],
+    datasources,
+    contentCacheDuration,
+  }
+  return { ...legacy, spec }
+}
+
+/** Two sources may be downloads from one host, and each needs an effect of its own. */
+function contextFor(source: Source, context: SyncContext): SyncContext<GrafanaDashboard> {
+  const own: SyncContext = {
+    ...context,
+    effect: (effect) => context.effect({ ...effect, id: `${effect.id} ${source}` }),
+  }
+  return own as SyncContext<GrafanaDashboard>
+}
+
+/** Placing and removing a dashboard look at no more of its resource than the metadata. */
+function currentSite(site: Site): Site<GrafanaDashboard> {
+  const { session } = site
+  const api = knowsFoldersById(session.version) ? new FolderIdApi(session.client, site) : site.api
+  return { ...site, api } as Site<GrafanaDashboard>
+}
+
+async function noteDetails(uid: string, wanted: WantedDashboard, { api, session, resource }: Site): Promise<Saved> {
+  const { dashboard: saved, meta } = await api.get<{
+    dashboard: { id?: number }
+    meta: { slug?: string; folderId?: number; folderTitle?: string }
+  }>(path`/api/dashboards/uid/${uid}`)
+  const hash = sha256(JSON.stringify(wanted))
+  const details: Details = { hash, folderId: meta.folderId ?? 0, folderName: meta.folderTitle ?? '' }
+  await session.ledger.change('dashboards', (entries) =>
+    entries.map((entry) => (isOf(resource, entry) && entry.identity === uid ? { ...entry, ...details } : entry)),
+  )
+  return { id: saved.id, slug: meta.slug, hash }
+}

@@ -1,0 +1,31 @@
+import type { Plugin } from '../../api/common.ts'
+import { newestPlugins } from '../../instance/plugins.ts'
+
+export interface PluginChoice {
+  installedPlugins: Plugin[]
+  failedPlugins: Plugin[]
+}
+
+/** The installer splits its list at commas and colons, and puts both parts into a URL and a path. */
+const WORD = /^\w[\w.+-]*$/
+
+/** @param failedBefore those that the operator which we replace did not find on grafana.com. They would stop the pod. */
+export function choosePlugins(requested: Plugin[], failedBefore: Plugin[] = []): PluginChoice {
+  const fails = ({ name, version }: Plugin): boolean =>
+    !WORD.test(name) || !WORD.test(version) || failedBefore.some((one) => one.name === name && one.version === version)
+  const failed = new Map(requested.filter(fails).map((plugin) => [entryOf(plugin), plugin]))
+  return {
+    installedPlugins: newestPlugins(requested.filter((plugin) => !fails(plugin))),
+    failedPlugins: [...failed.keys()].sort().flatMap((entry) => failed.get(entry) ?? []),
+  }
+}
+
+function entryOf({ name, version }: Plugin): string {
+  return `${name}:${version}`
+}
+
+/** The value of the installer's variable. A live one with the same plugins in another order stays. */
+export function installerList(plugins: Plugin[], live = ''): string {
+  const list = plugins.map(entryOf).sort().join(',')
+  return live.split(',').sort().join(',') === list ? live : list
+}

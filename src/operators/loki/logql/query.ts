@@ -1,0 +1,374 @@
+/**
+ * Reads LogQL to find what would keep Loki from loading a rule file or from starting. Grafana's grammar for editors
+ * does not serve: it refuses queries that Loki runs, such as those with an offset after unwrap.
+ */
+
+import { parseDuration } from 'keelson/kube'
+import { promDuration } from '../api/rules.ts'
+import { readRegex } from './regex.ts'
+import { type Token, type TokenKind, tokenAt, words } from './tokens.ts'
+
+export interface Matcher {
+  label: string
+  operator: string
+  value: string
+}
+
+export interface Query {
+  /** Why Loki would refuse it. */
+  problem?: string
+  /** The matchers of each stream selector. */
+  selectors: Matcher[][]
+}
+
+const MAX_QUERY_BYTES = 131_071
+/** Far beyond any real query, and well within the call stack. */
+const MAX_DEPTH = 500
+
+const COUNTING = words('count_over_time bytes_over_time bytes_rate')
+const EITHER_WAY = words('rate absent_over_time')
+const GROUPED = words('avg min max first last stddev stdvar quantile').map((name) => `${name}_over_time`)
+const OVER_RANGE = [...COUNTING, ...EITHER_WAY, ...GROUPED, 'rate_counter', 'sum_over_time']
+const RANKING = words('topk bottomk approx_topk')
+const OVER_VECTOR = [...RANKING, ...words('sum avg min max count stddev stdvar sort sort_desc')]
+const MATCHING = words('= != =~ !~')
+const COMPARING = words('== != < <= > >=')
+const LINE_FILTERS = words('|= != |~ !~ |> !>')
+
+/** @param expected `LogExpr` is a stream selector alone */
+export function analyzeQuery(text: string, expected: 'MetricExpr' | 'LogExpr'): Query {
+  if (Buffer.byteLength(text) > MAX_QUERY_BYTES)
+    return { problem: `is longer than Loki's limit of ${MAX_QUERY_BYTES} bytes`, selectors: [] }
+  try {
+    const reader = new Reader(text)
+    if (expected === 'MetricExpr') reader.metricQuery()
+    else reader.loneSelector()
+    return { selectors: reader.selectors }
+  } catch (error) {
+    if (error instanceof Refusal) return { problem: error.message, selectors: [] }
+    throw error
+  }
+}
+
+class Refusal extends Error {}
+
+function refuse(problem: string): never {
+  throw new Refusal(problem)
+}
+
+/** Each method reads one construct, or throws a Refusal. */
+class Reader {
+  readonly selectors: Matcher[][] = []
+  readonly #query: string
+  #next: Token = { kind: 'blank', text: '', from: 0 }
+  #depth = 0
+
+  constructor(query: string) {
+    this.#query = query
+    this.#advance()
+  }
+
+  metricQuery(): void {
+    this.#expression()
+    this.#take('end')
+  }
+
+  loneSelector(): void {
+    const starts = this.#sees('{')
+    if (starts) this.#selector()
+    if (!starts || this.#next.kind !== 'end') refuse('must be a stream selector alone, such as {app="a"}')
+  }
+
+  /** Returns whether it is a plain number. Nothing is evaluated, so precedence matters only to that. */
+  #expression(): boolean {
+    const sides: boolean[] = []
+    do {
+      if (sides.length > 0) this.#vectorMatching()
+      let isNumber = this.#operand()
+      while (this.#accept(...COMPARING, ...'+-*/%^')) {
+        this.#vectorMatching()
+        isNumber = this.#operand() && isNumber
+      }
+      sides.push(isNumber)
+    } while (this.#accept('and', 'or', 'unless'))
+    if (sides.length > 1 && sides.includes(true))
+      refuse('cannot have a plain number beside and, or or unless. Write it as vector(0)')
+    return sides.includes(true)
+  }
+
+  #vectorMatching(): void {
+    this.#accept('bool')
+    if (!this.#accept('on', 'ignoring')) return
+    this.#labels()
+    if (this.#accept('group_left', 'group_right') && this.#sees('(')) this.#labels()
+  }
+
+  #operand(): boolean {
+    if (this.#sees('{')) refuse('must be a metric query, such as count_over_time({app="a"}[5m]), and not a log query')
+    if (this.#sees('(')) return this.#enclosed(() => this.#expression())
+    if (this.#next.kind !== 'name') {
+      this.#signedNumber()
+      return true
+    }
+    const name = this.#accept(...OVER_RANGE, ...OVER_VECTOR, 'vector', 'label_replace') ?? this.#stumble()
+    if (OVER_RANGE.includes(name)) this.#rangeAggregation(name)
+    else if (OVER_VECTOR.includes(name)) this.#vectorAggregation(name)
+    else this.#enclosed(() => (name === 'vector' ? this.#take('number') : this.#labelReplace()))
+    return false
+  }
+
+  #labelReplace(): void {
+    this.#expression()
+    for (const role of ['target', 'replacement', 'source', 'regex']) {
+      this.#expect(',')
+      const value = this.#string()
+      if (role === 'regex') checkRegex(value)
+    }
+  }
+
+  #vectorAggregation(name: string): void {
+    const leading = this.#grouping()
+    this.#enclosed(() => {
+      if (RANKING.includes(name)) {
+        if (!/^0*[1-9]\d*$/.test(this.#advance().text)) refuse(`${name} needs a whole number above 0 first`)
+        this.#expect(',')
+      }
+      this.#expression()
+    })
+    const grouping = leading ?? this.#grouping()
+    if ((name === 'approx_topk' && grouping) || (name.startsWith('sort') && grouping?.length))
+      refuse(`${name} takes no by or without`)
+  }
+
+  #rangeAggregation(name: string): void {
+    const unwraps = this.#enclosed(() => {
+      const hasNumber = this.#acceptKind('number')
+      if (hasNumber !== (name === 'quantile_over_time'))
+        refuse('only quantile_over_time takes a number first, and it needs one')
+      if (hasNumber) this.#expect(',')
+      return this.#logRange()
+    })
+    if (unwraps && COUNTING.includes(name)) refuse(`${name} counts lines, and cannot follow unwrap`)
+    if (!unwraps && ![...COUNTING, ...EITHER_WAY].includes(name)) refuse(`${name} needs "| unwrap LABEL"`)
+    if (this.#grouping() && !GROUPED.includes(name))
+      refuse(`${name} takes no by or without. Put it inside sum by (...) (...)`)
+  }
+
+  /** Returns whether it unwraps. The stages come all before the range or all after it. */
+  #logRange(): boolean {
+    let open = 0
+    while (this.#accept('(')) open++
+    this.#selector()
+    const stages = this.#stages()
+    const isEnclosed = open > 0 && this.#accept(')')
+    if (isEnclosed) open--
+    if (!isPromDuration(this.#next.text.slice(1, -1))) this.#stumble()
+    this.#take('range')
+    if (this.#accept('offset') && !this.#acceptDuration()) this.#stumble()
+    const later = stages.length > 0 ? [] : this.#stages()
+    if (isEnclosed && later.some((stage) => stage !== 'unwrap'))
+      refuse('has stages outside the parentheses around their selector')
+    for (; open > 0; open--) this.#expect(')')
+    return [...stages, ...later].includes('unwrap')
+  }
+
+  #selector(): void {
+    this.#expect('{')
+    const matchers = this.#sees('}') ? [] : this.#list(() => this.#matcher(this.#take('name')))
+    this.#expect('}')
+    if (matchers.every(matchesAbsent))
+      refuse('needs a matcher that an absent label does not satisfy, such as app="a" or app=~".+"')
+    this.selectors.push(matchers)
+  }
+
+  #matcher(label: string, operator = this.#expect(...MATCHING)): Matcher {
+    const value = this.#string()
+    if (operator.endsWith('~')) checkRegex(value)
+    return { label, operator, value }
+  }
+
+  #stages(): string[] {
+    const stages: string[] = []
+    while (this.#sees('|', ...LINE_FILTERS)) {
+      stages.push(this.#accept('|') ? this.#stage() : this.#lineFilter())
+      if (stages.at(-1) === 'unwrap') break
+    }
+    // Only label filters may follow unwrap.
+    while (this.#accept('|')) this.#labelFilters()
+    return stages
+  }
+
+  #lineFilter(): string {
+    const operator = this.#advance().text
+    do this.#sees('ip') ? this.#address() : this.#string()
+    while (this.#accept('or'))
+    return operator
+  }
+
+  #stage(): string {
+    const readers: Record<string, () => unknown> = {
+      json: () => this.#extractions(),
+      logfmt: () => {
+        while (this.#next.kind === 'flag') this.#advance()
+        this.#extractions()
+      },
+      regexp: () => checkCaptures(this.#string()),
+      pattern: () => /<\w+>/.test(this.#string()) || refuse('pattern needs a capture, such as <status>'),
+      unpack: () => undefined,
+      decolorize: () => undefined,
+      line_format: () => this.#string(),
+      label_format: () => this.#eachLabel(() => this.#expect('=') && (this.#acceptKind('name') || this.#string())),
+      drop: () => this.#labelsOrMatchers(),
+      keep: () => this.#labelsOrMatchers(),
+      unwrap: () => this.#unwrapped(),
+    }
+    const name = this.#accept(...Object.keys(readers))
+    if (name) readers[name]?.()
+    else this.#labelFilters()
+    return name ?? 'filter'
+  }
+
+  #extractions(): void {
+    if (this.#next.kind === 'name') this.#eachLabel(() => this.#accept('=') && this.#string())
+  }
+
+  #labelsOrMatchers(): void {
+    this.#eachLabel((label) => this.#sees(...MATCHING) && this.#matcher(label))
+  }
+
+  #unwrapped(): void {
+    const converts = this.#sees('bytes', 'duration', 'duration_seconds')
+    this.#take('name')
+    if (converts && this.#sees('(')) this.#enclosed(() => this.#take('name'))
+  }
+
+  #labelFilters(): void {
+    do this.#sees('(') ? this.#enclosed(() => this.#labelFilters()) : this.#labelFilter()
+    while (this.#accept('and', 'or', ',') || this.#sees('(') || this.#next.kind === 'name')
+  }
+
+  #labelFilter(): void {
+    const label = this.#take('name')
+    const operator = this.#expect(...MATCHING, ...COMPARING)
+    const isMatching = MATCHING.includes(operator)
+    if (operator.endsWith('~') || (isMatching && this.#next.kind === 'string')) this.#matcher(label, operator)
+    else if (isMatching && this.#sees('ip')) this.#address()
+    else if (!this.#acceptDuration() && !this.#acceptKind('size')) this.#signedNumber()
+  }
+
+  #address(): void {
+    this.#expect('ip')
+    this.#enclosed(() => this.#string())
+  }
+
+  #grouping(): string[] | undefined {
+    return this.#accept('by', 'without') ? this.#labels() : undefined
+  }
+
+  #labels(): string[] {
+    return this.#enclosed(() => (this.#sees(')') ? [] : this.#list(() => this.#take('name'))))
+  }
+
+  #eachLabel(readRest: (label: string) => unknown): void {
+    this.#list(() => readRest(this.#take('name')))
+  }
+
+  #signedNumber(): void {
+    this.#accept('+', '-')
+    this.#take('number')
+  }
+
+  #acceptDuration(): boolean {
+    const { text } = this.#next
+    return (isPromDuration(text) || parseDuration(text) !== undefined) && this.#acceptKind('duration')
+  }
+
+  #string(): string {
+    return unquote(this.#take('string'))
+  }
+
+  #list<T>(read: () => T): T[] {
+    const items = [read()]
+    while (this.#accept(',')) items.push(read())
+    return items
+  }
+
+  #enclosed<T>(read: () => T): T {
+    this.#expect('(')
+    if (++this.#depth > MAX_DEPTH) refuse(`nests more than ${MAX_DEPTH} parentheses`)
+    const result = read()
+    this.#depth--
+    this.#expect(')')
+    return result
+  }
+
+  /** Keywords and functions may be in any case. */
+  #sees(...texts: string[]): boolean {
+    return texts.includes(this.#next.text.toLowerCase())
+  }
+
+  #accept(...texts: string[]): string | undefined {
+    return this.#sees(...texts) ? this.#advance().text.toLowerCase() : undefined
+  }
+
+  #expect(...texts: string[]): string {
+    return this.#accept(...texts) ?? this.#stumble()
+  }
+
+  #acceptKind(kind: TokenKind): boolean {
+    return this.#next.kind === kind && this.#advance().kind === kind
+  }
+
+  #take(kind: TokenKind): string {
+    return this.#next.kind === kind ? this.#advance().text : this.#stumble()
+  }
+
+  #advance(): Token {
+    const taken = this.#next
+    do this.#next = tokenAt(this.#query, this.#next.from + this.#next.text.length)
+    while (this.#next.kind === 'blank')
+    return taken
+  }
+
+  #stumble(): never {
+    const { kind, from } = this.#next
+    const rest = this.#query.slice(from, from + 24).trim()
+    return refuse(`is not LogQL: ${kind === 'end' ? 'it ends too soon' : `check it from "${rest}"`}`)
+  }
+}
+
+function isPromDuration(text: string): boolean {
+  return text !== '' && promDuration.safeParse(text).success
+}
+
+const ESCAPED = new Map([...'abfnrtv\\"'].map((letter, index) => [letter, '\x07\b\f\n\r\t\v\\"'.charAt(index)]))
+
+/** Strings are Go's. */
+function unquote(literal: string): string {
+  const body = literal.slice(1, -1)
+  if (literal.startsWith('`')) return body
+  const escapes = /\\(?:([0-3][0-7]{2})|(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|(.))/gs
+  return body.replace(escapes, (written, octal?: string, hex?: string, letter?: string) => {
+    if (octal) return String.fromCodePoint(Number.parseInt(octal, 8))
+    if (hex) return String.fromCodePoint(Number.parseInt(hex.slice(1), 16))
+    return (
+      ESCAPED.get(letter ?? '') ??
+      refuse(`has ${written} between double quotes. Double the backslash, or quote with backticks`)
+    )
+  })
+}
+
+function matchesAbsent({ operator, value }: Matcher): boolean {
+  const matches = operator.endsWith('~') ? readRegex(value).matchesEmpty : value === ''
+  return matches !== operator.startsWith('!')
+}
+
+function checkRegex(regex: string): void {
+  const { problem } = readRegex(regex)
+  if (problem) refuse(`has a regular expression that ${problem}: ${regex.slice(0, 40)}`)
+}
+
+function checkCaptures(regex: string): void {
+  checkRegex(regex)
+  if (!/\(\?P?</.test(regex)) refuse('regexp needs a named group, such as (?P<status>[0-9]+)')
+}

@@ -1,0 +1,152 @@
+import type { Findings } from 'keelson'
+import type { Path } from 'keelson/kube'
+import type { Relabel, RulerConfig } from '../api/ruler-config.ts'
+import type { Rules } from '../api/rules.ts'
+import type { Gates } from '../gates.ts'
+import { analyzeQuery, type Query } from '../logql/query.ts'
+import { readRegex } from '../logql/regex.ts'
+import { NAMESPACE_LABELS } from '../stack/gateway/openshift.ts'
+import { templateProblem } from './templates.ts'
+
+export type Rule = NonNullable<Rules['spec']['groups']>[number]['rules'][number] & {
+  alert?: string
+  record?: string
+  for?: string
+  annotations?: Record<string, string>
+}
+
+const SKIP_TENANT_CHECK = 'loki.grafana.com/disable-tenant-validation'
+
+/** Loki's own rule. It also keeps a tenant from being a path, since it names a folder of the ruler. */
+export function isTenantId(id: string): boolean {
+  return /^(?!\.\.)[\w!.*'()-]{1,150}$/.test(id) && id !== '.'
+}
+
+export function checkRules(rules: Rules, gates: Gates, findings: Findings): void {
+  const { tenantID, groups = [] } = rules.spec
+  if (!isTenantId(tenantID))
+    findings.reject(['spec', 'tenantID'], "must be 1 to 150 letters, digits or characters of !-_.*'()")
+  const strict = gates.openshift.ruleExtendedValidation
+  const confined = strict && checkOpenShiftTenant(rules, findings)
+  for (const [groupIndex, group] of groups.entries()) {
+    const at = ['spec', 'groups', groupIndex]
+    if (!group.name || groups.findIndex(({ name }) => name === group.name) < groupIndex)
+      findings.reject([...at, 'name'], 'must be set, and differ from that of every other group')
+    for (const [index, rule] of (group.rules as Rule[]).entries()) {
+      const path = [...at, 'rules', index]
+      const query = checkRule(rule, rules.kind, path, findings)
+      if (confined && !query.problem) checkConfinement(query, rules.metadata.namespace, [...path, 'expr'], findings)
+      if (strict && rules.kind === 'AlertingRule') checkOpenShiftAlert(rule, path, findings)
+    }
+  }
+}
+
+function checkRule(rule: Rule, kind: string, path: Path, findings: Findings): Query {
+  // The ruler refuses a whole file for one rule without a name.
+  if (kind === 'AlertingRule' && !rule.alert) findings.reject([...path, 'alert'], 'is required')
+  if (kind === 'RecordingRule' && !/^[a-zA-Z_:][\w:]*$/.test(rule.record ?? ''))
+    findings.reject([...path, 'record'], 'must be a metric name: letters, digits, _ and :')
+  checkLabels(rule, path, findings)
+  const query = analyzeQuery(rule.expr, 'MetricExpr')
+  if (query.problem) findings.reject([...path, 'expr'], query.problem)
+  return query
+}
+
+/** One that Loki refuses keeps it from loading the rules of any tenant. */
+function checkLabels(rule: Rule, path: Path, findings: Findings): void {
+  for (const field of ['labels', 'annotations'] as const) {
+    for (const [name, text] of Object.entries(rule[field] ?? {})) {
+      if (!/^[a-zA-Z_]\w*$/.test(name) || (field === 'labels' && name === '__name__'))
+        findings.reject([...path, field, name], 'must be a label name: letters, digits and _, and not __name__')
+      const problem = rule.alert && templateProblem(text)
+      if (problem) findings.reject([...path, field, name], problem)
+    }
+  }
+}
+
+/** Returns whether the rules may read their own namespace only. */
+function checkOpenShiftTenant({ metadata, spec }: Rules, findings: Findings): boolean {
+  const { namespace = '', annotations } = metadata
+  const skip = annotations?.[SKIP_TENANT_CHECK] ?? 'false'
+  if (!/^(true|false|t|f|1|0)$/i.test(skip))
+    findings.reject(['metadata', 'annotations', SKIP_TENANT_CHECK], 'must be true or false')
+  if (/^[t1]/i.test(skip)) return false
+  const ofPlatform = /^(openshift|kube-|default$)/.test(namespace)
+  const allowed =
+    namespace === 'openshift-logging' ? ['audit', 'infrastructure'] : [ofPlatform ? 'infrastructure' : 'application']
+  if (!allowed.includes(spec.tenantID))
+    findings.reject(['spec', 'tenantID'], `must be ${allowed.join(' or ')} in this namespace`)
+  return spec.tenantID === 'application'
+}
+
+/** Every selector counts, or the second half of a division could read another namespace. */
+function checkConfinement({ selectors }: Query, namespace: string | undefined, path: Path, findings: Findings): void {
+  const confined = selectors.every((matchers) => {
+    const byNamespace = matchers.filter(({ label, operator }) => NAMESPACE_LABELS.includes(label) && operator === '=')
+    return (
+      byNamespace.some(({ value }) => value === namespace) && new Set(byNamespace.map(({ label }) => label)).size === 1
+    )
+  })
+  if (!confined)
+    findings.reject(
+      path,
+      `must match the namespace in every selector, with one of ${NAMESPACE_LABELS.map((label) => `${label}="${namespace}"`).join(' and ')}`,
+    )
+}
+
+function checkOpenShiftAlert({ labels, annotations }: Rule, path: Path, findings: Findings): void {
+  if (!['critical', 'warning', 'info'].includes(labels?.severity ?? ''))
+    findings.reject([...path, 'labels', 'severity'], 'must be critical, warning or info')
+  for (const name of ['summary', 'description']) {
+    if (!annotations?.[name]) findings.reject([...path, 'annotations', name], 'is required')
+  }
+}
+
+export function warnOfIdleOverrides({ spec }: RulerConfig, findings: Findings): void {
+  for (const [tenant, { alertmanager }] of Object.entries(spec.overrides ?? {})) {
+    for (const field of ['externalUrl', 'externalLabels'] as const) {
+      if (alertmanager?.[field])
+        findings.warn(
+          ['spec', 'overrides', tenant, 'alertmanager', field],
+          'has no effect: Loki has one for all tenants',
+        )
+    }
+  }
+}
+
+export function checkRulerConfig({ spec }: RulerConfig, findings: Pick<Findings, 'reject'>): void {
+  const overrides = Object.entries(spec.overrides ?? {}).map(([tenant, { alertmanager }]) => ({
+    alertmanager,
+    path: ['spec', 'overrides', tenant],
+  }))
+  for (const { alertmanager, path } of [{ alertmanager: spec.alertmanager, path: ['spec'] }, ...overrides]) {
+    checkRelabelling(alertmanager?.relabelConfigs, [...path, 'alertmanager'], findings)
+    const { credentials, credentialsFile } = alertmanager?.client?.headerAuth ?? {}
+    if (credentials && credentialsFile)
+      findings.reject(
+        [...path, 'alertmanager', 'client', 'headerAuth'],
+        'takes credentials or credentialsFile, not both',
+      )
+  }
+  if (spec.remoteWrite?.enabled && !spec.remoteWrite.client)
+    findings.reject(['spec', 'remoteWrite', 'client'], 'is required when remoteWrite is enabled')
+  const client = spec.remoteWrite?.enabled ? spec.remoteWrite.client : undefined
+  const path = ['spec', 'remoteWrite', 'client']
+  checkRelabelling(client?.relabelConfigs, path, findings)
+  for (const name of Object.keys(client?.additionalHeaders ?? {})) {
+    if (name.toLowerCase() === 'authorization')
+      findings.reject([...path, 'additionalHeaders', name], 'comes from authorizationSecretName')
+  }
+}
+
+/** No component of Loki starts on these mistakes, since all read the same config. */
+function checkRelabelling(steps: Relabel[] | undefined, path: Path, findings: Pick<Findings, 'reject'>): void {
+  for (const [index, { action, regex, targetLabel, modulus }] of (steps ?? []).entries()) {
+    const at = [...path, 'relabelConfigs', index]
+    const { problem } = readRegex(regex)
+    if (problem) findings.reject([...at, 'regex'], problem)
+    if ((action === 'replace' || action === 'hashmod') && !targetLabel)
+      findings.reject([...at, 'targetLabel'], `is required for ${action}`)
+    if (action === 'hashmod' && !modulus) findings.reject([...at, 'modulus'], 'is required for hashmod')
+  }
+}
