@@ -36,8 +36,8 @@ export function webhookConfigurations(
   target: IWebhookClientConfig,
   placement = DEFAULT_PLACEMENT,
 ): kinds.WebhookConfiguration[] {
-  const webhooks = (step: 'mutate' | 'validate'): IValidatingWebhook[] =>
-    controllers.filter(hasWebhooks).map(({ for: kind }) => ({
+  const webhooks = (step: 'mutate' | 'validate', some: Controller[]): IValidatingWebhook[] =>
+    some.filter(hasWebhooks).map(({ for: kind }) => ({
       name: `${step}.${kind.plural}.keelson.dev`,
       clientConfig: atPath(target, admissionPath(step, kind)),
       // A request in an older version is converted to this one first.
@@ -54,13 +54,19 @@ export function webhookConfigurations(
       sideEffects: 'None',
       admissionReviewVersions: ['v1'],
     }))
-  const foreign = mutationsOf(controllers).map((mutation) => mutationWebhook(mutation, target, placement.namespace))
+  // Controller by controller, since the chart puts its list together from each operator's.
+  const mutating = controllers.flatMap((controller) => [
+    ...webhooks('mutate', [controller]),
+    ...mutationsOf([controller]).map((mutation) => mutationWebhook(mutation, target, placement.namespace)),
+  ])
   const metadata = { name: webhooksName(placement.name) }
   return [
     make(kinds.MutatingWebhookConfiguration, metadata, {
-      webhooks: [...webhooks('mutate'), ...foreign].map(withScope),
+      webhooks: mutating.map(withScope),
     }),
-    make(kinds.ValidatingWebhookConfiguration, metadata, { webhooks: webhooks('validate').map(withScope) }),
+    make(kinds.ValidatingWebhookConfiguration, metadata, {
+      webhooks: webhooks('validate', controllers).map(withScope),
+    }),
   ]
 }
 
