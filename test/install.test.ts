@@ -2,13 +2,11 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import getPort from 'get-port'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { generatedChartFiles } from '../src/install/chart.ts'
 import * as kinds from '../src/kube/kinds.ts'
 import { describe as nameOf } from '../src/kube/objects.ts'
 import { parseYamlDocuments } from '../src/kube/yaml.ts'
 import { DEFAULT_CHART_VERSION } from '../src/operators/dapr/settings.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
-import { OPERATORS } from '../src/operators/index.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { HELM_VERSION } from '../src/sandbox/releases.ts'
 import { watchedHelm } from './support/charts.ts'
@@ -58,10 +56,6 @@ function rightsOf({ rules }) {
 }
 
 describe('the chart', () => {
-  test.each(Object.entries(generatedChartFiles(OPERATORS)))('has a fresh %s', (path, content) => {
-    expect(readFileSync(join(CHART, path), 'utf8') === content, 'it is stale: run `npm run chart`').toBe(true)
-  })
-
   const selector = 'shard = a,example.test/tier notin (x, y),!skip,owned,size!='
   test.each([
     ['by default', [], {}],

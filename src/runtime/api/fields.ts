@@ -80,7 +80,7 @@ export const anything = z.unknown().meta({ 'x-kubernetes-preserve-unknown-fields
  */
 export function embedded<T>(shape: ShapeName): z.ZodType<T, T> {
   // The server drops a null only where the CRD describes the field, and a null in an apply would claim the field.
-  return described<T>(shape, OPAQUE).overwrite(withoutNulls)
+  return described<T>(shape, { ...OPAQUE, title: shape }).overwrite(withoutNulls)
 }
 
 /** A check in CEL that the API server makes by itself, with no webhook. One that names `oldSelf` runs on updates only. */

@@ -1,0 +1,19 @@
+import { generatedChartFiles } from '../src/install/chart.ts'
+import { OPERATORS } from '../src/operators/index.ts'
+import { referencePages } from './reference/pages.ts'
+
+export const ROOT = new URL('..', import.meta.url)
+/** A folder that holds nothing but generated files. */
+export const REFERENCE = 'docs/reference/'
+
+/** The content of each file that `npm run generate` writes, by its path in the checkout. */
+export function generatedFiles(): Record<string, string> {
+  return {
+    ...under('deploy/chart/', generatedChartFiles(OPERATORS)),
+    ...under(REFERENCE, referencePages(OPERATORS)),
+  }
+}
+
+function under(folder: string, files: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(files).map(([path, content]) => [folder + path, content]))
+}
