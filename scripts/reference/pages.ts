@@ -1,7 +1,7 @@
 /** The field reference: a page for each served version of each kind, and an index. */
 
-import { groupOf } from '../../src/kube/objects.ts'
 import { defaultControllers } from '../../src/install/manifests.ts'
+import { groupOf } from '../../src/kube/objects.ts'
 import { conditionSchema } from '../../src/runtime/api/conditions.ts'
 import { crdName } from '../../src/runtime/api/crd.ts'
 import { type CustomKind, statusSchema } from '../../src/runtime/api/kind.ts'
