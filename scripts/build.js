@@ -21,6 +21,11 @@ await build({
   bundle: true,
   // What is imported on demand, such as the certificate issuer, then costs no memory until it is needed.
   splitting: true,
+  // V8 keeps the source text, so this saves 3 MiB. For readable stack traces, run Node with --enable-source-maps.
+  minify: true,
+  lineLimit: 200,
+  sourcemap: true,
+  sourcesContent: false,
   format: 'esm',
   platform: 'node',
   target: 'node20',
