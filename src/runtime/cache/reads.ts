@@ -92,6 +92,11 @@ export class Reads<T extends KubeObject> {
     return remember(read, () => this.#source.get(name))
   }
 
+  /** The object, if a pass has read it and no change has been seen since. It sends no request and wakes nobody. */
+  async held(name: ObjectName): Promise<T | undefined> {
+    return this.#objects.get(keyOf(name))?.result?.catch(() => undefined)
+  }
+
   list(reader: Reader, query: ScopedQuery): Promise<T[]> {
     const key = `${query.namespace}?${formatSelector(query.selector)}`
     const read = register(this.#lists, key, { readers: new Set<Reader>(), query }, reader)
