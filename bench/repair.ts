@@ -1,40 +1,46 @@
 import { EventEmitter, once } from 'node:events'
 import type { Client } from '../src/kube/client.ts'
 import { ConfigMap, make } from '../src/kube/kinds.ts'
-import type { ObjectName } from '../src/kube/objects.ts'
+import type { KubeObject, ObjectName, ObjectOf } from '../src/kube/objects.ts'
 import { listAndWatch } from '../src/kube/watch.ts'
+import { CONFIG_FILE } from '../src/operators/opentelemetry/collector/config-map.ts'
+import { withoutMarks } from '../src/runtime/children/marks.ts'
 import { NAMESPACE } from './workloads.ts'
 
-const KEY = 'collector.yaml'
+const BYSTANDER = { name: 'bystander', namespace: NAMESPACE }
+const EDIT = '# edit'
 const PATIENCE_MS = 60_000
 
-/** Times edits of ConfigMaps, from when the edit is sent until one watch shows the outcome. */
+/** Times edits of collectors' configs, from when the edit is sent until one watch shows the outcome. */
 export class Editor {
   readonly #client: Client
+  readonly #config?: string
   readonly #seen = new EventEmitter()
   readonly #stop = new AbortController()
   #edits = 0
 
-  private constructor(client: Client) {
+  private constructor(client: Client, config?: string) {
     this.#client = client
+    this.#config = config
   }
 
-  static async start(client: Client): Promise<Editor> {
-    const editor = new Editor(client)
-    await client.create(ConfigMap, make(ConfigMap, { name: 'bystander', namespace: NAMESPACE }, {}))
+  /** @param child is copied, for the bare writes */
+  static async start(client: Client, { metadata, data }: ObjectOf<typeof ConfigMap>): Promise<Editor> {
+    const editor = new Editor(client, data?.[CONFIG_FILE])
+    await client.apply(ConfigMap, make(ConfigMap, { ...BYSTANDER, labels: withoutMarks(metadata).labels }, { data }))
     void editor.#watch()
     await once(editor.#seen, 'listed')
     return editor
   }
 
-  /** Milliseconds until an edit of a ConfigMap that is nobody's child is seen. */
+  /** Milliseconds until an edit of a copy that is nobody's child is seen. */
   bareWrite(): Promise<number> {
-    return this.#time({ name: 'bystander', namespace: NAMESPACE }, 'edited')
+    return this.#time(BYSTANDER, 'edited')
   }
 
-  /** Milliseconds until an edit of a collector's config is seen undone. */
-  repair(child: ObjectName): Promise<number> {
-    return this.#time(child, 'repaired')
+  /** Milliseconds until the same edit of a child is seen undone. */
+  repair({ metadata }: KubeObject): Promise<number> {
+    return this.#time(metadata, 'repaired')
   }
 
   stop(): void {
@@ -43,11 +49,9 @@ export class Editor {
 
   async #time(target: ObjectName, outcome: 'edited' | 'repaired'): Promise<number> {
     const seen = once(this.#seen, `${target.name} ${outcome}`, { signal: AbortSignal.timeout(PATIENCE_MS) })
+    const data = { [CONFIG_FILE]: `${EDIT} ${this.#edits++}\n${this.#config}` }
     const sentAt = performance.now()
-    const [[seenAt]] = await Promise.all([
-      seen,
-      this.#client.patch(ConfigMap, target, { data: { [KEY]: `edit ${this.#edits++}` } }),
-    ])
+    const [[seenAt]] = await Promise.all([seen, this.#client.patch(ConfigMap, target, { data })])
     return seenAt - sentAt
   }
 
@@ -57,7 +61,8 @@ export class Editor {
       if (event.type === 'listed') this.#seen.emit('listed')
       if (event.type !== 'changed') continue
       const { metadata, data } = event.object
-      this.#seen.emit(`${metadata.name} ${data?.[KEY]?.startsWith('edit ') ? 'edited' : 'repaired'}`, performance.now())
+      const outcome = data?.[CONFIG_FILE]?.startsWith(EDIT) ? 'edited' : 'repaired'
+      this.#seen.emit(`${metadata.name} ${outcome}`, performance.now())
     }
   }
 }

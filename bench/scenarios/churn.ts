@@ -11,7 +11,7 @@ import { COLLECTORS, createAll, DASHBOARDS, LOKISTACKS, resourceOf, type Workloa
 
 const PROBE_FLAGS = ['--expose-gc', `--import=${new URL('../heap-probe.js', import.meta.url)}`]
 const SAMPLES = 40
-const STEP_MS = 500
+const STEP_MS = 1000
 
 interface Churn {
   workload: Workload

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { setTimeout } from 'node:timers/promises'
 import { dig } from '../../src/kube/json.ts'
 import { ConfigMap, Secret } from '../../src/kube/kinds.ts'
-import type { ObjectName } from '../../src/kube/objects.ts'
+import type { KubeObject } from '../../src/kube/objects.ts'
 import { OWNER_UID_LABEL } from '../../src/runtime/children/marks.ts'
 import { isWrite } from '../audit.ts'
 import { burst } from '../burst.ts'
@@ -31,9 +31,10 @@ export function observeFleet(rig: KeelsonRig, count: number, idleSeconds: number
     const idleRequests = (await rig.audit.news()).length
     const settledMiB = residentMiB(rig.pid())
 
-    const { items } = await rig.admin.list(ConfigMap, { labelSelector: OWNER_UID_LABEL, metadataOnly: true })
-    const children = items.map(({ metadata }) => metadata).filter(({ name }) => name.includes('-collector-'))
-    const editor = await Editor.start(rig.admin)
+    const { items } = await rig.admin.list(ConfigMap, { labelSelector: OWNER_UID_LABEL })
+    const children = items.filter(({ metadata }) => metadata.name.includes('-collector-'))
+    if (!children[0]) throw new Error('no collector has a ConfigMap')
+    const editor = await Editor.start(rig.admin, children[0])
     try {
       const { bareMs, repairMs } = await timeEdits(editor, children)
       const peakMiB = peakResidentMiB(rig.pid())
@@ -58,7 +59,7 @@ async function settled({ admin, audit }: KeelsonRig): Promise<void> {
   )
 }
 
-async function timeEdits(editor: Editor, children: ObjectName[]): Promise<{ bareMs: number; repairMs: number }> {
+async function timeEdits(editor: Editor, children: KubeObject[]): Promise<{ bareMs: number; repairMs: number }> {
   const [bare, repairs]: [number[], number[]] = [[], []]
   for (const child of children.slice(0, EDITS)) {
     bare.push(await editor.bareWrite())
@@ -70,7 +71,7 @@ async function timeEdits(editor: Editor, children: ObjectName[]): Promise<{ bare
 }
 
 /** Edits go on for as long as the backlog does, from its far end. Writes for the resources edited do not count. */
-async function observeRestart(rig: KeelsonRig, editor: Editor, children: ObjectName[]): Promise<Figures> {
+async function observeRestart(rig: KeelsonRig, editor: Editor, children: KubeObject[]): Promise<Figures> {
   const starts = (): number =>
     readFileSync(rig.dir.operatorLog, 'utf8').split('"controller":"OpenTelemetryCollector","resources"').length
   await settled(rig)
@@ -82,7 +83,7 @@ async function observeRestart(rig: KeelsonRig, editor: Editor, children: ObjectN
   const [bare, repairs]: [number[], number[]] = [[], []]
   const edited = new Set<string | undefined>()
   for (const child of children.toReversed()) {
-    edited.add(resourceNameIn(child.name))
+    edited.add(resourceNameIn(child.metadata.name))
     bare.push(await editor.bareWrite())
     repairs.push(await editor.repair(child))
     await setTimeout(EDIT_GAP_MS)
