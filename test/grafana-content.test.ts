@@ -88,6 +88,25 @@ describe('a dashboard', () => {
     expect(grafana.writes()).toEqual(writes)
   })
 
+  it('waits for a folder that is applied with it and is slow to be made, and fails only if that does', async () => {
+    const held = []
+    grafana.intercept = (request, response) =>
+      request.method === 'POST' && request.url === '/api/folders' && held.push(response)
+    await declare(GrafanaFolder, 'slow', { uid: 'slow' })
+    await eventually(() => expect(held).not.toEqual([]))
+    await declare(GrafanaDashboard, 'early', { ...model('early'), folderRef: 'slow' })
+    const waiting = await ns.settled(GrafanaDashboard, 'early', 'Unknown')
+    expect(conditionOf(waiting).message).toContain('GrafanaFolder slow is not there yet')
+    expect(await ns.events('ApplyFailed')).toEqual([])
+
+    grafana.intercept = (request, response) =>
+      request.method === 'POST' && request.url === '/api/folders' && response.writeHead(500).end()
+    for (const response of held) response.destroy()
+    expect(await failure(GrafanaDashboard, 'early')).toContain('there is no folder with the uid slow')
+    grafana.intercept = undefined
+    await ns.settled(GrafanaDashboard, 'early')
+  })
+
   it('moves in place, and a folder that was made for it goes with its last item', async () => {
     await grafana.call('POST', '/api/folders', { title: 'By Hand' })
     await synced(GrafanaDashboard, 'a', model('a'))

@@ -57,6 +57,7 @@ export async function syncContent<T extends Resource, Wanted, Note>(
   if (!declared) return round.report
   const { wanted, secrets = [], needsPlugins, status } = declared
   const hash = hashOf(declared)
+  const awaitedIn = await type.awaits?.(resource, context)
   for (const instance of instances.filter(selects)) {
     if (needsPlugins && instance.external) {
       round.refuse(instance, 'plugins cannot be installed in an external instance. Remove spec.plugins')
@@ -65,6 +66,7 @@ export async function syncContent<T extends Resource, Wanted, Note>(
     round.visit(instance, {
       input: [hash, type.dependsOn?.(wanted, instance)],
       repeatMs: resyncMs > 0 ? resyncMs : undefined,
+      awaited: awaitedIn?.(instance),
       run: (surroundings, attempt) =>
         place(type, { wanted, hash, storedHash }, surroundings, attempt).catch((error: unknown) => {
           throw redacted(error, secrets)
@@ -91,6 +93,7 @@ export function removeContent<T extends Resource>(
 }
 
 interface Visit<T extends Resource, Note> extends Pick<Effect<Placement<Note>>, 'input' | 'repeatMs'> {
+  awaited?: string
   run(surroundings: Surroundings<T>, attempt: Attempt<Placement<Note>>): Promise<Placement<Note>>
 }
 
@@ -123,7 +126,7 @@ class Round<T extends Resource, Wanted, Note> {
     })
   }
 
-  visit(instance: Instance, { input, repeatMs, run }: Visit<T, Note>): void {
+  visit(instance: Instance, { input, repeatMs, awaited, run }: Visit<T, Note>): void {
     const context = this.#context
     const { uid = '' } = instance.stored.metadata
     const session = context.receive(SESSIONS, uid)
@@ -139,7 +142,9 @@ class Round<T extends Resource, Wanted, Note> {
       run: (attempt) => run({ resource: this.#resource, instance, session, context }, attempt),
     })
     this.isWaiting ||= result.state === 'pending'
-    if (result.state === 'failed') this.refuse(instance, truncate(result.error.message, MAX_MESSAGE_BYTES))
+    if (result.state === 'failed' && awaited)
+      this.report.unready.push({ instance: keyOf(instance.stored.metadata), message: `${awaited} is not there yet` })
+    else if (result.state === 'failed') this.refuse(instance, truncate(result.error.message, MAX_MESSAGE_BYTES))
     if (result.state !== 'done') return
     for (const { path = [], message, reason } of result.value.warnings) context.warn(path, message, reason)
     if (result.value.identity !== undefined)

@@ -19,6 +19,8 @@ export interface ContentType<T extends Resource = Resource, Wanted = unknown, No
   declare(resource: T, context: SyncContext<T>): Declared<Wanted> | undefined | Promise<Declared<Wanted> | undefined>
   /** What `place` also needs to know of an instance. A change to it causes a sync. */
   dependsOn?(wanted: NoInfer<Wanted>, instance: Instance): unknown
+  /** Names what another resource has yet to make in an instance. Until then, a failure there is only a wait. */
+  awaits?(resource: T, context: SyncContext<T>): Promise<(instance: Instance) => string | undefined>
   /** What the object is known by in this instance. If that changes, the earlier object is removed. */
   identify(wanted: Wanted, site: Site<T>): string | Promise<string>
   /** The identities that are this resource's, given what the ledger lists for it. For where the Go operator lists others. */

@@ -4,7 +4,16 @@ import { provenance } from '../../client/api.ts'
 import { path } from '../../client/client.ts'
 import { defineContent } from '../controller.ts'
 import { alike, millisecondsOf, omit, pick, withPlainTimings } from './compare.ts'
-import { chooseFolder, declaredFolderUid, FOLDERS, folderDependency, folderUid, inFolder, vacate } from './folders.ts'
+import {
+  awaitedFolder,
+  chooseFolder,
+  declaredFolderUid,
+  FOLDERS,
+  folderDependency,
+  folderUid,
+  inFolder,
+  vacate,
+} from './folders.ts'
 
 /** A rule as Grafana's API has it. */
 type Rule = Omit<AlertRule, 'keepFiringFor' | 'notificationSettings' | 'record' | 'dashboardUid' | 'panelId'> & {
@@ -48,6 +57,8 @@ export const alertRuleGroup = defineContent({
     }
     return { wanted }
   },
+
+  awaits: ({ spec }, context) => awaitedFolder(spec.folderRef, context),
 
   dependsOn: folderDependency,
 

@@ -8,6 +8,7 @@ import { type ContentKind, defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
 import { millisecondsOf, omit } from './compare.ts'
 import {
+  awaitedFolder,
   chooseFolder,
   FOLDERS,
   type FolderChoice,
@@ -62,6 +63,8 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
         needsPlugins: Boolean(spec.plugins?.length),
       }
     },
+
+    awaits: ({ spec }, context) => awaitedFolder(spec.folderRef, context),
 
     dependsOn: (wanted, instance) => [
       folderDependency(wanted, instance),

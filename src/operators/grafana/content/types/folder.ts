@@ -8,6 +8,7 @@ import type { Site } from '../type.ts'
 import { type Permission, parsePermissions, placePermissions } from './folder-permissions.ts'
 import {
   ABANDONED,
+  awaitedFolder,
   chooseFolder,
   deleteIfEmpty,
   FOLDERS,
@@ -52,6 +53,8 @@ export const folder = defineContent({
     }
     return { wanted }
   },
+
+  awaits: ({ spec }, context) => awaitedFolder(spec.parentFolderRef, context),
 
   dependsOn: folderDependency,
 

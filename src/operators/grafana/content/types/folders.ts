@@ -1,15 +1,20 @@
 /** How content finds its folder in an instance, and what becomes of a folder that is left empty. */
 
 import { InvalidInput, type ReadContext } from 'keelson'
-import { viewed } from 'keelson/advanced'
-import { dig, type Path, sha256 } from 'keelson/kube'
+import { isObserved, viewed } from 'keelson/advanced'
+import { describe, dig, type Path, sha256 } from 'keelson/kube'
 import { GrafanaFolder } from '../../api/dashboards.ts'
 import { path, unless } from '../../client/client.ts'
 import type { Entry } from '../../session/ledger.ts'
+import { selects } from '../audience.ts'
 import { NO_SUCH_FOLDER } from '../status.ts'
 import type { Instance, Site } from '../type.ts'
 
-export const FOLDERS = viewed(GrafanaFolder, ({ metadata, status }) => [metadata.generation, status?.lastResync])
+export const FOLDERS = viewed(GrafanaFolder, (folder) => [
+  folder.metadata.generation,
+  folder.status?.lastResync,
+  isUntried(folder),
+])
 
 export interface Folder {
   uid: string
@@ -53,6 +58,20 @@ export async function chooseFolder(
     })
   const { namespace, name } = folder.metadata
   return { uid: ownUid(folder), resource: { namespace, name, synced: folder.status?.lastResync } }
+}
+
+/** What is applied together with its folder may have its turn first, and on a busy cluster by more than a moment. */
+export async function awaitedFolder(
+  ref: string | undefined,
+  context: ReadContext,
+): Promise<(instance: Instance) => string | undefined> {
+  const folder = ref ? await context.get(GrafanaFolder, ref) : undefined
+  const isComing = folder && isUntried(folder) && !folder.spec?.suspend && !folder.metadata.deletionTimestamp
+  return ({ stored }) => (isComing && selects(folder, stored) ? describe(folder) : undefined)
+}
+
+function isUntried(folder: GrafanaFolder): boolean {
+  return !isObserved(folder) || folder.status?.NoMatchingInstances === true
 }
 
 export function ownUid({ spec, metadata }: GrafanaFolder): string {

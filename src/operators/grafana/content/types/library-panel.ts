@@ -8,6 +8,7 @@ import { type ContentKind, defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
 import { omit } from './compare.ts'
 import {
+  awaitedFolder,
   chooseFolder,
   FOLDERS,
   type FolderChoice,
@@ -64,6 +65,8 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
       const folder = await chooseFolder(spec.folderRef, spec.folderUID, ['spec', 'folderRef'], context)
       return { wanted: { uid: model.uid, name, model, folder }, status, needsPlugins: Boolean(spec.plugins?.length) }
     },
+
+    awaits: ({ spec }, context) => awaitedFolder(spec.folderRef, context),
 
     dependsOn: folderDependency,
 
