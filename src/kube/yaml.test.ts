@@ -65,6 +65,10 @@ describe('reading', () => {
     expect(() => parseYaml(nested(1_000_000))).toThrow('limit of 200 levels')
   })
 
+  it('refuses a document of more tokens than memory would hold', () => {
+    expect(() => parseYaml('\n'.repeat(1_500_001))).toThrow('limit of 1.5 million tokens')
+  })
+
   it('refuses aliases that multiply', () => {
     const levels = Array.from({ length: 9 }, (_, n) => `l${n + 1}: &l${n + 1} [${Array(9).fill(`*l${n}`)}]`)
     expect(() => parseYaml(['l0: &l0 x', ...levels].join('\n'))).toThrow('alias count')

@@ -10,6 +10,7 @@ import {
   Lexer,
   LineCounter,
   Parser,
+  parseDocument,
   Scalar,
   type ScalarTag,
   visit,
@@ -18,6 +19,8 @@ import { messageOf } from './errors.ts'
 import { type Json, type Path, unicodeEscape } from './json.ts'
 
 const MAX_DEPTH = 200
+/** In one document, whose tree takes about 200 bytes for each. A usual line has eight. */
+const MAX_TOKENS = 1_500_000
 
 export class YamlError extends Error {
   override readonly name = 'YamlError'
@@ -65,39 +68,54 @@ const KUBECTL_SCALARS: ScalarTag[] = [
   scalar('int', /^[-+\d]\w*$/, numberOrText),
 ]
 
+/** The library's own check for repeated keys is quadratic, and does not name the key. */
+const READING = {
+  schema: 'failsafe',
+  customTags: KUBECTL_SCALARS,
+  merge: true,
+  uniqueKeys: false,
+  logLevel: 'error',
+} as const
+
 /** Reads every document in `text`, empty ones as null. Throws a {@link YamlError} at the first mistake. */
 export function parseYamlDocuments(source: string): YamlDocument[] {
   // YAML counts a lone CR as a line break, and the library does not.
   const text = source.replace(/\r\n?/g, '\n')
   const counter = new LineCounter()
   const lineAt = (offset = 0): number => counter.linePos(offset).line
-  // The library's own check for repeated keys is quadratic, and does not name the key.
-  const options = {
-    schema: 'failsafe',
-    customTags: KUBECTL_SCALARS,
-    merge: true,
-    uniqueKeys: false,
-    logLevel: 'error',
-  } as const
-  return [...new Composer(options).compose(tokens(text, counter))].map((document) => {
-    const [error] = document.errors
-    const hardSpace = error ? text.search(/(?:^ *-?|:)\u00a0/m) : -1
-    if (hardSpace >= 0)
-      throw new YamlError(lineAt(hardSpace), 'a no-break space (U+00A0) stands where a plain one belongs')
-    // kubectl forgives this one, so it can be met in a file that has always applied.
-    const hint = /^Missing closing/.test(error?.message ?? '')
-      ? '. If the text goes on below, indent it deeper than its key'
-      : ''
-    if (error) throw new YamlError(lineAt(error.pos[0]), error.message + hint)
-    checkKeysAndAliases(document, text, lineAt)
-    try {
-      // Through JSON text, so that an alias becomes a copy and a cycle an error.
-      const value: Json = JSON.parse(JSON.stringify(document.toJS() ?? null))
-      return { value, lineOf: (path) => lineAt(offsetOf(document, path)) }
-    } catch (cause) {
-      throw new YamlError(lineAt(document.range[0]), messageOf(cause).split('\n')[0] ?? '')
-    }
-  })
+  // A document's tree is many times the size of its text, so none is kept but the last that a line was asked of.
+  let reread: { from: number; document: Document } | undefined
+  const lineFinder = (from: number, to: number) => (path: Path) => {
+    if (reread?.from !== from) reread = { from, document: parseDocument(text.slice(from, to), READING) }
+    return lineAt(from + (offsetOf(reread.document, path) ?? 0))
+  }
+  const documents: YamlDocument[] = []
+  for (const document of new Composer(READING).compose(tokens(text, counter))) {
+    const [start, , to] = document.range
+    // From the start of its line, since an indented document is read by its first line's column.
+    const from = start - counter.linePos(start).col + 1
+    documents.push({ value: checkedValue(document, text, lineAt), lineOf: lineFinder(from, to) })
+  }
+  return documents
+}
+
+function checkedValue(document: Document.Parsed, text: string, lineAt: (offset?: number) => number): Json {
+  const [error] = document.errors
+  const hardSpace = error ? text.search(/(?:^ *-?|:)\u00a0/m) : -1
+  if (hardSpace >= 0)
+    throw new YamlError(lineAt(hardSpace), 'a no-break space (U+00A0) stands where a plain one belongs')
+  // kubectl forgives this one, so it can be met in a file that has always applied.
+  const hint = /^Missing closing/.test(error?.message ?? '')
+    ? '. If the text goes on below, indent it deeper than its key'
+    : ''
+  if (error) throw new YamlError(lineAt(error.pos[0]), error.message + hint)
+  checkKeysAndAliases(document, text, lineAt)
+  try {
+    // Through JSON text, so that an alias becomes a copy and a cycle an error.
+    return JSON.parse(JSON.stringify(document.toJS() ?? null))
+  } catch (cause) {
+    throw new YamlError(lineAt(document.range[0]), messageOf(cause).split('\n')[0] ?? '')
+  }
 }
 
 /**
@@ -143,12 +161,22 @@ function needsQuotes(text: string): boolean {
   return /^(?:=$|<<$|\s)/.test(text) || text.search(UNPRINTABLE) >= 0 || numberOrText(text) !== text
 }
 
-/** Drives the parser token by token, to refuse deep nesting before anything recurses into it. */
+/** Drives the parser token by token, to refuse deep nesting before anything recurses into it, and a tree that would not fit. */
 function* tokens(text: string, counter: LineCounter): Generator<CST.Token> {
   const parser = new Parser(counter.addNewLine)
   counter.addNewLine(0)
+  let count = 0
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme)
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'document') count = 0
+      yield token
+    }
+    if (++count > MAX_TOKENS) {
+      throw new YamlError(
+        counter.linePos(parser.offset).line,
+        `the document is longer than the limit of ${MAX_TOKENS / 1e6} million tokens. Split it with ---`,
+      )
+    }
     if (parser.stack.length > MAX_DEPTH && parser.stack.filter((token) => 'items' in token).length > MAX_DEPTH) {
       throw new YamlError(
         counter.linePos(parser.offset).line,
