@@ -30,6 +30,12 @@ describe('parsing', () => {
     )
   })
 
+  it('takes 2 million values and refuses more, counting no comma inside text', () => {
+    const zeros = (count) => `{"a":[${'0,'.repeat(count - 2)}",[{"]}`
+    expect(build(zeros(2_000_000)).a).toHaveLength(1_999_999)
+    expect(() => build(zeros(2_000_001))).toThrow('limit of 2 million values')
+  })
+
   it('takes 200 levels and refuses more, counting no bracket inside text', () => {
     expect(JSON.stringify(build(nested(200)))).toBe(nested(200))
     expect(build(JSON.stringify({ a: '\\', b: `"${'['.repeat(300)}` })).a).toBe('\\')

@@ -1,8 +1,11 @@
 import type { Findings } from 'keelson'
 import { dig, isRecord, type JsonObject, type Path } from 'keelson/kube'
 import type { SourceSpec, Variable } from '../api/sources.ts'
-import { MAX_NESTING, nestsTooDeeply } from './nesting.ts'
+import { countValues, MAX_NESTING, nestsTooDeeply } from './nesting.ts'
 import { MAX_MODEL_BYTES, TOO_LARGE, unresolvable } from './text.ts'
+
+/** A usual dashboard has 1.7 million in 32 MiB. */
+const MAX_VALUES = 2_000_000
 
 /**
  * The model that a source's text stands for. No error quotes the text, which may come from an address that the
@@ -51,6 +54,8 @@ function parse(json: string, path: Path): JsonObject {
   }
   if (first !== '{') throw unresolvable(path, 'the model is not a JSON object')
   if (nestsTooDeeply(json)) throw unresolvable(path, `the model is nested past the limit of ${MAX_NESTING} levels`)
+  if (countValues(json) > MAX_VALUES)
+    throw unresolvable(path, `the model has more than the limit of ${MAX_VALUES / 1e6} million values`)
   try {
     return JSON.parse(json)
   } catch (error) {
