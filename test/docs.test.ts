@@ -137,7 +137,7 @@ function brokenLinks(page) {
 const UNCONVERTED = ['README.md', 'docs/architecture.md', 'docs/commands.md', 'docs/stack.md']
 const PAGES = manualPages().filter(({ path }) => !UNCONVERTED.includes(path))
 
-describe.each(PAGES.map((page) => [page.path, page]))('%s', (_, page) => {
+describe.concurrent.each(PAGES.map((page) => [page.path, page]))('%s', (_, page) => {
   it('has no broken link, unfenced code or unknown name', async () => {
     const unknown = await unknownNames(page.spans.join('\n'))
     expect([...brokenLinks(page), ...page.unfenced, ...unknown]).toEqual([])
