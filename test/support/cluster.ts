@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, inject, vi } from 'vitest'
+import { setTimeout } from 'node:timers/promises'
+import { expect, inject } from 'vitest'
 import { Client } from '../../src/kube/client.ts'
 import { discoverKind } from '../../src/kube/discovery.ts'
 import { CustomResourceDefinition, Event, make, Namespace } from '../../src/kube/kinds.ts'
@@ -10,8 +11,15 @@ import { groupOf, versionOf } from '../../src/kube/objects.ts'
 import { findPrograms } from '../../src/sandbox/programs.ts'
 import { launch } from './process.ts'
 
-export function eventually(check) {
-  return vi.waitFor(check, { timeout: 60_000, interval: 50 })
+/** Unlike `vi.waitFor`, it also works outside a test, as in the fault suite. */
+export async function eventually(check) {
+  for (const deadline = performance.now() + 60_000; ; await setTimeout(50)) {
+    try {
+      return await check()
+    } catch (error) {
+      if (performance.now() > deadline) throw error
+    }
+  }
 }
 
 export function conditionOf(resource, type = 'Ready') {

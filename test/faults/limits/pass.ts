@@ -1,0 +1,22 @@
+import { Collector } from '../../../src/operators/opentelemetry/api/collector.ts'
+import { collector } from '../../support/collectors.ts'
+import { expectVerdict, tryOperator } from './trial.ts'
+
+/** The API server has one write come back later, again and again. A pass that is cut short has to be tried anew. */
+export const passDeadline = {
+  name: 'pass-time',
+  mostlyWaits: true,
+  attempt(rig, isOver) {
+    let refusals = isOver ? 5 : 4
+    const request = (exchange, pass) =>
+      exchange.isWrite && exchange.path.includes('/deployments/') && refusals-- > 0
+        ? exchange.refuse(429, 'TooManyRequests', { 'retry-after': '27' })
+        : pass()
+    const script = async (run) => {
+      await expectVerdict(run, collector())
+      const wasCutShort = run.operator.running.stderr.includes('no end after 120 s')
+      if (wasCutShort !== isOver) run.complain(`the pass was ${wasCutShort ? '' : 'not '}cut short`)
+    }
+    return tryOperator(rig, { operators: ['opentelemetry'], kinds: () => [Collector] }, script, { request })
+  },
+}
