@@ -96,10 +96,8 @@ async function issue(
   }
   const earlier = context.existing(Secret).find((secret) => isFor(token, secret))?.metadata.name
   const secret = tokenSecret(resource, token, earlier ?? secretName(resource, token), encodeData({ token: key }), notes)
-  await context.self.apply(secret, signal).catch(async (error: unknown) => {
-    await api.delete(address + path`/${id}`)
-    throw error
-  })
+  // A write that fails may yet have landed, and its token be in use. If not, the next attempt revokes it.
+  await context.self.apply(secret, signal)
   // If the Secret were lost before a pass had seen it, nothing would seem to have changed.
   repeatNow()
   return live
