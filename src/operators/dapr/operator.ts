@@ -1,16 +1,8 @@
-import { defineController, defineOperator } from 'keelson'
-import { DaprCruiseControl } from './api/kinds.ts'
+import { defineOperator } from 'keelson'
 import { controlPlaneController } from './control-plane/controller.ts'
+import { cruiseControlController } from './cruise-control/controller.ts'
 import { instanceController } from './instance/controller.ts'
 import { settingsSchema } from './settings.ts'
-
-/** The Go operator has the kind and no controller for it. */
-const cruiseControlController = defineController({
-  for: DaprCruiseControl,
-  isUnmanaged: () => true,
-
-  admission: { validates: false },
-})
 
 export const dapr = defineOperator({
   name: 'dapr',

@@ -11,10 +11,15 @@ import { manifest } from './content/types/manifest.ts'
 import { muteTiming } from './content/types/mute-timing.ts'
 import { notificationPolicy } from './content/types/notification-policy.ts'
 import { notificationTemplate } from './content/types/notification-template.ts'
-import { routeController } from './content/types/routes.ts'
 import { serviceAccount } from './content/types/service-account.ts'
 import { instanceController } from './instance/controller.ts'
-import { legacyControllers } from './legacy/controllers.ts'
+import { legacyContentController } from './legacy/content/controller.ts'
+import { legacyDashboard } from './legacy/content/dashboard.ts'
+import { legacyFolder } from './legacy/content/folder.ts'
+import { legacyDataSourceController } from './legacy/datasource/controller.ts'
+import { legacyInstanceController } from './legacy/instance/controller.ts'
+import { legacyChannelController } from './legacy/notification-channel/controller.ts'
+import { policyRouteController } from './policy-route/controller.ts'
 import { settingsSchema } from './settings.ts'
 
 export const grafana = defineOperator({
@@ -53,10 +58,14 @@ export const grafana = defineOperator({
     contentController(muteTiming, settings),
     contentController(notificationTemplate, settings),
     contentController(notificationPolicy, settings),
-    routeController,
+    policyRouteController,
     contentController(alertRuleGroup, settings),
     contentController(serviceAccount, settings),
     contentController(manifest, settings),
-    ...legacyControllers(settings),
+    legacyInstanceController(settings),
+    legacyContentController(legacyFolder, settings),
+    legacyContentController(legacyDashboard(settings), settings),
+    legacyDataSourceController,
+    legacyChannelController,
   ],
 })

@@ -73,9 +73,10 @@ export interface GatesFile {
 
 /** In a file, a gate that is not named is off. */
 export function readGatesFile(path: string | undefined): GatesFile {
-  const content = path === undefined ? { featureGates: WITHOUT_FILE } : (parseYaml(readFileSync(path, 'utf8')) ?? {})
+  const content: unknown =
+    path === undefined ? { featureGates: WITHOUT_FILE } : (parseYaml(readFileSync(path, 'utf8')) ?? {})
   if (!isRecord(content)) throw new Error('must hold a map with featureGates')
-  const { apiVersion: _version, kind: _kind, featureGates, ...others } = content as Record<string, unknown>
+  const { apiVersion: _version, kind: _kind, featureGates, ...others } = content
   const gates = parseGates(featureGates)
   return {
     gates,

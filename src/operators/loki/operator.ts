@@ -1,5 +1,7 @@
 import { defineOperator } from 'keelson'
-import { ruleControllers } from './rules/controller.ts'
+import { AlertingRule, RecordingRule } from './api/rules.ts'
+import { rulerConfigController } from './ruler-config/controller.ts'
+import { rulesController } from './rules/controller.ts'
 import { settingsSchema } from './settings.ts'
 import { stackController } from './stack/controller.ts'
 
@@ -13,5 +15,10 @@ export const loki = defineOperator({
     leases: ['loki-operator.grafana.com', 'e3716011.grafana.com'],
     webhookConfigurations: ['loki-operator-validating-webhook-configuration'],
   }),
-  controllers: (settings) => [stackController(settings), ...ruleControllers(settings.config.gates)],
+  controllers: (settings) => [
+    stackController(settings),
+    rulesController(AlertingRule, settings),
+    rulesController(RecordingRule, settings),
+    rulerConfigController(settings),
+  ],
 })

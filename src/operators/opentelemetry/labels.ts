@@ -1,5 +1,5 @@
 import type { KubeObject, ObjectMeta, StringMap } from 'keelson/kube'
-import { shortened } from './names.ts'
+import { parseImage, shortened } from './names.ts'
 import type { Settings } from './settings.ts'
 
 export const NAME_LABEL = 'app.kubernetes.io/name'
@@ -37,10 +37,9 @@ export function inheritedMetadata(
   return { name, labels, annotations: resource.metadata.annotations }
 }
 
-/** The tag, else the digest, else `latest`. A colon before the last slash belongs to the registry's port. */
+/** The tag, else the digest, else `latest`. */
 function imageVersion(image: string): string {
-  const [reference = '', digest] = image.split('@')
-  const tag = /:([^:/]+)$/.exec(reference)?.[1]
+  const { tag, digest } = parseImage(image)
   return shortened`${tag ?? digest?.split(':')[1] ?? ''}` || 'latest'
 }
 

@@ -1,8 +1,8 @@
 /** What the pods of a collector, an allocator and a bridge have in common. */
 
 import type { RenderContext } from 'keelson'
-import { compareText, proxyVariables, ServiceAccount, type StringMap, sha256 } from 'keelson/kube'
-import type { IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
+import { compareText, proxyVariables, ServiceAccount, type StringMap } from 'keelson/kube'
+import type { IContainer, IContainerPort, IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
 import type { CollectorSpec } from './api/collector-spec.ts'
 import type { Settings } from './settings.ts'
 
@@ -15,11 +15,6 @@ export function keepNamedAccount(name: string | undefined, context: RenderContex
 
 export function configVolume(name: string, configMap: string, file: string): IVolume {
   return { name, configMap: { name: configMap, items: [{ key: file, path: file }] } }
-}
-
-/** For a pod annotation, so that the pods restart when what they read only at their start has changed. */
-export function digest(text: string): string {
-  return sha256(text)
 }
 
 export function flags(args: StringMap = {}): string[] {
@@ -45,6 +40,19 @@ export function environment(given: IEnvVar[] | undefined, ours: IEnvVar[], setti
   })
   const added = [...ours, ...proxies].filter(({ name }) => !given?.some((variable) => variable.name === name))
   return [...(given ?? []), ...added]
+}
+
+export function pullPolicy({ imagePullPolicy }: { imagePullPolicy?: string }): IContainer['imagePullPolicy'] {
+  return (imagePullPolicy || undefined) as IContainer['imagePullPolicy']
+}
+
+export function containerPort({
+  name,
+  port,
+  protocol,
+  hostPort,
+}: NonNullable<CollectorSpec['ports']>[number]): IContainerPort {
+  return { name, containerPort: port, protocol, hostPort: hostPort || undefined }
 }
 
 type PodSettings = Pick<

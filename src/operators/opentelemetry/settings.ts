@@ -1,10 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs'
 import * as z from 'zod'
-import { companionSettings } from './companion-settings.ts'
 import { injectionSettings } from './injection/settings.ts'
 
 export const COLLECTOR_VERSION = '0.158.0'
+/** The allocator and the bridge are released together. */
+export const COMPANION_VERSION = '0.158.0'
 
+const COMPANIONS = 'ghcr.io/open-telemetry/opentelemetry-operator'
 const FIPS_SWITCH = '/proc/sys/crypto/fips_enabled'
 
 const patterns = z.array(
@@ -29,7 +31,18 @@ export const settingsSchema = z.object({
     .string()
     .default(`ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector:${COLLECTOR_VERSION}`)
     .meta({ description: 'image of a collector that names none', env: 'RELATED_IMAGE_COLLECTOR' }),
-  ...companionSettings,
+  targetAllocatorImage: z
+    .string()
+    .default(`${COMPANIONS}/target-allocator:${COMPANION_VERSION}`)
+    .meta({ description: 'image of a target allocator that names none', env: 'RELATED_IMAGE_TARGET_ALLOCATOR' }),
+  targetAllocatorFallback: z
+    .boolean()
+    .default(false)
+    .meta({ description: 'share by consistent hashing the targets that per-node cannot place' }),
+  operatorOpampBridgeImage: z
+    .string()
+    .default(`${COMPANIONS}/operator-opamp-bridge:${COMPANION_VERSION}`)
+    .meta({ description: 'image of an OpAMP bridge that names none', env: 'RELATED_IMAGE_OPERATOR_OPAMP_BRIDGE' }),
   labelsFilter: patterns
     .default([])
     .meta({ description: 'keep labels whose key matches from being passed on to children', env: 'LABELS_FILTER' }),

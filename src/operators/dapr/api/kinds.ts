@@ -67,6 +67,7 @@ export const DaprCruiseControl = defineKind({
 })
 
 export type DaprInstance = ObjectOf<typeof DaprInstance>
+export type DaprControlPlane = ObjectOf<typeof DaprControlPlane>
 export type ChartSpec = z.output<typeof chart>
 
 export const INSTANCE_NAME = 'dapr-instance'

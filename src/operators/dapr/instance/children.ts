@@ -17,11 +17,16 @@ import {
   withoutNulls,
 } from 'keelson/kube'
 import type { DaprInstance } from '../api/kinds.ts'
+import { INSTANCE_NAME } from '../api/kinds.ts'
 import type { Release } from '../helm/template.ts'
+import type { Settings } from '../settings.ts'
+import { DEFAULT_REPO_NAME, resolveChart } from './chart.ts'
 import { keepGenerated } from './generated.ts'
 import type { Rendering } from './rendering.ts'
+import { renderRelease } from './rendering.ts'
+import { OPENSHIFT_API, servedApis } from './served-apis.ts'
 import { isTrustBundle, keepCaBundles, keepTrustBundle, TRUST_BUNDLE, withConversionIn, withRootOf } from './trust.ts'
-import { givesTrustBundle } from './values.ts'
+import { givesTrustBundle, helmValues } from './values.ts'
 
 /** The kinds in which a live value can take the place of a rendered one. */
 export const STATEFUL_KINDS: Kind[] = [
@@ -39,8 +44,31 @@ export function releaseLabels({ metadata: { name, namespace = '' } }: DaprInstan
   return { [`${LABEL}.name`]: name, [`${LABEL}.namespace`]: namespace }
 }
 
+export async function instanceChildren(
+  instance: DaprInstance,
+  settings: Settings,
+  context: RenderContext<DaprInstance>,
+): Promise<KubeObject[]> {
+  const { spec, status } = instance
+  const apis = await servedApis(context)
+  const chart = await resolveChart(instance, settings, context)
+  const values = helmValues(spec.values, apis.includes(OPENSHIFT_API), context.warn)
+  const release = { name: INSTANCE_NAME, namespace: settings.daprNamespace, chart, values }
+  const rendering = await renderRelease(release, apis, context)
+  context.record({
+    // The Go operator's CRD requires a phase in every status.
+    phase: status?.phase ?? 'InProgress',
+    chart: {
+      repo: spec.chart?.repo ?? DEFAULT_REPO_NAME,
+      name: spec.chart?.name ?? chart.name,
+      version: chart.version,
+    },
+  })
+  return chartChildren(instance, release, rendering, context)
+}
+
 /** Turns Helm's output into children. It runs in every pass, since the live objects change while the output does not. */
-export function chartChildren(
+function chartChildren(
   instance: DaprInstance,
   release: Release,
   { objects, again }: Rendering,

@@ -1,10 +1,24 @@
+import type { Outcome, ReadContext, StatedStatus } from 'keelson'
 import { reasonOf, type StatedCondition } from 'keelson'
 import { describe, isRolledOut, isWorkload, type KubeObject, podCounts, stuckReason, type Workload } from 'keelson/kube'
+import type { DaprInstance } from '../api/kinds.ts'
+import { OPENSHIFT_API, servedApis } from './served-apis.ts'
 import { UNSUPPORTED } from './validation.ts'
 
 export interface Verdict {
   phase: 'Ready' | 'InProgress' | 'Error'
   conditions: StatedCondition[]
+}
+
+export async function instanceStatus(
+  { status }: DaprInstance,
+  { children, error }: Outcome,
+  context: ReadContext,
+): Promise<StatedStatus<DaprInstance>> {
+  const chart = status?.chart
+  if (error) return { chart, ...failed(error) }
+  const where = (await servedApis(context)).includes(OPENSHIFT_API) ? ', for OpenShift' : ''
+  return { chart, ...byWorkloads(`Applied chart ${chart?.name} ${chart?.version}${where}`, children) }
 }
 
 export function failed(error: Error): Verdict {
@@ -28,7 +42,7 @@ export function reconciled(done: string, ready: boolean, message: string): Verdi
 }
 
 /** Ready once every workload has rolled out, even if that is to no pods. */
-export function byWorkloads(done: string, children: KubeObject[]): Verdict {
+function byWorkloads(done: string, children: KubeObject[]): Verdict {
   const workloads = children.filter(isWorkload)
   if (workloads.length === 0) return reconciled(done, false, 'the chart has no workloads')
   const waiting = workloads.filter((workload) => !isRolledOut(workload))

@@ -1,12 +1,23 @@
 import type { Findings, Resource } from 'keelson'
 import { isRecord, wrongType } from 'keelson/kube'
 import type { ChartSpec } from '../api/kinds.ts'
+import { type DaprInstance, INSTANCE_NAME } from '../api/kinds.ts'
 import { repoMistake } from '../helm/source.ts'
+import type { Settings } from '../settings.ts'
 
 export const UNSUPPORTED = 'UnsupportedConfiguration'
 
+export function validateInstance(
+  instance: DaprInstance,
+  { daprNamespace: namespace }: Settings,
+  findings: Findings,
+): void {
+  checkRelease(instance, { name: INSTANCE_NAME, namespace }, findings)
+  if (instance.spec.chart) checkChart(instance.spec.chart, findings)
+}
+
 /** A chart can hold anything, so whoever may write this resource is a cluster admin. Hence one name in one namespace. */
-export function validateRelease(
+export function checkRelease(
   { kind, metadata, spec }: Resource<{ values?: unknown }>,
   only: { name: string; namespace: string },
   { reject }: Findings,
@@ -19,7 +30,7 @@ export function validateRelease(
   if (spec.values != null && !isRecord(spec.values)) reject(['spec', 'values'], wrongType('a map', spec.values))
 }
 
-export function validateChart({ repo, name }: ChartSpec, { reject }: Findings): void {
+function checkChart({ repo, name }: ChartSpec, { reject }: Findings): void {
   const mistake = repoMistake(repo)
   if (mistake) reject(['spec', 'chart', 'repo'], mistake)
   if (!/^\w[-.\w]*$/.test(name))

@@ -88,5 +88,3 @@ export const httpRouteSpec = object({
   hostnames: texts,
   rules: z.array(rule),
 }).partial()
-
-export type HttpRouteSpec = z.infer<typeof httpRouteSpec>

@@ -2,7 +2,8 @@ import { readFile } from 'node:fs/promises'
 import { STATUS_CODES } from 'node:http'
 import { dig, type StringMap } from 'keelson/kube'
 import pLimit from 'p-limit'
-import { Outbound, type OutboundOptions, type Reply, Unreachable } from '../http/outbound.ts'
+import { Unreachable } from '../http/errors.ts'
+import { Outbound, type OutboundOptions, type Reply } from '../http/outbound.ts'
 
 /** How to reach one Grafana. */
 export interface Access extends Pick<OutboundOptions, 'tls' | 'useProxy' | 'connectTo'> {

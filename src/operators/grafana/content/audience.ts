@@ -4,7 +4,7 @@ import { type KubeObject, matchesSelector } from 'keelson/kube'
 import { labelSelector } from '../api/common.ts'
 import type { ContentSpec } from '../api/content.ts'
 import { Grafana } from '../api/grafana.ts'
-import { GRAFANA_LEDGER } from '../instance/status.ts'
+import { GRAFANA_LEDGER } from '../instance/ledger.ts'
 import type { Audience } from './sync.ts'
 import type { Instance } from './type.ts'
 

@@ -59,7 +59,6 @@ export function contentController<T extends Content, Wanted, Note>(
 
     validate: (resource, findings) => resource.spec.suspend || kind.validate?.(resource, findings),
     render: kind.render,
-
     async sync(resource, context) {
       const { suspend, resyncPeriod = defaultResyncPeriod } = resource.spec
       if (suspend) return undefined
@@ -74,7 +73,6 @@ export function contentController<T extends Content, Wanted, Note>(
       if (failure) context.fail(failure)
       return report
     },
-
     status(resource, outcome) {
       const own = kind.status?.(resource, outcome)
       return {
@@ -86,7 +84,6 @@ export function contentController<T extends Content, Wanted, Note>(
       } as StatedStatus<T>
     },
     conditions,
-
     async finalize(stored, context) {
       refuseDeletion(removeContent(kind, stored as T, await audienceOf(stored, context), context))
     },

@@ -3,7 +3,7 @@ import { isObserved, timestamp } from 'keelson/advanced'
 import type { ContentStatus } from '../api/content.ts'
 import type { Report, Trouble } from './sync.ts'
 
-export const SUSPENDED = 'Suspended'
+const SUSPENDED = 'Suspended'
 export const APPLY_FAILED = 'ApplyFailed'
 export const NO_SUCH_FOLDER = 'NotFound'
 export const LOOP_DETECTED = 'LoopDetected'

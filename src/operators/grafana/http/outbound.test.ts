@@ -3,8 +3,9 @@ import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { createAuthority, issueCertificate } from '../../../runtime/pki.ts'
+import { TooLarge, Unreachable } from './errors.ts'
 import { resolvingTo, serve, setProxy, unplug } from './loopback.fixture.ts'
-import { Outbound, TooLarge, Unreachable } from './outbound.ts'
+import { Outbound } from './outbound.ts'
 
 const authority = await createAuthority({ commonName: 'test', days: 1 })
 const pair = await issueCertificate(authority, { commonName: 'grafana', hosts: ['grafana.test', '10.0.0.7'], days: 1 })

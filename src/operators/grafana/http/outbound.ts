@@ -9,8 +9,6 @@ import { withDeadline } from './deadline.ts'
 import { TooLarge, Unreachable } from './errors.ts'
 import { proxyFor, screenName } from './proxy.ts'
 
-export { TooLarge, Unreachable }
-
 export interface OutboundOptions {
   tls?: { ca?: string | Buffer; cert?: string | Buffer; key?: string | Buffer; rejectUnauthorized?: boolean }
   /** Follows `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. Default false. */

@@ -5,15 +5,20 @@ import { ConfigMap, make, Secret } from '../../../kube/kinds.ts'
 import { decodeData, encodeData } from '../../../kube/secrets.ts'
 import { Grafana } from '../api/grafana.ts'
 import { settingsSchema } from '../settings.ts'
-import { adminUrl, grafanaChildren, pinnedSpec, pluginKey, validateGrafana } from './children.ts'
+import { adminUrlOf } from './admin-url.ts'
+import { blueprintOf } from './blueprint.ts'
+import { instanceChildren } from './children.ts'
+import { pluginKey } from './plugins.ts'
+import { validateInstance } from './validation.ts'
+import { pinnedSpec } from './version.ts'
 
 const settings = settingsSchema.parse({})
 
 function render(spec = {}, { plugins = {}, metadata, ...cluster } = {}) {
   const hooks = {
     for: Grafana,
-    validate: validateGrafana,
-    render: (grafana, context) => grafanaChildren(grafana, plugins, settings, context),
+    validate: validateInstance,
+    render: (grafana, context) => instanceChildren(grafana, plugins, settings, context),
   }
   return renderIn(hooks, make(Grafana, { name: 'g', namespace: 'shop', uid: 'owner', ...metadata }, { spec }), cluster)
 }
@@ -78,12 +83,14 @@ describe('a plain Grafana', () => {
   it('is probed and reached on the port and protocol that it serves', async () => {
     const { resource, container } = await render({ config: { server: { protocol: 'https', http_port: '8443' } } })
     expect(container.readinessProbe.httpGet).toEqual({ path: '/api/health', port: 8443, scheme: 'HTTPS' })
-    expect(adminUrl(resource, [], { clusterDomain: 'k8s' })).toEqual({ url: 'https://g-service.shop.svc.k8s:8443' })
+    expect(adminUrlOf(blueprintOf(resource), [], { clusterDomain: 'k8s' })).toEqual({
+      url: 'https://g-service.shop.svc.k8s:8443',
+    })
   })
 
   it('has no children if it is external', async () => {
     const { resource, children, warnings } = await render({ external: { url: 'https://g.example' }, service: {} })
-    expect([children, adminUrl(resource, [], settings)]).toEqual([[], { url: 'https://g.example' }])
+    expect([children, adminUrlOf(blueprintOf(resource), [], settings)]).toEqual([[], { url: 'https://g.example' }])
     expect(warnings).toEqual(['spec.service: has no effect on an external Grafana'])
   })
 })
@@ -227,7 +234,7 @@ describe('entrances', () => {
   const urlOf = async (spec, live = {}, cluster = { absent: [] }) => {
     const { resource, children } = await render({ ...spec, client: { preferIngress: true } }, cluster)
     const seen = children.map((child) => ({ ...child, ...live }))
-    return adminUrl(resource, seen, settings)
+    return adminUrlOf(blueprintOf(resource), seen, settings)
   }
   const balanced = (...ingress) => ({ status: { loadBalancer: { ingress } } })
   const hosted = (host, tls = []) => ({ ingress: { spec: { rules: [{ host }], tls } } })

@@ -5,7 +5,7 @@ import { type Plugin, plugins } from '../api/common.ts'
 import { GrafanaDashboard, GrafanaLibraryPanel } from '../api/dashboards.ts'
 import { GrafanaDatasource } from '../api/datasource.ts'
 import { selects } from '../content/audience.ts'
-import { pluginKey } from './children.ts'
+import { pluginKey } from './plugins.ts'
 
 const ASKERS: [Parameters<typeof pluginKey>[0], Kind][] = [
   ['dashboard', GrafanaDashboard],

@@ -8,7 +8,7 @@ import { httpPort, PATHS } from './server.ts'
 /** A Service's name is a DNS label, and the longest suffix that we give one is `-alerting`. */
 const MAX_NAME_LENGTH = 63 - childNames('').alerting.length
 
-export function validateGrafana({ metadata, spec }: Grafana, findings: Findings): void {
+export function validateInstance({ metadata, spec }: Grafana, findings: Findings): void {
   if (spec.jsonnet) findings.warn(['spec', 'jsonnet'], 'has no effect')
   if (spec.external) {
     const given = [...Object.keys(overrides), 'version'].filter((field) => Object.hasOwn(spec, field))

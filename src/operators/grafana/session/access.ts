@@ -5,6 +5,8 @@ import type { KeySelector } from '../api/common.ts'
 import type { ClientTls, GrafanaSpec } from '../api/grafana.ts'
 import type { Access } from '../client/client.ts'
 import { basicAuth } from '../http/basic-auth.ts'
+import { ADMIN_PASSWORD, ADMIN_USER } from '../instance/admin-secret.ts'
+import { CONTAINER_NAME } from '../instance/pod.ts'
 import type { Settings } from '../settings.ts'
 import { asCredential, MISSING_REFERENCE, readSecretKey, readValue } from '../values.ts'
 
@@ -60,11 +62,11 @@ async function authorization({ spec, deployment }: Target, context: ReadContext)
   const token = await fromExternal('apiKey')
   if (token) return `Bearer ${token.trim()}`
 
-  const container = deployment?.spec?.template.spec?.containers.find(({ name }) => name === 'grafana')
-  const user = (await fromExternal('adminUser')) ?? (await variable(container, 'GF_SECURITY_ADMIN_USER', context))
+  const container = deployment?.spec?.template.spec?.containers.find(({ name }) => name === CONTAINER_NAME)
+  const user = (await fromExternal('adminUser')) ?? (await variable(container, ADMIN_USER, context))
   const password =
     (await fromExternal('adminPassword')) ??
-    (await variable(container, 'GF_SECURITY_ADMIN_PASSWORD', context)) ??
+    (await variable(container, ADMIN_PASSWORD, context)) ??
     config?.security?.admin_password
   // A proxy in front of Grafana may go by a header or a client certificate instead.
   if (password === undefined) return undefined

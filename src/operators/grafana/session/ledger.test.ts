@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { GRAFANA_LEDGER } from '../instance/status.ts'
+import { GRAFANA_LEDGER } from '../instance/ledger.ts'
 import { formatEntry, Ledger, parseEntry } from './ledger.ts'
 
 function ledgerOf(status) {

@@ -1,5 +1,5 @@
 import type { Findings } from 'keelson'
-import { dig, isRecord, type JsonObject, type Path } from 'keelson/kube'
+import { dig, isRecord, type JsonObject, messageOf, type Path } from 'keelson/kube'
 import type { SourceSpec, Variable } from '../api/sources.ts'
 import { countValues, MAX_NESTING, nestsTooDeeply } from './nesting.ts'
 import { MAX_MODEL_BYTES, TOO_LARGE, unresolvable } from './text.ts'
@@ -59,7 +59,7 @@ function parse(json: string, path: Path): JsonObject {
   try {
     return JSON.parse(json)
   } catch (error) {
-    throw unresolvable(path, `the model is not valid JSON${locate(json, (error as Error).message)}`)
+    throw unresolvable(path, `the model is not valid JSON${locate(json, messageOf(error))}`)
   }
 }
 

@@ -9,8 +9,6 @@ import type { Remote } from './remote.ts'
 import { fileText, gunzipText, unresolvable } from './text.ts'
 import { urlSource } from './url.ts'
 
-export { gunzipText, type Remote }
-
 export interface Inline {
   text: string
   /** The field that holds or names the text. */

@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib'
 import { InvalidInput } from 'keelson'
 import type { Path } from 'keelson/kube'
+import { messageOf } from 'keelson/kube'
 import { formatBytes } from '../http/errors.ts'
 
 export const MAX_MODEL_BYTES = 32 * 2 ** 20
@@ -35,7 +36,7 @@ export function fileText(file: Buffer, path: Path): string {
   try {
     return decodeFile(file)
   } catch (error) {
-    throw unresolvable(path, (error as Error).message)
+    throw unresolvable(path, messageOf(error))
   }
 }
 

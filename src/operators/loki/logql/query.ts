@@ -4,9 +4,11 @@
  */
 
 import { parseDuration } from 'keelson/kube'
-import { promDuration } from '../api/rules.ts'
+import { Cursor } from './cursor.ts'
+import { checkCaptures, checkRegex, isPromDuration, unquote } from './literals.ts'
+import { Refusal, refuse } from './refusal.ts'
 import { readRegex } from './regex.ts'
-import { type Token, type TokenKind, tokenAt, words } from './tokens.ts'
+import { words } from './tokens.ts'
 
 export interface Matcher {
   label: string
@@ -22,8 +24,6 @@ export interface Query {
 }
 
 const MAX_QUERY_BYTES = 131_071
-/** Far beyond any real query, and well within the call stack. */
-const MAX_DEPTH = 500
 
 const COUNTING = words('count_over_time bytes_over_time bytes_rate')
 const EITHER_WAY = words('rate absent_over_time')
@@ -50,33 +50,19 @@ export function analyzeQuery(text: string, expected: 'MetricExpr' | 'LogExpr'): 
   }
 }
 
-class Refusal extends Error {}
-
-function refuse(problem: string): never {
-  throw new Refusal(problem)
-}
-
 /** Each method reads one construct, or throws a Refusal. */
-class Reader {
+class Reader extends Cursor {
   readonly selectors: Matcher[][] = []
-  readonly #query: string
-  #next: Token = { kind: 'blank', text: '', from: 0 }
-  #depth = 0
-
-  constructor(query: string) {
-    this.#query = query
-    this.#advance()
-  }
 
   metricQuery(): void {
     this.#expression()
-    this.#take('end')
+    this.take('end')
   }
 
   loneSelector(): void {
-    const starts = this.#sees('{')
+    const starts = this.sees('{')
     if (starts) this.#selector()
-    if (!starts || this.#next.kind !== 'end') refuse('must be a stream selector alone, such as {app="a"}')
+    if (!starts || this.next.kind !== 'end') refuse('must be a stream selector alone, such as {app="a"}')
   }
 
   /** Returns whether it is a plain number. Nothing is evaluated, so precedence matters only to that. */
@@ -85,42 +71,42 @@ class Reader {
     do {
       if (sides.length > 0) this.#vectorMatching()
       let isNumber = this.#operand()
-      while (this.#accept(...COMPARING, ...'+-*/%^')) {
+      while (this.accept(...COMPARING, ...'+-*/%^')) {
         this.#vectorMatching()
         isNumber = this.#operand() && isNumber
       }
       sides.push(isNumber)
-    } while (this.#accept('and', 'or', 'unless'))
+    } while (this.accept('and', 'or', 'unless'))
     if (sides.length > 1 && sides.includes(true))
       refuse('cannot have a plain number beside and, or or unless. Write it as vector(0)')
     return sides.includes(true)
   }
 
   #vectorMatching(): void {
-    this.#accept('bool')
-    if (!this.#accept('on', 'ignoring')) return
+    this.accept('bool')
+    if (!this.accept('on', 'ignoring')) return
     this.#labels()
-    if (this.#accept('group_left', 'group_right') && this.#sees('(')) this.#labels()
+    if (this.accept('group_left', 'group_right') && this.sees('(')) this.#labels()
   }
 
   #operand(): boolean {
-    if (this.#sees('{')) refuse('must be a metric query, such as count_over_time({app="a"}[5m]), and not a log query')
-    if (this.#sees('(')) return this.#enclosed(() => this.#expression())
-    if (this.#next.kind !== 'name') {
+    if (this.sees('{')) refuse('must be a metric query, such as count_over_time({app="a"}[5m]), and not a log query')
+    if (this.sees('(')) return this.enclosed(() => this.#expression())
+    if (this.next.kind !== 'name') {
       this.#signedNumber()
       return true
     }
-    const name = this.#accept(...OVER_RANGE, ...OVER_VECTOR, 'vector', 'label_replace') ?? this.#stumble()
+    const name = this.accept(...OVER_RANGE, ...OVER_VECTOR, 'vector', 'label_replace') ?? this.stumble()
     if (OVER_RANGE.includes(name)) this.#rangeAggregation(name)
     else if (OVER_VECTOR.includes(name)) this.#vectorAggregation(name)
-    else this.#enclosed(() => (name === 'vector' ? this.#take('number') : this.#labelReplace()))
+    else this.enclosed(() => (name === 'vector' ? this.take('number') : this.#labelReplace()))
     return false
   }
 
   #labelReplace(): void {
     this.#expression()
     for (const role of ['target', 'replacement', 'source', 'regex']) {
-      this.#expect(',')
+      this.expect(',')
       const value = this.#string()
       if (role === 'regex') checkRegex(value)
     }
@@ -128,10 +114,10 @@ class Reader {
 
   #vectorAggregation(name: string): void {
     const leading = this.#grouping()
-    this.#enclosed(() => {
+    this.enclosed(() => {
       if (RANKING.includes(name)) {
-        if (!/^0*[1-9]\d*$/.test(this.#advance().text)) refuse(`${name} needs a whole number above 0 first`)
-        this.#expect(',')
+        if (!/^0*[1-9]\d*$/.test(this.advance().text)) refuse(`${name} needs a whole number above 0 first`)
+        this.expect(',')
       }
       this.#expression()
     })
@@ -141,11 +127,11 @@ class Reader {
   }
 
   #rangeAggregation(name: string): void {
-    const unwraps = this.#enclosed(() => {
-      const hasNumber = this.#acceptKind('number')
+    const unwraps = this.enclosed(() => {
+      const hasNumber = this.acceptKind('number')
       if (hasNumber !== (name === 'quantile_over_time'))
         refuse('only quantile_over_time takes a number first, and it needs one')
-      if (hasNumber) this.#expect(',')
+      if (hasNumber) this.expect(',')
       return this.#logRange()
     })
     if (unwraps && COUNTING.includes(name)) refuse(`${name} counts lines, and cannot follow unwrap`)
@@ -157,31 +143,31 @@ class Reader {
   /** Returns whether it unwraps. The stages come all before the range or all after it. */
   #logRange(): boolean {
     let open = 0
-    while (this.#accept('(')) open++
+    while (this.accept('(')) open++
     this.#selector()
     const stages = this.#stages()
-    const isEnclosed = open > 0 && this.#accept(')')
+    const isEnclosed = open > 0 && this.accept(')')
     if (isEnclosed) open--
-    if (!isPromDuration(this.#next.text.slice(1, -1))) this.#stumble()
-    this.#take('range')
-    if (this.#accept('offset') && !this.#acceptDuration()) this.#stumble()
+    if (!isPromDuration(this.next.text.slice(1, -1))) this.stumble()
+    this.take('range')
+    if (this.accept('offset') && !this.#acceptDuration()) this.stumble()
     const later = stages.length > 0 ? [] : this.#stages()
     if (isEnclosed && later.some((stage) => stage !== 'unwrap'))
       refuse('has stages outside the parentheses around their selector')
-    for (; open > 0; open--) this.#expect(')')
+    for (; open > 0; open--) this.expect(')')
     return [...stages, ...later].includes('unwrap')
   }
 
   #selector(): void {
-    this.#expect('{')
-    const matchers = this.#sees('}') ? [] : this.#list(() => this.#matcher(this.#take('name')))
-    this.#expect('}')
+    this.expect('{')
+    const matchers = this.sees('}') ? [] : this.list(() => this.#matcher(this.take('name')))
+    this.expect('}')
     if (matchers.every(matchesAbsent))
       refuse('needs a matcher that an absent label does not satisfy, such as app="a" or app=~".+"')
     this.selectors.push(matchers)
   }
 
-  #matcher(label: string, operator = this.#expect(...MATCHING)): Matcher {
+  #matcher(label: string, operator = this.expect(...MATCHING)): Matcher {
     const value = this.#string()
     if (operator.endsWith('~')) checkRegex(value)
     return { label, operator, value }
@@ -189,19 +175,19 @@ class Reader {
 
   #stages(): string[] {
     const stages: string[] = []
-    while (this.#sees('|', ...LINE_FILTERS)) {
-      stages.push(this.#accept('|') ? this.#stage() : this.#lineFilter())
+    while (this.sees('|', ...LINE_FILTERS)) {
+      stages.push(this.accept('|') ? this.#stage() : this.#lineFilter())
       if (stages.at(-1) === 'unwrap') break
     }
     // Only label filters may follow unwrap.
-    while (this.#accept('|')) this.#labelFilters()
+    while (this.accept('|')) this.#labelFilters()
     return stages
   }
 
   #lineFilter(): string {
-    const operator = this.#advance().text
-    do this.#sees('ip') ? this.#address() : this.#string()
-    while (this.#accept('or'))
+    const operator = this.advance().text
+    do this.sees('ip') ? this.#address() : this.#string()
+    while (this.accept('or'))
     return operator
   }
 
@@ -209,7 +195,7 @@ class Reader {
     const readers: Record<string, () => unknown> = {
       json: () => this.#extractions(),
       logfmt: () => {
-        while (this.#next.kind === 'flag') this.#advance()
+        while (this.next.kind === 'flag') this.advance()
         this.#extractions()
       },
       regexp: () => checkCaptures(this.#string()),
@@ -217,158 +203,78 @@ class Reader {
       unpack: () => undefined,
       decolorize: () => undefined,
       line_format: () => this.#string(),
-      label_format: () => this.#eachLabel(() => this.#expect('=') && (this.#acceptKind('name') || this.#string())),
+      label_format: () => this.#eachLabel(() => this.expect('=') && (this.acceptKind('name') || this.#string())),
       drop: () => this.#labelsOrMatchers(),
       keep: () => this.#labelsOrMatchers(),
       unwrap: () => this.#unwrapped(),
     }
-    const name = this.#accept(...Object.keys(readers))
+    const name = this.accept(...Object.keys(readers))
     if (name) readers[name]?.()
     else this.#labelFilters()
     return name ?? 'filter'
   }
 
   #extractions(): void {
-    if (this.#next.kind === 'name') this.#eachLabel(() => this.#accept('=') && this.#string())
+    if (this.next.kind === 'name') this.#eachLabel(() => this.accept('=') && this.#string())
   }
 
   #labelsOrMatchers(): void {
-    this.#eachLabel((label) => this.#sees(...MATCHING) && this.#matcher(label))
+    this.#eachLabel((label) => this.sees(...MATCHING) && this.#matcher(label))
   }
 
   #unwrapped(): void {
-    const converts = this.#sees('bytes', 'duration', 'duration_seconds')
-    this.#take('name')
-    if (converts && this.#sees('(')) this.#enclosed(() => this.#take('name'))
+    const converts = this.sees('bytes', 'duration', 'duration_seconds')
+    this.take('name')
+    if (converts && this.sees('(')) this.enclosed(() => this.take('name'))
   }
 
   #labelFilters(): void {
-    do this.#sees('(') ? this.#enclosed(() => this.#labelFilters()) : this.#labelFilter()
-    while (this.#accept('and', 'or', ',') || this.#sees('(') || this.#next.kind === 'name')
+    do this.sees('(') ? this.enclosed(() => this.#labelFilters()) : this.#labelFilter()
+    while (this.accept('and', 'or', ',') || this.sees('(') || this.next.kind === 'name')
   }
 
   #labelFilter(): void {
-    const label = this.#take('name')
-    const operator = this.#expect(...MATCHING, ...COMPARING)
+    const label = this.take('name')
+    const operator = this.expect(...MATCHING, ...COMPARING)
     const isMatching = MATCHING.includes(operator)
-    if (operator.endsWith('~') || (isMatching && this.#next.kind === 'string')) this.#matcher(label, operator)
-    else if (isMatching && this.#sees('ip')) this.#address()
-    else if (!this.#acceptDuration() && !this.#acceptKind('size')) this.#signedNumber()
+    if (operator.endsWith('~') || (isMatching && this.next.kind === 'string')) this.#matcher(label, operator)
+    else if (isMatching && this.sees('ip')) this.#address()
+    else if (!this.#acceptDuration() && !this.acceptKind('size')) this.#signedNumber()
   }
 
   #address(): void {
-    this.#expect('ip')
-    this.#enclosed(() => this.#string())
+    this.expect('ip')
+    this.enclosed(() => this.#string())
   }
 
   #grouping(): string[] | undefined {
-    return this.#accept('by', 'without') ? this.#labels() : undefined
+    return this.accept('by', 'without') ? this.#labels() : undefined
   }
 
   #labels(): string[] {
-    return this.#enclosed(() => (this.#sees(')') ? [] : this.#list(() => this.#take('name'))))
+    return this.enclosed(() => (this.sees(')') ? [] : this.list(() => this.take('name'))))
   }
 
   #eachLabel(readRest: (label: string) => unknown): void {
-    this.#list(() => readRest(this.#take('name')))
+    this.list(() => readRest(this.take('name')))
   }
 
   #signedNumber(): void {
-    this.#accept('+', '-')
-    this.#take('number')
+    this.accept('+', '-')
+    this.take('number')
   }
 
   #acceptDuration(): boolean {
-    const { text } = this.#next
-    return (isPromDuration(text) || parseDuration(text) !== undefined) && this.#acceptKind('duration')
+    const { text } = this.next
+    return (isPromDuration(text) || parseDuration(text) !== undefined) && this.acceptKind('duration')
   }
 
   #string(): string {
-    return unquote(this.#take('string'))
+    return unquote(this.take('string'))
   }
-
-  #list<T>(read: () => T): T[] {
-    const items = [read()]
-    while (this.#accept(',')) items.push(read())
-    return items
-  }
-
-  #enclosed<T>(read: () => T): T {
-    this.#expect('(')
-    if (++this.#depth > MAX_DEPTH) refuse(`nests more than ${MAX_DEPTH} parentheses`)
-    const result = read()
-    this.#depth--
-    this.#expect(')')
-    return result
-  }
-
-  /** Keywords and functions may be in any case. */
-  #sees(...texts: string[]): boolean {
-    return texts.includes(this.#next.text.toLowerCase())
-  }
-
-  #accept(...texts: string[]): string | undefined {
-    return this.#sees(...texts) ? this.#advance().text.toLowerCase() : undefined
-  }
-
-  #expect(...texts: string[]): string {
-    return this.#accept(...texts) ?? this.#stumble()
-  }
-
-  #acceptKind(kind: TokenKind): boolean {
-    return this.#next.kind === kind && this.#advance().kind === kind
-  }
-
-  #take(kind: TokenKind): string {
-    return this.#next.kind === kind ? this.#advance().text : this.#stumble()
-  }
-
-  #advance(): Token {
-    const taken = this.#next
-    do this.#next = tokenAt(this.#query, this.#next.from + this.#next.text.length)
-    while (this.#next.kind === 'blank')
-    return taken
-  }
-
-  #stumble(): never {
-    const { kind, from } = this.#next
-    const rest = this.#query.slice(from, from + 24).trim()
-    return refuse(`is not LogQL: ${kind === 'end' ? 'it ends too soon' : `check it from "${rest}"`}`)
-  }
-}
-
-function isPromDuration(text: string): boolean {
-  return text !== '' && promDuration.safeParse(text).success
-}
-
-const ESCAPED = new Map([...'abfnrtv\\"'].map((letter, index) => [letter, '\x07\b\f\n\r\t\v\\"'.charAt(index)]))
-
-/** Strings are Go's. */
-function unquote(literal: string): string {
-  const body = literal.slice(1, -1)
-  if (literal.startsWith('`')) return body
-  const escapes = /\\(?:([0-3][0-7]{2})|(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|(.))/gs
-  return body.replace(escapes, (written, octal?: string, hex?: string, letter?: string) => {
-    if (octal) return String.fromCodePoint(Number.parseInt(octal, 8))
-    if (hex) return String.fromCodePoint(Number.parseInt(hex.slice(1), 16))
-    return (
-      ESCAPED.get(letter ?? '') ??
-      refuse(`has ${written} between double quotes. Double the backslash, or quote with backticks`)
-    )
-  })
 }
 
 function matchesAbsent({ operator, value }: Matcher): boolean {
   const matches = operator.endsWith('~') ? readRegex(value).matchesEmpty : value === ''
   return matches !== operator.startsWith('!')
-}
-
-function checkRegex(regex: string): void {
-  const { problem } = readRegex(regex)
-  if (problem) refuse(`has a regular expression that ${problem}: ${regex.slice(0, 40)}`)
-}
-
-function checkCaptures(regex: string): void {
-  checkRegex(regex)
-  if (!/\(\?P?</.test(regex)) refuse('regexp needs a named group, such as (?P<status>[0-9]+)')
 }

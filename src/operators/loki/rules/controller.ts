@@ -1,133 +1,23 @@
-/** Rules and RulerConfigs have no children. Their controllers check them, and say whether a stack has picked them up. */
+/** Rules have no children. Their controllers check them, and say whether a stack has picked them up. */
 
-import {
-  type Controller,
-  type CustomKind,
-  cached,
-  defineController,
-  type ReadContext,
-  type StatedCondition,
-} from 'keelson'
+import { type Controller, type CustomKind, cached, defineController } from 'keelson'
 import { childSelector } from 'keelson/advanced'
-import { ConfigMap, keyOf, Namespace } from 'keelson/kube'
+import { ConfigMap, Namespace } from 'keelson/kube'
 import { LokiStack } from '../api/lokistack.ts'
-import { RulerConfig } from '../api/ruler-config.ts'
-import { AlertingRule, RecordingRule, type Rules } from '../api/rules.ts'
-import type { Gates } from '../gates.ts'
-import { COMPONENT_LABEL, INSTANCE_LABEL, RULER, STACK_LABELS } from '../stack/components.ts'
-import { fileName, hasSameRules, MAX_SHARD_BYTES, selects, validFile } from '../stack/ruler/files.ts'
-import { checkRulerConfig, checkRules, warnOfIdleOverrides } from './validation.ts'
+import { AlertingRule, type Rules } from '../api/rules.ts'
+import type { Settings } from '../settings.ts'
+import { rulesStatus } from './status.ts'
+import { validateRules } from './validation.ts'
 
-export function ruleControllers(gates: Gates): Controller[] {
-  return [
-    rulesController(AlertingRule, gates, gates.alertingRuleWebhook),
-    rulesController(RecordingRule, gates, gates.recordingRuleWebhook),
-    rulerConfigController(gates),
-  ]
-}
-
-function rulesController(kind: CustomKind<Rules>, gates: Gates, validatesAtAdmission: boolean): Controller<Rules> {
+export function rulesController(kind: CustomKind<Rules>, { config: { gates } }: Settings): Controller<Rules> {
   return defineController({
     for: kind,
     // This selector is that of the children's cache, so the two share a watch.
     reads: [cached(kind), cached(LokiStack), cached(ConfigMap, childSelector()), Namespace],
-    validate: (rules, findings) => checkRules(rules, gates, findings),
-    status: async (rules, { error }, context) =>
-      error
-        ? {}
-        : {
-            conditions: [await pickedUp(kind, (await context.get(kind, rules.metadata.name)) ?? rules, gates, context)],
-          },
 
-    admission: { validates: validatesAtAdmission },
+    validate: (rules, findings) => validateRules(rules, gates, findings),
+    status: (rules, { error }, context) => (error ? {} : rulesStatus(kind, rules, gates, context)),
+
+    admission: { validates: kind === AlertingRule ? gates.alertingRuleWebhook : gates.recordingRuleWebhook },
   })
-}
-
-/** Goes by what is in the stacks' ConfigMaps, and not by what ought to be. */
-async function pickedUp(
-  kind: CustomKind<Rules>,
-  rules: Rules,
-  gates: Gates,
-  context: ReadContext,
-): Promise<StatedCondition> {
-  const loadedBy: string[] = []
-  const awaited: LokiStack[] = []
-  for (const resource of await context.list(LokiStack, { namespace: null })) {
-    // A stack with a broken selector says so in its own status.
-    if (!(await selects(resource, rules, context).catch(() => false))) continue
-    const file = validFile(kind, rules, { resource, gates })
-    if (file === undefined)
-      return notReady(
-        'TooLarge',
-        `as a file, these rules are over the limit of ${MAX_SHARD_BYTES} bytes. Split them into several resources`,
-      )
-    const { namespace, name } = resource.metadata
-    const shards = await context.list(ConfigMap, {
-      namespace,
-      selector: { matchLabels: { ...STACK_LABELS, [INSTANCE_LABEL]: name, [COMPONENT_LABEL]: RULER.name } },
-    })
-    if (shards.some(({ data }) => hasSameRules(data?.[fileName(rules)], file))) loadedBy.push(keyOf(resource.metadata))
-    else awaited.push(resource)
-  }
-  const obstacle = awaited.map(obstacleOf).find(Boolean)
-  if (obstacle) return notReady('NotPickedUp', obstacle)
-  if (awaited.length > 0) {
-    const stacks = awaited.map(({ metadata }) => keyOf(metadata)).join(', ')
-    return {
-      type: 'Ready',
-      status: 'Unknown',
-      reason: 'Pending',
-      message: `LokiStack ${stacks} has yet to pick up this version`,
-    }
-  }
-  if (loadedBy.length === 0)
-    return notReady(
-      'NotSelected',
-      'no LokiStack selects these rules: see spec.rules.enabled, selector and namespaceSelector of the stack',
-    )
-  return ready(`Picked up by LokiStack ${loadedBy.join(', ')}`)
-}
-
-function rulerConfigController(gates: Gates): Controller<RulerConfig> {
-  return defineController({
-    for: RulerConfig,
-    reads: [cached(LokiStack)],
-    validate(config, findings) {
-      checkRulerConfig(config, findings)
-      warnOfIdleOverrides(config, findings)
-    },
-    status: async ({ metadata }, { error }, context) =>
-      error ? {} : { conditions: [usedBy(await context.get(LokiStack, metadata.name), metadata.name)] },
-
-    admission: { validates: gates.rulerConfigWebhook },
-  })
-}
-
-function usedBy(stack: LokiStack | undefined, name: string): StatedCondition {
-  if (!stack)
-    return notReady(
-      'NotSelected',
-      `a RulerConfig applies to the LokiStack of its own name, and there is none named ${name} in this namespace`,
-    )
-  if (!stack.spec?.rules?.enabled) return notReady('NotSelected', `LokiStack ${name} does not have spec.rules.enabled`)
-  const obstacle = obstacleOf(stack)
-  return obstacle ? notReady('NotPickedUp', obstacle) : ready(`Picked up by LokiStack ${keyOf(stack.metadata)}`)
-}
-
-/** Why a stack's children do not follow its inputs. The zone reasons are about nodes, and stop no write. */
-function obstacleOf({ metadata, spec, status }: LokiStack): string | undefined {
-  if (spec.managementState === 'Unmanaged') return `LokiStack ${keyOf(metadata)} is Unmanaged`
-  const degraded = status?.conditions?.find(
-    (condition) =>
-      condition.type === 'Degraded' && condition.status === 'True' && !condition.reason.startsWith('ReasonZoneAware'),
-  )
-  return degraded && `LokiStack ${keyOf(metadata)} is degraded: ${degraded.message}`
-}
-
-function ready(message: string): StatedCondition {
-  return { type: 'Ready', status: 'True', reason: 'PickedUp', message }
-}
-
-function notReady(reason: string, message: string): StatedCondition {
-  return { type: 'Ready', status: 'False', reason, message }
 }

@@ -1,10 +1,8 @@
 import type { Findings } from 'keelson'
 import type { Path } from 'keelson/kube'
-import type { Relabel, RulerConfig } from '../api/ruler-config.ts'
 import type { Rules } from '../api/rules.ts'
 import type { Gates } from '../gates.ts'
 import { analyzeQuery, type Query } from '../logql/query.ts'
-import { readRegex } from '../logql/regex.ts'
 import { NAMESPACE_LABELS } from '../stack/gateway/openshift.ts'
 import { templateProblem } from './templates.ts'
 
@@ -22,7 +20,7 @@ export function isTenantId(id: string): boolean {
   return /^(?!\.\.)[\w!.*'()-]{1,150}$/.test(id) && id !== '.'
 }
 
-export function checkRules(rules: Rules, gates: Gates, findings: Findings): void {
+export function validateRules(rules: Rules, gates: Gates, findings: Findings): void {
   const { tenantID, groups = [] } = rules.spec
   if (!isTenantId(tenantID))
     findings.reject(['spec', 'tenantID'], "must be 1 to 150 letters, digits or characters of !-_.*'()")
@@ -99,54 +97,5 @@ function checkOpenShiftAlert({ labels, annotations }: Rule, path: Path, findings
     findings.reject([...path, 'labels', 'severity'], 'must be critical, warning or info')
   for (const name of ['summary', 'description']) {
     if (!annotations?.[name]) findings.reject([...path, 'annotations', name], 'is required')
-  }
-}
-
-export function warnOfIdleOverrides({ spec }: RulerConfig, findings: Findings): void {
-  for (const [tenant, { alertmanager }] of Object.entries(spec.overrides ?? {})) {
-    for (const field of ['externalUrl', 'externalLabels'] as const) {
-      if (alertmanager?.[field])
-        findings.warn(
-          ['spec', 'overrides', tenant, 'alertmanager', field],
-          'has no effect: Loki has one for all tenants',
-        )
-    }
-  }
-}
-
-export function checkRulerConfig({ spec }: RulerConfig, findings: Pick<Findings, 'reject'>): void {
-  const overrides = Object.entries(spec.overrides ?? {}).map(([tenant, { alertmanager }]) => ({
-    alertmanager,
-    path: ['spec', 'overrides', tenant],
-  }))
-  for (const { alertmanager, path } of [{ alertmanager: spec.alertmanager, path: ['spec'] }, ...overrides]) {
-    checkRelabelling(alertmanager?.relabelConfigs, [...path, 'alertmanager'], findings)
-    const { credentials, credentialsFile } = alertmanager?.client?.headerAuth ?? {}
-    if (credentials && credentialsFile)
-      findings.reject(
-        [...path, 'alertmanager', 'client', 'headerAuth'],
-        'takes credentials or credentialsFile, not both',
-      )
-  }
-  if (spec.remoteWrite?.enabled && !spec.remoteWrite.client)
-    findings.reject(['spec', 'remoteWrite', 'client'], 'is required when remoteWrite is enabled')
-  const client = spec.remoteWrite?.enabled ? spec.remoteWrite.client : undefined
-  const path = ['spec', 'remoteWrite', 'client']
-  checkRelabelling(client?.relabelConfigs, path, findings)
-  for (const name of Object.keys(client?.additionalHeaders ?? {})) {
-    if (name.toLowerCase() === 'authorization')
-      findings.reject([...path, 'additionalHeaders', name], 'comes from authorizationSecretName')
-  }
-}
-
-/** No component of Loki starts on these mistakes, since all read the same config. */
-function checkRelabelling(steps: Relabel[] | undefined, path: Path, findings: Pick<Findings, 'reject'>): void {
-  for (const [index, { action, regex, targetLabel, modulus }] of (steps ?? []).entries()) {
-    const at = [...path, 'relabelConfigs', index]
-    const { problem } = readRegex(regex)
-    if (problem) findings.reject([...at, 'regex'], problem)
-    if ((action === 'replace' || action === 'hashmod') && !targetLabel)
-      findings.reject([...at, 'targetLabel'], `is required for ${action}`)
-    if (action === 'hashmod' && !modulus) findings.reject([...at, 'modulus'], 'is required for hashmod')
   }
 }

@@ -1,6 +1,6 @@
-import { type KubeObject, make, PodDisruptionBudget, Service } from 'keelson/kube'
+import { type KubeObject, make, Service } from 'keelson/kube'
 import type { IServicePort } from 'kubernetes-models/v1'
-import { COMPACTOR, PORTS } from './components.ts'
+import { PORTS } from './components.ts'
 import type { Stack } from './stack.ts'
 
 export function lokiServices(stack: Stack): KubeObject[] {
@@ -21,14 +21,4 @@ export function lokiServices(stack: Stack): KubeObject[] {
       }),
     ]),
   ]
-}
-
-export function disruptionBudgets(stack: Stack): KubeObject[] {
-  return stack.components
-    .filter((component) => component !== COMPACTOR)
-    .map((component) =>
-      make(PodDisruptionBudget, stack.metadata(component), {
-        spec: { maxUnavailable: 1, selector: { matchLabels: stack.labels(component) } },
-      }),
-    )
 }

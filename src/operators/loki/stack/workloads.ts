@@ -11,7 +11,7 @@ import {
   QUERY_FRONTEND,
   RULER,
 } from './components.ts'
-import { VOLUME_DIRS } from './config/loki-config.ts'
+import { VOLUME_DIRS } from './config/locations.ts'
 import { combine, type PodPart } from './pod-parts.ts'
 import { accountOf, podTemplate } from './pod-template.ts'
 import type { Stack } from './stack.ts'

@@ -7,7 +7,7 @@ import type { ReadContext } from 'keelson'
 import { fromField, type KubeObject, Node, Pod } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
 import { COMPACTOR, type Component } from './components.ts'
-import { ZONE_VARIABLE } from './config/loki-config.ts'
+import { ZONE_VARIABLE } from './config/ring.ts'
 import type { PodPart } from './pod-parts.ts'
 import type { Stack } from './stack.ts'
 

@@ -1,7 +1,7 @@
-import { Deployment, fromField, type KubeObject, make } from 'keelson/kube'
+import { Deployment, fromField, type KubeObject, make, sha256 } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
 import type { AllocatorSpec } from '../api/allocator.ts'
-import { CONFIG_DIR, configVolume, digest, environment, flags, limitVariables, podSettings } from '../pods.ts'
+import { CONFIG_DIR, configVolume, environment, flags, limitVariables, podSettings, pullPolicy } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { accountName } from './account.ts'
 import { CONFIG_FILE } from './config.ts'
@@ -18,8 +18,8 @@ export function deployment(allocator: Allocator, config: string, settings: Setti
   const annotations = {
     ...spec.podAnnotations,
     ...metadata.annotations,
-    'opentelemetry-targetallocator-config/hash': digest(config),
-    ...(tls?.readOnce && { 'opentelemetry-targetallocator-config/certificates': digest(tls.readOnce) }),
+    'opentelemetry-targetallocator-config/hash': sha256(config),
+    ...(tls?.readOnce && { 'opentelemetry-targetallocator-config/certificates': sha256(tls.readOnce) }),
   }
   return make(Deployment, metadata, {
     spec: {
@@ -48,7 +48,7 @@ function container(spec: AllocatorSpec, settings: Settings, tls?: TlsFiles): ICo
   return {
     name: CONTAINER_NAME,
     image: spec.image || settings.targetAllocatorImage,
-    imagePullPolicy: (spec.imagePullPolicy || undefined) as IContainer['imagePullPolicy'],
+    imagePullPolicy: pullPolicy(spec),
     args: spec.args && flags(spec.args),
     env: environment(spec.env, ours, settings),
     envFrom: spec.envFrom,

@@ -1,8 +1,8 @@
 import type { Findings } from 'keelson'
 import { dig, isRecord, type Path, parseDuration } from 'keelson/kube'
-import type { AllocatorSpec } from '../api/allocator.ts'
+import type { AllocatorSpec, TargetAllocator } from '../api/allocator.ts'
 import type { Mtls } from '../api/allocator-spec.ts'
-import { textAt } from '../config/components.ts'
+import { textAt } from '../config/lookup.ts'
 import { checkPort } from '../config/validation.ts'
 import { containerPorts } from './ports.ts'
 import { isIssued } from './tls-files.ts'
@@ -42,7 +42,7 @@ function namesEveryFile({ tls = {} }: Mtls): boolean {
   return Boolean(serverCertificate && clientCertificate) && !authority?.secret !== !authority?.configMap
 }
 
-export function validateSpec(spec: AllocatorSpec, findings: Findings): void {
+export function validateAllocator({ spec = {} }: TargetAllocator, findings: Findings): void {
   checkAllocation(spec, ['spec'], findings.reject)
   checkPorts(spec, findings)
   if (spec.mtls?.enabled && spec.mtls.tls && isIssued(spec.mtls))

@@ -1,3 +1,4 @@
+import type { RenderContext } from 'keelson'
 import {
   ConfigMap,
   Deployment,
@@ -8,14 +9,23 @@ import {
   Service,
   ServiceAccount,
   type StringMap,
+  sha256,
   toYaml,
   withSortedKeys,
 } from 'keelson/kube'
 import type { IContainer, IServiceSpec } from 'kubernetes-models/v1'
 import type { BridgeSpec, OpAMPBridge } from '../api/bridge.ts'
-import { componentLabels, inheritedMetadata } from '../labels.ts'
+import { componentLabels, inheritedMetadata, withFilteredMetadata } from '../labels.ts'
 import { dnsName } from '../names.ts'
-import { CONFIG_DIR, configVolume, digest, environment, limitVariables, podSettings } from '../pods.ts'
+import {
+  CONFIG_DIR,
+  configVolume,
+  environment,
+  keepNamedAccount,
+  limitVariables,
+  podSettings,
+  pullPolicy,
+} from '../pods.ts'
 import type { Settings } from '../settings.ts'
 
 const CONTAINER_NAME = 'opamp-bridge-container'
@@ -28,7 +38,13 @@ export function selectorLabels(bridge: OpAMPBridge): StringMap {
   return componentLabels(bridge, 'opentelemetry-opamp-bridge')
 }
 
-export function bridgeChildren(bridge: OpAMPBridge, settings: Settings): (KubeObject | undefined)[] {
+export function bridgeChildren(
+  resource: OpAMPBridge,
+  settings: Settings,
+  context: RenderContext,
+): (KubeObject | undefined)[] {
+  const bridge = withFilteredMetadata(resource, settings)
+  keepNamedAccount(bridge.spec.serviceAccount, context)
   const metadata = inheritedMetadata(bridge, dnsName`${bridge.metadata.name}-opamp-bridge`, selectorLabels(bridge))
   const config = configFile(bridge.spec)
   return [
@@ -51,7 +67,7 @@ function deployment(bridge: OpAMPBridge, metadata: ObjectMeta, config: string, s
   const annotations = {
     ...spec.podAnnotations,
     ...metadata.annotations,
-    'opentelemetry-opampbridge-config/hash': digest(config),
+    'opentelemetry-opampbridge-config/hash': sha256(config),
   }
   return make(Deployment, metadata, {
     spec: {
@@ -76,7 +92,7 @@ function container(spec: BridgeSpec, settings: Settings): IContainer {
   return {
     name: CONTAINER_NAME,
     image: spec.image || settings.operatorOpampBridgeImage,
-    imagePullPolicy: (spec.imagePullPolicy || undefined) as IContainer['imagePullPolicy'],
+    imagePullPolicy: pullPolicy(spec),
     env: environment(spec.env, ours, settings),
     envFrom: spec.envFrom,
     ports: [

@@ -1,12 +1,10 @@
 import { type Controller, defineController } from 'keelson'
 import { ConfigMap, Deployment, Service, ServiceAccount } from 'keelson/kube'
 import { OpAMPBridge } from '../api/bridge.ts'
-import { COMPANION_VERSION } from '../companion-settings.ts'
-import { withFilteredMetadata } from '../labels.ts'
-import { keepNamedAccount } from '../pods.ts'
 import type { Settings } from '../settings.ts'
+import { COMPANION_VERSION } from '../settings.ts'
 import { bridgeChildren, selectorLabels } from './children.ts'
-import { validateSpec } from './validation.ts'
+import { validateBridge } from './validation.ts'
 
 export function bridgeController(settings: Settings): Controller<OpAMPBridge> {
   return defineController({
@@ -20,11 +18,8 @@ export function bridgeController(settings: Settings): Controller<OpAMPBridge> {
       // The protocol demands it of every agent.
       capabilities: { ...spec.capabilities, ReportsStatus: true },
     }),
-    validate: ({ spec }, findings) => validateSpec(spec, findings),
-    render(bridge, context) {
-      keepNamedAccount(bridge.spec.serviceAccount, context)
-      return bridgeChildren(withFilteredMetadata(bridge, settings), settings)
-    },
+    validate: validateBridge,
+    render: (bridge, context) => bridgeChildren(bridge, settings, context),
     status: ({ spec }) => ({ version: spec.image ? undefined : COMPANION_VERSION }),
 
     takeover: { adopts: selectorLabels },

@@ -1,6 +1,6 @@
 import type { Findings } from 'keelson'
 import { unknownField } from 'keelson/kube'
-import type { BridgeSpec } from '../api/bridge.ts'
+import type { BridgeSpec, OpAMPBridge } from '../api/bridge.ts'
 import { checkPort } from '../config/validation.ts'
 import { SERVICE_PORT } from './children.ts'
 
@@ -25,7 +25,7 @@ const CAPABILITIES = [
 ]
 
 /** No message quotes a URL or a header, either of which may hold a password. */
-export function validateSpec(spec: BridgeSpec, findings: Findings): void {
+export function validateBridge({ spec }: OpAMPBridge, findings: Findings): void {
   checkConnection(spec, findings)
   checkPorts(spec, findings)
   if ((spec.replicas ?? 0) < 0) findings.reject(['spec', 'replicas'], 'must be at least 0')

@@ -1,11 +1,12 @@
 import { posix } from 'node:path'
 import { fromField } from 'keelson/kube'
-import type { IContainer, IEnvVar, IProbe } from 'kubernetes-models/v1'
+import type { IContainer, IEnvVar, IProbe, IVolume } from 'kubernetes-models/v1'
 import type { CollectorSpec } from '../api/collector-spec.ts'
-import { enabledComponents, textAt } from '../config/components.ts'
+import { enabledComponents } from '../config/components.ts'
 import { HEALTH_CHECK_PORT, portOf } from '../config/listeners.ts'
+import { textAt } from '../config/lookup.ts'
 import { dnsName } from '../names.ts'
-import { CONFIG_DIR, environment, flags, limitVariables } from '../pods.ts'
+import { CONFIG_DIR, containerPort, environment, flags, limitVariables, pullPolicy } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { CONFIG_FILE } from './config-map.ts'
 import { containerPorts } from './ports.ts'
@@ -13,7 +14,12 @@ import { containerPorts } from './ports.ts'
 const CONTAINER_NAME = 'otc-container'
 export const CONFIG_VOLUME = 'otc-internal'
 
-export function extraVolumeName(configMap: string): string {
+/** The volumes for `spec.configmaps`. */
+export function extraVolumes({ configmaps = [] }: CollectorSpec): IVolume[] {
+  return configmaps.map(({ name }) => ({ name: extraVolumeName(name), configMap: { name } }))
+}
+
+function extraVolumeName(configMap: string): string {
   return dnsName`configmap-${configMap}`
 }
 
@@ -23,17 +29,12 @@ export function container(spec: CollectorSpec, settings: Settings): IContainer {
   return {
     name: CONTAINER_NAME,
     image: spec.image || settings.collectorImage,
-    imagePullPolicy: (spec.imagePullPolicy || undefined) as IContainer['imagePullPolicy'],
+    imagePullPolicy: pullPolicy(spec),
     command: spec.command,
     args: [`--config=${CONFIG_DIR}/${CONFIG_FILE}`, ...flags(args)],
     env: environment(spec.env, variables(spec), settings),
     envFrom: spec.envFrom,
-    ports: containerPorts(spec).map(({ name, port, protocol, hostPort }) => ({
-      name,
-      containerPort: port,
-      protocol,
-      hostPort: hostPort || undefined,
-    })),
+    ports: containerPorts(spec).map(containerPort),
     volumeMounts: [
       { name: CONFIG_VOLUME, mountPath: CONFIG_DIR },
       ...(spec.volumeMounts ?? []),

@@ -3,8 +3,9 @@
 import { InvalidInput } from 'keelson'
 import { dig, isRecord, plain } from 'keelson/kube'
 import type { CollectorSpec } from '../api/collector-spec.ts'
-import { listAt, textAt, typeOf } from '../config/components.ts'
-import { EVERY_INTERFACE, mapAt } from '../config/defaults.ts'
+import { typeOf } from '../config/components.ts'
+import { EVERY_INTERFACE } from '../config/defaults.ts'
+import { ensureMapAt, listAt, textAt } from '../config/lookup.ts'
 import { DEFAULT_TELEMETRY_PORT, prometheusReader, splitAddress } from '../config/telemetry.ts'
 
 type Fields = Record<string, unknown>
@@ -78,7 +79,7 @@ function dropSetting(section: string, type: string, key: string): (spec: Collect
 /** Moves `keys` into the map `under`, without that name as a prefix. */
 function nest(settings: Fields, under: string, keys: string[]): void {
   for (const key of keys.filter((name) => name in settings)) {
-    Object.assign(mapAt(settings, under) ?? {}, { [key.replace(`${under}_`, '')]: settings[key] })
+    Object.assign(ensureMapAt(settings, under) ?? {}, { [key.replace(`${under}_`, '')]: settings[key] })
     delete settings[key]
   }
 }
@@ -134,7 +135,7 @@ function renameHttpd({ config }: CollectorSpec): void {
 /** What the config says already wins over a flag. */
 function fillTelemetry({ config }: CollectorSpec, signal: string, values: Fields): void {
   for (const [key, value] of Object.entries(plain(values))) {
-    const settings = mapAt(config, 'service', 'telemetry', signal) ?? {}
+    const settings = ensureMapAt(config, 'service', 'telemetry', signal) ?? {}
     settings[key] ??= value
   }
 }

@@ -1,6 +1,7 @@
-import type { Findings } from 'keelson'
+import type { Findings, ValidationContext } from 'keelson'
 import { dig, parseDuration, parseQuantity } from 'keelson/kube'
 import { checkAllocation } from '../allocator/validation.ts'
+import type { Collector } from '../api/collector.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { enabledComponents, typeOf } from '../config/components.ts'
 import { checkReceiver, RECEIVER_PATH, receiverOf, scrapeConfigsOf } from '../config/prometheus.ts'
@@ -37,7 +38,15 @@ const FIELD_MODES: { field: string; modes: Mode[]; elsewhere: keyof Findings }[]
 ]
 
 /** Runs every check, whatever an earlier one found. */
-export function validateSpec(spec: CollectorSpec, settings: Settings, findings: Findings): void {
+export function validateCollector(
+  { metadata, spec }: Collector,
+  settings: Settings,
+  findings: ValidationContext<Collector>,
+): void {
+  const from = findings.previous?.spec.mode
+  if (from && from !== spec.mode) findings.reject(['spec', 'mode'], modeChangeMessage(from, spec.mode))
+  if (/^\d/.test(metadata.name) && spec.mode !== 'sidecar')
+    findings.warn(['metadata', 'name'], 'starts with a digit, which most clusters refuse in the name of a Service')
   checkModeFields(spec, findings)
   checkConfig(spec.config, findings)
   checkContainer(spec, findings)

@@ -7,7 +7,7 @@ import { configVolume, podSettings } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { accountName } from './account.ts'
 import { CONFIG_FILE, configMapName } from './config-map.ts'
-import { CONFIG_VOLUME, container, extraVolumeName } from './container.ts'
+import { CONFIG_VOLUME, container, extraVolumes } from './container.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
 import { serviceName } from './services.ts'
 
@@ -71,7 +71,7 @@ function podSpec(collector: Collector, settings: Settings, defaultFsGroup?: numb
     volumes: [
       configVolume(CONFIG_VOLUME, configMapName(collector), CONFIG_FILE),
       ...(spec.volumes ?? []),
-      ...(spec.configmaps ?? []).map(({ name }) => ({ name: extraVolumeName(name), configMap: { name } })),
+      ...extraVolumes(spec),
     ],
     ...podSettings(spec),
     ...(defaultFsGroup !== undefined && { securityContext: { fsGroup: defaultFsGroup, ...spec.podSecurityContext } }),

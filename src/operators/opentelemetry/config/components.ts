@@ -52,13 +52,3 @@ export function enabledComponents(config: CollectorConfig, ...sections: Section[
     }))
   })
 }
-
-export function textAt(value: unknown, ...keys: string[]): string | undefined {
-  const found = dig(value, ...keys)
-  return typeof found === 'string' ? found : undefined
-}
-
-export function listAt(value: unknown, ...keys: string[]): unknown[] {
-  const found = dig(value, ...keys)
-  return Array.isArray(found) ? found : []
-}

@@ -1,7 +1,8 @@
 import { dig, isRecord, plain } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
-import { type Component, enabledComponents, listAt, textAt } from './components.ts'
+import { type Component, enabledComponents } from './components.ts'
 import { listenersOf, PROTOCOLS } from './listeners.ts'
+import { ensureMapAt, listAt, textAt } from './lookup.ts'
 import { DEFAULT_TELEMETRY_PORT, prometheusReader } from './telemetry.ts'
 
 export const EVERY_INTERFACE = '0.0.0.0'
@@ -20,9 +21,10 @@ export function defaultConfig(given: CollectorConfig): CollectorConfig {
 
 function addEndpoints(config: CollectorConfig, component: Component): void {
   const { section, id, type, settings } = component
-  if (settings !== undefined && section === 'receivers' && PROTOCOLS.has(type)) mapAt(config, section, id, 'protocols')
+  if (settings !== undefined && section === 'receivers' && PROTOCOLS.has(type))
+    ensureMapAt(config, section, id, 'protocols')
   for (const { at, defaultPort } of listenersOf(component)) {
-    const holder = defaultPort === undefined ? undefined : mapAt(config, section, id, ...at)
+    const holder = defaultPort === undefined ? undefined : ensureMapAt(config, section, id, ...at)
     if (holder) holder.endpoint ||= `${EVERY_INTERFACE}:${defaultPort}`
     if (holder && type === 'health_check') holder.path ||= '/'
     if (holder || type === 'jaeger_query') addMissingHost(dig(config, section, id, ...at))
@@ -32,7 +34,7 @@ function addEndpoints(config: CollectorConfig, component: Component): void {
 function addTelemetryReader(config: CollectorConfig): void {
   const { telemetry } = config.service
   if (textAt(telemetry, 'metrics', 'address') || listAt(telemetry, 'metrics', 'readers').length > 0) return
-  const metrics = mapAt(config, 'service', 'telemetry', 'metrics')
+  const metrics = ensureMapAt(config, 'service', 'telemetry', 'metrics')
   if (metrics && typeof metrics.readers !== 'string')
     metrics.readers = [prometheusReader(EVERY_INTERFACE, DEFAULT_TELEMETRY_PORT)]
 }
@@ -40,15 +42,4 @@ function addTelemetryReader(config: CollectorConfig): void {
 function addMissingHost(holder: unknown): void {
   if (isRecord(holder) && typeof holder.endpoint === 'string')
     holder.endpoint = holder.endpoint.replace(/^(?::(?!:)|(?=\d+$))/, `${EVERY_INTERFACE}:`)
-}
-
-/** The map under `keys`, made where it is absent or null. Undefined if something else is there, such as `${file:...}`. */
-export function mapAt(root: object, ...keys: string[]): Record<string, unknown> | undefined {
-  let node: unknown = root
-  for (const key of keys) {
-    if (!isRecord(node)) return undefined
-    node[key] ??= {}
-    node = node[key]
-  }
-  return isRecord(node) ? node : undefined
 }

@@ -1,5 +1,6 @@
 import { dig, isRecord } from 'keelson/kube'
-import { type Component, textAt } from './components.ts'
+import type { Component } from './components.ts'
+import { textAt } from './lookup.ts'
 
 /** One socket that a component opens. */
 export interface Listener {

@@ -3,7 +3,7 @@
 import type { Findings } from 'keelson'
 import { dig, formatDuration, isRecord, type JsonObject, type Path, parseDuration } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
-import { listAt } from './components.ts'
+import { listAt, mapAt } from './lookup.ts'
 
 export const RECEIVER_PATH: Path = ['spec', 'config', 'receivers', 'prometheus']
 
@@ -63,9 +63,4 @@ export function checkReceiver(config: CollectorConfig, reject: Findings['reject'
 export function goDuration(text: string): string {
   const ms = parseDuration(text) ?? 0
   return ms > 0 && ms < 1000 ? `${ms}ms` : formatDuration(ms)
-}
-
-function mapAt(value: unknown, key: string): JsonObject {
-  const found = dig(value, key)
-  return isRecord(found) ? (found as JsonObject) : {}
 }

@@ -1,7 +1,8 @@
 import { dig } from 'keelson/kube'
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import type { CollectorConfig } from '../api/collector-spec.ts'
-import { enabledComponents, listAt, textAt } from './components.ts'
+import { enabledComponents } from './components.ts'
+import { listAt, textAt } from './lookup.ts'
 
 /** Resources and verbs are separated by spaces. Their order equals the Go operator's, so a takeover changes no role. */
 function rule(group: string, resources: string, verbs: string): IPolicyRule {

@@ -1,6 +1,6 @@
 import { dig, type JsonObject } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
-import { listAt, textAt } from './components.ts'
+import { listAt, textAt } from './lookup.ts'
 
 export const DEFAULT_TELEMETRY_PORT = 8888
 export const TELEMETRY_PATH = ['spec', 'config', 'service', 'telemetry', 'metrics']

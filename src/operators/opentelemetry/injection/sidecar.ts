@@ -4,7 +4,7 @@ import type { MutationContext } from 'keelson/advanced'
 import { type OwnerReference, sameJson } from 'keelson/kube'
 import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
 import type { Collector } from '../api/collector.ts'
-import { CONFIG_VOLUME, container, extraVolumeName } from '../collector/container.ts'
+import { CONFIG_VOLUME, container, extraVolumes } from '../collector/container.ts'
 import { MONITORING_PORT } from '../collector/services.ts'
 import { telemetryPort } from '../config/telemetry.ts'
 import { configFile } from '../config/text.ts'
@@ -48,15 +48,12 @@ export async function injectSidecar(
     const native = settings.nativeSidecars && compare(await context.kubernetesVersion(), NATIVE_SINCE, '>=')
     const attributes = attributeVariables(context.namespace.name, await ownersOf(metadata, context))
     const sidecar = sidecarContainer(collector, settings, attributes)
-    const { initContainers = [], volumes = [], configmaps = [], imagePullSecrets = [] } = collector.spec
+    const { initContainers = [], volumes = [], imagePullSecrets = [] } = collector.spec
 
     addInitContainers(spec, initContainers)
     if (native) addInitContainers(spec, [{ ...sidecar, restartPolicy: 'Always' }])
     else spec.containers.push(sidecar)
-    addVolumes(spec, [
-      ...volumes,
-      ...configmaps.map(({ name }) => ({ name: extraVolumeName(name), configMap: { name } })),
-    ])
+    addVolumes(spec, [...volumes, ...extraVolumes(collector.spec)])
     for (const secret of imagePullSecrets) {
       if (!spec.imagePullSecrets?.some((own) => sameJson(own, secret)))
         spec.imagePullSecrets = [...(spec.imagePullSecrets ?? []), secret]

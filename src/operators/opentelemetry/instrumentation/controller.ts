@@ -4,14 +4,15 @@ import { podInjection } from '../injection/mutation.ts'
 import type { Settings } from '../settings.ts'
 import { defaultSpec } from './defaults.ts'
 import { blockedUpgrades, defaultImageRecords, withUpgradedImages } from './images.ts'
-import { validateSpec } from './validation.ts'
+import { validateInstrumentation } from './validation.ts'
 
 /** An Instrumentation has no children. It takes effect in the pod webhook, which also injects sidecars. */
 export function instrumentationController(settings: Settings): Controller<Instrumentation> {
   const controller = defineController({
     for: Instrumentation,
+
     defaults: ({ spec }) => defaultSpec(spec, settings),
-    validate: ({ spec }, findings) => validateSpec(spec, settings, findings),
+    validate: (resource, findings) => validateInstrumentation(resource, settings, findings),
     migrate: (resource) => withUpgradedImages(resource, settings),
     status: (resource) => ({ upgradeBlockedVersions: blockedUpgrades(resource, settings) }),
   })

@@ -1,6 +1,7 @@
 import type { IContainer, IVolume } from 'kubernetes-models/v1'
 import type { AgentSpec } from '../api/instrumentation.ts'
 import { addInitContainers, addMounts, addVolumes } from '../injection/draft.ts'
+import { pullPolicy } from '../pods.ts'
 import type { Target } from './language.ts'
 
 export const AGENT_NAME = 'opentelemetry-auto-instrumentation'
@@ -41,7 +42,7 @@ export function copyAgent(language: string, target: Target, { command, mountPath
 export function agentContainerBase({ spec, agent }: Target): Partial<IContainer> {
   return {
     image: agent.image,
-    imagePullPolicy: (spec.imagePullPolicy || undefined) as IContainer['imagePullPolicy'],
+    imagePullPolicy: pullPolicy(spec),
     resources: agent.resources ?? agent.resourceRequirements,
   }
 }

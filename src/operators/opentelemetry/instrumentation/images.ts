@@ -2,17 +2,11 @@ import { compare, validate } from 'compare-versions'
 import type { StringMap } from 'keelson/kube'
 import type { Instrumentation, InstrumentationSpec } from '../api/instrumentation.ts'
 import { INSTRUMENTATION_PREFIX } from '../injection/annotations.ts'
+import { parseImage } from '../names.ts'
 import type { Settings } from '../settings.ts'
 import { AGENTS } from './languages.ts'
 
 type NamedAgent = (typeof AGENTS)[number]
-
-/** A colon before the last slash belongs to the registry's port. */
-export function parseImage(image: string): { repository: string; tag?: string; digest?: string } {
-  const [reference = '', digest] = image.split('@')
-  const [repository = '', tag] = reference.split(/:(?=[^:/]+$)/)
-  return { repository, tag, digest }
-}
 
 export function defaultImage({ setting }: NamedAgent, settings: Settings): string {
   return settings[`autoInstrumentation${setting}Image`]

@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path/posix'
 import type { Findings } from 'keelson'
 import { parseQuantity } from 'keelson/kube'
-import type { AgentSpec, InstrumentationSpec } from '../api/instrumentation.ts'
+import type { AgentSpec, Instrumentation, InstrumentationSpec } from '../api/instrumentation.ts'
 import { excessRequest } from '../injection/draft.ts'
 import type { Settings } from '../settings.ts'
 import { hasClaim } from './delivery.ts'
@@ -10,7 +10,7 @@ import { AGENTS } from './languages.ts'
 
 const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never']
 
-export function validateSpec(spec: InstrumentationSpec, settings: Settings, findings: Findings): void {
+export function validateInstrumentation({ spec }: Instrumentation, settings: Settings, findings: Findings): void {
   checkSampler(spec, findings)
   checkExporter(spec, findings)
   checkWebServers(spec, findings)

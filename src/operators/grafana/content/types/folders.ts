@@ -79,7 +79,7 @@ export function ownUid({ spec, metadata }: GrafanaFolder): string {
 }
 
 /** The uid in this instance, or the empty text for the root. For a folder that is named by title, use `inFolder`. */
-export function uidIn({ uid, resource }: FolderChoice, entries: Entry[]): string {
+function uidIn({ uid, resource }: FolderChoice, entries: Entry[]): string {
   const named = (name: string): Entry | undefined =>
     entries.findLast((entry) => entry.namespace === resource?.namespace && entry.name === name)
   return (resource && (named(resource.name) ?? named(ABANDONED + resource.name)))?.identity ?? uid ?? ''

@@ -6,7 +6,8 @@ import { parseDuration } from 'keelson/kube'
 import type { ModelStatus } from '../../api/dashboards.ts'
 import type { SourceSpec } from '../../api/sources.ts'
 import { buildModel } from '../../sources/model.ts'
-import { gunzipText, type Remote } from '../../sources/source.ts'
+import type { Remote } from '../../sources/remote.ts'
+import { gunzipText } from '../../sources/text.ts'
 
 export type Cache = Pick<ModelStatus, 'contentCache' | 'contentUrl' | 'contentTimestamp'>
 

@@ -1,6 +1,6 @@
 /** Puts a policy's tree together from its own routes and those that its selectors find. */
 
-import { type Controller, defineController, InvalidInput, type ReadContext, readyCondition } from 'keelson'
+import { InvalidInput, type ReadContext } from 'keelson'
 import { parseField, viewed } from 'keelson/advanced'
 import { compareText, keyOf, type Path } from 'keelson/kube'
 import { GrafanaNotificationPolicyRoute, nestedRoute, type Route } from '../../api/notifications.ts'
@@ -114,17 +114,3 @@ function toApi({
   ]
   return { ...route, object_matchers: all.length > 0 ? all : undefined }
 }
-
-/** A route is not sent anywhere by itself. Its status says whether a policy can use it. */
-export const routeController: Controller<GrafanaNotificationPolicyRoute> = defineController({
-  for: GrafanaNotificationPolicyRoute,
-  admission: { validates: false },
-  conditionTypes: ['InvalidSpec'],
-  validate: ({ spec }) => checkRoute(spec, ['spec']),
-  conditions(outcome) {
-    const ready = readyCondition(outcome)
-    return outcome.error
-      ? [{ ...ready, type: 'InvalidSpec', status: 'True' }, ready]
-      : [{ ...ready, message: 'a routeSelector can take it' }]
-  },
-})

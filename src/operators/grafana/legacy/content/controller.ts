@@ -45,8 +45,8 @@ export function legacyContentController<T extends Resource, Wanted, Note>(
     ...(LEGACY_REPORTING as Partial<Controller<T, Report<Note>>>),
     for: type.for,
     reads: [LEGACY_INSTANCES, Namespace, ConfigMap],
-    validate: type.validate,
 
+    validate: type.validate,
     async sync(resource, context) {
       const audience = await audienceOf(resource, settings, context)
       const resyncMs = parseDuration(settings.defaultResyncPeriod) ?? 0
@@ -55,12 +55,10 @@ export function legacyContentController<T extends Resource, Wanted, Note>(
       if (failure) context.fail(failure)
       return report
     },
-
     status(resource, outcome) {
       const status: object = { ...resource.status, ...type.status?.(outcome), ...phaseOf(readiness(outcome)) }
       return status as StatedStatus<T>
     },
-
     async finalize(stored, context) {
       refuseDeletion(removeContent(type, stored as T, await audienceOf(stored, settings, context), context))
     },

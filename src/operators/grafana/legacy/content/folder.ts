@@ -1,16 +1,30 @@
-import { InvalidInput } from 'keelson'
+import type { SyncContext } from 'keelson'
+import type { GrafanaFolder } from '../../api/dashboards.ts'
+import type { ContentType } from '../../content/type.ts'
+import { folder } from '../../content/types/folder.ts'
 import type { LegacyFolder } from '../api/content.ts'
+import { MIGRATING } from '../migration/kinds.ts'
+import type { LegacyContent } from './controller.ts'
+import { permissionsText } from './permissions.ts'
 
-/** As the current GrafanaFolder takes them. A legacy folder without any has none, and not Grafana's default ones. */
-export function permissionsText({ permissions = [] }: LegacyFolder['spec']): string {
-  const items = permissions.map(({ permissionTargetType: type, permissionTarget: target, permissionLevel }, index) => {
-    const refuse = (field: string, message: string): never => {
-      throw new InvalidInput('InvalidSpec', { path: ['spec', 'permissions', index, field], message })
+/** A legacy folder has no uid and no parent, so all but `declare` can take it for a current one. */
+const { list, identify, place, remove }: ContentType = folder
+
+export const legacyFolder: LegacyContent<LegacyFolder, unknown, unknown> = {
+  for: MIGRATING.folder,
+  list,
+  identify,
+  place,
+  remove,
+  validate: ({ spec }) => void permissionsText(spec),
+  declare(legacy, context: SyncContext) {
+    const { title } = legacy.spec
+    const spec = {
+      instanceSelector: {},
+      allowCrossNamespaceImport: false,
+      title,
+      permissions: permissionsText(legacy.spec),
     }
-    if (type === 'role') return { role: target, permission: permissionLevel }
-    if (type !== 'teamId' && type !== 'userId') refuse('permissionTargetType', 'must be role, teamId or userId')
-    if (!/^\d+$/.test(target)) refuse('permissionTarget', `must be a number, since the type is ${type}`)
-    return { [type]: Number(target), permission: permissionLevel }
-  })
-  return JSON.stringify({ items })
+    return folder.declare({ ...legacy, spec, status: undefined }, context as SyncContext<GrafanaFolder>)
+  },
 }

@@ -1,5 +1,10 @@
+import type { ReadContext } from 'keelson'
 import type { Plugin } from '../../api/common.ts'
 import { newestPlugins } from '../../instance/plugins.ts'
+import type { Settings } from '../../settings.ts'
+import { LegacyDashboard } from '../api/content.ts'
+import type { LegacyGrafana } from '../api/grafana.ts'
+import { selects } from '../content/selection.ts'
 
 export interface PluginChoice {
   installedPlugins: Plugin[]
@@ -28,4 +33,17 @@ function entryOf({ name, version }: Plugin): string {
 export function installerList(plugins: Plugin[], live = ''): string {
   const list = plugins.map(entryOf).sort().join(',')
   return live.split(',').sort().join(',') === list ? live : list
+}
+
+export async function pluginsOf(
+  grafana: LegacyGrafana,
+  settings: Settings,
+  context: ReadContext,
+): Promise<PluginChoice> {
+  const requested: Plugin[] = []
+  for (const dashboard of await context.list(LegacyDashboard, { namespace: null })) {
+    const asked = (!dashboard.metadata.deletionTimestamp && dashboard.spec?.plugins) || []
+    if (asked.length > 0 && (await selects(grafana, dashboard, settings, context))) requested.push(...asked)
+  }
+  return choosePlugins(requested, grafana.status?.failedPlugins ?? [])
 }

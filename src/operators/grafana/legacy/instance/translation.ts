@@ -40,7 +40,7 @@ export function translate(legacy: LegacySpec, { names, onOpenShift }: Setting): 
   }
 }
 
-export function metadataOf({ labels, annotations }: MetadataOverride): MetadataOverride | undefined {
+function metadataOf({ labels, annotations }: MetadataOverride): MetadataOverride | undefined {
   return labels || annotations ? { labels, annotations } : undefined
 }
 

@@ -10,7 +10,7 @@ import { formatProblem } from '../../../../runtime/problems.ts'
 import { GrafanaDashboard, GrafanaFolder } from '../../api/dashboards.ts'
 import { GrafanaDatasource } from '../../api/datasource.ts'
 import { Grafana } from '../../api/grafana.ts'
-import { grafanaChildren } from '../../instance/children.ts'
+import { instanceChildren } from '../../instance/children.ts'
 import { MIGRATING } from './kinds.ts'
 
 const legacy = (kind, spec, metadata, status) =>
@@ -47,7 +47,7 @@ describe('a Grafana', () => {
       client: { timeout: 5, preferIngress: true },
       disableDefaultAdminSecret: true,
     })
-    const hooks = { for: Grafana, render: (current, context) => grafanaChildren(current, {}, {}, context) }
+    const hooks = { for: Grafana, render: (current, context) => instanceChildren(current, {}, {}, context) }
     const { deployment, pod, container, child } = await renderIn(hooks, successors[0])
     const mount = { name: 'secret-tls', mountPath: '/etc/grafana-secrets/tls' }
     expect([deployment.spec.replicas, container.image, container.env[0].name]).toEqual([

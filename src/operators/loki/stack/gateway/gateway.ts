@@ -18,8 +18,9 @@ import type { Stack } from '../stack.ts'
 import type { Certificates } from '../tls/certificates.ts'
 import { type GatewayInputs, gatewayContainers } from './containers.ts'
 import { redirectAnnotations } from './openshift.ts'
-import { checkTenants, tenantFiles } from './tenants.ts'
+import { tenantFiles } from './tenants.ts'
 import { type GatewayTls, readGatewayTls } from './tls.ts'
+import { checkTenants } from './validation.ts'
 
 export interface Gateway {
   tenants: Tenants

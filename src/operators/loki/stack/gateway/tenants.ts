@@ -1,4 +1,4 @@
-import { InvalidInput, type Problem, Referenced, type RenderContext } from 'keelson'
+import { Referenced, type RenderContext } from 'keelson'
 import { ConfigMap, encodeData, type KubeObject, make, Secret, toYaml } from 'keelson/kube'
 import type { Authentication, Tenants } from '../../api/tenants.ts'
 import { readCa } from '../ca.ts'
@@ -7,7 +7,6 @@ import { combine, mounted, type PodPart, rollOn, sha1, volumeName } from '../pod
 import type { Stack } from '../stack.ts'
 import { openShiftTenants, TENANTS_FILE } from './openshift.ts'
 
-const PATH = ['spec', 'tenants']
 const DIR = '/etc/lokistack-gateway'
 const RBAC_FILE = 'rbac.yaml'
 const POLICY_FILE = 'lokistack-gateway.rego'
@@ -41,38 +40,6 @@ is_caller(subject) if {
 	subject.name in input.groups
 }
 `
-
-/** Throws if the mode lacks a field that it needs, or has one that it would ignore. */
-export function checkTenants({ mode, authentication = [], authorization = {} }: Tenants): void {
-  const { opa, roles, roleBindings } = authorization
-  const fields = {
-    authentication: authentication.length,
-    'authorization.roles': roles?.length,
-    'authorization.roleBindings': roleBindings?.length,
-    'authorization.opa': opa?.url,
-  }
-  const needed: string[] =
-    {
-      static: ['authentication', 'authorization.roles', 'authorization.roleBindings'],
-      dynamic: ['authentication', 'authorization.opa'],
-    }[mode as string] ?? []
-  const problems = Object.entries(fields).flatMap(([field, value]): Problem[] =>
-    needed.includes(field) === Boolean(value)
-      ? []
-      : [{ path: [...PATH, ...field.split('.')], message: `is ${value ? 'not allowed' : 'required'} in mode ${mode}` }],
-  )
-  for (const [index, { tenantName, oidc, mTLS }] of authentication.entries()) {
-    const path = [...PATH, 'authentication', index]
-    if (!oidc === !mTLS) problems.push({ path, message: 'needs one of oidc and mTLS' })
-    const isFirst = authentication.findIndex((other) => other.tenantName === tenantName) === index
-    if (!isFirst || !/^\w[\w.-]*$/.test(tenantName))
-      problems.push({
-        path: [...path, 'tenantName'],
-        message: 'must be unique, and fit in a URL: letters, digits, _, . and -',
-      })
-  }
-  if (problems.length > 0) throw new InvalidInput('InvalidTenantsConfiguration', problems)
-}
 
 /** The gateway's three files, for every mode but passthrough. */
 export async function tenantFiles(
@@ -122,7 +89,7 @@ async function readTenant(
   index: number,
   context: RenderContext,
 ): Promise<{ entry: object; pod?: PodPart; pem: string }> {
-  const at = [...PATH, 'authentication', index]
+  const at = ['spec', 'tenants', 'authentication', index]
   const secret =
     oidc &&
     (await Referenced.read(context, {

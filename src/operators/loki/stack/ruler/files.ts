@@ -17,9 +17,9 @@ import {
 import type { LokiStack } from '../../api/lokistack.ts'
 import { AlertingRule, RecordingRule, type Rules } from '../../api/rules.ts'
 import type { Gates } from '../../gates.ts'
-import { checkRules, isTenantId, type Rule } from '../../rules/validation.ts'
+import { isTenantId, type Rule, validateRules } from '../../rules/validation.ts'
 import { RULER } from '../components.ts'
-import { VOLUME_DIRS } from '../config/loki-config.ts'
+import { VOLUME_DIRS } from '../config/locations.ts'
 import { NAMESPACE_LABELS } from '../gateway/openshift.ts'
 import { mounted, type PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
@@ -199,7 +199,7 @@ function buildIfValid(kind: CustomKind<Rules>, stored: Rules, stack: LokiStack, 
     const reject = (): never => {
       throw new InvalidInput('InvalidSpec', [])
     }
-    checkRules(rules, gates, { reject, warn() {} })
+    validateRules(rules, gates, { reject, warn() {} })
     const text = ruleFile(rules, stack)
     return sizeOf({ name: fileName(rules), text }) <= MAX_SHARD_BYTES ? text : undefined
   } catch (error) {

@@ -2,7 +2,7 @@ import { type KubeObject, make } from 'keelson/kube'
 import { CredentialsRequest } from '../../api/openshift.ts'
 import { RULER } from '../components.ts'
 import type { Stack } from '../stack.ts'
-import { TOKEN_FILE } from './stores.ts'
+import { TOKEN_FILE } from './store.ts'
 
 export function managedSecretName(stack: Stack): string {
   return stack.child('managed-credentials')

@@ -1,5 +1,5 @@
 import type { Problem } from 'keelson'
-import { compareText, dig, parseYaml } from 'keelson/kube'
+import { compareText, DAY_MS, dig, parseYaml } from 'keelson/kube'
 import type { SchemaEntry } from '../../api/lokistack.ts'
 
 export const SCHEMA_REASON = 'InvalidObjectStorageSchema'
@@ -46,7 +46,7 @@ export function schemaProblems(schemas: SchemaEntry[], history: SchemaEntry[], n
   const text = ({ version, effectiveDate }: SchemaEntry): string => `${version} from ${effectiveDate}`
   const without = (list: SchemaEntry[], others: SchemaEntry[]): SchemaEntry[] =>
     list.filter((entry) => !others.map(text).includes(text(entry)))
-  const firstOpenDay = new Date(now.getTime() + NOTICE_MS + 86_400_000 - 1).toISOString().slice(0, 10)
+  const firstOpenDay = new Date(now.getTime() + NOTICE_MS + DAY_MS - 1).toISOString().slice(0, 10)
   return [
     ...without(applied, wanted).map((entry) =>
       problem(`must keep ${text(entry)}, or the logs stored under it could not be read`),

@@ -1,10 +1,18 @@
 import { InvalidInput, Referenced, type RenderContext, valuesOf } from 'keelson'
-import type { CredentialMode } from '../../api/lokistack.ts'
+import type { CredentialMode, StackSpec } from '../../api/lokistack.ts'
 import { readCa } from '../ca.ts'
 import { combine, hashOfValues, mounted, type PodPart, rollOn, sha1, volumeName } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
+import { alibabacloud } from './alibabacloud.ts'
+import { azure } from './azure.ts'
 import { cloudProvider, managedSecretName } from './cloud-credentials.ts'
-import { type Bucket, MANAGED_SECRET_DIR, SECRET_DIR, STORES, TOKEN_DIR } from './stores.ts'
+import { gcs } from './gcs.ts'
+import { s3 } from './s3.ts'
+import type { Store } from './store.ts'
+import { type Bucket, MANAGED_SECRET_DIR, SECRET_DIR, TOKEN_DIR } from './store.ts'
+import { swift } from './swift.ts'
+
+const STORES: Record<StackSpec['storage']['secret']['type'], Store> = { s3, azure, gcs, swift, alibabacloud }
 
 const PATH = ['spec', 'storage', 'secret']
 const CA_DIR = '/etc/storage/ca'

@@ -1,0 +1,24 @@
+import type { Outcome, ReadContext, StatedStatus } from 'keelson'
+import type { Standing } from '../../session/session.ts'
+import type { Settings } from '../../settings.ts'
+import type { LegacyGrafana } from '../api/grafana.ts'
+import { phaseOf, readyUnlessWaiting } from '../status.ts'
+import { legacyNames } from './children.ts'
+import { pluginsOf } from './plugins.ts'
+
+export async function legacyInstanceStatus(
+  grafana: LegacyGrafana,
+  outcome: Outcome<Standing>,
+  settings: Settings,
+  context: ReadContext,
+): Promise<StatedStatus<LegacyGrafana>> {
+  const status = { ...grafana.status, ...phaseOf(readyUnlessWaiting(outcome)) }
+  if (!outcome.synced) return status
+  const { installedPlugins, failedPlugins } = await pluginsOf(grafana, settings, context)
+  return {
+    ...status,
+    installedPlugins: installedPlugins.length > 0 ? installedPlugins : undefined,
+    failedPlugins: failedPlugins.length > 0 ? failedPlugins : undefined,
+    previousServiceName: legacyNames(grafana.spec).service,
+  }
+}

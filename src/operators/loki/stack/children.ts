@@ -1,0 +1,110 @@
+import { InvalidInput, type RenderContext } from 'keelson'
+import { ConfigMap, type KubeObject, make, Namespace, ServiceAccount } from 'keelson/kube'
+import type { LokiStack, SchemaEntry } from '../api/lokistack.ts'
+import { prometheusRule } from './alerts.ts'
+import { RULER } from './components.ts'
+import { CONFIG_FILE, configMapName, lokiConfig } from './config/loki-config.ts'
+import { timeoutsOf } from './config/timeouts.ts'
+import { disruptionBudgets } from './disruption-budgets.ts'
+import { readEgressPorts } from './egress-ports.ts'
+import { gatewayChildren, readGateway } from './gateway/gateway.ts'
+import { openShiftChildren } from './gateway/openshift.ts'
+import { serviceMonitors } from './monitors.ts'
+import { networkPolicies } from './network-policies.ts'
+import { combine } from './pod-parts.ts'
+import { proxyPodPart, readProxy } from './proxy.ts'
+import { readRuler } from './ruler/ruler.ts'
+import { lokiServices } from './services.ts'
+import type { Stack } from './stack.ts'
+import { credentialsRequest } from './storage/cloud-credentials.ts'
+import { reduceSchemas, SCHEMA_REASON, schemaProblems, schemasInConfig, startOf } from './storage/schemas.ts'
+import { readStorage } from './storage/storage.ts'
+import { type Certificates, readCertificates } from './tls/certificates.ts'
+import { tlsPodPart } from './tls/mounts.ts'
+import { readTlsProfile } from './tls/profile.ts'
+import { lokiWorkload } from './workloads.ts'
+
+type Children = (KubeObject | undefined)[]
+
+/** Certificates are renewed whatever else is wrong, or a Secret that stays broken would in time stop a running stack. */
+export async function stackChildren(stack: Stack, context: RenderContext<LokiStack>): Promise<Children> {
+  const certificates = await readCertificates(stack, context)
+  const others = await childrenWith(certificates, stack, context).catch((error: unknown) => {
+    if (!(error instanceof InvalidInput)) throw error
+    context.suspend(error)
+    return []
+  })
+  return [...certificates.children, ...others]
+}
+
+/** Reads every input before it builds anything, in the order in which their faults are reported. */
+async function childrenWith(
+  certificates: Certificates,
+  stack: Stack,
+  context: RenderContext<LokiStack>,
+): Promise<Children> {
+  const { gates, tenants } = stack
+  const storage = await readStorage(stack, context)
+  const request = storage.mode === 'token-cco' ? credentialsRequest(stack) : undefined
+  if (storage.awaited) {
+    context.suspend(storage.awaited)
+    return [request]
+  }
+  const schemas = await checkedSchemas(stack, context)
+  const gateway = tenants && (await readGateway(stack, tenants, certificates, context))
+  const ruler = stack.runs(RULER) ? await readRuler(stack, context) : undefined
+  const timeouts = timeoutsOf(stack.spec)
+  const [profile, proxy] = [await readTlsProfile(gates, context), await readProxy(stack, context)]
+  const ruleSet = stack.spec.networkPolicies?.ruleSet ?? 'None'
+  const egress = ruleSet === 'None' ? undefined : await readEgressPorts(stack, { storage, proxy, ruler }, context)
+  const onOpenShift = gates.openshift.enabled || (await hasAssignedUsers(stack, context))
+  context.record({
+    storage: { schemas, credentialMode: storage.mode },
+    networkPolicyStatus: { ruleSet, objectStorageAllowedEgressPorts: egress?.bucket },
+  })
+
+  const config = lokiConfig(stack, { storage, schemas, timeouts, tls: profile, ruler, now: context.now })
+  const workloads = stack.lokiComponents.map((component) => {
+    const part = combine(
+      config.pod,
+      component === RULER && ruler?.pod,
+      component.usesObjectStore && storage.pod,
+      tlsPodPart(stack, component, certificates),
+      proxyPodPart(proxy),
+    )
+    return lokiWorkload(stack, component, { part, onOpenShift }, context)
+  })
+  return [
+    make(ServiceAccount, { name: stack.name, labels: stack.labels() }, { automountServiceAccountToken: true }),
+    config.configMap,
+    request,
+    ...(ruler?.configMaps ?? []),
+    ...(await Promise.all(workloads)),
+    ...lokiServices(stack),
+    ...disruptionBudgets(stack),
+    ...(gateway ? await gatewayChildren(stack, { ...gateway, timeouts, profile }, context) : []),
+    ...(await openShiftChildren(stack, context)),
+    ...(egress ? networkPolicies(stack, egress) : []),
+    ...(gates.serviceMonitors ? serviceMonitors(stack, gateway?.tls) : []),
+    gates.lokiStackAlerts ? prometheusRule(stack) : undefined,
+  ]
+}
+
+/** Validation has compared the spec with the history in the status. A restore empties that, and leaves the config. */
+async function checkedSchemas(stack: Stack, context: RenderContext): Promise<SchemaEntry[]> {
+  const { schemas } = stack.spec.storage
+  if (!stack.resource.status?.storage?.schemas?.length) {
+    const live = await context.current(ConfigMap, configMapName(stack))
+    const problems = schemaProblems(schemas, schemasInConfig(live?.data?.[CONFIG_FILE]), context.now)
+    if (problems.length > 0) throw new InvalidInput(SCHEMA_REASON, problems)
+  }
+  // The config changes on the day that v13 takes effect.
+  for (const start of schemas.map(startOf).filter((day) => day > context.now)) context.wakeAt(start)
+  return reduceSchemas(schemas)
+}
+
+async function hasAssignedUsers({ namespace }: Stack, context: RenderContext): Promise<boolean> {
+  return (
+    (await context.get(Namespace, namespace))?.metadata.annotations?.['openshift.io/sa.scc.uid-range'] !== undefined
+  )
+}

@@ -1,0 +1,12 @@
+import { type Component, PORTS } from '../components.ts'
+import type { Stack } from '../stack.ts'
+
+export const VOLUME_DIRS = { storage: '/tmp/loki', wal: '/tmp/wal', rules: '/tmp/rules' }
+
+export function httpUrl(stack: Stack, component: Component): string {
+  return `${stack.gates.httpEncryption ? 'https' : 'http'}://${stack.host(component, 'http')}:${PORTS.http}`
+}
+
+export function grpcAddress(stack: Stack, component: Component): string {
+  return `${stack.host(component, 'grpc')}:${PORTS.grpc}`
+}

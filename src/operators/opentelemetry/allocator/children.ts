@@ -1,0 +1,36 @@
+import type { RenderContext } from 'keelson'
+import type { KubeObject } from 'keelson/kube'
+import { ConfigMap, make } from 'keelson/kube'
+import type { TargetAllocator } from '../api/allocator.ts'
+import type { Settings } from '../settings.ts'
+import { serviceAccount } from './account.ts'
+import { serverTls } from './certificates.ts'
+import { findServed } from './collector.ts'
+import { CONFIG_FILE, configFile, scrapeConfigs } from './config.ts'
+import { deployment } from './deployment.ts'
+import { childMetadata, forBuilders } from './metadata.ts'
+import { disruptionBudget, networkPolicy } from './policies.ts'
+import { service, serviceMonitor } from './service.ts'
+import { warnOfScrapeConfigs } from './validation.ts'
+
+export async function allocatorChildren(
+  resource: TargetAllocator,
+  settings: Settings,
+  context: RenderContext,
+): Promise<(KubeObject | undefined)[]> {
+  const allocator = forBuilders(resource, settings)
+  const served = await findServed(resource, context)
+  warnOfScrapeConfigs(allocator.spec, scrapeConfigs(allocator.spec, served), context.warn)
+  const config = configFile(allocator.spec, served, settings)
+  const tls = await serverTls(allocator, context)
+  return [
+    make(ConfigMap, childMetadata(allocator), { data: { [CONFIG_FILE]: config } }),
+    ...(tls?.secrets ?? []),
+    serviceAccount(allocator, context),
+    deployment(allocator, config, settings, tls?.files),
+    service(allocator),
+    disruptionBudget(allocator),
+    await networkPolicy(allocator, context),
+    serviceMonitor(allocator),
+  ]
+}

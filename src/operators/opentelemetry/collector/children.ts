@@ -1,0 +1,77 @@
+import { InvalidInput, type RenderContext } from 'keelson'
+import { ConfigMap, type KubeObject, Namespace, WORKLOAD_KINDS } from 'keelson/kube'
+import type { Collector } from '../api/collector.ts'
+import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
+import { withFilteredMetadata } from '../labels.ts'
+import { keepNamedAccount } from '../pods.ts'
+import type { Settings } from '../settings.ts'
+import { clusterRoleAndBinding, serviceAccount } from './account.ts'
+import { findAllocator, linkTo } from './allocator-link.ts'
+import { configMap, configMapsToKeep, isForSidecar } from './config-map.ts'
+import { embeddedAllocator } from './embedded-allocator.ts'
+import { monitors } from './monitors.ts'
+import { autoscaler, disruptionBudget, networkPolicy } from './policies.ts'
+import { httpRoutes, ingress, openShiftRoutes } from './routes.ts'
+import { services } from './services.ts'
+import { modeChangeMessage } from './validation.ts'
+import { workload } from './workload.ts'
+
+export async function collectorChildren(
+  resource: Collector,
+  settings: Settings,
+  context: RenderContext,
+): Promise<(KubeObject | undefined)[]> {
+  refuseUnbuildable(resource, context)
+  const collector = withFilteredMetadata(resource, settings)
+  const embedded = embeddedAllocator(resource, settings)
+  const allocator = await findAllocator(resource, embedded, context)
+  const { config, forPods } = allocator ? await linkTo(allocator, collector, context) : { forPods: collector }
+
+  for (const older of configMapsToKeep(collector, context.existing(ConfigMap))) context.keep(older)
+  keepNamedAccount(collector.spec.serviceAccount, context)
+  const inEveryMode = [configMap(collector, config), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
+  if (collector.spec.mode === 'sidecar') return [...inEveryMode, ...monitors(collector)]
+  return [
+    ...inEveryMode,
+    embedded,
+    forPods && workload(forPods, settings, await openShiftFsGroup(collector, context)),
+    ...services(collector),
+    autoscaler(collector),
+    disruptionBudget(collector),
+    networkPolicy(collector),
+    ingress(collector),
+    ...openShiftRoutes(collector),
+    ...httpRoutes(collector),
+    ...monitors(collector),
+  ]
+}
+
+/** What admission lets through with a warning, or cannot have seen if it was away. */
+function refuseUnbuildable({ spec }: Collector, context: RenderContext): void {
+  const running = runningMode(context)
+  if (running && running !== spec.mode)
+    throw new InvalidInput('InvalidSpec', { path: ['spec', 'mode'], message: modeChangeMessage(running, spec.mode) })
+
+  const { port, from } = statedTelemetryPort(spec.config)
+  if (from === 'address' && Number.isNaN(Number(port ?? 0))) {
+    throw new InvalidInput('InvalidSpec', {
+      path: [...TELEMETRY_PATH, from],
+      message: 'its port must be a number, since the monitoring Service is built from it',
+    })
+  }
+}
+
+function runningMode(context: RenderContext): string | undefined {
+  const [running] = WORKLOAD_KINDS.flatMap((kind) => context.existing<KubeObject>(kind))
+  return running?.kind.toLowerCase() ?? (context.existing(ConfigMap).some(isForSidecar) ? 'sidecar' : undefined)
+}
+
+/** OpenShift gives each namespace a range of groups, as `start/length` or `start-end`, and volumes need one from it. */
+async function openShiftFsGroup({ metadata, spec }: Collector, context: RenderContext): Promise<number | undefined> {
+  if (spec.podSecurityContext?.fsGroup !== undefined) return undefined
+  const annotations = (await context.get(Namespace, metadata.namespace ?? ''))?.metadata.annotations
+  const range =
+    annotations?.['openshift.io/sa.scc.supplemental-groups'] || annotations?.['openshift.io/sa.scc.uid-range']
+  const start = /^(\d+)[-/]\d+/.exec(range ?? '')?.[1]
+  return start === undefined ? undefined : Number(start)
+}
