@@ -31,19 +31,16 @@ export {
   DaemonSet,
   Deployment,
   EndpointSlice,
-  Event,
   type Foreign,
   HorizontalPodAutoscaler,
   HTTPRoute,
   Ingress,
   Job,
-  Lease,
   MutatingWebhookConfiguration,
   make,
   Namespace,
   NetworkPolicy,
   Node,
-  PersistentVolume,
   PersistentVolumeClaim,
   Pod,
   PodDisruptionBudget,
@@ -58,7 +55,6 @@ export {
   ServiceAccount,
   ServiceMonitor,
   StatefulSet,
-  StorageClass,
   ValidatingWebhookConfiguration,
 } from './kinds.ts'
 export { type Manifest, ManifestError, parseManifests } from './manifests.ts'
@@ -87,6 +83,7 @@ export { unknownField, wrongType } from './shapes.ts'
 export { DEPLOYMENT_SPEC, SERVICE_SPEC, type Strategy, strategicMerge } from './strategic-merge.ts'
 export {
   configsOf,
+  describeRollout,
   isRolledOut,
   isWorkload,
   type PodCounts,

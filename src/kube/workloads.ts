@@ -1,6 +1,6 @@
 import type { IPodSpec } from 'kubernetes-models/v1'
 import { DaemonSet, Deployment, StatefulSet } from './kinds.ts'
-import { isKind, type KubeObject, type ObjectOf } from './objects.ts'
+import { describe, isKind, type KubeObject, type ObjectOf } from './objects.ts'
 
 /**
  * Deployment, StatefulSet and DaemonSet.
@@ -105,6 +105,19 @@ export function stuckReason(workload: Workload): string | undefined {
     ({ type, status, reason }) =>
       (type === 'ReplicaFailure' && status === 'True') || reason === 'ProgressDeadlineExceeded',
   )?.message
+}
+
+/**
+ * How far a rollout has come, and what holds it up, as a sentence for a condition.
+ *
+ * @param cause is told unless the workload gives one itself
+ *
+ * @example const message = outcome.children.filter(isWorkload).map((one) => describeRollout(one)).join('; ')
+ */
+export function describeRollout(workload: Workload, cause?: string): string {
+  const { desired, ready, updated } = podCounts(workload)
+  const counts = `${describe(workload)} has ${ready} of ${desired} pods ready and ${updated} up to date`
+  return [counts, stuckReason(workload) ?? cause].filter(Boolean).join(': ')
 }
 
 function isDaemonSet(workload: KubeObject): workload is ObjectOf<typeof DaemonSet> {

@@ -1,6 +1,6 @@
 /** `keelson/advanced`: for takeovers, older API versions, certificates, and resources that are made of other resources. */
 export { timestamp, truncate } from './api/conditions.ts'
-export { anything, atMostOneOf, IMMUTABLE, type Rule, ruled, staysSetOrUnset } from './api/fields.ts'
+export { IMMUTABLE, type Rule, ruled, staysSetOrUnset } from './api/fields.ts'
 export { convert, isObserved, type MigrationContext, type OlderVersion, parseResource } from './api/kind.ts'
 export { parseField, unknownFieldsIn, withoutDroppedNulls } from './api/parse.ts'
 export { mergeFields, splitFields } from './api/versions.ts'

@@ -66,13 +66,6 @@ export const intOrString = described<number | string>('IntOrString', { 'x-kubern
 export const freeform = described<JsonObject>('object', OPAQUE)
 
 /**
- * Any value at all, for where another operator's CRD takes any and the status has to say what is wrong with it.
- *
- * @example const spec = object({ values: anything.optional() })
- */
-export const anything = z.unknown().meta({ 'x-kubernetes-preserve-unknown-fields': true })
-
-/**
  * A Kubernetes type inside a custom resource. The CRD leaves it opaque, which keeps the CRD small, and parsing checks
  * it field by field.
  *
@@ -112,14 +105,4 @@ export const IMMUTABLE: Rule = { rule: 'self == oldSelf', message: 'cannot be ch
  */
 export function staysSetOrUnset(field: string): Rule {
   return { rule: `has(self.${field}) == has(oldSelf.${field})`, message: `${field} cannot be added or removed` }
-}
-
-/**
- * A rule for a map whose fields exclude each other.
- *
- * @example ruled(object({ url: z.string().optional(), text: z.string().optional() }), atMostOneOf('url', 'text'))
- */
-export function atMostOneOf(...fields: string[]): Rule {
-  const given = fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(' + ')
-  return { rule: `${given} <= 1`, message: `only one of ${fields.join(', ')} may be set` }
 }

@@ -1,5 +1,4 @@
 import { defineKind, object, type PrinterColumn, READY_COLUMNS } from 'keelson'
-import { anything } from 'keelson/advanced'
 import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
 
@@ -8,7 +7,12 @@ export const OFFICIAL_CHART = 'dapr'
 
 const apiVersion = 'operator.dapr.io/v1alpha1'
 
-const values = anything.optional().describe("Helm values, laid over the chart's own.")
+/** Anything at all, as in the Go operator's CRD, so it is the status that says when this is not a map. */
+const values = z
+  .unknown()
+  .meta({ 'x-kubernetes-preserve-unknown-fields': true })
+  .optional()
+  .describe("Helm values, laid over the chart's own.")
 
 const chart = object({
   repo: z.string().default(OFFICIAL_REPO).describe('A chart repository: https://, http:// or oci://.'),

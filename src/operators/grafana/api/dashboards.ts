@@ -1,10 +1,15 @@
 import { defineKind, object } from 'keelson'
-import { atMostOneOf, IMMUTABLE, ruled, staysSetOrUnset } from 'keelson/advanced'
+import { IMMUTABLE, type Rule, ruled, staysSetOrUnset } from 'keelson/advanced'
 import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
 import { plugins, uid } from './common.ts'
 import { CONTENT_KIND, contentSpec, contentStatus, folderFields, time } from './content.ts'
 import { sourceFields, variables } from './sources.ts'
+
+function atMostOneOf(...fields: string[]): Rule {
+  const given = fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(' + ')
+  return { rule: `${given} <= 1`, message: `only one of ${fields.join(', ')} may be set` }
+}
 
 const modelFields = {
   ...sourceFields,

@@ -8,14 +8,13 @@ import {
 } from 'keelson'
 import { podVerdict } from 'keelson/advanced'
 import {
-  describe,
+  describeRollout,
   isRolledOut,
   isWorkload,
   type KubeObject,
   PersistentVolumeClaim,
   Pod,
   podCounts,
-  stuckReason,
 } from 'keelson/kube'
 import type { LokiStack } from '../api/lokistack.ts'
 import { ALWAYS_RUNNING, COMPONENT_LABEL, type Component, GATEWAY, labelOf, RULER } from './components.ts'
@@ -89,19 +88,8 @@ async function stageOf(stack: Stack, children: KubeObject[], pods: Pod[], contex
     const own = podsOf(component, pods).filter(({ metadata }) => !metadata.deletionTimestamp)
     const unready = own.filter((pod) => stateOf(pod) !== 'Ready')
     if (!workload) return [{ unready, summary: `${stack.child(component)} does not exist yet` }]
-    const { desired, ready, updated } = podCounts(workload)
-    if (isRolledOut(workload) && own.length - unready.length >= desired) return []
-    return [
-      {
-        unready,
-        summary: [
-          `${describe(workload)} has ${ready} of ${desired} pods ready and ${updated} up to date`,
-          stuckReason(workload),
-        ]
-          .filter(Boolean)
-          .join(': '),
-      },
-    ]
+    const isUp = isRolledOut(workload) && own.length - unready.length >= podCounts(workload).desired
+    return isUp ? [] : [{ unready, summary: describeRollout(workload) }]
   })
   if (short.length === 0) return { type: 'Ready', reason: 'ReadyComponents', message: 'All components are ready' }
 
