@@ -13,7 +13,7 @@ export async function renderIn(hooks, stored, { live = [], absent = ['Route'] } 
   const world = { now: new Date(), purpose: 'pass', get, list, current: get, obstacle, children: live }
   const problems = []
   const resource = readResource(controller, stored)
-  validateResource(controller, resource, problems, world)
+  validateResource(controller, resource, { now: world.now, warnings: problems })
   const plan = await renderResource(controller, resource, world, problems)
   const { apiVersion, kind, metadata } = stored
   const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: 'owner', controller: true }]

@@ -84,7 +84,7 @@ export async function passLoki(spec = {}, options = {}) {
   const controller = lokiController('LokiStack', options)
   const resource = readResource(controller, lokiStack(spec, options))
   const warnings = []
-  validateResource(controller, resource, warnings, { now })
+  validateResource(controller, resource, { now, warnings })
   const { children, ...plan } = await renderResource(controller, resource, world, warnings)
   const rendered = children.map(({ object }) => object)
   return { ...plan, ...view(rendered, warnings) }

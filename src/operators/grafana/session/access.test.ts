@@ -58,7 +58,7 @@ it("prefers the client's TLS settings, and names what their Secret lacks", async
     rejectUnauthorized: false,
   })
   await expect(access({ external })).rejects.toThrow(
-    'spec.external.tls.certSecretRef: the Secret half needs ca.crt, or both',
+    'spec.external.tls.certSecretRef: the Secret "half" needs ca.crt, or both',
   )
 })
 
