@@ -3,7 +3,7 @@ import { PersistentVolume, PersistentVolumeClaim, Pod, Secret } from '../src/kub
 import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
-import { TelemetryStack } from '../src/operators/stack/api.ts'
+import { TelemetryStack } from '../src/operators/stack/api/telemetry-stack.ts'
 import { connectCluster, eventually, jsonLines } from './support/cluster.ts'
 import { collector } from './support/collectors.ts'
 import { keelson, launchKeelson } from './support/process.ts'

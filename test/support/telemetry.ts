@@ -1,5 +1,5 @@
 import { OPERATORS } from '../../src/operators/index.ts'
-import { TelemetryStack } from '../../src/operators/stack/api.ts'
+import { TelemetryStack } from '../../src/operators/stack/api/telemetry-stack.ts'
 import { renderOffline } from '../../src/runtime/offline.ts'
 import { formatProblem } from '../../src/runtime/problems.ts'
 

@@ -1,6 +1,6 @@
 import { fromSecret } from 'keelson/kube'
-import type { LokiAccess } from '../../loki/api/access.ts'
-import type { Forward } from '../api.ts'
+import type { LokiAccess } from '../../../loki/api/access.ts'
+import type { Forward } from '../../api/telemetry-stack.ts'
 import { CONFINED, HEALTH_CHECK, MEMORY_LIMITER, patientDelivery, RESOURCES } from './collecting.ts'
 
 const DIRS = { authority: '/var/run/loki/ca', client: '/var/run/loki/client' }

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
-import { telemetryController, telemetryStack } from '../../../test/support/telemetry.ts'
-import { readResource, renderResource } from '../../runtime/render.ts'
+import { telemetryController, telemetryStack } from '../../../../test/support/telemetry.ts'
+import { readResource, renderResource } from '../../../runtime/render.ts'
 
 const READY = { type: 'Ready', status: 'True', reason: 'Reconciled', message: '', observedGeneration: 1 }
 const refused = (reason, message) => [{ ...READY, status: 'False', reason, message }]

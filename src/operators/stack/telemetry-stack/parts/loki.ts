@@ -1,6 +1,6 @@
 import { type KubeObject, make, NetworkPolicy, type StringMap } from 'keelson/kube'
-import type { LokiEntrance } from '../../loki/api/access.ts'
-import type { TelemetryStack } from '../api.ts'
+import type { LokiEntrance } from '../../../loki/api/access.ts'
+import type { TelemetryStack } from '../../api/telemetry-stack.ts'
 import { nameOf, stackLabels } from '../part.ts'
 
 /** Loki finds a log by the schema of its day, so this can never change. It is older than v13 itself. */

@@ -1,7 +1,7 @@
 import { type Findings, InvalidInput, type ValidationContext } from 'keelson'
 import { isMark, validateResource } from 'keelson/advanced'
 import { dig } from 'keelson/kube'
-import type { TelemetryStack } from './api.ts'
+import type { TelemetryStack } from '../api/telemetry-stack.ts'
 import { Assembly, type Workshop } from './assembly.ts'
 import { blamingOverride, type Part } from './part.ts'
 import { protocolOf } from './parts/collector.ts'

@@ -1,6 +1,6 @@
 import { InvalidInput, inheritedLabels, type Problem, type Resource } from 'keelson'
 import { type Kind, type KubeObject, type Path, plain } from 'keelson/kube'
-import { STACK_LABEL, type TelemetryStack } from './api.ts'
+import { STACK_LABEL, type TelemetryStack } from '../api/telemetry-stack.ts'
 import { merged, pathInOverride } from './merge.ts'
 
 /** What each child's name adds to the stack's. */

@@ -1,7 +1,7 @@
 import { defineKind, freeform, object, READY_COLUMNS, stringMap } from 'keelson'
 import type { Foreign, Kind, ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import { bucketSecret, stackSize } from '../loki/api/lokistack.ts'
+import { bucketSecret, stackSize } from '../../loki/api/lokistack.ts'
 
 /** On every child, and on the pods of the collectors and of Grafana. Its value is the stack's name. */
 export const STACK_LABEL = 'stack.keelson.dev/name'

@@ -1,6 +1,6 @@
 import { dig, keyOf, sha256 } from 'keelson/kube'
-import type { LokiAccess } from '../../loki/api/access.ts'
-import type { TelemetryStack } from '../api.ts'
+import type { LokiAccess } from '../../../loki/api/access.ts'
+import type { TelemetryStack } from '../../api/telemetry-stack.ts'
 import { nameOf, stackLabels } from '../part.ts'
 import { logsDashboard } from './logs-dashboard.ts'
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { plain, withoutNulls } from '../../kube/json.ts'
+import { plain, withoutNulls } from '../../../kube/json.ts'
 import { merged, pathInOverride } from './merge.ts'
 
 describe('merged', () => {

@@ -1,5 +1,5 @@
 import { fromField } from 'keelson/kube'
-import type { TelemetryStack } from '../api.ts'
+import type { TelemetryStack } from '../../api/telemetry-stack.ts'
 import { nameOf } from '../part.ts'
 import { CONFINED, HEALTH_CHECK, MEMORY_LIMITER, patientDelivery, RESOURCES } from './collecting.ts'
 

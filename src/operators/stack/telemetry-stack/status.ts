@@ -9,20 +9,18 @@ import {
 } from 'keelson'
 import { childSelector, isObserved, podVerdict, warningsOf } from 'keelson/advanced'
 import {
-  describe,
+  describeRollout,
   isKind,
   isRolledOut,
   isWorkload,
   type KubeObject,
   Pod,
-  podCounts,
-  stuckReason,
   WORKLOAD_KINDS,
   type Workload,
 } from 'keelson/kube'
-import { grafanaAccess } from '../grafana/api/access.ts'
-import { Grafana } from '../grafana/api/grafana.ts'
-import { type PartStatus, STACK_LABEL, type TelemetryStack } from './api.ts'
+import { grafanaAccess } from '../../grafana/api/access.ts'
+import { Grafana } from '../../grafana/api/grafana.ts'
+import { type PartStatus, STACK_LABEL, type TelemetryStack } from '../api/telemetry-stack.ts'
 import type { Assembly } from './assembly.ts'
 import type { Part } from './part.ts'
 
@@ -153,8 +151,8 @@ async function workloadVerdict(workload: Workload, context: ReadContext): Promis
     .filter(({ state }) => state !== 'ready')
   const failed = unready.find(({ state }) => state === 'failed')
   const pod = failed ?? unready[0]
-  const { desired, ready, updated } = podCounts(workload)
-  const cause = stuckReason(workload) ?? (pod && `pod ${pod.name}: ${pod.summary}`)
-  const counts = `${describe(workload)} has ${ready} of ${desired} pods ready and ${updated} up to date`
-  return { state: failed ? 'Failed' : 'InProgress', message: [counts, cause].filter(Boolean).join(': ') }
+  return {
+    state: failed ? 'Failed' : 'InProgress',
+    message: describeRollout(workload, pod && `pod ${pod.name}: ${pod.summary}`),
+  }
 }

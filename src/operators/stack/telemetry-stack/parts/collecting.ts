@@ -1,6 +1,6 @@
 /** What the collector and the agent have in common. */
 
-export const MIB = 2 ** 20
+const MIB = 2 ** 20
 
 export const MEMORY_LIMITER = { check_interval: '1s', limit_percentage: 80, spike_limit_percentage: 20 }
 

@@ -1,0 +1,20 @@
+import type { Operator } from 'keelson'
+import * as z from 'zod'
+import { COLLECTOR_VERSION } from '../opentelemetry/api/access.ts'
+
+const RELEASES = 'ghcr.io/open-telemetry/opentelemetry-collector-releases'
+
+/** Keeps and checks the settings of `others` too. */
+export function settingsSchemaOver(others: Operator[]) {
+  return z
+    .looseObject({
+      stackAgentImage: z.string().default(`${RELEASES}/opentelemetry-collector-k8s:${COLLECTOR_VERSION}`).meta({
+        description: "image of a stack's node agent, which needs more components than the default collector has",
+        env: 'RELATED_IMAGE_STACK_AGENT',
+      }),
+    })
+    .superRefine((flags, context) => {
+      for (const { path, message } of others.flatMap((other) => other.settings.safeParse(flags).error?.issues ?? []))
+        context.addIssue({ code: 'custom', path, message })
+    })
+}
