@@ -4,7 +4,7 @@ import { Grafana } from '../../../src/operators/grafana/api/grafana.ts'
 import { LokiStack } from '../../../src/operators/loki/api/lokistack.ts'
 import { Collector } from '../../../src/operators/opentelemetry/api/collector.ts'
 import { Instrumentation } from '../../../src/operators/opentelemetry/api/instrumentation.ts'
-import { TelemetryStack } from '../../../src/operators/stack/api.ts'
+import { TelemetryStack } from '../../../src/operators/stack/api/telemetry-stack.ts'
 import { bucket } from '../../support/stacks.ts'
 import { grafanaContent } from './grafana-content.ts'
 
