@@ -134,7 +134,7 @@ function brokenLinks(page) {
 }
 
 /** Pages that are being rewritten to these conventions. Take a page out of here as soon as it follows them. */
-const UNCONVERTED = ['README.md', 'docs/architecture.md', 'docs/commands.md', 'docs/stack.md']
+const UNCONVERTED = ['README.md', 'docs/architecture.md', 'docs/commands.md']
 const PAGES = manualPages().filter(({ path }) => !UNCONVERTED.includes(path))
 
 describe.concurrent.each(PAGES.map((page) => [page.path, page]))('%s', (_, page) => {
