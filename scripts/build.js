@@ -1,11 +1,16 @@
 // Installs the dependencies if they are missing or stale, then bundles the command into dist/.
+// --library also compiles the package's entries into dist/lib. --package does both afresh, for npm, which has installed.
 import { execFileSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+
+const isPackaging = process.argv.includes('--package')
 
 const INSTALLED = 'node_modules/.keelson-lock-hash'
 const lockHash = createHash('sha256').update(readFileSync('package-lock.json')).digest('hex')
-if (!existsSync(INSTALLED) || readFileSync(INSTALLED, 'utf8') !== lockHash) {
+if (isPackaging) {
+  rmSync('dist', { recursive: true, force: true })
+} else if (!existsSync(INSTALLED) || readFileSync(INSTALLED, 'utf8') !== lockHash) {
   console.error('Installing the dependencies')
   execFileSync('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], {
     stdio: ['ignore', 2, 2],
@@ -34,3 +39,6 @@ await build({
   },
   logLevel: 'warning',
 })
+
+if (isPackaging || process.argv.includes('--library'))
+  execFileSync('node_modules/.bin/tsc', ['--project', 'tsconfig.lib.json'], { stdio: ['ignore', 2, 2] })

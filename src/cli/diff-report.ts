@@ -1,8 +1,9 @@
 import { structuredPatch } from 'diff'
 import { compareText } from '../kube/json.ts'
 import type { Manifest } from '../kube/manifests.ts'
-import { groupKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import { inNamespace, type KubeObject, keyOf } from '../kube/objects.ts'
 import { toYaml } from '../kube/yaml.ts'
+import { ownerId } from '../runtime/children/marks.ts'
 import { type Impact, impactOf } from '../runtime/preview/impact.ts'
 import type { Prediction } from '../runtime/preview/preview.ts'
 import { InvalidInput } from '../runtime/problems.ts'
@@ -33,11 +34,7 @@ export function showPrediction(
   }
   const failures = prediction.outcomes.filter((ending) => {
     const { kind, metadata } = ending.resource
-    const manifest = manifests.find(
-      ({ object }) =>
-        groupKind(object) === groupKind(ending.resource) &&
-        keyOf({ ...object.metadata, namespace: object.metadata.namespace || namespace }) === keyOf(metadata),
-    )
+    const manifest = manifests.find(({ object }) => ownerId(inNamespace(object, namespace)) === ownerId(ending.resource))
     return reportOutcome(ending, manifest, `${kind} ${keyOf(metadata)}`)
   })
   return { isDifferent: impacts.length > 0, isRefused: prediction.refusals.size > 0 || failures.length > 0 }

@@ -13,11 +13,7 @@ import { addRunCommand } from './run.ts'
 import { addSandboxCommand } from './sandbox.ts'
 import { addStatusCommand } from './status.ts'
 
-/**
- * Operators that ship together as one command and one image.
- *
- * @example const program: Program = { name: 'greeter', version: '1.0.0', operators: [greetings] }
- */
+/** Operators that ship together as one command and one image. */
 export interface Program {
   /** Of the command. It also names the installation, its Lease and its image, and with `-system` its namespace. */
   name: string
@@ -39,20 +35,23 @@ const COMMANDS = [
   addMigrateCommand,
 ]
 
-/**
- * Runs this process's command line: `run`, `sandbox`, `render`, `diff`, `status`, `crds`, `manifests` or `migrate`. It
- * reports its own errors, and sets the exit code.
- *
- * @example await runProgram({ name: 'greeter', version: '1.0.0', operators: [greetings] })
- */
-export async function runProgram(program: Program): Promise<void> {
+export function commandLineOf(program: Program): Command {
   const root = new Command(program.name)
     .description(program.description ?? '')
     .version(program.version)
     .showHelpAfterError('Add --help for the usage.')
     .exitOverride()
   for (const add of COMMANDS) add(root, program)
+  return root
+}
 
+/**
+ * Runs this process's command line: `run`, `sandbox`, `render`, `diff`, `status`, `crds`, `manifests` or `migrate`. It
+ * reports its own errors, and sets the exit code.
+ *
+ * @example await runProgram({ name: 'greeter', version: '1.0.0', operators: [greeter] })
+ */
+export async function runProgram(program: Program): Promise<void> {
   // A reader such as `head` may leave early, and that is no failure of ours.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
@@ -61,7 +60,7 @@ export async function runProgram(program: Program): Promise<void> {
   }
 
   try {
-    await root.parseAsync()
+    await commandLineOf(program).parseAsync()
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN

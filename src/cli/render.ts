@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
-import { groupKind, groupOf, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import { groupKind, groupOf, inNamespace, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
 import { type OfflineResult, renderOffline, withDescendants } from '../runtime/offline.ts'
 import { pathWithHelm } from '../sandbox/programs.ts'
@@ -29,7 +29,7 @@ export function addRenderCommand(root: Command, { operators }: Program): void {
 
 async function render(controllers: Controller[], files: string[], flags: RenderFlags): Promise<void> {
   process.env.PATH = pathWithHelm(process.env)
-  const manifests = (await readManifests(files)).map((manifest) => inNamespace(manifest, flags.namespace))
+  const manifests = (await readManifests(files)).map(({ object, locate }) => ({ object: inNamespace(object, flags.namespace), locate }))
   const objects = manifests.map(({ object }) => object)
   const children: KubeObject[] = []
   const seen = new Map<string, Manifest>()
@@ -70,13 +70,6 @@ function reportLacking({ lacking = [], children, mistakes }: OfflineResult, mani
   const names = [...new Set(lacking)].filter((name) => !made.includes(name)).join(', ')
   const result = mistakes.length > 0 ? 'Add what is needed' : 'The children may differ where the cluster has that'
   if (names) report('note', [{ message: `looked in the files for ${names}, in vain. ${result}` }], manifest)
-}
-
-function inNamespace({ object, locate }: Manifest, namespace: string): Manifest {
-  return {
-    locate,
-    object: { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace } },
-  }
 }
 
 /** Other kinds are only inputs. But one that has our group or our kind's name is more likely a slip. */

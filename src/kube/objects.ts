@@ -153,3 +153,8 @@ export function compareVersions(a = '', b = ''): number {
 export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((reference) => reference.controller)
 }
+
+/** The object in its own namespace, or else in this one. */
+export function inNamespace<T extends KubeObject>(object: T, namespace: string): T {
+  return { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace } }
+}

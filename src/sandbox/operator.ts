@@ -13,6 +13,7 @@ import { CustomResourceDefinition, ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject } from '../kube/objects.ts'
 import { type Controller, hasWebhooks } from '../runtime/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
+import type { Address } from '../runtime/serving.ts'
 import { type ControlPlane, freePort, LOOPBACK, type SandboxContext } from './control-plane.ts'
 import { waitFor } from './wait.ts'
 
@@ -33,33 +34,28 @@ export async function install(
   }
 }
 
-/**
- * Runs the operator under its own account, and resolves once the API server can reach its webhooks.
- *
- * @param command the program and arguments of `keelson run`, without the flags that are the sandbox's to choose
- */
-export async function startOperator(
-  context: SandboxContext,
-  controlPlane: ControlPlane,
-  controllers: Controller[],
-  command: string[],
-  env: NodeJS.ProcessEnv,
-): Promise<void> {
-  const { dir, processes, signal } = context
-  const { admin } = controlPlane
-  const [webhookPort, probes] = [await freePort(), `${LOOPBACK}:${await freePort()}`]
-  await createAll(admin, webhookConfigurations(controllers, { url: `https://${LOOPBACK}:${webhookPort}` }), signal)
-  const kubeconfig = await writeOperatorKubeconfig(context, controlPlane)
+/** What the sandbox has chosen for its operator. */
+export interface OperatorSetup {
+  /** For its own account. */
+  kubeconfig: string
+  webhooks: Address
+  probes: Address
+}
 
+/** @param command the program and arguments of `keelson run`, without the flags that are the sandbox's to choose */
+export async function spawnOperator(
+  { dir, processes }: SandboxContext,
+  [program = '', ...args]: string[],
+  env: NodeJS.ProcessEnv,
+  { kubeconfig, webhooks, probes }: OperatorSetup,
+): Promise<void> {
   // Like a pod's, it outlasts a restart of the operator and is empty in the next sandbox.
   const temporary = dir.internal('operator-tmp')
   await mkdir(temporary)
-
-  const [program = '', ...args] = command
   const ours = [
     `--kubeconfig=${kubeconfig}`,
-    `--webhook-bind-address=${LOOPBACK}:${webhookPort}`,
-    `--health-probe-bind-address=${probes}`,
+    `--webhook-bind-address=${webhooks.host}:${webhooks.port}`,
+    `--health-probe-bind-address=${probes.host}:${probes.port}`,
     // It is restarted only once it has died, and so need not wait for its own Lease to run out.
     '--leader-elect-identity=sandbox',
     `--installation=${DEFAULT_INSTALLATION}`,
@@ -73,8 +69,23 @@ export async function startOperator(
     logFile: dir.operatorLog,
     onStart: (pid) => dir.write(dir.operatorPid, `${pid}\n`),
   })
+}
+
+/** Has `launch` run the operator under its own account, and resolves once the API server can reach its webhooks. */
+export async function startOperator(
+  context: SandboxContext,
+  controlPlane: ControlPlane,
+  controllers: Controller[],
+  launch: (setup: OperatorSetup) => Promise<void>,
+): Promise<void> {
+  const { signal } = context
+  const { admin } = controlPlane
+  const webhooks = { host: LOOPBACK, port: await freePort() }
+  const probes = { host: LOOPBACK, port: await freePort() }
+  await createAll(admin, webhookConfigurations(controllers, { url: `https://${LOOPBACK}:${webhooks.port}` }), signal)
+  await launch({ kubeconfig: await writeOperatorKubeconfig(context, controlPlane), webhooks, probes })
   await waitFor(OPERATOR_PROCESS, signal, async () => {
-    const response = await fetch(`http://${probes}/readyz`, { signal })
+    const response = await fetch(`http://${LOOPBACK}:${probes.port}/readyz`, { signal })
     if (!response.ok) throw new Error(await response.text())
   })
   // The API server learns of the certificate a moment later. An empty resource is refused either way, but not with 500.

@@ -10,7 +10,7 @@ import { SandboxDirectory } from './directory.ts'
 import { GrafanaInstances } from './grafana/cluster/instances.ts'
 import { serveGrafanas } from './grafana/cluster/server.ts'
 import { SimulatedNodes, ZONES } from './nodes.ts'
-import { install, OPERATOR_PROCESS, startOperator, writeOperatorKubeconfig } from './operator.ts'
+import { install, OPERATOR_PROCESS, type OperatorSetup, spawnOperator, startOperator, writeOperatorKubeconfig } from './operator.ts'
 import { ProcessGroup } from './processes.ts'
 import { findPrograms, type ProgramOptions, provideHelm } from './programs.ts'
 
@@ -23,6 +23,8 @@ export interface SandboxOptions {
   alsoInstall?: KubeObject[]
   /** The program and arguments that run those controllers. Without it, the sandbox has no operator and no webhooks. */
   operatorCommand?: string[]
+  /** In place of that, starts them in this process. */
+  launchOperator?(setup: OperatorSetup): Promise<void>
   /** Whether that operator runs Helm. */
   needsHelm?: boolean
   progress(message: string): void
@@ -98,17 +100,12 @@ async function start(
   await nodes.start(signal)
   progress('Installing the CRDs and RBAC')
   await install(context, controlPlane, controllers, options.alsoInstall)
-  progress(`Starting kube-controller-manager, kube-scheduler${operatorCommand ? ' and the operator' : ''}`)
+  const command = operatorCommand && [...operatorCommand, ...grafanaFlags(options, grafanas.address)]
+  const launch = command ? (setup: OperatorSetup) => spawnOperator(context, command, env, setup) : options.launchOperator
+  progress(`Starting kube-controller-manager, kube-scheduler${launch ? ' and the operator' : ''}`)
   await Promise.all([
     startControllers(context, controlPlane),
-    operatorCommand &&
-      startOperator(
-        context,
-        controlPlane,
-        controllers,
-        [...operatorCommand, ...grafanaFlags(options, grafanas.address)],
-        env,
-      ),
+    launch && startOperator(context, controlPlane, controllers, launch),
   ])
   signal.throwIfAborted()
   processes.keepAlive((name) => progress(`Restarting ${name}, which exited`))

@@ -5,7 +5,7 @@ import pLimit from 'p-limit'
 import { aborted } from '../../kube/backoff.ts'
 import type { Client } from '../../kube/client.ts'
 import { ApiError, ignoring } from '../../kube/errors.ts'
-import { groupKind, isKind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { inNamespace, isKind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import { type CacheScope, Caches } from '../cache/caches.ts'
 import { DiscoveredKinds } from '../children/any-kind.ts'
@@ -109,13 +109,11 @@ class Preview {
 
   /** Only what is `cached` is read across namespaces as a rule. */
   async #possibleReaders({ objects, namespace }: PreviewRequest): Promise<Resource[]> {
-    const namespaceOf = ({ metadata }: KubeObject): string => metadata.namespace || namespace
-    const given = new Set(
-      objects.map((object) => `${groupKind(object)}/${namespaceOf(object)}/${object.metadata.name}`),
-    )
+    const placed = objects.map((object) => inNamespace(object, namespace))
+    const given = new Set(placed.map(ownerId))
     const lists = this.#controllers.map(async ({ for: kind, reads = [], owns = [], ownsAnyKind }) => {
-      const inputs = objects.flatMap((object) =>
-        reads.filter((read) => isKind(read, object)).map((read) => ({ read, namespace: namespaceOf(object) })),
+      const inputs = placed.flatMap((object) =>
+        reads.filter((read) => isKind(read, object)).map((read) => ({ read, namespace: object.metadata.namespace })),
       )
       if (inputs.length === 0 || (owns.length === 0 && !ownsAnyKind)) return []
       const { items = [] } = (await this.#client.list(kind).catch(ignoring(404))) ?? {}
