@@ -6,7 +6,7 @@ import { addRunCommand } from './run.ts'
 
 it('has each of its flags and variables on the settings page', () => {
   const program = new Command()
-  addRunCommand(program, OPERATORS)
+  addRunCommand(program, { name: 'keelson', operators: OPERATORS })
   const page = readFileSync(new URL('../../docs/settings.md', import.meta.url), 'utf8')
   const documented = new Set(page.match(/--[-\w]+|[A-Z_]+/g))
   const general = (name) =>
