@@ -1,4 +1,4 @@
-// Rewrites every generated file. Run it after any change to a kind, or to what a controller declares.
+// Rewrites every generated file. Run it after any change to a kind, a flag or an export, or to what a controller declares.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { generatedFiles, REFERENCE, ROOT } from './generated-files.ts'
 

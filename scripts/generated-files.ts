@@ -1,5 +1,6 @@
 import { generatedChartFiles } from '../src/install/chart.ts'
 import { OPERATORS } from '../src/operators/index.ts'
+import { recordFiles } from './record/record.ts'
 import { referencePages } from './reference/pages.ts'
 
 export const ROOT = new URL('..', import.meta.url)
@@ -11,6 +12,7 @@ export function generatedFiles(): Record<string, string> {
   return {
     ...under('deploy/chart/', generatedChartFiles(OPERATORS)),
     ...under(REFERENCE, referencePages(OPERATORS)),
+    ...recordFiles(),
   }
 }
 

@@ -84,12 +84,12 @@ describe('a stack', () => {
 
   it('gives the reason for which Grafana has rejected a dashboard', async () => {
     const { spec } = (await ns.list(GrafanaDashboard))[0]
-    const json = JSON.stringify({ title: '', uid: 'tagged' })
+    const json = JSON.stringify({ title: 'Tagged', tags: ['x'.repeat(51)] })
     await ns.create(GrafanaDashboard, {
       metadata: { name: 'tagged' },
       spec: { instanceSelector: spec.instanceSelector, json },
     })
-    await shows(/✗ GrafanaDashboard .*tagged: failed in 1 of 1 instances.*title/, /→ Correct what Grafana objects to/)
+    await shows(/✗ GrafanaDashboard .*tagged: failed in 1 of 1 instances.*tag too long/, /→ Correct what Grafana objects to/)
   })
 })
 

@@ -40,8 +40,15 @@ function entryOf(declaration: Declaration): string[] {
     .replace(/^@returns/gm, '- Returns')
   const example = exampleOf(declaration)
   // A constant's type says less than its example does.
-  const signature = text.startsWith('const') ? [] : [fenced('typescript', text.replaceAll('    ', '  ').replace(/^ *#private;\n/m, ''))]
-  return [`### ${name}${isType ? ' (type)' : ''}`, prose.trim(), ...signature, ...(example ? [fenced('ts', example)] : [])]
+  const signature = text.startsWith('const')
+    ? []
+    : [fenced('ts signature', text.replaceAll('    ', '  ').replace(/^ *#private;\n/m, ''))]
+  return [
+    `### ${name}${isType ? ' (type)' : ''}`,
+    prose.trim(),
+    ...signature,
+    ...(example ? [fenced('ts', example)] : []),
+  ]
 }
 
 function fenced(language: string, code: string): string {

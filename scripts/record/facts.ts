@@ -22,7 +22,10 @@ function signatureFacts({ name, text }: Declaration): string[] {
   if (!/^(interface|class)/.test(code)) return [onOneLine(code)]
   const [head = '', ...members] = code.replace(/\n\}$/, '').split(/\n {4}(?=[^ }])/)
   const prefix = `${code.split(' ')[0]} ${name}`
-  return [onOneLine(head), ...members.filter((line) => !line.startsWith('#')).map((line) => `${prefix}.${onOneLine(line)}`)]
+  return [
+    onOneLine(head),
+    ...members.filter((line) => !line.startsWith('#')).map((line) => `${prefix}.${onOneLine(line)}`),
+  ]
 }
 
 export function commandFacts(program: Program): string[] {
@@ -30,7 +33,11 @@ export function commandFacts(program: Program): string[] {
     command.name(),
     ...command.options.flatMap(({ flags, envVar, argChoices = [] }) => {
       const flag = `${command.name()} ${flags.replace(/<.*>/, '<>').replace(/\[.*\]/, '[]')}`
-      return [flag, ...(envVar ? [`${flag} from ${envVar}`] : []), ...argChoices.map((choice) => `${flag} takes ${choice}`)]
+      return [
+        flag,
+        ...(envVar ? [`${flag} from ${envVar}`] : []),
+        ...argChoices.map((choice) => `${flag} takes ${choice}`),
+      ]
     }),
   ])
 }
@@ -43,7 +50,8 @@ export function fieldFacts({ operators }: Program): string[] {
       ...aliases.map((alias) => `${crd.metadata.name} is also ${alias}`),
       ...versions.flatMap((version) => {
         const at = `${crd.metadata.name}/${dig(version, 'name')} `
-        const schemaOf = (part: string) => dig(version, 'schema', 'openAPIV3Schema', 'properties', part) as OpenApiSchema
+        const schemaOf = (part: string) =>
+          dig(version, 'schema', 'openAPIV3Schema', 'properties', part) as OpenApiSchema
         return ['spec', 'status'].flatMap((part) => schemaFacts(schemaOf(part), at + part))
       }),
     ]

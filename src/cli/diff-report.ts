@@ -34,7 +34,9 @@ export function showPrediction(
   }
   const failures = prediction.outcomes.filter((ending) => {
     const { kind, metadata } = ending.resource
-    const manifest = manifests.find(({ object }) => ownerId(inNamespace(object, namespace)) === ownerId(ending.resource))
+    const manifest = manifests.find(
+      ({ object }) => ownerId(inNamespace(object, namespace)) === ownerId(ending.resource),
+    )
     return reportOutcome(ending, manifest, `${kind} ${keyOf(metadata)}`)
   })
   return { isDifferent: impacts.length > 0, isRefused: prediction.refusals.size > 0 || failures.length > 0 }

@@ -29,7 +29,10 @@ export function addRenderCommand(root: Command, { operators }: Program): void {
 
 async function render(controllers: Controller[], files: string[], flags: RenderFlags): Promise<void> {
   process.env.PATH = pathWithHelm(process.env)
-  const manifests = (await readManifests(files)).map(({ object, locate }) => ({ object: inNamespace(object, flags.namespace), locate }))
+  const manifests = (await readManifests(files)).map(({ object, locate }) => ({
+    object: inNamespace(object, flags.namespace),
+    locate,
+  }))
   const objects = manifests.map(({ object }) => object)
   const children: KubeObject[] = []
   const seen = new Map<string, Manifest>()

@@ -10,7 +10,14 @@ import { SandboxDirectory } from './directory.ts'
 import { GrafanaInstances } from './grafana/cluster/instances.ts'
 import { serveGrafanas } from './grafana/cluster/server.ts'
 import { SimulatedNodes, ZONES } from './nodes.ts'
-import { install, OPERATOR_PROCESS, type OperatorSetup, spawnOperator, startOperator, writeOperatorKubeconfig } from './operator.ts'
+import {
+  install,
+  OPERATOR_PROCESS,
+  type OperatorSetup,
+  spawnOperator,
+  startOperator,
+  writeOperatorKubeconfig,
+} from './operator.ts'
 import { ProcessGroup } from './processes.ts'
 import { findPrograms, type ProgramOptions, provideHelm } from './programs.ts'
 
@@ -101,7 +108,9 @@ async function start(
   progress('Installing the CRDs and RBAC')
   await install(context, controlPlane, controllers, options.alsoInstall)
   const command = operatorCommand && [...operatorCommand, ...grafanaFlags(options, grafanas.address)]
-  const launch = command ? (setup: OperatorSetup) => spawnOperator(context, command, env, setup) : options.launchOperator
+  const launch = command
+    ? (setup: OperatorSetup) => spawnOperator(context, command, env, setup)
+    : options.launchOperator
   progress(`Starting kube-controller-manager, kube-scheduler${launch ? ' and the operator' : ''}`)
   await Promise.all([
     startControllers(context, controlPlane),

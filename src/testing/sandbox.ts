@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events'
+import { formatHealth } from '../cli/health-tree.ts'
 import { aborted, pause } from '../kube/backoff.ts'
 import { discoverKind } from '../kube/discovery.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
@@ -6,7 +7,6 @@ import { inNamespace, isKind, type Kind, type KubeObject } from '../kube/objects
 import type { CustomKind, Resource } from '../runtime/api/kind.ts'
 import type { Controller } from '../runtime/controller.ts'
 import { assessHealth } from '../runtime/health/assess.ts'
-import { formatHealth } from '../cli/health-tree.ts'
 import { snapshotView } from '../runtime/health/view.ts'
 import { createLogger } from '../runtime/log.ts'
 import { runControllers } from '../runtime/manager.ts'
@@ -139,4 +139,3 @@ function accessTo(
     },
   }
 }
-

@@ -241,9 +241,7 @@ describe('mistakes', () => {
     const controller = telemetryController()
     const specs = [{}, { collector: { spec: { mode: 'statefulset' } } }]
     const [previous, next] = specs.map((spec) => readResource(controller, telemetryStack(spec)))
-    expect(() => validateResource(controller, next, { warnings: [], now: new Date(), previous })).toThrow(
-      'spec.collector.spec.mode: cannot change',
-    )
+    expect(() => validateResource(controller, next, { previous })).toThrow('spec.collector.spec.mode: cannot change')
   })
 })
 
