@@ -77,7 +77,7 @@ async function sandbox(program: Program, runFlags: string[], flags: SandboxFlags
       await cluster.publishKubeconfig()
       const hint = program.sandboxHint?.(objects, chosen.operators)
       if (hint) tell(hint)
-      tell(instructions(cluster, flags.operator, controllers, objects))
+      tell(instructions(program, cluster, flags.operator, controllers, objects))
       await aborted(signal)
       tell('Stopping the sandbox')
     },
@@ -146,6 +146,7 @@ function progressOf(parts: Health[]): string | undefined {
 }
 
 function instructions(
+  program: Program,
   { dir, kubectl }: Sandbox,
   hasOperator: boolean,
   controllers: Controller[],
@@ -157,11 +158,13 @@ function instructions(
   return [
     '',
     'The sandbox is ready. Its API server is real and its nodes are simulated: no container runs.',
-    'To point kubectl at it, in another terminal:',
+    'To use it from another terminal:',
     '',
     `  export KUBECONFIG=${quoted(dir.kubeconfig)}`,
+    `  ${program.name}() { ${[process.execPath, process.argv[1] ?? ''].map(quoted).join(' ')} "$@"; }`,
     ...(onPath ? [] : [`  export PATH="$PATH":${quoted(dirname(kubectl))}`]),
     `  kubectl get ${[...applied.map((controller) => controller.for.plural), 'pods']}`,
+    `  ${program.name} status`,
     '',
     ...(hasOperator ? [`The operator logs to ${dir.operatorLog}.`] : []),
     'Press Ctrl-C to stop.',
