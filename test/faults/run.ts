@@ -326,5 +326,7 @@ export class Run {
 
 function summary(found) {
   if (found.length === 0) return 'the operator never came to rest'
-  return [`${found.length} differences`, ...found.slice(0, 12)].join('\n    ')
+  const objectOf = (line) => line.split('.')[0]
+  const firstTwo = found.filter((line, index) => objectOf(line) !== objectOf(found[index - 2] ?? ''))
+  return [`${found.length} differences`, ...firstTwo.slice(0, 20)].join('\n    ')
 }

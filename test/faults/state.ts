@@ -47,9 +47,9 @@ export function stateOf(ns, objects, outside) {
   return state
 }
 
-/** A collector's ConfigMap is named for a hash of its config, in which the namespace may stand. */
+/** A stack's uids in Grafana end in a hash of the namespace, and a collector's ConfigMap in one of a config that may have it. */
 function anonymizer(ns, objects) {
-  const plain = (text) => text.replaceAll(ns, 'NAMESPACE')
+  const plain = (text) => text.replaceAll(ns, 'NAMESPACE').replace(/\b(logs|loki|stack)-[\da-f]{12}\b/g, '$1-HASH')
   const hashed = /(?<=-collector-)[\da-f]{8}\b/g
   const hashes = new Map(
     objects
