@@ -133,13 +133,7 @@ function brokenLinks(page) {
   })
 }
 
-/** Pages that are being rewritten to these conventions. Take a page out of here as soon as it follows them. */
-<<<<<<< HEAD
-const UNCONVERTED = ['README.md', 'docs/architecture.md', 'docs/commands.md']
-=======
-const UNCONVERTED = ['docs/stack.md']
->>>>>>> 33a685b (Describe diff, status and the library, and lead the README with the stack)
-const PAGES = manualPages().filter(({ path }) => !UNCONVERTED.includes(path))
+const PAGES = manualPages()
 
 describe.concurrent.each(PAGES.map((page) => [page.path, page]))('%s', (_, page) => {
   it('has no broken link, unfenced code or unknown name', async () => {
