@@ -307,10 +307,10 @@ export class Run {
     }
   }
 
-  /** The namespace itself stays, since deleting one costs as much as a step. */
+  /** A finalizer that is left would hold up a CRD's removal. The namespace stays, since deleting one costs as much as a step. */
   async #cleanUp() {
     const objects = this.ns ? await this.objects() : []
-    const isLeft = (object) => !object.metadata.namespace || (isResource(object) && !object.metadata.ownerReferences)
+    const isLeft = (object) => !object.metadata.namespace || isResource(object)
     for (const object of objects.filter(isLeft).reverse()) {
       if (object.metadata.finalizers) await this.dropFinalizers(object)
       await this.remove(object).catch(ignoring(404))
