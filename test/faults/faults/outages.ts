@@ -17,7 +17,7 @@ export const apiServerRestart = {
       async request(exchange, pass) {
         if (exchange.isWrite) await restarted
         await pass().catch((error) => {
-          if (error.code === 'ECONNREFUSED') tally.strikes++
+          if (restarted && exchange.isWatch && exchange.isOpen) tally.strikes++
           throw error
         })
       },
