@@ -4,12 +4,12 @@ import { int64, object } from './fields.ts'
 const MAX_MESSAGE_LENGTH = 32_768
 
 export const conditionSchema = object({
-  type: z.string().max(316),
-  status: z.enum(['True', 'False', 'Unknown']),
-  reason: z.string().min(1).max(1024),
-  message: z.string().max(MAX_MESSAGE_LENGTH),
-  observedGeneration: int64.optional(),
-  lastTransitionTime: z.string().meta({ format: 'date-time' }),
+  type: z.string().max(316).describe('What it is about, such as Ready.'),
+  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
+  reason: z.string().min(1).max(1024).describe('Why, in one word.'),
+  message: z.string().max(MAX_MESSAGE_LENGTH).describe('Why, in a sentence.'),
+  observedGeneration: int64.optional().describe('The generation that it describes.'),
+  lastTransitionTime: z.string().meta({ format: 'date-time' }).describe('When its status last changed.'),
 })
 
 /** A condition as it is stored in a status. */

@@ -123,7 +123,7 @@ export function statusSchema(kind: CustomKind, extra?: z.ZodRawShape): z.ZodType
     ...kind.status,
     ...extra,
     observedGeneration: int64.optional().describe('The generation that this status describes.'),
-    conditions: z.array(conditionSchema).optional(),
+    conditions: z.array(conditionSchema).optional().describe('How the resource is doing.'),
   })
 }
 

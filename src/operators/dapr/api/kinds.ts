@@ -21,7 +21,11 @@ const chart = object({
   secret: z.string().optional().describe('A Secret in this namespace, with the keys username and password.'),
 })
 
-const installedChart = object({ repo: z.string(), name: z.string(), version: z.string() }).partial()
+const installedChart = object({
+  repo: z.string().describe('Where it came from.'),
+  name: z.string().describe("The chart's name."),
+  version: z.string().describe('Its exact version.'),
+}).partial()
 
 const status = {
   phase: z.string().optional().describe('Ready, InProgress or Error.'),

@@ -36,7 +36,7 @@ export const time = z.string().meta({ format: 'date-time' })
 export const contentStatus = {
   lastResync: time.optional().describe('When a sync last followed a change of this resource or changed an instance.'),
   hash: z.string().optional().describe('A hash of what every selected instance is known to have.'),
-  NoMatchingInstances: z.boolean().optional(),
+  NoMatchingInstances: z.boolean().optional().describe('True while no instance has it.'),
 }
 
 export type ContentStatus = z.infer<z.ZodObject<typeof contentStatus>>
@@ -61,7 +61,7 @@ export const valuesFrom = z
       valueFrom: ruled(valueSource, {
         rule: 'has(self.configMapKeyRef) != has(self.secretKeyRef)',
         message: 'needs exactly one of secretKeyRef and configMapKeyRef',
-      }),
+      }).describe('Where the value is.'),
     }),
   )
   .max(99)

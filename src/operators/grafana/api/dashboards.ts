@@ -29,9 +29,9 @@ const modelStatus = {
 export type ModelStatus = z.infer<z.ZodObject<typeof modelStatus>>
 
 const publicSharing = object({
-  enabled: z.boolean().default(true),
-  annotationsEnabled: z.boolean().optional(),
-  timeSelectionEnabled: z.boolean().optional(),
+  enabled: z.boolean().default(true).describe('Whether the link works.'),
+  annotationsEnabled: z.boolean().optional().describe('Shows annotations there.'),
+  timeSelectionEnabled: z.boolean().optional().describe('Lets viewers choose the time range.'),
   accessToken: ruled(
     z
       .string()

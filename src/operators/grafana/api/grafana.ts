@@ -8,7 +8,10 @@ import { overrides } from './overrides.ts'
 const tls = ruled(
   object({
     insecureSkipVerify: z.boolean().describe("Accepts any certificate as Grafana's."),
-    certSecretRef: object({ name: z.string(), namespace: z.string() })
+    certSecretRef: object({
+      name: z.string().describe("The Secret's name."),
+      namespace: z.string().describe("Default: this resource's."),
+    })
       .partial()
       .describe('A Secret with ca.crt, or with tls.crt and tls.key, or with all three.'),
   }).partial(),
@@ -23,16 +26,19 @@ export type ClientTls = z.infer<typeof tls>
 const client = object({
   timeout: int64.describe('Seconds for one request. The default is 10, and zero or less is no limit.'),
   preferIngress: z.boolean().describe('Reaches Grafana by its Route, HTTPRoute or Ingress, and not by its Service.'),
-  tls,
+  tls: tls.describe("How Grafana's certificate is checked, and what the operator presents."),
   headers: stringMap.describe('Sent with every request.'),
   useKubeAuth: z.boolean().describe("Signs in with the operator's own token, where the operator's settings allow it."),
 }).partial()
 
 const external = object({
-  url: z.string().regex(/^https?:\/\/.+$/, 'must start with http:// or https://'),
+  url: z
+    .string()
+    .regex(/^https?:\/\/.+$/, 'must start with http:// or https://')
+    .describe('Its address.'),
   apiKey: keySelector.optional().describe('A token, which is preferred to a user and password.'),
-  adminUser: keySelector.optional(),
-  adminPassword: keySelector.optional(),
+  adminUser: keySelector.optional().describe("The key of a Secret that holds the user's name."),
+  adminPassword: keySelector.optional().describe('The key of a Secret that holds the password.'),
   tls: tls.optional().describe('Used where client.tls is not set.'),
   tenantNamespace: ruled(z.string(), IMMUTABLE).default('default').describe("The namespace within Grafana's /apis."),
 })
@@ -45,11 +51,17 @@ const spec = object({
   ...overrides,
   client: client.describe('How the operator talks to Grafana.'),
   external: external.describe('A Grafana that runs elsewhere. It gets content, and no children.'),
-  preferences: object({ homeDashboardUid: z.string() }).partial(),
+  preferences: object({ homeDashboardUid: z.string().describe('The uid of a GrafanaDashboard to show first.') })
+    .partial()
+    .describe("Those of Grafana's organisation."),
   disableDefaultAdminSecret: z.boolean().describe('Leaves out the admin Secret and the two variables that name it.'),
-  disableDefaultSecurityContext: z.enum(['Pod', 'Container', 'All']),
+  disableDefaultSecurityContext: z
+    .enum(['Pod', 'Container', 'All'])
+    .describe('Leaves out the default security context of the pod, the container or both.'),
   suspend: z.boolean().describe('Leaves the children as they are.'),
-  jsonnet: object({ libraryLabelSelector: labelSelector }).partial().describe('Has no effect.'),
+  jsonnet: object({ libraryLabelSelector: labelSelector.describe('Has no effect.') })
+    .partial()
+    .describe('Has no effect.'),
 }).partial()
 
 const content = z.array(z.string()).optional().describe('What this instance holds, as NAMESPACE/NAME/IDENTITY.')
@@ -67,8 +79,8 @@ export const Grafana = defineKind({
     lastMessage: z.string().optional().describe('Why the stage is not a success.'),
     adminUrl: z.string().optional().describe('Where the operator reaches Grafana.'),
     version: z.string().optional().describe('The version that Grafana itself reports.'),
-    replicas: int32.optional(),
-    selector: z.string().optional(),
+    replicas: int32.optional().describe('Pods that exist.'),
+    selector: z.string().optional().describe('Selects the pods.'),
     alertRuleGroups: content,
     contactPoints: content,
     dashboards: content,

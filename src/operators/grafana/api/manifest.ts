@@ -6,29 +6,34 @@ import { valueSource } from './common.ts'
 import { CONTENT_KIND, contentSpec, contentStatus } from './content.ts'
 
 const metadata = object({
-  name: ruled(z.string(), IMMUTABLE),
+  name: ruled(z.string(), IMMUTABLE).describe('Its name in Grafana.'),
   namespace: ruled(z.string(), IMMUTABLE).optional().describe("Default: the instance's tenant namespace."),
-  labels: stringMap.optional(),
-  annotations: stringMap.optional(),
+  labels: stringMap.optional().describe('Its labels in Grafana.'),
+  annotations: stringMap.optional().describe('Its annotations in Grafana.'),
 })
 
 const template = object({
-  apiVersion: z.string(),
-  kind: ruled(z.string(), IMMUTABLE),
+  apiVersion: z.string().describe("A group and version of Grafana's API."),
+  kind: ruled(z.string(), IMMUTABLE).describe('A kind in that group.'),
   metadata: ruled(metadata, {
     rule: 'has(self.__namespace__) == has(oldSelf.__namespace__)',
     message: 'namespace cannot be added or removed',
-  }),
-  spec: freeform.optional(),
+  }).describe('What the object is known by.'),
+  spec: freeform.optional().describe('Its content.'),
 })
 
 const variable = object({
-  name: z.string(),
-  valueFrom: valueSource.extend({
-    grafanaRef: object({ fieldPath: z.string(), apiVersion: z.string().optional() })
-      .optional()
-      .describe('A field of the selected Grafana resource, such as status.adminUrl.'),
-  }),
+  name: z.string().describe("The variable's name."),
+  valueFrom: valueSource
+    .extend({
+      grafanaRef: object({
+        fieldPath: z.string().describe('The path of the field.'),
+        apiVersion: z.string().optional().describe('Has no effect.'),
+      })
+        .optional()
+        .describe('A field of the selected Grafana resource, such as status.adminUrl.'),
+    })
+    .describe('Where its value is.'),
 })
 
 export const GrafanaManifest = defineKind({
@@ -38,11 +43,13 @@ export const GrafanaManifest = defineKind({
   plural: 'grafanamanifests',
   description: "Any object of Grafana's own /apis, in each selected Grafana.",
   spec: contentSpec({
-    template,
+    template: template.describe('The object.'),
     patch: object({
       scripts: z.array(z.string()).describe('jq programs, each of which takes the object and gives it back changed.'),
       env: z.array(variable).optional().describe('What the scripts find in env and $ENV.'),
-    }).optional(),
+    })
+      .optional()
+      .describe('Changes the object before it is sent.'),
   }),
   status: contentStatus,
 })

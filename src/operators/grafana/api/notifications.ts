@@ -9,9 +9,9 @@ const texts = z.array(z.string()).optional()
 
 const receiver = object({
   type: z.string().min(1).describe('Such as email, slack or webhook.'),
-  settings: freeform,
+  settings: freeform.describe('Those of this type. Fill in secret ones with valuesFrom.'),
   uid: uid.optional().describe("Default: this resource's UID and the receiver's index."),
-  disableResolveMessage: z.boolean().optional(),
+  disableResolveMessage: z.boolean().optional().describe('Sends nothing when an alert is resolved.'),
   valuesFrom: valuesFrom.optional(),
 })
 
@@ -25,9 +25,11 @@ export const GrafanaContactPoint = defineKind({
   spec: contentSpec(
     {
       name: ruled(z.string(), IMMUTABLE).optional().describe("Default: this resource's name."),
-      receivers: z.array(receiver).max(99).optional(),
+      receivers: z.array(receiver).max(99).optional().describe('Everywhere that a notification goes.'),
       ...receiver.partial().shape,
-      uid: ruled(uid, IMMUTABLE).optional(),
+      uid: ruled(uid, IMMUTABLE)
+        .optional()
+        .describe('The uid of the one receiver that is given in place of receivers.'),
       editable: editable.optional(),
     },
     ...['name', 'editable'].map(staysSetOrUnset),
@@ -40,17 +42,23 @@ const route = object({
   object_matchers: z.array(z.array(z.string())).optional().describe('Each is a label, one of = != =~ !~, and a value.'),
   matchers: z
     .array(
-      object({ name: z.string().optional(), value: z.string(), isRegex: z.boolean(), isEqual: z.boolean().optional() }),
+      object({
+        name: z.string().optional().describe('The label.'),
+        value: z.string().describe('What it is compared with.'),
+        isRegex: z.boolean().describe('Whether value is a regular expression.'),
+        isEqual: z.boolean().optional().describe('True takes what matches, and false what does not.'),
+      }),
     )
-    .optional(),
-  match_re: stringMap.optional(),
-  continue: z.boolean().optional(),
-  group_by: texts,
-  group_wait: z.string().optional(),
-  group_interval: z.string().optional(),
-  repeat_interval: z.string().optional(),
-  mute_time_intervals: texts,
-  active_time_intervals: texts,
+    .optional()
+    .describe('Another way to write object_matchers.'),
+  match_re: stringMap.optional().describe('By label, a regular expression that it must match.'),
+  continue: z.boolean().optional().describe('Lets later routes take the alert too.'),
+  group_by: texts.describe('Labels by which alerts share a notification.'),
+  group_wait: z.string().optional().describe("The wait before a group's first notification."),
+  group_interval: z.string().optional().describe('The wait before one about changes to the group.'),
+  repeat_interval: z.string().optional().describe('The wait before an unchanged one is repeated.'),
+  mute_time_intervals: texts.describe('Mute timings during which nothing is sent.'),
+  active_time_intervals: texts.describe('Mute timings outside which nothing is sent.'),
   provenance: z.string().optional().describe("Has no effect. The policy's editable decides."),
   // A CRD cannot describe a recursive type, so each level is parsed as the tree is put together.
   routes: z
@@ -87,7 +95,10 @@ export const GrafanaNotificationPolicy = defineKind({
   kind: 'GrafanaNotificationPolicy',
   plural: 'grafananotificationpolicies',
   description: 'The whole tree of routes of each selected Grafana. An instance takes one policy.',
-  spec: contentSpec({ route: root, editable: editable.optional() }, staysSetOrUnset('editable')),
+  spec: contentSpec(
+    { route: root.describe('The top route, which takes every alert.'), editable: editable.optional() },
+    staysSetOrUnset('editable'),
+  ),
   status: { ...contentStatus, discoveredRoutes: texts.describe('The routes that selectors found.') },
 })
 
@@ -107,18 +118,30 @@ export const GrafanaNotificationTemplate = defineKind({
   plural: 'grafananotificationtemplates',
   description: 'A template for notifications in each selected Grafana.',
   spec: contentSpec(
-    { name: z.string(), template: z.string().optional(), editable: editable.optional() },
+    {
+      name: z.string().describe('Its name in Grafana.'),
+      template: z.string().optional().describe('Its text, as a Go template.'),
+      editable: editable.optional(),
+    },
     staysSetOrUnset('editable'),
   ),
   status: contentStatus,
 })
 
 const timeInterval = object({
-  times: z.array(object({ start_time: z.string(), end_time: z.string() })).optional(),
-  weekdays: texts,
-  days_of_month: texts,
-  months: texts,
-  years: texts,
+  times: z
+    .array(
+      object({
+        start_time: z.string().describe('As HH:MM.'),
+        end_time: z.string().describe('As HH:MM. The span ends just before.'),
+      }),
+    )
+    .optional()
+    .describe('Spans within a day.'),
+  weekdays: texts.describe('Such as sunday or monday:friday.'),
+  days_of_month: texts.describe('Such as 1:5, or -1 for the last.'),
+  months: texts.describe('Such as december or 1:3.'),
+  years: texts.describe('Such as 2030 or 2030:2032.'),
   location: z.string().optional().describe('A time zone, such as Europe/Lisbon.'),
 })
 
@@ -128,8 +151,11 @@ export const GrafanaMuteTiming = defineKind({
   plural: 'grafanamutetimings',
   description: 'Named times at which routes can be muted, in each selected Grafana.',
   spec: contentSpec({
-    name: z.string(),
-    time_intervals: z.array(timeInterval).min(1),
+    name: z.string().describe('What routes call it.'),
+    time_intervals: z
+      .array(timeInterval)
+      .min(1)
+      .describe('It applies in any of these. Within one, every field must match.'),
     editable: editable.default(true),
   }),
   status: contentStatus,

@@ -5,7 +5,7 @@ import * as z from 'zod'
 import { CONTENT_KIND, contentStatus, syncFields, time } from './content.ts'
 
 const token = object({
-  name: z.string().min(1),
+  name: z.string().min(1).describe('Unique in this account.'),
   expires: time.optional().describe('Default: never. A change issues a new token.'),
   secretName: z
     .string()
@@ -19,32 +19,40 @@ export type Token = z.infer<typeof token>
 const spec = object({
   instanceName: ruled(z.string().min(1), IMMUTABLE).describe('A Grafana in this namespace.'),
   name: ruled(z.string().min(1), IMMUTABLE).optional().describe("Default: this resource's name."),
-  role: z.enum(['Viewer', 'Editor', 'Admin']),
-  isDisabled: z.boolean().default(false),
+  role: z.enum(['Viewer', 'Editor', 'Admin']).describe('Its role in the organisation.'),
+  isDisabled: z.boolean().default(false).describe('Makes its tokens useless for now.'),
   tokens: z
     .array(token)
     .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'] })
-    .optional(),
+    .optional()
+    .describe('Each is issued, and kept in a Secret.'),
   ...syncFields,
   suspend: syncFields.suspend.default(false),
 })
 
 const account = object({
-  id: int64,
-  name: z.string(),
-  login: z.string(),
-  role: z.string(),
-  isDisabled: z.boolean(),
+  id: int64.describe('Its id in Grafana.'),
+  name: z.string().describe('Its name in Grafana.'),
+  login: z.string().describe('Its user name.'),
+  role: z.string().describe('Its role in the organisation.'),
+  isDisabled: z.boolean().describe('Whether its tokens are refused.'),
   tokens: z
     .array(
       object({
-        id: int64,
-        name: z.string(),
-        expires: time.optional(),
-        secret: object({ name: z.string(), namespace: z.string() }).partial().optional(),
+        id: int64.describe('Its id in Grafana.'),
+        name: z.string().describe('As in the spec.'),
+        expires: time.optional().describe('When it stops working.'),
+        secret: object({
+          name: z.string().describe("The Secret's name."),
+          namespace: z.string().describe("The Secret's namespace."),
+        })
+          .partial()
+          .optional()
+          .describe('The Secret that holds it.'),
       }),
     )
-    .optional(),
+    .optional()
+    .describe('Those that have been issued.'),
 })
 
 export type Account = z.infer<typeof account>

@@ -15,7 +15,7 @@ const oci = object({
     )
     .describe('The registry, the repository, and a tag or a sha256 digest.'),
   path: z.string().min(1).max(512).describe('The title of a layer, or a file inside a tar layer.'),
-  pullSecretRef: object({ name: z.string().default('') })
+  pullSecretRef: object({ name: z.string().default('').describe('A Secret in this namespace.') })
     .optional()
     .describe('A Secret of type kubernetes.io/dockerconfigjson in this namespace.'),
   insecurePlainHTTP: z.boolean().optional().describe('Reaches the registry without TLS.'),
@@ -32,20 +32,38 @@ export const sourceFields = {
     .optional()
     .describe('Where to download the model.'),
   urlAuthorization: object({
-    basicAuth: object({ username: keySelector.optional(), password: keySelector.optional() }).optional(),
+    basicAuth: object({
+      username: keySelector.optional().describe("Where the user's name is."),
+      password: keySelector.optional().describe('Where the password is.'),
+    })
+      .optional()
+      .describe('A login for the server.'),
   })
     .optional()
     .describe('The keys of Secrets in this namespace that hold the credentials for url.'),
-  grafanaCom: object({ id: z.int(), revision: z.int().optional().describe('Default: the highest.') })
+  grafanaCom: object({
+    id: z.int().describe('Its number there.'),
+    revision: z.int().optional().describe('Default: the highest.'),
+  })
     .optional()
     .describe('A dashboard published on grafana.com.'),
   oci: oci.optional().describe('A file in an OCI artifact or a container image.'),
   jsonnet: z.string().optional().describe('Not supported. Compile it and use another source.'),
-  jsonnetLib: object({ fileName: z.string(), gzipJsonnetProject: bytes, jPath: z.array(z.string()).optional() })
+  jsonnetLib: object({
+    fileName: z.string().describe('Not supported.'),
+    gzipJsonnetProject: bytes.describe('Not supported.'),
+    jPath: z.array(z.string()).optional().describe('Not supported.'),
+  })
     .optional()
     .describe('Not supported. Compile it and use another source.'),
   envs: z
-    .array(object({ name: z.string(), value: z.string().optional(), valueFrom: valueSource.optional() }))
+    .array(
+      object({
+        name: z.string().describe('Not supported.'),
+        value: z.string().optional().describe('Not supported.'),
+        valueFrom: valueSource.optional().describe('Not supported.'),
+      }),
+    )
     .optional()
     .describe('Variables for Jsonnet, which is not supported.'),
   envFrom: z.array(valueSource).optional().describe('Variables for Jsonnet, which is not supported.'),
@@ -55,7 +73,12 @@ export const sourceFields = {
       'How long a downloaded model is used before it is downloaded again. Default: for ever, or the resync period for an OCI tag and the highest revision.',
     ),
   datasources: z
-    .array(object({ inputName: z.string(), datasourceName: z.string() }))
+    .array(
+      object({
+        inputName: z.string().describe('The name of the placeholder.'),
+        datasourceName: z.string().describe('What takes its place.'),
+      }),
+    )
     .optional()
     .describe('Replaces each ${inputName} in the model with its datasourceName.'),
 }
@@ -63,7 +86,12 @@ export const sourceFields = {
 export type SourceSpec = z.infer<z.ZodObject<typeof sourceFields>>
 
 export const variables = z
-  .array(object({ name: z.string().min(1), value: z.string() }))
+  .array(
+    object({
+      name: z.string().min(1).describe("The variable's name."),
+      value: z.string().describe('The value to select.'),
+    }),
+  )
   .describe("Sets the selected value of the model's template variables, by name.")
 
 export type Variable = z.infer<typeof variables>[number]

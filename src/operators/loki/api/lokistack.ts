@@ -7,7 +7,7 @@ import { v1beta1 } from './retired.ts'
 import { caReference, tenantsSchema } from './tenants.ts'
 
 const schemaEntry = object({
-  version: z.enum(['v11', 'v12', 'v13']),
+  version: z.enum(['v11', 'v12', 'v13']).describe('The layout of the index and the chunks.'),
   effectiveDate: z
     .string()
     .regex(/^[0-9]{4,}-[0-9]{2}-[0-9]{2}$/, 'must be a date as YYYY-MM-DD')
@@ -30,24 +30,24 @@ const component = object({
   resources: embedded<IResourceRequirements>('ResourceRequirements').describe(
     "Laid over the size's requests, one resource at a time.",
   ),
-  nodeSelector: stringMap,
-  tolerations: z.array(embedded<IToleration>('Toleration')),
+  nodeSelector: stringMap.describe('Labels that a node must have.'),
+  tolerations: z.array(embedded<IToleration>('Toleration')).describe('Taints that the pods tolerate.'),
   podAntiAffinity: embedded<IPodAntiAffinity>('PodAntiAffinity').describe(
     'Replaces the default, which prefers one pod to a node.',
   ),
 }).partial()
 
-function forEachComponent<T>(field: T) {
+function forEachComponent<T extends z.ZodType>(field: T) {
   return {
-    compactor: field,
-    distributor: field,
-    ingester: field,
-    querier: field,
-    queryFrontend: field,
-    indexGateway: field,
-    gateway: field,
-    ruler: field,
-    patternIngester: field,
+    compactor: field.describe('Compacts the index, and deletes expired logs.'),
+    distributor: field.describe('Takes writes, and hands them to ingesters.'),
+    ingester: field.describe('Holds recent logs, and stores them as chunks.'),
+    querier: field.describe('Runs queries.'),
+    queryFrontend: field.describe('Takes queries, and splits them among queriers.'),
+    indexGateway: field.describe('Serves the index.'),
+    gateway: field.describe('Authenticates and authorizes clients.'),
+    ruler: field.describe('Evaluates rules.'),
+    patternIngester: field.describe('Finds patterns in recent logs.'),
   }
 }
 
@@ -71,25 +71,45 @@ const specSchema = object({
     replication: object({
       factor: int32.min(1).describe('How many ingesters get each line.'),
       zones: z
-        .array(object({ topologyKey: z.string(), maxSkew: z.int().default(1) }))
+        .array(
+          object({
+            topologyKey: z.string().describe("The label's key."),
+            maxSkew: z.int().default(1).describe('By how many pods two zones may differ.'),
+          }),
+        )
         .describe('Node labels that tell zones apart.'),
-    }).partial(),
+    })
+      .partial()
+      .describe('How many copies of each line there are, and where.'),
     replicationFactor: int32.min(1).describe('Use replication.factor.'),
-    template: object({ ...forEachComponent(component), useRequestsAsLimits: z.boolean() })
+    template: object({
+      ...forEachComponent(component),
+      useRequestsAsLimits: z.boolean().describe('Makes each request a limit too.'),
+    })
       .partial()
       .describe('Settings for each component. Naming patternIngester turns that component on.'),
     limits: limitsSchema.describe('Limits and retention, for all tenants and for each.'),
     hashRing: object({
-      type: z.enum(['memberlist']).default('memberlist'),
-      memberlist: object({ instanceAddrType: z.enum(['default', 'podIP']), enableIPv6: z.boolean() })
+      type: z.enum(['memberlist']).default('memberlist').describe('How components find each other.'),
+      memberlist: object({
+        instanceAddrType: z
+          .enum(['default', 'podIP'])
+          .describe("podIP advertises the pod's address, also where it is not a private one."),
+        enableIPv6: z.boolean().describe('For IPv6 pod addresses. It implies podIP.'),
+      })
         .partial()
-        .optional(),
+        .optional()
+        .describe('Settings of the gossip.'),
     }).describe('Which address a component gives its peers.'),
-    proxy: object({ httpProxy: z.string(), httpsProxy: z.string(), noProxy: z.string() })
+    proxy: object({
+      httpProxy: z.string().describe('The proxy for http URLs.'),
+      httpsProxy: z.string().describe('The proxy for https URLs.'),
+      noProxy: z.string().describe('Hosts to reach directly, with commas between.'),
+    })
       .partial()
       .describe("The proxy for Loki's own requests."),
     rules: object({
-      enabled: z.boolean(),
+      enabled: z.boolean().describe('Whether the ruler runs.'),
       selector: embedded<LabelSelector>('LabelSelector')
         .optional()
         .describe('Which rules to take. Absent takes none, and {} all.'),
@@ -100,7 +120,9 @@ const specSchema = object({
     tenants: tenantsSchema.describe(
       'Puts a gateway in front of Loki, which authenticates and authorizes. Without this there is none.',
     ),
-    networkPolicies: object({ ruleSet }).describe('Confines the pods to the traffic that they need.'),
+    networkPolicies: object({ ruleSet: ruleSet.describe('None makes no policy.') }).describe(
+      'Confines the pods to the traffic that they need.',
+    ),
   }).partial().shape,
 })
 
@@ -117,14 +139,19 @@ export const LokiStack = defineKind({
       .optional()
       .describe("Each component's pods, by state."),
     storage: object({
-      credentialMode,
+      credentialMode: credentialMode.describe('As stated or worked out.'),
       schemas: z.array(schemaEntry).describe('The record of how logs have been stored.'),
     })
       .partial()
-      .optional(),
-    networkPolicyStatus: object({ ruleSet, objectStorageAllowedEgressPorts: z.array(int32) })
+      .optional()
+      .describe('How the object store is used.'),
+    networkPolicyStatus: object({
+      ruleSet: ruleSet.describe('The one in force.'),
+      objectStorageAllowedEgressPorts: z.array(int32).describe('The ports that are open towards the object store.'),
+    })
       .partial()
-      .optional(),
+      .optional()
+      .describe('What the network policies allow.'),
   },
   columns: [{ name: 'Size', type: 'string', jsonPath: '.spec.size' }, ...READY_COLUMNS],
   olderVersions: [

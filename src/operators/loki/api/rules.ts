@@ -11,25 +11,35 @@ export const promDuration = z
     'must be a duration such as 30s or 1h15m',
   )
 
-const common = { expr: z.string().describe('A LogQL metric query.'), labels: stringMap.optional() }
+const common = {
+  expr: z.string().describe('A LogQL metric query.'),
+  labels: stringMap.optional().describe('Added to each result.'),
+}
 
 function rulesSpec<Rule extends z.ZodType>(rule: Rule) {
   const group = object({
-    name: z.string(),
-    interval: promDuration.default('1m'),
+    name: z.string().describe('Unique in this resource.'),
+    interval: promDuration.default('1m').describe('How often its rules are evaluated.'),
     limit: int32.optional().describe('The most alerts or series that a rule may yield. 0 is no limit.'),
-    rules: z.array(rule),
+    rules: z.array(rule).describe('Evaluated in this order.'),
   })
   return object({
     tenantID: z.string().describe('The tenant whose logs the rules read.'),
-    groups: z.array(group).optional(),
+    groups: z.array(group).optional().describe('Rules that are evaluated together.'),
   })
 }
 
 const alertingSpec = rulesSpec(
-  object({ alert: z.string().optional(), ...common, for: promDuration.optional(), annotations: stringMap.optional() }),
+  object({
+    alert: z.string().optional().describe("The alert's name. It must be set."),
+    ...common,
+    for: promDuration.optional().describe('How long the query must give a result before the alert fires.'),
+    annotations: stringMap.optional().describe('Texts for the receiver, as Go templates.'),
+  }),
 )
-const recordingSpec = rulesSpec(object({ record: z.string().optional(), ...common }))
+const recordingSpec = rulesSpec(
+  object({ record: z.string().optional().describe("The metric's name. It must be set."), ...common }),
+)
 
 export const AlertingRule = defineKind({
   apiVersion: 'loki.grafana.com/v1',

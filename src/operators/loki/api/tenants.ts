@@ -9,72 +9,105 @@ export const caReference = object({
 })
 
 const valueReference = object({
-  key: z.string(),
-  configMapName: z.string().optional(),
-  secretName: z.string().optional(),
+  key: z.string().describe('The key that holds it.'),
+  configMapName: z.string().optional().describe('A ConfigMap in this namespace.'),
+  secretName: z.string().optional().describe('A Secret, in place of the ConfigMap.'),
 }).refine(
   ({ configMapName, secretName }) => !configMapName !== !secretName,
   'needs one of configMapName and secretName',
 )
 
 const authenticationSchema = object({
-  tenantName: z.string(),
+  tenantName: z.string().describe("Names the tenant in the gateway's URLs."),
   tenantId: z.string().describe('What Loki stores the logs under.'),
   oidc: object({
-    secret: object({ name: z.string() }).describe('Holds clientID and, if there is one, clientSecret.'),
-    issuerURL: z.string(),
-    issuerCA: caReference.optional(),
-    redirectURL: z.string().optional(),
-    usernameClaim: z.string().optional(),
-    groupClaim: z.string().optional(),
-  }).optional(),
-  mTLS: object({ ca: caReference }).optional(),
+    secret: object({ name: z.string().describe('A Secret in this namespace.') }).describe(
+      'Holds clientID and, if there is one, clientSecret.',
+    ),
+    issuerURL: z.string().describe("The provider's address."),
+    issuerCA: caReference.optional().describe("The authority of the provider's certificate."),
+    redirectURL: z.string().optional().describe('Where the provider sends users back.'),
+    usernameClaim: z.string().optional().describe("The claim that holds the user's name."),
+    groupClaim: z.string().optional().describe('The claim that holds their groups.'),
+  })
+    .optional()
+    .describe('Signs users in with OpenID Connect.'),
+  mTLS: object({ ca: caReference.describe('The authority that signs them.') })
+    .optional()
+    .describe('Knows clients by their certificates, in place of oidc.'),
 })
 
 export const tenantsSchema = object({
   mode: z
     .enum(['static', 'dynamic', 'openshift-logging', 'openshift-network', 'passthrough'])
-    .default('openshift-logging'),
+    .default('openshift-logging')
+    .describe('How the gateway knows tenants and decides on requests.'),
   authentication: z.array(authenticationSchema).optional().describe('The tenants, in modes static and dynamic.'),
   authorization: object({
-    opa: object({ url: z.string() }).describe('For mode dynamic.'),
+    opa: object({ url: z.string().describe('The rule of an Open Policy Agent that decides.') }).describe(
+      'For mode dynamic.',
+    ),
     roles: z
       .array(
-        object({ name: z.string(), resources: names, tenants: names, permissions: z.array(z.enum(['read', 'write'])) }),
+        object({
+          name: z.string().describe('What a binding calls it.'),
+          resources: names.describe('What it covers, such as logs.'),
+          tenants: names.describe('The tenants that it covers, by name.'),
+          permissions: z.array(z.enum(['read', 'write'])).describe('What it allows.'),
+        }),
       )
       .describe('For mode static.'),
     roleBindings: z
       .array(
         object({
-          name: z.string(),
-          roles: names,
-          subjects: z.array(object({ name: z.string(), kind: z.enum(['user', 'group']) })),
+          name: z.string().describe("The binding's name."),
+          roles: names.describe('The roles that it gives.'),
+          subjects: z
+            .array(
+              object({
+                name: z.string().describe('As in the token or the certificate.'),
+                kind: z.enum(['user', 'group']).describe('Whether that is a user or a group.'),
+              }),
+            )
+            .describe('Who gets them.'),
         }),
       )
       .describe('For mode static.'),
   })
     .partial()
-    .optional(),
+    .optional()
+    .describe('Who may do what.'),
   openshift: object({
     adminGroups: names.describe('Groups that may read every log. An empty list means none.'),
-    otlp: object({ enableConsoleLabels: z.boolean() }).partial(),
+    otlp: object({ enableConsoleLabels: z.boolean().describe("Adds those by which OpenShift's console filters.") })
+      .partial()
+      .describe('Stream labels in mode openshift-logging.'),
   })
     .partial()
-    .optional(),
-  passthrough: object({ ca: valueReference.describe("Verifies the clients' certificates."), defaultTenant: z.string() })
+    .optional()
+    .describe('For the two OpenShift modes.'),
+  passthrough: object({
+    ca: valueReference.describe("Verifies the clients' certificates."),
+    defaultTenant: z.string().describe('For requests that name none.'),
+  })
     .partial()
-    .optional(),
+    .optional()
+    .describe('For mode passthrough.'),
   gateway: object({
     tls: object({
-      ca: valueReference,
-      certificate: valueReference,
-      privateKey: object({ key: z.string(), secretName: z.string() }),
+      ca: valueReference.describe('The authority, unless it is a public one.'),
+      certificate: valueReference.describe('The certificate, as PEM.'),
+      privateKey: object({
+        key: z.string().describe('The key that holds it.'),
+        secretName: z.string().describe('A Secret in this namespace.'),
+      }).describe('Its private key, as PEM.'),
     })
       .partial()
       .describe('What the gateway serves with, when HTTP encryption is on.'),
   })
     .partial()
-    .optional(),
+    .optional()
+    .describe('Settings of the gateway itself.'),
   disableIngress: z.boolean().optional().describe('Make no Ingress or Route.'),
 })
 

@@ -8,20 +8,23 @@ const everyNamespace = selector.default({}).describe('The namespaces to look in.
 const halfAMinute = duration.default('30s')
 const names = z.array(z.string())
 
-const keyReference = object({ name: z.string().min(1), key: z.string().optional() })
+const keyReference = object({
+  name: z.string().min(1).describe('An object in this namespace.'),
+  key: z.string().optional().describe('The key that holds the PEM text.'),
+})
 const certificate = object({
   certificateSecret: keyReference.describe('Its key defaults to tls.crt.'),
   keySecret: keyReference.describe('Its key defaults to tls.key.'),
 })
 
 export const prometheusCrSchema = object({
-  enabled: z.boolean(),
+  enabled: z.boolean().describe('Whether those resources are watched.'),
   allowNamespaces: names.describe('The only namespaces to watch.'),
   denyNamespaces: names.describe('Namespaces not to watch. It excludes allowNamespaces.'),
   secretNamespaces: names.describe("Where monitors' Secrets are read. Defaults to the allocator's namespace."),
   denyFSAccessThroughSMs: z.boolean().describe("Drop monitors' endpoints that name a file of the collector."),
   scrapeInterval: halfAMinute.describe('For monitors that set none.'),
-  evaluationInterval: halfAMinute,
+  evaluationInterval: halfAMinute.describe("Prometheus's global setting of that name."),
   scrapeProtocols: names.describe('The formats to ask targets for, best first.'),
   scrapeClasses: z
     .array(freeform)
@@ -38,7 +41,7 @@ export const prometheusCrSchema = object({
 }).partial()
 
 const mtlsSchema = object({
-  enabled: z.boolean(),
+  enabled: z.boolean().describe('Whether both sides use it.'),
   useCertManager: z
     .boolean()
     .default(true)
@@ -46,13 +49,17 @@ const mtlsSchema = object({
   tls: object({
     certificateAuthorityCertificate: object({
       secret: keyReference.describe('Its key defaults to ca.crt.'),
-      configMap: keyReference.extend({ key: z.string().default('ca.crt') }),
+      configMap: keyReference
+        .extend({ key: z.string().default('ca.crt').describe('The key that holds the PEM text.') })
+        .describe('In place of secret.'),
     })
       .partial()
       .describe('The authority that both sides trust, from a Secret or a ConfigMap.'),
     serverCertificate: certificate.describe("The allocator's."),
     clientCertificate: certificate.describe("The collector's."),
-  }).partial(),
+  })
+    .partial()
+    .describe('Your own certificates, for useCertManager: false.'),
 }).partial()
 
 /** What an allocator does, whether it is embedded or free-standing. */
@@ -73,7 +80,7 @@ export const allocationFields = {
 
 /** The allocator that a collector embeds. */
 export const embeddedAllocatorSchema = object({
-  enabled: z.boolean(),
+  enabled: z.boolean().describe('Whether the allocator runs.'),
   replicas: int32.describe('The number of pods. Defaults to 1.'),
   ...podFields,
   imagePullSecrets: podFields.imagePullSecrets.describe("Defaults to the collector's."),

@@ -11,7 +11,9 @@ const optionalFields = object({
   componentsAllowed: z
     .record(z.string(), z.array(z.string()))
     .describe("The components that the server may put in a collector's config, by section."),
-  description: object({ non_identifying_attributes: stringMap }).describe('How the bridge describes itself.'),
+  description: object({
+    non_identifying_attributes: stringMap.describe('Attributes that it reports to the server.'),
+  }).describe('How the bridge describes itself.'),
   headers: stringMap.describe("Sent to the server. The bridge expands its container's variables in them."),
   tls: object({
     insecure: z.boolean().describe('Use no TLS.'),

@@ -19,49 +19,64 @@ const CONFIG_AS_TEXT =
 
 export const configSchema = z.looseObject(
   {
-    receivers: freeform,
-    exporters: freeform,
-    processors: freeform.optional(),
-    connectors: freeform.optional(),
-    extensions: freeform.optional(),
+    receivers: freeform.describe('Where telemetry comes from, by id.'),
+    exporters: freeform.describe('Where it goes, by id.'),
+    processors: freeform.optional().describe('What changes it on the way, by id.'),
+    connectors: freeform.optional().describe('What joins two pipelines, by id.'),
+    extensions: freeform.optional().describe('What runs beside the pipelines, by id.'),
     service: object({
-      extensions: ids.optional(),
-      telemetry: freeform.optional(),
+      extensions: ids.optional().describe('The ids of those that run.'),
+      telemetry: freeform.optional().describe("The collector's own logs and metrics."),
       pipelines: z
-        .record(z.string(), object({ receivers: ids, processors: ids.optional(), exporters: ids }))
-        .meta({ 'x-kubernetes-preserve-unknown-fields': true }),
-    }),
+        .record(
+          z.string(),
+          object({
+            receivers: ids.describe('Ids of receivers and connectors.'),
+            processors: ids.optional().describe('Ids of processors, in order.'),
+            exporters: ids.describe('Ids of exporters and connectors.'),
+          }),
+        )
+        .meta({ 'x-kubernetes-preserve-unknown-fields': true })
+        .describe('By name, such as logs or traces/internal.'),
+    }).describe('Which of the components run.'),
   },
   { error: ({ input }) => (typeof input === 'string' ? CONFIG_AS_TEXT : undefined) },
 )
 
 const probeSchema = object({
-  initialDelaySeconds: int32.min(0),
-  periodSeconds: int32.min(1),
-  timeoutSeconds: int32.min(1),
-  successThreshold: int32.min(1),
-  failureThreshold: int32.min(1),
-  terminationGracePeriodSeconds: int64.min(1),
+  initialDelaySeconds: int32.min(0).describe('The wait before the first try.'),
+  periodSeconds: int32.min(1).describe('The time between tries.'),
+  timeoutSeconds: int32.min(1).describe('How long a try may take.'),
+  successThreshold: int32.min(1).describe('Successes in a row that count as healthy.'),
+  failureThreshold: int32.min(1).describe('Failures in a row that count as unhealthy.'),
+  terminationGracePeriodSeconds: int64.min(1).describe('How long a container that has failed it may take to stop.'),
 }).partial()
 
 export const portSchema = object({
-  name: z.string().optional(),
-  port: int32,
-  protocol: z.enum(['TCP', 'UDP', 'SCTP']).default('TCP'),
-  appProtocol: z.string().optional(),
-  targetPort: intOrString.optional(),
-  nodePort: int32.optional(),
-  hostPort: int32.min(0).max(65535).optional(),
+  name: z.string().optional().describe('Up to 15 lower-case letters, digits and dashes.'),
+  port: int32.describe("The port's number."),
+  protocol: z.enum(['TCP', 'UDP', 'SCTP']).default('TCP').describe('Its transport.'),
+  appProtocol: z.string().optional().describe('What it speaks, such as grpc.'),
+  targetPort: intOrString.optional().describe('Where the Service sends its traffic. Defaults to port.'),
+  nodePort: int32.optional().describe('Passed to the Service.'),
+  hostPort: int32.min(0).max(65535).optional().describe('Also opens it on the node, under this number.'),
 })
 
 const autoscalerSchema = object({
   minReplicas: int32.min(1).describe('Defaults to replicas.'),
-  maxReplicas: int32.min(1),
+  maxReplicas: int32.min(1).describe('The most pods. Without it there is no autoscaler.'),
   targetCPUUtilization: int32.min(1).describe('Percent of the request. Defaults to 90 when no target is set.'),
   targetMemoryUtilization: int32.min(1).describe('Percent of the request.'),
-  behavior: embedded<IHorizontalPodAutoscalerBehavior>('HorizontalPodAutoscalerBehavior'),
+  behavior: embedded<IHorizontalPodAutoscalerBehavior>('HorizontalPodAutoscalerBehavior').describe(
+    'How fast it scales up and down.',
+  ),
   metrics: z
-    .array(object({ type: z.string(), pods: embedded<IPodsMetricSource>('PodsMetricSource').optional() }))
+    .array(
+      object({
+        type: z.string().describe('Must be Pods.'),
+        pods: embedded<IPodsMetricSource>('PodsMetricSource').optional().describe('The metric and its target.'),
+      }),
+    )
     .describe('Custom metrics, of type Pods only.'),
 }).partial()
 
@@ -70,20 +85,22 @@ const ingressSchema = object({
   ruleType: z
     .enum(['path', 'subdomain'])
     .describe('Whether a port is reached at hostname/PORT or at PORT.hostname. Defaults to path.'),
-  hostname: z.string(),
-  annotations: stringMap,
-  ingressClassName: z.string(),
-  tls: z.array(embedded<IIngressTLS>('IngressTLS')),
+  hostname: z.string().describe("The host, or the domain of the ports' hosts."),
+  annotations: stringMap.describe('For the Ingress or the Routes.'),
+  ingressClassName: z.string().describe('The class of the Ingress.'),
+  tls: z.array(embedded<IIngressTLS>('IngressTLS')).describe('Passed to the Ingress.'),
   route: object({
     termination: z.enum(['insecure', 'edge', 'passthrough', 'reencrypt']).describe('Defaults to edge.'),
-  }).partial(),
+  })
+    .partial()
+    .describe('For type route.'),
 }).partial()
 
 const httpRouteSchema = object({
-  enabled: z.boolean(),
-  gateway: z.string(),
+  enabled: z.boolean().describe('Whether each HTTP port gets an HTTPRoute.'),
+  gateway: z.string().describe("The Gateway's name."),
   gatewayNamespace: z.string().optional().describe("Defaults to the collector's."),
-  hostnames: z.array(z.string()).optional(),
+  hostnames: z.array(z.string()).optional().describe('The hosts that the routes answer for.'),
 })
 
 const optionalFields = object({
@@ -109,7 +126,12 @@ const optionalFields = object({
   volumes: z.array(embedded<core.IVolume>('Volume')).describe('More volumes for the pods.'),
   volumeMounts: z.array(embedded<core.IVolumeMount>('VolumeMount')).describe('More mounts for the container.'),
   configmaps: z
-    .array(object({ name: z.string(), mountpath: z.string() }))
+    .array(
+      object({
+        name: z.string().describe('A ConfigMap in this namespace.'),
+        mountpath: z.string().describe('The folder below /var/conf.'),
+      }),
+    )
     .describe('ConfigMaps to mount, each at /var/conf/MOUNTPATH/configmap-NAME.'),
 
   initContainers: containers.describe('Containers that run before the collector.'),
@@ -148,7 +170,7 @@ const optionalFields = object({
     embedded<core.ISessionAffinityConfig>('SessionAffinityConfig').describe('Passed to the Services.'),
   ingress: ingressSchema.describe('Exposes the receivers outside the cluster.'),
   httpRoute: httpRouteSchema.describe('Exposes the HTTP receivers through a Gateway.'),
-  networkPolicy: object({ enabled: z.boolean() })
+  networkPolicy: object({ enabled: z.boolean().describe('Whether the policy exists.') })
     .partial()
     .describe("Admits traffic to the collector's ports and to no others. On by default."),
   targetAllocator: embeddedAllocatorSchema.describe('Shares Prometheus targets among the replicas.'),

@@ -23,7 +23,8 @@ export const Collector = defineKind({
       selector: z.string().describe('Selects the pods.'),
     })
       .partial()
-      .optional(),
+      .optional()
+      .describe('What kubectl scale and autoscalers read.'),
   },
   columns: [
     { name: 'Mode', type: 'string', jsonPath: '.spec.mode' },

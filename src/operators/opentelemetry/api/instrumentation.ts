@@ -33,23 +33,29 @@ const spec = object({
       ca_file: z.string().describe('The authority: a key of the ConfigMap, else of the Secret, or an absolute path.'),
       cert_file: z.string().describe('The client certificate: a key of the Secret, or an absolute path.'),
       key_file: z.string().describe('Its private key: a key of the Secret, or an absolute path.'),
-    }).partial(),
-  }).partial(),
+    })
+      .partial()
+      .describe('Certificates for that connection.'),
+  })
+    .partial()
+    .describe('Where telemetry goes.'),
   propagators: z
     .array(z.enum(['tracecontext', 'baggage', 'b3', 'b3multi', 'jaeger', 'xray', 'ottrace', 'none']))
     .describe('The formats in which context travels between services.'),
   sampler: object({
-    type: z.enum([
-      'always_on',
-      'always_off',
-      'traceidratio',
-      'parentbased_always_on',
-      'parentbased_always_off',
-      'parentbased_traceidratio',
-      'jaeger_remote',
-      'parentbased_jaeger_remote',
-      'xray',
-    ]),
+    type: z
+      .enum([
+        'always_on',
+        'always_off',
+        'traceidratio',
+        'parentbased_always_on',
+        'parentbased_always_off',
+        'parentbased_traceidratio',
+        'jaeger_remote',
+        'parentbased_jaeger_remote',
+        'xray',
+      ])
+      .describe("The sampler's name."),
     argument: z.string().describe('A ratio from 0 to 1, or key=value pairs for a Jaeger remote sampler.'),
   })
     .partial()
@@ -57,12 +63,16 @@ const spec = object({
   resource: object({
     resourceAttributes: stringMap.describe('Attributes for all telemetry. Any other source wins over them.'),
     addK8sUIDAttributes: z.boolean().describe('Add the UIDs of the pod and its owners.'),
-  }).partial(),
+  })
+    .partial()
+    .describe('Attributes that say where telemetry comes from.'),
   defaults: object({
     useLabelsForResourceAttributes: z
       .boolean()
       .describe("Take the service's name and version from the pod's app.kubernetes.io labels."),
-  }).partial(),
+  })
+    .partial()
+    .describe("Where the service's name and version come from."),
   env: variables.describe('Variables for every language.'),
   imagePullPolicy: z.string().describe("The pull policy of the agents' images."),
   initContainerSecurityContext: securityContext.describe(
@@ -73,25 +83,35 @@ const spec = object({
     ...agentFields,
     resources,
     extensions: z
-      .array(object({ image: z.string(), dir: z.string().describe('The folder in the image that holds the JARs.') }))
+      .array(
+        object({
+          image: z.string().describe('The image that holds it.'),
+          dir: z.string().describe('The folder in the image that holds the JARs.'),
+        }),
+      )
       .describe('Extensions of the agent. Of two files with one name, the later wins.'),
-  }).partial(),
-  nodejs: agent.partial(),
-  python: agent.partial(),
-  dotnet: agent.partial(),
+  })
+    .partial()
+    .describe('The Java agent.'),
+  nodejs: agent.partial().describe('The Node.js agent.'),
+  python: agent.partial().describe('The Python agent.'),
+  dotnet: agent.partial().describe('The .NET agent.'),
   go: agent
     .extend({ securityContext: securityContext.describe("For the agent's container. Default: privileged, as root.") })
-    .partial(),
+    .partial()
+    .describe('The Go agent, which runs in a container of its own.'),
   apacheHttpd: agent
     .extend({
       attrs,
       version: z.string().describe('The version of the server: 2.4, the default, or 2.2.'),
       configPath: path.describe('The folder that holds httpd.conf. Default /usr/local/apache2/conf.'),
     })
-    .partial(),
+    .partial()
+    .describe('The module for Apache HTTP Server.'),
   nginx: agent
     .extend({ attrs, configFile: path.describe('The main configuration file. Default /etc/nginx/nginx.conf.') })
-    .partial(),
+    .partial()
+    .describe('The module for nginx.'),
 }).partial()
 
 export const Instrumentation = defineKind({

@@ -23,7 +23,10 @@ export const podFields = {
   topologySpreadConstraints: z
     .array(embedded<core.ITopologySpreadConstraint>('TopologySpreadConstraint'))
     .describe('How the pods spread over zones or nodes.'),
-  podDisruptionBudget: object({ minAvailable: intOrString, maxUnavailable: intOrString })
+  podDisruptionBudget: object({
+    minAvailable: intOrString.describe('Pods that must stay, as a number or a percentage.'),
+    maxUnavailable: intOrString.describe('Pods that may be away, as a number or a percentage.'),
+  })
     .partial()
     .describe('How many pods an eviction may take. Defaults to maxUnavailable: 1.'),
   observability: object({
@@ -31,7 +34,9 @@ export const podFields = {
       enableMetrics: z.boolean().describe('Create monitors for the Prometheus operator.'),
       extraLabels: stringMap.describe('Labels to add to the monitors.'),
       disablePrometheusAnnotations: z.boolean().describe('Leave the prometheus.io annotations off the pods.'),
-    }).partial(),
+    })
+      .partial()
+      .describe('Settings for Prometheus.'),
   })
     .partial()
     .describe("How the pods' own metrics are scraped."),

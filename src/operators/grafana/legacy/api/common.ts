@@ -3,7 +3,9 @@ import * as z from 'zod'
 
 export const LEGACY_API_VERSION = 'integreatly.org/v1alpha1'
 
-export const plugins = z.array(object({ name: z.string(), version: z.string() }))
+export const plugins = z.array(
+  object({ name: z.string().describe("The plugin's id."), version: z.string().describe('Its version.') }),
+)
 
 export const phaseFields = {
   phase: z.string().optional().describe('reconciling while all is well, and failing otherwise.'),

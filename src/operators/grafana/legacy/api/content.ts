@@ -14,31 +14,47 @@ export const LegacyDashboard = defineKind({
     'A dashboard for each legacy Grafana that selects it. The first source that answers counts, in the order ' +
     'grafanaCom, url, configMapRef, gzipConfigMapRef, gzipJson, json.',
   spec: object({
-    grafanaCom: object({ id: int64, revision: int64.optional() }),
-    url: z.string(),
-    configMapRef: keySelector,
-    gzipConfigMapRef: keySelector,
-    gzipJson: bytes,
-    json: z.string(),
+    grafanaCom: object({
+      id: int64.describe('Its number there.'),
+      revision: int64.optional().describe('Default: the highest.'),
+    }).describe('A dashboard published on grafana.com.'),
+    url: z.string().describe('Where to download the model.'),
+    configMapRef: keySelector.describe('The key of a ConfigMap that holds the model.'),
+    gzipConfigMapRef: keySelector.describe('The key of a ConfigMap that holds it gzipped.'),
+    gzipJson: bytes.describe('The model, gzipped and then encoded as base64.'),
+    json: z.string().describe('The model as JSON text.'),
     jsonnet: z.string().describe('Not supported.'),
     contentCacheDuration: duration.describe('How long a download is used. The default is for ever.'),
     customFolderName: z.string().describe("The folder's title. The default is the namespace."),
-    datasources: z.array(object({ inputName: z.string(), datasourceName: z.string() })),
-    plugins,
+    datasources: z
+      .array(
+        object({
+          inputName: z.string().describe('The name of the placeholder.'),
+          datasourceName: z.string().describe('What takes its place.'),
+        }),
+      )
+      .describe('Fills placeholders in the model.'),
+    plugins: plugins.describe('Plugins to install. A change restarts Grafana.'),
     name: z.string().describe('Version 3 asked for a file name here. It changes nothing.'),
   })
     .partial()
     .prefault({}),
   status: {
     ...phaseFields,
-    uid: z.string().optional(),
-    id: int64.optional(),
-    slug: z.string().optional(),
-    hash: z.string().optional(),
-    contentCache: bytes.optional(),
-    contentTimestamp: z.string().meta({ format: 'date-time' }).optional(),
-    contentUrl: z.string().optional(),
-    error: object({ code: int64, error: z.string(), retries: int64.optional() }).optional(),
+    uid: z.string().optional().describe('Its uid in Grafana.'),
+    id: int64.optional().describe('Its id in Grafana.'),
+    slug: z.string().optional().describe("Its name in Grafana's URLs."),
+    hash: z.string().optional().describe('A hash of what was sent.'),
+    contentCache: bytes.optional().describe('The download, gzipped.'),
+    contentTimestamp: z.string().meta({ format: 'date-time' }).optional().describe('When it was downloaded.'),
+    contentUrl: z.string().optional().describe('Where it came from.'),
+    error: object({
+      code: int64.describe('The HTTP status, or 0.'),
+      error: z.string().describe('The message.'),
+      retries: int64.optional().describe('Keelson does not set it.'),
+    })
+      .optional()
+      .describe('Why the last pass failed.'),
   },
   columns: PHASE_COLUMNS,
 })
@@ -51,12 +67,12 @@ export const LegacyFolder = defineKind({
   plural: 'grafanafolders',
   description: 'A folder and its permissions, for each legacy Grafana that selects it.',
   spec: object({
-    title: z.string(),
+    title: z.string().describe('Its title in Grafana.'),
     permissions: z
       .array(
         object({
           permissionTargetType: z.string().describe('role, teamId or userId.'),
-          permissionTarget: z.string(),
+          permissionTarget: z.string().describe("The role's name, or the id."),
           permissionLevel: int64.describe('1 to view, 2 to edit, 4 to administer.'),
         }),
       )
@@ -70,27 +86,30 @@ export const LegacyFolder = defineKind({
 export type LegacyFolder = ObjectOf<typeof LegacyFolder>
 
 const datasource = object({
-  uid: z.string(),
-  orgId: int64,
-  access: z.string(),
-  url: z.string(),
-  database: z.string(),
-  user: z.string(),
-  password: z.string(),
-  basicAuth: z.boolean(),
-  basicAuthUser: z.string(),
-  basicAuthPassword: z.string(),
-  withCredentials: z.boolean(),
-  isDefault: z.boolean(),
-  editable: z.boolean(),
-  version: int64,
-  jsonData: freeform,
-  secureJsonData: freeform,
+  uid: z.string().describe('Its uid in Grafana.'),
+  orgId: int64.describe('Its organisation. Default: 1.'),
+  access: z.string().describe('proxy or direct.'),
+  url: z.string().describe('The address of the data.'),
+  database: z.string().describe('For types that have one.'),
+  user: z.string().describe('For types that sign in with one.'),
+  password: z.string().describe("That user's password. Grafana 9 and later take it from secureJsonData."),
+  basicAuth: z.boolean().describe('Whether requests carry basic authentication.'),
+  basicAuthUser: z.string().describe('Its user.'),
+  basicAuthPassword: z.string().describe('Its password. Grafana 9 and later take it from secureJsonData.'),
+  withCredentials: z.boolean().describe('Whether browsers send credentials to other origins.'),
+  isDefault: z.boolean().describe('Whether new panels start with it. An organisation can have one.'),
+  editable: z.boolean().describe("Whether Grafana's UI may edit it."),
+  version: int64.describe('Grafana keeps a copy that has a higher one.'),
+  jsonData: freeform.describe('Settings of this type.'),
+  secureJsonData: freeform.describe('Settings that Grafana encrypts.'),
   customJsonData: freeform.describe('Takes the place of jsonData.'),
   customSecureJsonData: freeform.describe('Takes the place of secureJsonData.'),
 })
   .partial()
-  .extend({ name: z.string(), type: z.string() })
+  .extend({
+    name: z.string().describe('Its name in Grafana.'),
+    type: z.string().describe("The plugin's id, such as loki."),
+  })
 
 export type DatasourceEntry = z.infer<typeof datasource>
 
@@ -101,7 +120,7 @@ export const LegacyDataSource = defineKind({
   description: 'A provisioning file for the legacy Grafana of this namespace. A change restarts that Grafana.',
   spec: object({
     name: z.string().optional().describe('Changes nothing: the file is named after the resource.'),
-    datasources: z.array(datasource),
+    datasources: z.array(datasource).describe('The entries of the file.'),
   }),
   status: phaseFields,
   columns: PHASE_COLUMNS,
@@ -114,8 +133,15 @@ export const LegacyNotificationChannel = defineKind({
   kind: 'GrafanaNotificationChannel',
   plural: 'grafananotificationchannels',
   description: 'Not supported, since Grafana 11 has no notification channels. Those that exist are left alone.',
-  spec: object({ name: z.string(), json: z.string() }).partial().prefault({}),
-  status: { ...phaseFields, uid: z.string().optional(), id: int64.optional(), hash: z.string().optional() },
+  spec: object({ name: z.string().describe('Not supported.'), json: z.string().describe('Not supported.') })
+    .partial()
+    .prefault({}),
+  status: {
+    ...phaseFields,
+    uid: z.string().optional().describe('Stays as it is.'),
+    id: int64.optional().describe('Stays as it is.'),
+    hash: z.string().optional().describe('Stays as it is.'),
+  },
   columns: PHASE_COLUMNS,
 })
 
