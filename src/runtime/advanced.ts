@@ -26,6 +26,7 @@ export type { Admission, Authorship, Grant, Patches, Rights, Takeover } from './
 export { podVerdict } from './health/pods.ts'
 export type { PodNeeds, WatchSettings } from './operator.ts'
 export { parseBundle } from './pem.ts'
+export { ifValid } from './problems.ts'
 export { absenceOf } from './references.ts'
 export { readResource, validateResource } from './render.ts'
 export { warningsOf } from './status.ts'

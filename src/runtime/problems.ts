@@ -33,6 +33,20 @@ export class InvalidInput extends Error {
 }
 
 /**
+ * What `read` gives, or undefined if it throws `InvalidInput`. For other resources, which report their own mistakes.
+ *
+ * @example const greetings = (await context.list(Greeting)).flatMap((one) => ifValid(() => parseResource(Greeting, one)) ?? [])
+ */
+export function ifValid<T>(read: () => T): T | undefined {
+  try {
+    return read()
+  } catch (error) {
+    if (error instanceof InvalidInput) return undefined
+    throw error
+  }
+}
+
+/**
  * Ends a pass that waits for something which will wake it. Nothing is pruned, and the status stays as it is.
  *
  * @example if (!(await context.get(Secret, name))) throw new NotYet('another controller is about to make it')

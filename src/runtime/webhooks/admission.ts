@@ -10,7 +10,7 @@ import { serverSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
 import type { Controller, Grant } from '../controller.ts'
 import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../grants.ts'
-import { formatProblem, InvalidInput, NotYet, type Problem } from '../problems.ts'
+import { formatProblem, InvalidInput, ifValid, NotYet, type Problem } from '../problems.ts'
 import { readResource, renderResource, validateResource, type World } from '../render.ts'
 import { headerSafe, patchBetween } from './answers.ts'
 import { admissionPath } from './paths.ts'
@@ -193,12 +193,7 @@ async function warnOfLacking(
 }
 
 function readIfValid(controller: Controller, object: Resource): Resource | undefined {
-  try {
-    return readResource(controller, object)
-  } catch (error) {
-    if (error instanceof InvalidInput) return undefined
-    throw error
-  }
+  return ifValid(() => readResource(controller, object))
 }
 
 /** Where we may not manage ClusterRoles, nothing is granted and so nothing needs approval. */

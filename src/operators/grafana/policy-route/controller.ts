@@ -1,6 +1,6 @@
 import { type Controller, defineController, readyCondition } from 'keelson'
 import { GrafanaNotificationPolicyRoute } from '../api/notifications.ts'
-import { checkRoute } from '../content/types/routes.ts'
+import { checkRoute } from './validation.ts'
 
 /** A route is not sent anywhere by itself. Its status says whether a policy can use it. */
 export const policyRouteController: Controller<GrafanaNotificationPolicyRoute> = defineController({

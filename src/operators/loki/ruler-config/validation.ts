@@ -45,7 +45,7 @@ function checkRelabelling(steps: Relabel[] | undefined, path: Path, findings: Pi
   }
 }
 
-export function warnOfIdleOverrides({ spec }: RulerConfig, findings: Findings): void {
+function warnOfIdleOverrides({ spec }: RulerConfig, findings: Findings): void {
   for (const [tenant, { alertmanager }] of Object.entries(spec.overrides ?? {})) {
     for (const field of ['externalUrl', 'externalLabels'] as const) {
       if (alertmanager?.[field])

@@ -1,5 +1,5 @@
 import { type Findings, InvalidInput, type ValidationContext } from 'keelson'
-import { isMark, validateResource } from 'keelson/advanced'
+import { ifValid, isMark, validateResource } from 'keelson/advanced'
 import { dig } from 'keelson/kube'
 import type { TelemetryStack } from '../api/telemetry-stack.ts'
 import { Assembly, type Workshop } from './assembly.ts'
@@ -32,12 +32,7 @@ export function validateStack(stack: TelemetryStack, workshop: Workshop, context
 }
 
 export function assemblyIfValid(stack: TelemetryStack, workshop: Workshop): Assembly | undefined {
-  try {
-    return new Assembly(stack, workshop)
-  } catch (error) {
-    if (error instanceof InvalidInput) return undefined
-    throw error
-  }
+  return ifValid(() => new Assembly(stack, workshop))
 }
 
 function checkForward({ spec: { forward } }: TelemetryStack, { reject }: Findings): void {

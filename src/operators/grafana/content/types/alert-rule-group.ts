@@ -4,6 +4,7 @@ import { provenance } from '../../client/api.ts'
 import { path } from '../../client/client.ts'
 import { defineContent } from '../controller.ts'
 import { alike, millisecondsOf, omit, pick, withPlainTimings } from './compare.ts'
+import { vacate } from './empty-folders.ts'
 import {
   awaitedFolder,
   chooseFolder,
@@ -12,8 +13,7 @@ import {
   folderDependency,
   folderUid,
   inFolder,
-  vacate,
-} from './folders.ts'
+} from './folder-choice.ts'
 
 /** A rule as Grafana's API has it. */
 type Rule = Omit<AlertRule, 'keepFiringFor' | 'notificationSettings' | 'record' | 'dashboardUid' | 'panelId'> & {

@@ -7,6 +7,7 @@ import { warnOfUnusedFields } from '../../sources/source.ts'
 import { type ContentKind, defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
 import { millisecondsOf, omit } from './compare.ts'
+import { vacate, vacateDeclared } from './empty-folders.ts'
 import {
   awaitedFolder,
   chooseFolder,
@@ -16,9 +17,7 @@ import {
   type Hit,
   inFolder,
   sameTitle,
-  vacate,
-  vacateDeclared,
-} from './folders.ts'
+} from './folder-choice.ts'
 import { type Model, resolveModel } from './model.ts'
 import { placeShare, type Share, shareOf } from './public-sharing.ts'
 

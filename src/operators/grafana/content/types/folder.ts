@@ -5,12 +5,11 @@ import type { ListName } from '../../session/ledger.ts'
 import { isOf, listedFor, otherHolder } from '../claims.ts'
 import { defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
-import { type Permission, parsePermissions, placePermissions } from './folder-permissions.ts'
+import { deleteIfEmpty, type Remainder, vacate } from './empty-folders.ts'
 import {
   ABANDONED,
   awaitedFolder,
   chooseFolder,
-  deleteIfEmpty,
   FOLDERS,
   type Folder,
   type FolderChoice,
@@ -19,10 +18,9 @@ import {
   folderUid,
   inFolder,
   ownUid,
-  type Remainder,
-  vacate,
   withTitle,
-} from './folders.ts'
+} from './folder-choice.ts'
+import { type Permission, parsePermissions, placePermissions } from './folder-permissions.ts'
 
 interface WantedFolder {
   uid: string

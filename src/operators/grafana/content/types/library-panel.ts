@@ -7,16 +7,8 @@ import { warnOfUnusedFields } from '../../sources/source.ts'
 import { type ContentKind, defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
 import { omit } from './compare.ts'
-import {
-  awaitedFolder,
-  chooseFolder,
-  FOLDERS,
-  type FolderChoice,
-  folderDependency,
-  inFolder,
-  vacate,
-  vacateDeclared,
-} from './folders.ts'
+import { vacate, vacateDeclared } from './empty-folders.ts'
+import { awaitedFolder, chooseFolder, FOLDERS, type FolderChoice, folderDependency, inFolder } from './folder-choice.ts'
 import { resolveModel } from './model.ts'
 
 interface WantedPanel {

@@ -1,9 +1,10 @@
 import { compareText } from 'keelson/kube'
 import { GrafanaNotificationPolicy, NOT_AT_THE_ROOT } from '../../api/notifications.ts'
 import { provenance } from '../../client/api.ts'
+import { checkRoute } from '../../policy-route/validation.ts'
 import { defineContent } from '../controller.ts'
 import { alike, isLockedIfDue, withPlainTimings } from './compare.ts'
-import { assemble, checkRoute, ROUTES, type Tree } from './routes.ts'
+import { assemble, ROUTES, type Tree } from './routes.ts'
 
 const POLICIES = '/api/v1/provisioning/policies'
 

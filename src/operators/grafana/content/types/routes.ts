@@ -1,9 +1,10 @@
 /** Puts a policy's tree together from its own routes and those that its selectors find. */
 
 import { InvalidInput, type ReadContext } from 'keelson'
-import { parseField, viewed } from 'keelson/advanced'
-import { compareText, keyOf, type Path } from 'keelson/kube'
+import { ifValid, parseField, viewed } from 'keelson/advanced'
+import { compareText, keyOf } from 'keelson/kube'
 import { GrafanaNotificationPolicyRoute, nestedRoute, type Route } from '../../api/notifications.ts'
+import { checkRoute } from '../../policy-route/validation.ts'
 import { LOOP_DETECTED } from '../status.ts'
 
 export const ROUTES = viewed(GrafanaNotificationPolicyRoute, ({ metadata }) => [
@@ -18,28 +19,6 @@ export interface Tree extends Omit<Route, 'routes' | 'routeSelector' | 'matchers
 
 /** Selectors that each find several routes multiply, so a few resources could describe billions. */
 const MAX_ROUTES = 10_000
-const OPERATORS = ['=', '!=', '=~', '!~']
-
-/** Checks a route and all that is written below it. */
-export function checkRoute(route: Route, at: Path): void {
-  if (route.routeSelector && route.routes?.length)
-    throw new InvalidInput('FieldsMutuallyExclusive', {
-      path: at,
-      message: 'may have routes or routeSelector, but not both',
-    })
-  const wrong =
-    route.object_matchers?.findIndex(
-      ([, operator = '', ...rest]) => !OPERATORS.includes(operator) || rest.length !== 1,
-    ) ?? -1
-  if (wrong >= 0) {
-    const message = `must be a label, one of ${OPERATORS.join(' ')}, and a value`
-    throw new InvalidInput('InvalidSpec', { path: [...at, 'object_matchers', wrong], message })
-  }
-  for (const [index, below] of (route.routes ?? []).entries()) {
-    const path = [...at, 'routes', index]
-    checkRoute(parseField(nestedRoute, below, path), path)
-  }
-}
 
 export interface Assembly {
   tree: Tree
@@ -84,14 +63,11 @@ export async function assemble(
 }
 
 function validRoute(spec: unknown): Route | undefined {
-  try {
+  return ifValid(() => {
     const route = parseField(GrafanaNotificationPolicyRoute.spec, spec, [])
     checkRoute(route, [])
     return route
-  } catch (error) {
-    if (error instanceof InvalidInput) return undefined
-    throw error
-  }
+  })
 }
 
 /** All three ways to write a matcher become the one that Grafana's UI can show. */

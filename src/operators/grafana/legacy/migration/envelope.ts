@@ -1,5 +1,4 @@
-import { InvalidInput } from 'keelson'
-import { type MigrationContext, parseResource, withoutMarks } from 'keelson/advanced'
+import { ifValid, type MigrationContext, parseResource, withoutMarks } from 'keelson/advanced'
 import { isKind, type KubeObject, type LabelSelector, Namespace, type ObjectMeta, type StringMap } from 'keelson/kube'
 import { API_VERSION } from '../../api/common.ts'
 import { LegacyGrafana } from '../api/grafana.ts'
@@ -24,14 +23,7 @@ export function successor(kind: string, metadata: ObjectMeta, spec: object): Kub
 export function grafanasAmong(objects: KubeObject[]): LegacyGrafana[] {
   return objects
     .filter((object) => isKind(LegacyGrafana, object))
-    .flatMap((object) => {
-      try {
-        return [parseResource(LegacyGrafana, object)]
-      } catch (error) {
-        if (error instanceof InvalidInput) return []
-        throw error
-      }
-    })
+    .flatMap((object) => ifValid(() => parseResource(LegacyGrafana, object)) ?? [])
 }
 
 export function grafanasSelecting(content: KubeObject, { objects, warn }: MigrationContext): LegacyGrafana[] {

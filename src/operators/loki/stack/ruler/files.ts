@@ -1,12 +1,8 @@
-import { type CustomKind, InvalidInput, type ReadContext, type RenderContext } from 'keelson'
-import { parseResource } from 'keelson/advanced'
+import { type CustomKind, InvalidInput, type ReadContext } from 'keelson'
+import { ifValid, parseResource } from 'keelson/advanced'
 import {
-  ConfigMap,
-  compareText,
-  dig,
   isRecord,
   type KubeObject,
-  make,
   matchesSelector,
   Namespace,
   parseYaml,
@@ -17,12 +13,8 @@ import {
 import type { LokiStack } from '../../api/lokistack.ts'
 import { AlertingRule, RecordingRule, type Rules } from '../../api/rules.ts'
 import type { Gates } from '../../gates.ts'
-import { isTenantId, type Rule, validateRules } from '../../rules/validation.ts'
-import { RULER } from '../components.ts'
-import { VOLUME_DIRS } from '../config/locations.ts'
+import { type Rule, validateRules } from '../../rules/validation.ts'
 import { NAMESPACE_LABELS } from '../gateway/openshift.ts'
-import { mounted, type PodPart } from '../pod-parts.ts'
-import type { Stack } from '../stack.ts'
 
 /** A ConfigMap's 1 MiB, less room for its metadata. */
 export const MAX_SHARD_BYTES = 998_576
@@ -90,91 +82,14 @@ export async function selects(
   )
 }
 
-interface File {
+export interface RuleFile {
   tenant: string
   name: string
   text: string
 }
 
-/** The selected rules, packed into ConfigMaps and projected into one folder for each tenant. */
-export async function ruleShards(
-  stack: Stack,
-  context: RenderContext,
-): Promise<{ configMaps: KubeObject[]; pod: PodPart }> {
-  const { selector, namespaceSelector } = stack.spec.rules ?? {}
-  const nameOf = (index: number): string => stack.child('rules', String(index))
-  const running = await runningFiles(nameOf, context)
-  const files: File[] = []
-  for (const kind of selector ? RULE_KINDS : []) {
-    for (const stored of await context.list(kind, { selector, namespace: namespaceSelector ? null : undefined })) {
-      if (!(await selects(stack.resource, stored, context))) continue
-      const name = fileName(stored)
-      // A broken edit shows in the rule's own status. It must stop neither the stack nor the alerts that ran before it.
-      const valid = validFile(kind, stored, stack)
-      const text = valid ?? running[name]
-      const tenant = valid === undefined ? tenantIn(text) : stored.spec.tenantID
-      if (text !== undefined && isTenantId(tenant)) files.push({ tenant, name, text })
-    }
-  }
-  const shards = pack(files.sort((a, b) => compareText(a.tenant, b.tenant) || compareText(a.name, b.name)))
-  const sources = shards.map((shard, index) => ({
-    configMap: {
-      name: nameOf(index),
-      items: shard.map(({ tenant, name }) => ({ key: name, path: `${tenant}/${name}` })),
-    },
-  }))
-  return {
-    configMaps: shards.map((shard, index) =>
-      make(
-        ConfigMap,
-        { name: nameOf(index), labels: stack.labels(RULER) },
-        { data: shard.length > 0 ? Object.fromEntries(shard.map(({ name, text }) => [name, text])) : undefined },
-      ),
-    ),
-    pod: mounted('rules', VOLUME_DIRS.rules, { projected: { sources } }),
-  }
-}
-
-/** At a takeover no shard is ours yet, and a rule that only the Go operator accepts must go on running. */
-async function runningFiles(nameOf: (index: number) => string, context: RenderContext): Promise<StringMap> {
-  const shards = context.existing(ConfigMap)
-  if (!shards.some(({ metadata }) => metadata.name === nameOf(0))) {
-    for (let index = 0; ; index++) {
-      const shard = await context.current(ConfigMap, nameOf(index))
-      if (!shard) break
-      shards.push(shard)
-    }
-  }
-  return Object.assign({}, ...shards.map(({ data }) => data))
-}
-
-/** The tenant that a running file was checked for, which a refused edit must not change. */
-function tenantIn(text = ''): string {
-  try {
-    const groups = dig(parseYaml(text), 'groups') as { rules: Rule[] }[]
-    return groups.flatMap(({ rules }) => rules)[0]?.labels?.tenantId ?? ''
-  } catch {
-    return ''
-  }
-}
-
-function sizeOf({ name, text }: Omit<File, 'tenant'>): number {
+export function sizeOf({ name, text }: Omit<RuleFile, 'tenant'>): number {
   return Buffer.byteLength(name + text)
-}
-
-/** There is always a first shard, so that the ruler has something to mount. */
-function pack(files: File[]): File[][] {
-  const shards: File[][] = [[]]
-  let room = MAX_SHARD_BYTES
-  for (const file of files) {
-    if (sizeOf(file) > room) {
-      shards.push([])
-      room = MAX_SHARD_BYTES
-    }
-    shards.at(-1)?.push(file)
-    room -= sizeOf(file)
-  }
-  return shards
 }
 
 /** By the cached object, which a change replaces. Every change of a pod wakes its stack, and parsing LogQL is slow. */
@@ -194,7 +109,7 @@ export function validFile(
 }
 
 function buildIfValid(kind: CustomKind<Rules>, stored: Rules, stack: LokiStack, gates: Gates): string | undefined {
-  try {
+  return ifValid(() => {
     const rules = parseResource(kind, stored)
     const reject = (): never => {
       throw new InvalidInput('InvalidSpec', [])
@@ -202,8 +117,5 @@ function buildIfValid(kind: CustomKind<Rules>, stored: Rules, stack: LokiStack, 
     validateRules(rules, gates, { reject, warn() {} })
     const text = ruleFile(rules, stack)
     return sizeOf({ name: fileName(rules), text }) <= MAX_SHARD_BYTES ? text : undefined
-  } catch (error) {
-    if (error instanceof InvalidInput) return undefined
-    throw error
-  }
+  })
 }

@@ -6,10 +6,10 @@ import { type Alertmanager, RulerConfig } from '../../api/ruler-config.ts'
 import { checkRulerConfig } from '../../ruler-config/validation.ts'
 import { combine, type PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
-import { ruleShards } from './files.ts'
 import { platformAlertmanagers, platformClient } from './openshift.ts'
 import { inHours, relabelConfig } from './prometheus.ts'
 import { remoteWrite } from './remote-write.ts'
+import { ruleShards } from './shards.ts'
 
 export interface Ruler {
   /** What the RulerConfig adds to Loki's `ruler` block. */

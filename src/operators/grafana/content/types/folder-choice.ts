@@ -1,10 +1,10 @@
-/** How content finds its folder in an instance, and what becomes of a folder that is left empty. */
+/** How content finds its folder in an instance. */
 
 import { InvalidInput, type ReadContext } from 'keelson'
 import { isObserved, viewed } from 'keelson/advanced'
-import { describe, dig, type Path, sha256 } from 'keelson/kube'
+import { describe, type Path, sha256 } from 'keelson/kube'
 import { GrafanaFolder } from '../../api/dashboards.ts'
-import { path, unless } from '../../client/client.ts'
+import { path } from '../../client/client.ts'
 import type { Entry } from '../../session/ledger.ts'
 import { selects } from '../audience.ts'
 import { NO_SUCH_FOLDER } from '../status.ts'
@@ -123,7 +123,7 @@ export async function inFolder<R>(choice: FolderChoice, site: Site, write: (uid:
 }
 
 /** A folder that we make for a title has a uid that says so. One that somebody else made is then never taken for ours. */
-function uidForTitle(title: string): string {
+export function uidForTitle(title: string): string {
   return `keelson-${sha256(title.trim().toLowerCase()).slice(0, 24)}`
 }
 
@@ -143,51 +143,6 @@ async function titledFolder(title: string, site: Site): Promise<string> {
   })
 }
 
-export interface Remainder {
-  dashboards: string[]
-  folders: string[]
-  libraryPanels: string[]
-  /** Alert rules, or what the search does not show yet. */
-  hasOther: boolean
-}
-
-/** Deletes a folder unless it holds something, and otherwise says what. Its parent may be left empty in turn. */
-export async function deleteIfEmpty(uid: string, site: Site): Promise<Remainder | undefined> {
-  const { api, session } = site
-  const { folder, remainder } = await session.locks.exclusive(`folder ${uid}`, async () => {
-    const folder = await api.find<Folder>(path`/api/folders/${uid}`)
-    const remainder = folder && (await contentOf(uid, site))
-    if (!folder || remainder) return { remainder }
-    session.knownFolders.clear()
-    // Without forceDeleteRules, Grafana itself refuses if there are rules.
-    const deleted = await api.delete(path`/api/folders/${uid}`).then(() => true, unless(400))
-    return deleted ? { folder } : { remainder: { dashboards: [], folders: [], libraryPanels: [], hasOther: true } }
-  })
-  await vacate(folder?.parentUid, site)
-  return remainder
-}
-
-async function contentOf(uid: string, { api }: Site): Promise<Remainder | undefined> {
-  const hits = await api.list<Hit>(path`/api/search?folderUIDs=${uid}`)
-  const subfolders = await api.list<Folder>(path`/api/folders?parentUid=${uid}`)
-  const elements = dig(
-    await api.find(path`/api/library-elements?folderFilterUIDs=${uid}&perPage=100`),
-    'result',
-    'elements',
-  )
-  const remainder = {
-    dashboards: hits.filter(({ type }) => type !== 'dash-folder').map((hit) => hit.uid),
-    // A Grafana without nested folders ignores the parent, and lists them all.
-    folders: subfolders.filter(({ parentUid }) => parentUid === uid).map((folder) => folder.uid),
-    libraryPanels: (Array.isArray(elements) ? elements : [])
-      .filter((element) => dig(element, 'folderUid') === uid)
-      .map((element) => String(dig(element, 'uid'))),
-  }
-  if (Object.values(remainder).some((uids) => uids.length > 0)) return { ...remainder, hasOther: false }
-  const counts = await api.find<Record<string, number>>(path`/api/folders/${uid}/counts`)
-  return Object.values(counts ?? {}).some((count) => count > 0) ? { ...remainder, hasOther: true } : undefined
-}
-
 /** The uid that a spec names by folderRef or folderUID, without a read: the resource may be on its way out. */
 export function declaredFolderUid(
   { folderRef, folderUID }: { folderUID?: string; folderRef?: string },
@@ -195,26 +150,4 @@ export function declaredFolderUid(
 ): string {
   const resource = folderRef ? { namespace: site.resource.metadata.namespace, name: folderRef } : undefined
   return folderUid({ uid: folderUID, resource }, site)
-}
-
-/** For content that is gone already. An earlier attempt may have got no further than that. */
-export function vacateDeclared(
-  spec: { folder?: string; folderUID?: string; folderRef?: string },
-  site: Site,
-): Promise<void> {
-  const { namespace = '' } = site.resource.metadata
-  return vacate(declaredFolderUid(spec, site) || uidForTitle(spec.folder?.trim() || namespace), site)
-}
-
-/** Call it when something has left a folder. One that was there only for its content goes with the last of it. */
-export async function vacate(uid: string | undefined, site: Site): Promise<void> {
-  if (!uid) return
-  const { ledger } = site.session
-  const entries = ledger.entries('folders').filter(({ identity }) => identity === uid)
-  const isOurs =
-    entries.length > 0 ? entries.every(({ name }) => name.startsWith(ABANDONED)) : /^keelson-[\da-f]{24}$/.test(uid)
-  if (!isOurs || (await deleteIfEmpty(uid, site))) return
-  await ledger.change('folders', (all) =>
-    all.filter(({ name, identity }) => identity !== uid || !name.startsWith(ABANDONED)),
-  )
 }
