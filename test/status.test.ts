@@ -89,7 +89,10 @@ describe('a stack', () => {
       metadata: { name: 'tagged' },
       spec: { instanceSelector: spec.instanceSelector, json },
     })
-    await shows(/✗ GrafanaDashboard .*tagged: failed in 1 of 1 instances.*tag too long/, /→ Correct what Grafana objects to/)
+    await shows(
+      /✗ GrafanaDashboard .*tagged: failed in 1 of 1 instances.*tag too long/,
+      /→ Correct what Grafana objects to/,
+    )
   })
 })
 
