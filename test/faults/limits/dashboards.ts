@@ -4,6 +4,7 @@ import { setTimeout } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
 import { GrafanaDashboard } from '../../../src/operators/grafana/api/dashboards.ts'
 import { Grafana } from '../../../src/operators/grafana/api/grafana.ts'
+import { conditionOf } from '../../support/cluster.ts'
 import { SITE, selecting } from '../../support/grafana.ts'
 import { MIB } from './cap.ts'
 import { expectVerdict, filled, tryOperator } from './trial.ts'
@@ -43,7 +44,7 @@ function dashboardLimit({ name, refusal, source, serve, hooks, mostlyWaits }) {
       })
       const script = async (run) => {
         await run.apply(resource(Grafana, { client: { timeout: 0 } }))
-        await run.ns.settled(Grafana, 'main')
+        await run.until('Grafana', async () => conditionOf(await run.ns.get(Grafana, 'main'))?.status === 'True')
         await expectVerdict(run, resource(GrafanaDashboard, spec), isOver && refusal)
       }
       return tryOperator(rig, SCENARIO, script, hooks?.(over)).finally(() => server.close())

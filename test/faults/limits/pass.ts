@@ -7,14 +7,17 @@ export const passDeadline = {
   name: 'pass-time',
   mostlyWaits: true,
   attempt(rig, isOver) {
-    let refusals = isOver ? 5 : 4
+    let refusals = 4
+    const isCutShort = ({ running }) => running.stderr.includes('no end after 120 s')
     const request = (exchange, pass) =>
-      exchange.isWrite && exchange.path.includes('/deployments/') && refusals-- > 0
+      exchange.isWrite &&
+      exchange.path.includes('/deployments/') &&
+      (isOver ? !isCutShort(exchange.operator) : refusals-- > 0)
         ? exchange.refuse(429, 'TooManyRequests', { 'retry-after': '27' })
         : pass()
     const script = async (run) => {
       await expectVerdict(run, collector())
-      const wasCutShort = run.operator.running.stderr.includes('no end after 120 s')
+      const wasCutShort = isCutShort(run.operator)
       if (wasCutShort !== isOver) run.complain(`the pass was ${wasCutShort ? '' : 'not '}cut short`)
     }
     return tryOperator(rig, { operators: ['opentelemetry'], kinds: () => [Collector] }, script, { request })
