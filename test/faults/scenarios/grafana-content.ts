@@ -19,7 +19,9 @@ export async function grafanaContent({ rig, name: ns }, objects) {
 
   for (const hit of await get('/api/search')) {
     const model = hit.type === 'dash-db' ? (await dashboard(hit.uid)).dashboard : hit
-    add(`${hit.type} ${hit.uid}`, { ...model, folderUid: hit.folderUid, folderId: undefined })
+    // A folder that is there only for its content may or may not go in the moment between one item and the next.
+    const id = hit.uid.startsWith('keelson-') ? undefined : model.id
+    add(`${hit.type} ${hit.uid}`, { ...model, id, folderUid: hit.folderUid, folderId: undefined })
   }
   for (const { uid } of await get('/api/datasources'))
     add(`datasource ${uid}`, await get(`/api/datasources/uid/${uid}`))
