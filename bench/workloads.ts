@@ -24,6 +24,7 @@ export const COLLECTORS: Workload = {
   spec: () => ({
     mode: 'deployment',
     replicas: 1,
+    networkPolicy: { enabled: true },
     config: {
       receivers: { otlp: { protocols: { grpc: { endpoint: '0.0.0.0:4317' }, http: { endpoint: '0.0.0.0:4318' } } } },
       processors: { batch: {} },
