@@ -24,6 +24,8 @@ export const COLLECTORS: Workload = {
   spec: () => ({
     mode: 'deployment',
     replicas: 1,
+    upgradeStrategy: 'automatic',
+    managementState: 'managed',
     networkPolicy: { enabled: true },
     config: {
       receivers: { otlp: { protocols: { grpc: { endpoint: '0.0.0.0:4317' }, http: { endpoint: '0.0.0.0:4318' } } } },
