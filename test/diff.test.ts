@@ -1,8 +1,10 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { applyPatch } from 'diff'
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { isKind, keyOf } from '../src/kube/objects.ts'
-import { toYaml } from '../src/kube/yaml.ts'
+import { parseYaml, toYaml } from '../src/kube/yaml.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { TelemetryStack } from '../src/operators/stack/api/telemetry-stack.ts'
@@ -118,6 +120,12 @@ describe('a stack', () => {
     expect(stdout).toMatch(/StatefulSet .*-ingester would restart \(1 pod\)/)
   })
 
+  it("restarts a Grafana for another part's plugin", async () => {
+    const dashboard = { spec: { plugins: [{ name: 'clock', version: '1.0.0' }] } }
+    const { stdout } = await diff([shop({ agent: { enabled: true }, dashboard })])
+    expect(stdout).toMatch(/Deployment \S+grafana-deployment would restart/)
+  })
+
   it('loses all that a part had, when a field is taken out of the file', async () => {
     const stdout = await expectToPredict(shop({ collector: { spec: { replicas: 2 } } }))
     expect(stdout).toMatch(/\+\+\+ ClusterRole .* \(deleted\)/)
@@ -168,6 +176,58 @@ describe('one resource', () => {
     expect([code, await ns.names(LokiStack)]).toEqual([2, []])
   })
 
+  it('follows a server-side apply, whose conflicts it refuses and whose values it does not repeat', async () => {
+    await apply(bucket())
+    const changed = bucket({ bucketnames: 'other' })
+    const encoded = { ...changed, stringData: undefined, data: { bucketnames: btoa('other') } }
+    await ns.patch(kinds.Secret, 'bucket', { data: { bucketnames: btoa('theirs') } })
+    expect(await diff([encoded], '--server-side')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('conflict'),
+    })
+    expect((await diff([encoded], '--server-side', '--force-conflicts')).code).toBe(1)
+    for (const flags of [[], ['--server-side']]) {
+      const { code, stderr } = await diff([bucket({ pin: 738291 })], ...flags)
+      expect([code, stderr]).toEqual([2, expect.not.stringContaining('738291')])
+    }
+  })
+
+  it('takes no input for an error, and not for no change', async () => {
+    expect(await command('diff', ['-'], '')).toMatchObject({ code: 2, stderr: 'error: found no object in -\n' })
+  })
+
+  it('works for a user who may only read one namespace, as status does', async () => {
+    await apply(collector({ resources: { limits: { cpu: 0.5 } } }))
+    await isReady()
+    const rules = [
+      {
+        apiGroups: ['', 'apps', 'autoscaling', 'policy', 'networking.k8s.io', 'opentelemetry.io'],
+        resources: ['*'],
+        verbs: ['get', 'list'],
+      },
+    ]
+    await ns.create(kinds.Role, { metadata: { name: 'reader' }, rules })
+    await ns.kubectl(['create', 'serviceaccount', 'reader'])
+    await ns.kubectl(['create', 'rolebinding', 'reader', '--role=reader', `--serviceaccount=${ns.name}:reader`])
+    const admin = parseYaml(readFileSync(cluster.kubeconfig, 'utf8'))
+    const user = { token: (await ns.kubectl(['create', 'token', 'reader'])).stdout.trim() }
+    const kubeconfig = join(cluster.dir, ns.name)
+    writeFileSync(kubeconfig, toYaml({ ...admin, users: [{ ...admin.users[0], user }] }))
+
+    const scaled = collector({ resources: { limits: { cpu: 0.5 } }, replicas: 2 })
+    await eventually(async () =>
+      expect(await diff([scaled], '--kubeconfig', kubeconfig)).toMatchObject({
+        code: 1,
+        stdout: expect.stringMatching(/Objects: 2 changed.\nNo workload would restart/),
+        stderr: expect.stringContaining('you may not write deployments'),
+      }),
+    )
+    expect(await command('status', ['--kubeconfig', kubeconfig])).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/you may not list .*lokistacks/),
+    })
+  })
+
   it('takes a namespace that the files make, and an older version', async () => {
     const name = `${ns.name}-new`
     const older = {
@@ -190,7 +250,8 @@ describe('one resource', () => {
     const { stdout } = await keelson(['manifests', '-n', ns.name, ...flags, '--', '--collector-image=next.test/otel:2'])
     const deployment = JSON.parse(stdout).items.find((object) => isKind(kinds.Deployment, object))
     await apply({ ...deployment, spec: { ...deployment.spec, replicas: 0 } })
-    const upgraded = async (...more) => (await command('diff', [`--installation=${ns.name}`, ...more])).stdout
+    const upgraded = async (...more) =>
+      (await command('diff', [`--settings-from=${ns.name}/${ns.name}`, ...more])).stdout
     expect(await upgraded()).toMatch(/^\+ +image: next.test\/otel:2$.*edge-collector would restart/ms)
     expect(await upgraded('--collector-image=next.test/otel:3')).toContain('image: next.test/otel:3')
   })

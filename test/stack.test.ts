@@ -190,6 +190,12 @@ describe('on the shared sandbox', () => {
       })
     })
 
+    it("cannot switch off a part of an admin's stack without the right to delete it", async () => {
+      await allow('core', CORE)
+      await apply({})
+      expect((await asDeveloper(NO_GRAFANA)).stderr).toContain('grafanas.grafana.integreatly.org (delete)')
+    })
+
     it("cannot change the children of an admin's stack, whose approval is for one spec", async () => {
       await apply(NO_GRAFANA)
       const changed = await asDeveloper({ ...NO_GRAFANA, collector: { spec: { image: 'other' } } })

@@ -17,9 +17,9 @@ it('waits for its pages, serves them, and is repaired', { timeout: 600_000 }, as
   await expect(sandbox.apply(home({ replicas: -1 }))).rejects.toThrow('spec.replicas')
 
   await sandbox.apply(home())
-  await sandbox.until(Website, 'home', (site) => site.status?.conditions[0].reason === 'MissingPages')
+  await sandbox.until(Website, 'home', (site) => site?.status?.conditions?.[0]?.reason === 'MissingPages')
   await sandbox.apply(pages({ 'index.html': 'Hello' }))
-  expect((await sandbox.ready(Website, 'home')).status.url).toBe('http://home.default.svc')
+  expect((await sandbox.ready(Website, 'home')).status?.url).toBe('http://home.default.svc')
   expect((await sandbox.get(Deployment, 'home')).status.readyReplicas).toBe(2)
 
   await sandbox.delete(Service, 'home')

@@ -57,9 +57,9 @@ function reportOutcome(
   return isNews
 }
 
-/** The server quotes a patch that it cannot read in full, a Secret's values included. */
+/** The server quotes a patch or a value that it cannot read, a Secret's values included. */
 function withoutEcho(message: string): string {
-  return message.replace(/patch: Invalid value: "(?:[^"\\]|\\.)*": /, '')
+  return message.replace(/patch: Invalid value: "(?:[^"\\]|\\.)*": /, '').replace(/, got &?(?:value\.|\{).*/g, '')
 }
 
 function nameOf({ before, after }: Impact): string {

@@ -14,7 +14,8 @@ export interface DiffFlags extends OperatorFlags, ConnectOptions {
   allNamespaces?: boolean
   serverSide?: boolean
   fieldManager: string
-  installation: string
+  forceConflicts?: boolean
+  settingsFrom: string
 }
 
 export function addDiffCommand(root: Command, program: Program): void {
@@ -26,7 +27,12 @@ export function addDiffCommand(root: Command, program: Program): void {
     .option('-A, --all-namespaces', 'also preview every live resource, as for a takeover or an upgrade')
     .option('--server-side', 'the files will be applied with kubectl apply --server-side')
     .option('--field-manager <name>', 'of that apply', 'kubectl')
-    .option('--installation <name>', 'whose Deployment gives the settings that are not given here', program.name)
+    .option('--force-conflicts', 'that apply will take over the fields of others')
+    .option(
+      '--settings-from <namespace/name>',
+      "the operator's Deployment, for the settings that are not given here",
+      `${program.name}-system/${program.name}`,
+    )
     .action((files: string[], flags: DiffFlags) => diff(program, files, flags, command))
   addConnectionFlags(command)
   addOperatorChoice(command, program.operators)
@@ -41,6 +47,7 @@ async function diff(program: Program, files: string[], flags: DiffFlags, command
   const manifests = await readManifests(files).catch((cause: unknown) => {
     throw new Error(messageOf(cause), { cause })
   })
+  if (files.length > 0 && manifests.length === 0) throw new Error(`found no object in ${files.join(', ')}`)
   const { isDifferent, isRefused } = await withClient(flags, (client) => predict(program, client, manifests, flags))
   if (isRefused) process.exitCode = COULD_NOT_RUN
   else if (isDifferent) process.exitCode = ANSWER_IS_NO
@@ -63,7 +70,9 @@ async function predict(
   const prediction = await preview(client, controllers, {
     objects: manifests.map(({ object }) => object),
     namespace,
-    serverSide: flags.serverSide ? flags.fieldManager : undefined,
+    serverSide: flags.serverSide
+      ? { fieldManager: flags.fieldManager, force: flags.forceConflicts ?? false }
+      : undefined,
     everyResourceIn: flags.allNamespaces ? {} : manifests.length === 0 ? { namespace } : undefined,
     scope,
   })

@@ -31,7 +31,7 @@ export function addSettingFlags(
     for (const [name, schema] of Object.entries(operator.settings.shape)) {
       // Operators that name the same setting share its flag, and each has its own default.
       if (command.options.some(({ long }) => long === flagOf(name))) continue
-      const { type, description, env, valueIsOptional } = z.toJSONSchema(schema, { io: 'input' })
+      const { type, description, env, valueIsOptional } = describeSetting(schema)
       const value = valueIsOptional ? ' [value]' : type === 'boolean' ? '' : ' <value>'
       const option = new Option(`${flagOf(name)}${value}`, description).helpGroup(`Settings of ${operator.name}:`)
       if (type === 'array')
@@ -39,6 +39,10 @@ export function addSettingFlags(
       command.addOption(fromEnvironment && typeof env === 'string' ? option.env(env) : option)
     }
   }
+}
+
+export function describeSetting(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
+  return z.toJSONSchema(schema, { io: 'input' })
 }
 
 /** A flag can be repeated and a variable cannot, so there commas separate the values. */

@@ -13,7 +13,8 @@ export function formatHealth(tree: Health, { expand = false } = {}): string {
 /** Healthy workloads become a count, and pods with the same trouble one line. */
 function folded(node: Health): Health {
   const healthy = node.children.filter(
-    ({ kind, state }) => state === 'ready' && WORKLOAD_KINDS.some((workload) => workload.kind === kind),
+    ({ kind, state, warnings }) =>
+      state === 'ready' && warnings.length === 0 && WORKLOAD_KINDS.some((workload) => workload.kind === kind),
   )
   const children = withoutRepeats(node.children.filter((child) => !healthy.includes(child))).map(folded)
   const [first] = healthy

@@ -3,17 +3,17 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Command } from 'commander'
-import { configAnnotation, labelsOf } from '../install/deployment.ts'
+import { configAnnotation } from '../install/deployment.ts'
 import type { Client } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
 import { Deployment } from '../kube/kinds.ts'
-import { keyOf, type ObjectOf } from '../kube/objects.ts'
-import { formatSelector } from '../kube/selectors.ts'
+import type { ObjectOf } from '../kube/objects.ts'
 import type { CacheScope } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller.ts'
+import { flagOf } from '../runtime/operator.ts'
 import { hasNamespacedChildren } from '../runtime/rbac.ts'
 import type { DiffFlags } from './diff.ts'
-import { controllersFor, type OperatorFlags } from './flags.ts'
+import { controllersFor, describeSetting, type OperatorFlags } from './flags.ts'
 import { installationOf } from './installation-flags.ts'
 import { tell } from './output.ts'
 import type { Program } from './program.ts'
@@ -25,11 +25,10 @@ export async function installedSettings(
   client: Client,
   given: DiffFlags,
 ): Promise<{ controllers: Controller[]; scope: CacheScope }> {
-  const labelSelector = formatSelector({ matchLabels: labelsOf({ program, name: given.installation }) })
-  const list = await client.list(Deployment, { labelSelector }).catch(ignoring(403))
-  const [deployment] = list?.items ?? []
-  if (deployment) tell(`Using the settings of Deployment ${keyOf(deployment.metadata)}.`)
-  else if (!list) tell("warning: you may not look for the operator's Deployment, so give its settings as flags")
+  const [name = '', namespace = `${program.name}-system`] = given.settingsFrom.split('/').reverse()
+  const deployment = await client.get(Deployment, { namespace, name }).catch(ignoring(403))
+  const source = `Deployment ${namespace}/${name}`
+  tell(deployment ? `Using the settings of ${source}.` : `Using default settings, since no ${source} is to be seen.`)
 
   const dir = await mkdtemp(join(tmpdir(), `${program.name}-diff-`))
   try {
@@ -51,10 +50,17 @@ async function flagsIn(deployment: ObjectOf<typeof Deployment>, program: Program
   const root = new Command().exitOverride()
   addRunCommand(root, program)
   const [run = root] = root.commands
+  const listFlags = program.operators.flatMap(({ settings }) =>
+    Object.entries(settings.shape).flatMap(([name, schema]) =>
+      describeSetting(schema).type === 'array' ? flagOf(name) : [],
+    ),
+  )
   const fromVariables = run.options.flatMap(({ envVar, long, required, optional }) => {
     const value = env.find(({ name }) => name === envVar)?.value
     const isOverruled = args.some((word) => word.split('=')[0] === long)
-    return value === undefined || isOverruled ? [] : [required || optional ? `${long}=${value}` : `${long}`]
+    if (value === undefined || isOverruled) return []
+    const values = listFlags.includes(long ?? '') ? value.split(',').filter(Boolean) : [value]
+    return values.map((one) => (required || optional ? `${long}=${one}` : `${long}`))
   })
   run.parseOptions([...fromVariables, ...args])
 

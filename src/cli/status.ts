@@ -1,7 +1,9 @@
+import { setMaxListeners } from 'node:events'
 import { type Command, Option } from 'commander'
 import { pause } from '../kube/backoff.ts'
 import type { Client } from '../kube/client.ts'
 import type { ConnectOptions } from '../kube/connect.ts'
+import { hasCode } from '../kube/errors.ts'
 import { groupOf } from '../kube/objects.ts'
 import { Caches } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller.ts'
@@ -40,6 +42,8 @@ interface Report {
   /** The installations that these resources depend on, and that have stopped. */
   operators: Health[]
   resources: Health[]
+  /** The kinds that the user may not list. */
+  hidden: string[]
 }
 
 const GATHER_MS = 200
@@ -65,6 +69,7 @@ export function addStatusCommand(root: Command, program: Program): void {
 async function status(program: Program, text: string | undefined, flags: StatusFlags): Promise<void> {
   const controllers = controllersFor(program.operators)
   const [kindName, name] = text?.split(/\/(.*)/) ?? []
+  if (name === '') throw new Error(`"${text}" lacks a name after the slash`)
   const chosen = kindName === undefined ? controllers : [controllerNamed(kindName, controllers)]
   const { ready } = await withClient(flags, async (client) => {
     const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? client.connection.namespace)
@@ -80,7 +85,17 @@ async function status(program: Program, text: string | undefined, flags: StatusF
 
 async function assess(target: Target, view: View, { expand }: StatusFlags): Promise<Report> {
   const { program, controllers, chosen, namespace, name } = target
-  const lists = await Promise.all(chosen.map((controller) => view(controller.for, { namespace })))
+  const hidden: string[] = []
+  const lists = await Promise.all(
+    chosen.map(({ for: kind }) =>
+      view(kind, { namespace }).catch((error: unknown) => {
+        if (!hasCode(error, 403)) throw error
+        hidden.push(kind.plural)
+        return undefined
+      }),
+    ),
+  )
+  if (lists.every((list) => !list) && hidden.length > 0) throw new Error(`you may not list ${hidden.sort().join(', ')}`)
   if (lists.every((list) => !list))
     throw new Error(`the cluster does not have the CRDs. Install them with: ${program.name} crds | kubectl apply -f -`)
   const found = chosen.flatMap((controller, index) =>
@@ -97,12 +112,13 @@ async function assess(target: Target, view: View, { expand }: StatusFlags): Prom
     view,
   )
   const ready = [...operators, ...trees].every(({ state }) => state === 'ready') && !(name && found.length === 0)
-  return { ready, operators, resources: topmost(trees) }
+  return { ready, operators, resources: topmost(trees), hidden: [...new Set(hidden)].sort() }
 }
 
 function show(report: Report, { text = 'resources', namespace }: Target, flags: StatusFlags): void {
   if (report.resources.length === 0)
     tell(`Found no ${text} in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`)
+  if (report.hidden.length > 0) tell(`warning: you may not list ${report.hidden.join(', ')}`)
   if (flags.output === 'json') print(JSON.stringify(report, null, flags.watch ? 0 : 2))
   else for (const tree of [...report.operators, ...report.resources]) print(formatHealth(tree, flags))
 }
@@ -110,12 +126,13 @@ function show(report: Report, { text = 'resources', namespace }: Target, flags: 
 /** Resolves to the last report, once the user has had enough. */
 async function keepShowing(target: Target, client: Client, flags: StatusFlags): Promise<Report> {
   const stop = new AbortController()
+  setMaxListeners(0, stop.signal)
   let changed = new AbortController()
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort())
   process.stdout.once('close', () => stop.abort())
   stop.signal.addEventListener('abort', () => changed.abort())
   const caches = new Caches(client, createLogger('silent'))
-  const view = watchingView(caches, () => changed.abort())
+  const view = watchingView(caches, () => changed.abort(), stop.signal)
   try {
     for (let shown = ''; ; await pause(GATHER_MS, stop.signal)) {
       if (!stop.signal.aborted) changed = new AbortController()
@@ -129,6 +146,7 @@ async function keepShowing(target: Target, client: Client, flags: StatusFlags): 
       if (stop.signal.aborted) return report
     }
   } finally {
+    stop.abort()
     await caches.stop()
   }
 }

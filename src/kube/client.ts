@@ -20,6 +20,8 @@ export interface WriteOptions extends RequestOptions {
   fieldManager?: string
   /** Has the server refuse a field that it does not know, as kubectl does. */
   strict?: boolean
+  /** Whether an apply takes over conflicting fields. Default true. */
+  force?: boolean
 }
 
 export interface ListOptions extends RequestOptions {
@@ -145,11 +147,14 @@ export class Client {
     return this.#write({ method: 'PUT', path: objectPath(kind, object.metadata), body: object }, options)
   }
 
-  /** Server-side apply that takes over conflicting fields. */
+  /** Server-side apply. */
   apply<T extends KubeObject>(kind: Kind<T>, object: T, options: WriteOptions = {}): Promise<T> {
     const path = objectPath(kind, object.metadata, options.subresource)
     const contentType = 'application/apply-patch+yaml'
-    return this.#write({ method: 'PATCH', path, query: { force: true }, contentType, body: object }, options)
+    return this.#write(
+      { method: 'PATCH', path, query: { force: options.force ?? true }, contentType, body: object },
+      options,
+    )
   }
 
   /** A list is sent as a JSON Patch and an object as a merge patch. */

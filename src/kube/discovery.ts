@@ -1,6 +1,6 @@
-import { type Client, groupVersionPath, type RequestOptions } from './client.ts'
-import { ignoring } from './errors.ts'
-import type { Kind } from './objects.ts'
+import { type Client, groupVersionPath, type ListOptions, type RequestOptions } from './client.ts'
+import { hasCode, ignoring } from './errors.ts'
+import type { Kind, KubeObject } from './objects.ts'
 
 interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[]
@@ -20,4 +20,18 @@ export async function discoverKind(
     .catch(ignoring(404))
   const found = list?.resources.find(({ name, kind }) => kind === type.kind && !name.includes('/'))
   return found && { apiVersion: type.apiVersion, kind: type.kind, plural: found.name, namespaced: found.namespaced }
+}
+
+/** Undefined if the cluster does not serve the kind. Authorization comes before routing, so that can also be a 403. */
+export async function listIfServed<T extends KubeObject>(
+  client: Client,
+  kind: Kind<T>,
+  options?: ListOptions,
+): Promise<T[] | undefined> {
+  try {
+    return (await client.list(kind, options)).items
+  } catch (error) {
+    if (hasCode(error, 404) || (hasCode(error, 403) && !(await discoverKind(client, kind)))) return undefined
+    throw error
+  }
 }

@@ -103,7 +103,7 @@ export interface Grant {
 
 /** What an author would need in order to write a resource's children by hand. */
 export interface Authorship {
-  /** Those that the author must be allowed to create and patch in the resource's namespace. */
+  /** One for each child. The author must be allowed to create and patch those, and to delete one that an update drops. */
   kinds: Kind[]
   /** All that those children hand on. */
   grants: Grant[]

@@ -10,7 +10,7 @@ import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1
 import type { Client } from '../kube/client.ts'
 import { canonicalJson } from '../kube/json.ts'
 import { ClusterRole, ClusterRoleBinding, make, SubjectAccessReview } from '../kube/kinds.ts'
-import { groupOf, isKind, type KubeObject } from '../kube/objects.ts'
+import { groupOf, isKind, type Kind, type KubeObject } from '../kube/objects.ts'
 import type { Resource } from './api/kind.ts'
 import { ownerId } from './children/marks.ts'
 import type { Authorship, Grant } from './controller.ts'
@@ -81,14 +81,14 @@ export class GrantChecker {
   /** For admission. Throws InvalidInput unless the author could have written the children by hand. */
   async checkAuthorship(
     resource: KubeObject,
-    { kinds, grants }: Authorship,
+    { kinds, grants, dropped }: Authorship & { dropped: Kind[] },
     author: UserInfo,
     signal: AbortSignal,
   ): Promise<void> {
     const { namespace } = resource.metadata
-    const writes = [...new Set(kinds)].flatMap((kind) =>
-      ['create', 'patch'].map((verb) => ({ verb, group: groupOf(kind), resource: kind.plural, namespace })),
-    )
+    const rightsTo = (verb: string, some: Kind[]): Right[] =>
+      [...new Set(some)].map((kind) => ({ verb, group: groupOf(kind), resource: kind.plural, namespace }))
+    const writes = [...rightsTo('create', kinds), ...rightsTo('patch', kinds), ...rightsTo('delete', dropped)]
     const missing = await this.#lacking(author, writes, signal)
     if (missing.length > 0) {
       const message = `${author.username} may not write the children of this ${resource.kind} in ${namespace}: ${listRights(missing)}`

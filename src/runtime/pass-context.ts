@@ -6,6 +6,7 @@ import { isObserved, type Resource } from './api/kind.ts'
 import type { Caches } from './cache/caches.ts'
 import type { Reader, Reads } from './cache/reads.ts'
 import type { DiscoveredKinds } from './children/any-kind.ts'
+import type { Children } from './children/children.ts'
 import type { Computation } from './context.ts'
 import type { Controller } from './controller.ts'
 import type { EventRecorder } from './events.ts'
@@ -95,6 +96,7 @@ function computeBeside<R>(
 export function syncContext(
   stored: Resource,
   world: World,
+  children: Children,
   progress: SyncProgress,
   options: PassOptions & { effects: Effects },
 ): SyncContext {
@@ -105,7 +107,8 @@ export function syncContext(
     ...readContext(controller, stored, world),
     now: world.now,
     self: selfOf(stored, controller, options),
-    existing: (kind) => world.children.filter((child) => isKind(kind, child)),
+    // Looked up at each call, since an effect asks long after its pass, and may have made a child itself.
+    existing: (kind) => children.live().filter((child) => isKind(kind, child)),
     effect(effect) {
       const standing = effects.request(effect, { owner, reader, priority, term, wakeAt })
       progress.pending ||= standing.state === 'pending'

@@ -240,6 +240,9 @@ export class Pass {
 
   #syncContext(): SyncContext | undefined {
     const { effects } = this.#options
-    return effects && syncContext(this.#stored.latest, this.#world(), this.#progress, { ...this.#options, effects })
+    return (
+      effects &&
+      syncContext(this.#stored.latest, this.#world(), this.#children, this.#progress, { ...this.#options, effects })
+    )
   }
 }

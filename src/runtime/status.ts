@@ -44,11 +44,11 @@ export function nextStatus(
 ): CommonStatus {
   const { generation } = stored.metadata
   const previous = stored.status?.conditions ?? []
-  const conditions = [
-    ...(stated.conditions ?? controller.conditions?.(outcome, previous) ?? [readyCondition(outcome)]),
-    ...warningConditions(outcome.warnings),
-  ]
-  const ours = [WARNING_CONDITION, ...(controller.conditionTypes ?? []), ...conditions.map(({ type }) => type)]
+  const own = stated.conditions ?? controller.conditions?.(outcome, previous) ?? [readyCondition(outcome)]
+  // Whatever a controller calls its conditions, a failure has to show where `status` and `kubectl wait` look.
+  const isUntold = outcome.error && !own.some(({ type }) => type === 'Ready')
+  const conditions = [...own, ...(isUntold ? [readyCondition(outcome)] : []), ...warningConditions(outcome.warnings)]
+  const ours = ['Ready', WARNING_CONDITION, ...(controller.conditionTypes ?? []), ...conditions.map(({ type }) => type)]
   const foreign = previous.filter(({ type }) => !ours.includes(type))
   return plain({
     ...stated,

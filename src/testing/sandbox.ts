@@ -71,8 +71,10 @@ export function startSandbox(options: TestSandboxOptions): Promise<TestSandbox> 
   return new Promise((resolve, reject) => {
     const stop = async (): Promise<void> => {
       stopOperator.abort()
-      await operator?.finally(() => stopCluster.abort())
+      await operator?.catch(() => {})
+      stopCluster.abort()
       await cluster
+      await operator
     }
     const start = { controllers, launchOperator, progress() {}, signal: stopCluster.signal }
     const cluster = withSandbox(start, async (sandbox) => {

@@ -71,7 +71,7 @@ function isEmpty(value: unknown): boolean {
 }
 
 /** The server leaves out zero values and adds defaults, so neither counts as a difference. */
-function containsValues(live: unknown, desired: unknown): boolean {
+export function containsValues(live: unknown, desired: unknown): boolean {
   if (typeof desired !== 'object' || desired === null)
     return desired === live || (!desired && live === undefined) || isSameQuantity(live, desired)
   if (Array.isArray(desired) && desired.length !== (Array.isArray(live) ? live.length : 0)) return false

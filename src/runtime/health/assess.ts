@@ -8,7 +8,7 @@ import { referenceIn } from '../references.ts'
 import { RECONCILE_ERROR, warningsOf } from '../status.ts'
 import { type Health, healthOf, kubectl, type Verdict, worstOf } from './health.ts'
 import { whyUnseen } from './operators.ts'
-import { ifVisible, type View } from './view.ts'
+import type { View } from './view.ts'
 import { workloadHealth } from './workloads.ts'
 
 export interface Assessment {
@@ -29,7 +29,7 @@ export async function assessHealth(
   const { view, controllers, namespace, everyPod } = assessment
   const childrenOf = async <T extends KubeObject>(kind: Kind<T>): Promise<T[]> => {
     if (!controller.owns.some((owned) => groupKind(owned) === groupKind(kind))) return []
-    const marked = (await ifVisible(view, kind, { namespace, labelSelector: OWNER_UID_LABEL })) ?? []
+    const marked = (await view(kind, { namespace, labelSelector: OWNER_UID_LABEL })) ?? []
     return marked.filter(({ metadata }) => metadata.labels?.[OWNER_UID_LABEL] === resource.metadata.uid)
   }
   const nested = controllers.map(async (other) =>

@@ -20,6 +20,12 @@ export async function stoppedOperators(resources: KubeObject[], view: View): Pro
 export async function whyUnseen(resource: KubeObject, { predecessor }: Controller, view: View): Promise<Verdict> {
   const leases = await leaders(view)
   const unseen = (cause: string, summary: string, next: string): Verdict => ({ state: 'waiting', summary, cause, next })
+  if (leases?.length === 0)
+    return unseen(
+      'OperatorNotRunning',
+      'its latest change has not been seen: the operator is not running, or holds no Lease',
+      'Start the operator. If it runs with no leader election, read its log',
+    )
   if (leases && !leases.some((lease) => serves(lease, resource) && isHeld(lease)))
     return unseen(
       'OperatorNotRunning',

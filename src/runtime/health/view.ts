@@ -1,4 +1,6 @@
+import { pause } from '../../kube/backoff.ts'
 import type { Client, ListOptions } from '../../kube/client.ts'
+import { listIfServed } from '../../kube/discovery.ts'
 import { ApiError, ignoring } from '../../kube/errors.ts'
 import { compareText } from '../../kube/json.ts'
 import { Event } from '../../kube/kinds.ts'
@@ -10,30 +12,33 @@ export type Query = Pick<ListOptions, 'namespace' | 'labelSelector' | 'fieldSele
 /** Lists objects in order of name. Undefined means that the cluster does not serve the kind, and a refusal is thrown. */
 export type View = <T extends KubeObject>(kind: Kind<T>, query?: Query) => Promise<T[] | undefined>
 
+const FIRST_LIST_MS = 30_000
+
 /** Asks the server once for each list. */
 export function snapshotView(client: Client): View {
   const lists = new Map<string, Promise<KubeObject[] | undefined>>()
   return <T extends KubeObject>(kind: Kind<T>, query: Query = {}) => {
     const key = JSON.stringify([kind.apiVersion, kind.plural, query])
-    const list =
-      lists.get(key) ??
-      client
-        .list(kind, query)
-        .then(({ items }) => items)
-        .catch(ignoring(404))
+    const list = lists.get(key) ?? listIfServed(client, kind, query)
     lists.set(key, list)
     return list as Promise<T[] | undefined>
   }
 }
 
 /** Watches whatever has been listed through it, and calls `onChange` when any of that changes. */
-export function watchingView(caches: Caches, onChange: () => void): View {
-  const followed = new Set<Cache>()
+export function watchingView(caches: Caches, onChange: () => void, stop: AbortSignal): View {
+  const followed = new Map<Cache, Promise<unknown>>()
+  function follow(cache: Cache): Promise<unknown> {
+    cache.store.subscribe(onChange)
+    // A watch by itself would wait for as long as the server cannot be reached.
+    const overdue = pause(FIRST_LIST_MS, stop).then(() => Promise.reject(new Error('the API server does not answer')))
+    const filled = Promise.race([cache.watcher.settled, overdue])
+    followed.set(cache, filled)
+    return filled
+  }
   return async <T extends KubeObject>(kind: Kind<T>, query: Query = {}) => {
     const cache = caches.objects<KubeObject>(kind, query)
-    if (!followed.has(cache)) cache.store.subscribe(onChange)
-    followed.add(cache)
-    await cache.watcher.settled
+    await (followed.get(cache) ?? follow(cache))
     const { obstacle } = cache.watcher
     if (obstacle?.cause === 'absent') return undefined
     if (obstacle) throw new ApiError(obstacle.cause === 'forbidden' ? 403 : 500, obstacle)

@@ -13,7 +13,9 @@ export async function workloadHealth(workload: Workload, view: View, everyPod = 
   const isReady = isRolledOut(workload)
   const pods = isReady && !everyPod ? [] : await podsOf(workload, view)
   const shown = pods.filter(({ state }) => everyPod || state !== 'ready')
-  if (isReady) return healthOf(workload, { state: 'ready', summary: counts }, shown)
+  const warnings =
+    workload.kind === 'DaemonSet' && desired === 0 ? ['no node matches its selector and tolerations'] : []
+  if (isReady) return { ...healthOf(workload, { state: 'ready', summary: counts }, shown), warnings }
 
   // With no pod to blame, its controller may have been refused one, by a quota or a policy.
   const isLeaf = worstOf(pods) === 'ready'

@@ -21,6 +21,8 @@ import { ONLY_IF_ABSENT } from '../children/apply.ts'
 import { appliedLocally } from './local-apply.ts'
 import { Overlay } from './overlay.ts'
 
+const MAX_CONFLICTS = 5
+
 /** The authorizer's words, as opposed to those of a quota or a policy, which the operator would hear too. */
 const LACKS_RIGHTS = /is forbidden: [Uu]ser "/
 
@@ -137,7 +139,9 @@ export class DryRunClient extends Client {
       return await dryRun
     } catch (error) {
       if (hasCode(error, 403) && LACKS_RIGHTS.test(error.message))
-        this.gaps.add(`you may not write ${kind.plural}, so the server has neither checked them nor added its defaults`)
+        this.gaps.add(
+          `you may not write ${kind.plural}, so they are unchecked, and a difference may be only a default of the server's`,
+        )
       else if (!hasCode(error, 404)) throw error
       return untried()
     }
@@ -152,12 +156,23 @@ export class DryRunClient extends Client {
     const untried = (): T => (current ? appliedLocally(current, desired) : desired)
     const { before } = this.overlay.find(kind, desired.metadata) ?? {}
     if (!before) return this.tried(kind, this.#server.apply(kind, desired, options), untried)
-    if (current && current.metadata.uid === before.metadata.uid)
-      return this.update(kind, withMetadata(untried(), { resourceVersion: before.metadata.resourceVersion }), options)
+    if (current && current.metadata.uid === before.metadata.uid) return this.#replaced(kind, untried(), options)
     // The object that this one replaces is still there, so it is tried under another name.
     const standIn = withMetadata(desired, { name: `preview-${randomUUID().slice(0, 8)}` })
     const made = await this.tried(kind, this.#server.apply(kind, standIn, options), untried)
     return withMetadata(made, { name: desired.metadata.name })
+  }
+
+  /** An update has to name the latest version, which a busy object's status keeps moving. */
+  async #replaced<T extends KubeObject>(kind: Kind<T>, object: T, options: WriteOptions): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      const { resourceVersion } = (await this.#server.get(kind, object.metadata, options))?.metadata ?? {}
+      try {
+        return await this.update(kind, withMetadata(object, { resourceVersion }), options)
+      } catch (error) {
+        if (!hasCode(error, 409) || attempt === MAX_CONFLICTS) throw error
+      }
+    }
   }
 
   async #listLive<T extends KubeObject>(kind: Kind<T>, options: ListOptions): Promise<T[]> {

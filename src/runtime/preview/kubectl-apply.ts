@@ -12,8 +12,8 @@ import type { DryRunClient } from './dry-run-client.ts'
 export interface ApplyStyle {
   /** For objects that name none. */
   namespace: string
-  /** The field manager of a server-side apply. Without it, the apply is kubectl's usual one. */
-  serverSide?: string
+  /** Without this, the apply is kubectl's usual one. */
+  serverSide?: { fieldManager: string; force: boolean }
 }
 
 export interface Applying extends ApplyStyle {
@@ -50,13 +50,14 @@ function write(
   live: KubeObject | undefined,
   { server, client, serverSide }: Applying,
 ): Promise<KubeObject> {
-  const options: WriteOptions = { dryRun: true, strict: true, fieldManager: serverSide ?? 'kubectl-client-side-apply' }
-  // kubectl always states annotations, for its own, and so never removes the whole map.
-  const stated = { ...object, metadata: { ...object.metadata, annotations: object.metadata.annotations ?? {} } }
-  const patch = mergePatchTo(stated, JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] ?? '{}')) as object
+  const options: WriteOptions = { dryRun: true, strict: true, fieldManager: 'kubectl-client-side-apply', ...serverSide }
+  // kubectl's own annotation counts towards the server's limit on them all.
+  const annotations = { ...object.metadata.annotations, [LAST_APPLIED]: JSON.stringify(object) }
+  const stated = { ...object, metadata: { ...object.metadata, annotations } }
+  const patch = mergePatchTo(stated, JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] || '{}')) as object
   const request = (): Promise<KubeObject> => {
     if (serverSide) return server.apply(kind, object, options)
-    return live ? server.patch(kind, object.metadata, patch, options) : server.create(kind, object, options)
+    return live ? server.patch(kind, object.metadata, patch, options) : server.create(kind, stated, options)
   }
   return client.tried(kind, request(), () => withEncodedData(mergePatched(live ?? object, patch)))
 }

@@ -1,6 +1,6 @@
 import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject } from '../../kube/objects.ts'
-import { isItem, isOurs, stepOf, union } from '../children/field-ownership.ts'
+import { containsValues, isItem, isOurs, stepOf, union } from '../children/field-ownership.ts'
 
 /** Who owns what below one place in an object. */
 interface Owners {
@@ -24,7 +24,8 @@ function merged(live: unknown, desired: unknown, owners: Owners): unknown {
   const { ours, theirs } = owners
   if (desired === undefined && !(ours && theirs)) return ours ? undefined : live
   const steps = Object.keys({ ...ours, ...theirs }).filter((step) => step !== '.')
-  if (steps.length === 0 && (ours || theirs || !isRecord(desired))) return desired ?? live
+  if (steps.length === 0 && (ours || theirs || !isRecord(desired)))
+    return desired === undefined || isStoredFormOf(live, desired) ? live : desired
   if (Array.isArray(live)) return mergedItems(live, Array.isArray(desired) ? desired : [], owners)
   if (!isRecord(live)) return desired
   return Object.fromEntries(
@@ -46,6 +47,13 @@ function mergedItems(live: unknown[], desired: unknown[], owners: Owners): unkno
     return step !== undefined && owners.theirs?.[step] && !desired.some((other) => isItem(step, other))
   })
   return [...stated, ...others]
+}
+
+/** The server rewrites quantities, and completes a variable's source though that is owned whole. */
+function isStoredFormOf(live: unknown, desired: unknown): boolean {
+  if (!isRecord(live) || !isRecord(desired)) return !Array.isArray(live) && containsValues(live, desired)
+  const added = Object.keys(live).filter((key) => !(key in desired) && key !== 'apiVersion' && key !== 'divisor')
+  return added.length === 0 && Object.entries(desired).every(([key, value]) => isStoredFormOf(live[key], value))
 }
 
 function below({ ours, theirs }: Owners, step: string): Owners {

@@ -4,8 +4,9 @@ import { setImmediate } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import { aborted } from '../../kube/backoff.ts'
 import type { Client } from '../../kube/client.ts'
-import { ApiError, ignoring } from '../../kube/errors.ts'
-import { inNamespace, isKind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { listIfServed } from '../../kube/discovery.ts'
+import { ApiError, hasCode } from '../../kube/errors.ts'
+import { groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf, type TypeName } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import { type CacheScope, Caches } from '../cache/caches.ts'
 import { DiscoveredKinds } from '../children/any-kind.ts'
@@ -90,8 +91,7 @@ class Preview {
     const refusals = await this.#applyFiles(request)
     const { everyResourceIn: everywhere } = request
     for (const { for: kind } of everywhere ? this.#controllers : []) {
-      const list = await this.#client.list(kind, everywhere).catch(ignoring(404))
-      for (const resource of list?.items ?? []) this.#enlist(resource)
+      for (const resource of await this.#list(kind, everywhere)) this.#enlist(resource)
     }
     await this.#settle()
 
@@ -111,13 +111,18 @@ class Preview {
   async #possibleReaders({ objects, namespace }: PreviewRequest): Promise<Resource[]> {
     const placed = objects.map((object) => inNamespace(object, namespace))
     const given = new Set(placed.map(ownerId))
+    const written = placed.flatMap((object) => {
+      const { owns = [] } = this.#controllerOf(object) ?? {}
+      // A child that is a resource may be read as well, as a dashboard is by the Grafana that needs its plugins.
+      const nested = owns.filter((kind) => this.#controllerOf(kind))
+      return [object, ...nested].map((type) => ({ type, namespace: object.metadata.namespace }))
+    })
     const lists = this.#controllers.map(async ({ for: kind, reads = [], owns = [], ownsAnyKind }) => {
-      const inputs = placed.flatMap((object) =>
-        reads.filter((read) => isKind(read, object)).map((read) => ({ read, namespace: object.metadata.namespace })),
+      const inputs = written.flatMap(({ type, namespace }) =>
+        reads.filter((read) => groupKind(read) === groupKind(type)).map((read) => ({ read, namespace })),
       )
       if (inputs.length === 0 || (owns.length === 0 && !ownsAnyKind)) return []
-      const { items = [] } = (await this.#client.list(kind).catch(ignoring(404))) ?? {}
-      return items.filter(({ metadata }) =>
+      return (await this.#list(kind)).filter(({ metadata }) =>
         inputs.some(
           ({ read, namespace }) => !read.namespaced || read.cachedBy !== undefined || namespace === metadata.namespace,
         ),
@@ -142,8 +147,22 @@ class Preview {
     return refusals
   }
 
+  async #list(kind: Kind<Resource>, where?: { namespace?: string }): Promise<Resource[]> {
+    try {
+      return (await listIfServed(this.#client, kind, where)) ?? []
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error
+      this.#client.gaps.add(`you may not list ${kind.plural}, so they are left out`)
+      return []
+    }
+  }
+
+  #controllerOf(type: TypeName): Controller | undefined {
+    return this.#controllers.find((controller) => groupKind(controller.for) === groupKind(type))
+  }
+
   #enlist(object: KubeObject): Subject | undefined {
-    const controller = this.#controllers.find((candidate) => isKind(candidate.for, object))
+    const controller = this.#controllerOf(object)
     if (!controller) return
     const id = ownerId(object)
     if (!this.#subjects.has(id)) this.#subjects.set(id, { controller, resource: object as Resource, passes: 0 })

@@ -3,7 +3,7 @@ import type { Client } from '../../kube/client.ts'
 import { ignoring, messageOf } from '../../kube/errors.ts'
 import { plain, sameJson } from '../../kube/json.ts'
 import { ClusterRole } from '../../kube/kinds.ts'
-import { keyOf, type StringMap } from '../../kube/objects.ts'
+import { isSameType, type Kind, keyOf, type StringMap } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Caches } from '../cache/caches.ts'
 import { serverSource } from '../cache/reads.ts'
@@ -124,9 +124,15 @@ async function approveSpec(controller: Controller, review: Review, grants: Grant
 }
 
 async function checkAuthorship(controller: Controller, review: Review, grants: GrantChecker): Promise<void> {
-  const { object, author, signal } = review
-  const authorship = controller.rights?.writesForAuthor?.(readResource(controller, trim(object)))
-  if (authorship) await grants.checkAuthorship(object, authorship, author, signal)
+  const { object, previous, author, signal } = review
+  const authorshipOf = (resource: Resource) =>
+    controller.rights?.writesForAuthor?.(readResource(controller, trim(resource)))
+  const authorship = authorshipOf(object)
+  if (!authorship) return
+  const earlier = (previous && ifValid(() => authorshipOf(previous))?.kinds) ?? []
+  const count = (kind: Kind, kinds: Kind[]): number => kinds.filter((other) => isSameType(other, kind)).length
+  const dropped = earlier.filter((kind) => count(kind, earlier) > count(kind, authorship.kinds))
+  await grants.checkAuthorship(object, { ...authorship, dropped }, author, signal)
 }
 
 function annotated(object: Resource, added?: StringMap): Resource {

@@ -34,6 +34,11 @@ export const manifest = defineContent({
     const secrets: Value[] = []
     for (const [index, { name, valueFrom }] of (patch?.env ?? []).entries()) {
       const { grafanaRef, ...source } = valueFrom
+      if (grafanaRef?.apiVersion && !/(^|\/)v1(beta1)?$/.test(grafanaRef.apiVersion))
+        context.warn(
+          ['spec', 'patch', 'env', index, 'valueFrom', 'grafanaRef', 'apiVersion'],
+          'has no effect: the path is always one in a Grafana of v1beta1',
+        )
       if (grafanaRef) wanted.instanceFields[name] = grafanaRef.fieldPath
       const value = !grafanaRef && (await readValue(source, ['spec', 'patch', 'env', index, 'valueFrom'], context))
       if (value) wanted.env[name] = value.bytes.toString()
