@@ -48,7 +48,7 @@ function impactsBetween(before, after) {
 
 /** Runs diff, then `act`, and requires that each object and each workload's pods then fare as it has said. */
 async function expectPrediction(predict, act) {
-  const [pods, before] = [await settledPods(ns).catch(() => ({})), await snapshot()]
+  const [pods, before] = [await settledPods(ns), await snapshot()]
   const { code, stdout, stderr } = await predict()
   expect(code, stderr).toBe(1)
   expect(impactsBetween(before, await snapshot())).toEqual(new Map())
