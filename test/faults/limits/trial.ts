@@ -23,8 +23,10 @@ export async function expectVerdict(run, resource, refusal) {
   await run.apply(resource)
   let ready
   await run.until('a verdict', async () => {
-    ready = conditionOf(await run.live(resource))
-    return ready?.status === 'True' || (ready?.status === 'False' && ready.reason !== 'InProgress')
+    const live = await run.live(resource)
+    // A chart with no workload is never Ready.
+    ready = conditionOf(live, 'Reconciled') ?? conditionOf(live)
+    return ['True', 'False'].includes(ready?.status)
   })
   if (refusal ? !ready.message.includes(refusal) : ready.status !== 'True')
     run.complain(`expected ${refusal || 'Ready'}, found Ready ${ready.status}: ${ready.message.slice(0, 500)}`)
