@@ -5,7 +5,7 @@ import { GrafanaDatasource } from '../src/operators/grafana/api/datasource.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { GrafanaManifest } from '../src/operators/grafana/api/manifest.ts'
 import { MAX_REQUESTS } from '../src/operators/grafana/client/client.ts'
-import { createAuthority, issueCertificate } from '../src/runtime/pki.ts'
+import { createAuthority, issueCertificate } from '../src/runtime/certificates/pki.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { externalGrafana, register, SITE, selecting, simulatedGrafana, untilCondition } from './support/grafana.ts'
 

@@ -3,7 +3,7 @@ import { binding } from '../kube/bindings.ts'
 import { ClusterRole, ClusterRoleBinding, make, Role, RoleBinding, ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject, ObjectName } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { type RoleRules, rulesFor } from '../runtime/rbac.ts'
+import { type RoleRules, rulesFor } from '../runtime/rights/rbac.ts'
 import type { Installation } from '../runtime/scope.ts'
 import type { Placement } from './plan.ts'
 

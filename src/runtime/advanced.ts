@@ -11,7 +11,8 @@ export {
   issuedIn,
   keepOrRenewAuthority,
   type Lifetimes,
-} from './authority.ts'
+} from './certificates/authority.ts'
+export { parseBundle } from './certificates/pem.ts'
 export { ownsField } from './children/field-ownership.ts'
 export {
   childSelector,
@@ -25,7 +26,6 @@ export {
 export type { Admission, Authorship, Grant, Patches, Rights, Takeover } from './controller.ts'
 export { podVerdict } from './health/pods.ts'
 export type { PodNeeds, WatchSettings } from './operator.ts'
-export { parseBundle } from './pem.ts'
 export { ifValid } from './problems.ts'
 export { absenceOf } from './references.ts'
 export { readResource, validateResource } from './render.ts'

@@ -1,6 +1,6 @@
 import type { Client } from '../../kube/client.ts'
 import { isEstablished, kindDefinedIn, nameConflict } from '../../kube/definitions.ts'
-import { ApiError, hasCode, ignoring, messageOf } from '../../kube/errors.ts'
+import { ignoring } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
 import { CustomResourceDefinition } from '../../kube/kinds.ts'
 import { describe, groupKind, isKind, type Kind, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
@@ -11,6 +11,7 @@ import type { Child, Plan } from '../render.ts'
 import type { OwnedKind } from '../watched-kinds.ts'
 import { type Holds, isHoldable, planHolds, strayNotice } from './adoption.ts'
 import { AdoptionFound, type Applied, type ApplyContext, applyChild, tryChild } from './apply.ts'
+import { attemptAll, ChildrenError, type Failure, requireAll } from './failures.ts'
 import { foreignPodFields, isAutoscaled } from './field-ownership.ts'
 import { inheritedEntries } from './inheritance.ts'
 import {
@@ -40,35 +41,10 @@ function isPrecious(child: KubeObject): boolean {
   return [...FOUNDATIONS, 'PersistentVolumeClaim'].includes(child.kind) || holdsGenerated(child) || outlivesOwner(child)
 }
 
-interface Failure {
-  child: KubeObject
-  error: unknown
-}
-
 type Manner = Pick<ApplyContext, 'mayNotAdopt' | 'expectsLive' | 'onlyMarks'>
 
 function foundAdoption(failures: Failure[]): boolean {
   return failures.some(({ error }) => error instanceof AdoptionFound)
-}
-
-/** Some children could not be written. The others were, unless they depend on these. */
-class ChildrenError extends Error {
-  override readonly name = 'ChildrenError'
-  readonly failures: Failure[]
-
-  constructor(failures: Failure[]) {
-    super(failures.map(({ child, error }) => `${describe(child)}: ${messageOf(error)}`).join('; '))
-    this.failures = failures
-  }
-}
-
-/** Whether an error only says that the cluster has moved on since the cache saw it. That is nothing to report. */
-export function isStale(error: unknown): boolean {
-  if (error instanceof ChildrenError) return error.failures.every((failure) => isStale(failure.error))
-  return (
-    hasCode(error, 409) ||
-    (error instanceof ApiError && error.causes.some(({ reason }) => reason === 'NamespaceTerminating'))
-  )
 }
 
 export interface ChildrenOptions {
@@ -281,22 +257,4 @@ function foreignEffects(child: KubeObject, adoptionLabels?: StringMap): string[]
     child.kind === 'Deployment' && dig(child, 'spec', 'paused') === true && 'is paused, so no change rolls out',
     dig(child, 'spec', 'type') === 'ExternalName' && 'has been made an ExternalName, and so sends nothing to its pods',
   ].filter((text) => text !== false)
-}
-
-async function requireAll(children: Child[], action: (child: Child) => Promise<void>): Promise<void> {
-  const failures = await attemptAll(children, action)
-  if (failures.length > 0) throw new ChildrenError(failures)
-}
-
-/** Failures come in the children's order, not the order of the answers, so that the status does not change between passes. */
-async function attemptAll(children: Child[], action: (child: Child) => Promise<void>): Promise<Failure[]> {
-  const results = await Promise.all(
-    children.map((child) =>
-      action(child).then(
-        (): Failure[] => [],
-        (error: unknown) => [{ child: child.object, error }],
-      ),
-    ),
-  )
-  return results.flat()
 }

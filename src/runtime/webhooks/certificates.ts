@@ -1,7 +1,7 @@
 import type { X509Certificate } from 'node:crypto'
 import { isIP } from 'node:net'
 import { DAY_MS } from '../../kube/duration.ts'
-import { loadIssuer, pairOf, parseBundle } from '../pem.ts'
+import { loadIssuer, pairOf, parseBundle } from '../certificates/pem.ts'
 
 /** The keys of the webhooks' Secret that hold certificates, as PEM text. */
 export interface ServingCertificates {

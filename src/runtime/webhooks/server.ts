@@ -3,9 +3,9 @@ import { createServer, type Server } from 'node:https'
 import { setTimeout } from 'node:timers/promises'
 import { messageOf } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
+import type { KeyPair } from '../certificates/pki.ts'
 import type { Logger } from '../log.ts'
 import type { Meter } from '../metrics/meter.ts'
-import type { KeyPair } from '../pki.ts'
 import { type Address, close, listen } from '../serving.ts'
 
 const MAX_REQUEST_MIB = 7

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { encodeData } from '../../../kube/secrets.ts'
-import { createAuthority, issueCertificate } from '../../../runtime/pki.ts'
+import { createAuthority, issueCertificate } from '../../../runtime/certificates/pki.ts'
 import { serve, setProxy, unplug } from '../http/loopback.fixture.ts'
 import { download } from './download.ts'
 import { resolveSource, warnOfUnusedFields } from './source.ts'

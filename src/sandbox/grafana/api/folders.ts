@@ -86,7 +86,7 @@ export function saveFolder(db: Database, fields: z.output<typeof NewFolder>, use
   return folder
 }
 
-export function deleteFolder(db: Database, folder: Folder, { forceRules = false } = {}): void {
+function deleteFolder(db: Database, folder: Folder, { forceRules = false } = {}): void {
   const { folders, dashboards, panels, rules } = contentsOf(db, folder)
   if (panels.some(({ uid }) => dashboardsUsing(db, uid).length > 0))
     refuse(403, 'Folder could not be deleted because it contains library elements in use')

@@ -3,7 +3,7 @@ import { createServer as createHttpServer, type IncomingMessage, type ServerResp
 import { createServer as createHttpsServer } from 'node:https'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
-import { createAuthority } from '../../../runtime/pki.ts'
+import { createAuthority } from '../../../runtime/certificates/pki.ts'
 import { LOOPBACK } from '../../control-plane.ts'
 import type { GrafanaInstances } from './instances.ts'
 

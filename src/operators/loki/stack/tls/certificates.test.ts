@@ -12,7 +12,7 @@ import {
   rolled,
   secret,
 } from '../../../../../test/support/render-loki.ts'
-import { parseBundle } from '../../../../runtime/pem.ts'
+import { parseBundle } from '../../../../runtime/certificates/pem.ts'
 
 const HOUR = 3_600_000
 const [CA, LEAF] = ['orchard-signing-ca', 'orchard-ingester-grpc']

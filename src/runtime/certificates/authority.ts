@@ -5,14 +5,14 @@
  * ones well before it signs a renewal, and an old one leaves when it expires.
  */
 import type { X509Certificate } from 'node:crypto'
-import { DAY_MS } from '../kube/duration.ts'
-import type { Secret } from '../kube/kinds.ts'
-import { decodeData } from '../kube/secrets.ts'
-import { timestamp } from './api/conditions.ts'
-import type { RenderContext } from './context.ts'
+import { DAY_MS } from '../../kube/duration.ts'
+import type { Secret } from '../../kube/kinds.ts'
+import { decodeData } from '../../kube/secrets.ts'
+import { timestamp } from '../api/conditions.ts'
+import type { RenderContext } from '../context.ts'
+import { InvalidInput } from '../problems.ts'
 import { loadIssuer, pairOf, parseBundle } from './pem.ts'
 import type { CertificateRequest, KeyPair } from './pki.ts'
-import { InvalidInput } from './problems.ts'
 
 const PLACEHOLDER: KeyPair = { cert: '<generated>', key: '<generated>' }
 

@@ -1,5 +1,5 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
-import { compareText } from '../kube/json.ts'
+import { compareText } from '../../kube/json.ts'
 import {
   CustomResourceDefinition,
   Event,
@@ -9,18 +9,18 @@ import {
   Secret,
   SubjectAccessReview,
   ValidatingWebhookConfiguration,
-} from '../kube/kinds.ts'
-import { groupOf, type Kind } from '../kube/objects.ts'
-import { crdName } from './api/crd.ts'
-import { DEFINING_KINDS } from './cache/caches.ts'
-import { type Controller, hasWebhooks } from './controller.ts'
-import type { Installation, Scope } from './scope.ts'
-import type { Mutation } from './webhooks/mutation.ts'
-import { webhooksName } from './webhooks/paths.ts'
+} from '../../kube/kinds.ts'
+import { groupOf, type Kind } from '../../kube/objects.ts'
+import { crdName } from '../api/crd.ts'
+import { DEFINING_KINDS } from '../cache/caches.ts'
+import { type Controller, hasWebhooks } from '../controller.ts'
+import type { Installation, Scope } from '../scope.ts'
+import type { Mutation } from '../webhooks/mutation.ts'
+import { webhooksName } from '../webhooks/paths.ts'
 
 const READ = ['get', 'list', 'watch']
 
-export function ruleFor(
+function ruleFor(
   kind: Kind,
   verbs: string[],
   { subresource, names }: { subresource?: string; names?: string[] } = {},
