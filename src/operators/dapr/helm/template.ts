@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import {
   type Connection,
   type JsonObject,
@@ -43,7 +44,7 @@ export function template(
       '--skip-tests',
       ...(connection ? await clusterAccess(connection, workspace) : []),
     ])
-    return parseOutput(output)
+    return parseOutput(output, signal)
   })
 }
 
@@ -54,13 +55,19 @@ async function clusterAccess(connection: Connection, { write, helm }: Workspace)
   return ['--dry-run=server', '--disable-openapi-validation', ...(isHelm3 ? ['--validate'] : [])]
 }
 
-function parseOutput(output: string): KubeObject[] {
-  try {
-    return parseManifests(output, 'output').map(({ object }) => object)
-  } catch (error) {
-    if (!(error instanceof ManifestError)) throw error
-    const [, line = '', problem = error.message] = /^output:(\d+): (.*)/s.exec(error.message) ?? []
-    const source = output.split('\n', Number(line)).findLast((text) => text.startsWith('# Source: '))
-    throw new HelmError(`${source?.replace('# Source: ', '') ?? "the chart's output"}: ${problem}`)
+/** A document at a time, since a large output read at once would keep the Lease from being renewed. */
+async function parseOutput(output: string, signal: AbortSignal): Promise<KubeObject[]> {
+  const objects: KubeObject[] = []
+  let source = "the chart's output"
+  for (const document of output.split(/(?<=\n)(?=---\r?\n)/)) {
+    source = /^# Source: (.*)/m.exec(document)?.[1] ?? source
+    try {
+      objects.push(...parseManifests(document, 'output').map(({ object }) => object))
+    } catch (error) {
+      if (!(error instanceof ManifestError)) throw error
+      throw new HelmError(`${source}: ${error.message.replace(/^output:\d+: /, '')}`)
+    }
+    await setImmediate(undefined, { signal })
   }
+  return objects
 }
