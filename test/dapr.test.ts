@@ -13,6 +13,7 @@ import { decodeData, encodeData } from '../src/kube/secrets.ts'
 import { DaprControlPlane, DaprCruiseControl, DaprInstance } from '../src/operators/dapr/api/kinds.ts'
 import { chartServer, LOGIN, watchedHelm } from './support/charts.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
+import { keelson } from './support/process.ts'
 import { startSandbox } from './support/sandbox.ts'
 
 const Topic = { apiVersion: 'chart.test.keelson.dev/v1', kind: 'Topic', plural: 'topics', namespaced: true }
@@ -93,6 +94,21 @@ async function currentTrust() {
   }
 }
 
+function diff(values) {
+  const { apiVersion, kind } = DaprInstance
+  const input = JSON.stringify({ apiVersion, kind, metadata: { name: NAME }, spec: { chart, values } })
+  const flags = ['--kubeconfig', cluster.kubeconfig, '--namespace=dapr', '--dapr-namespace=dapr']
+  return keelson(['diff', '-', ...flags], { input, env: helm.env })
+}
+
+it("is previewed whole, though the cluster lacks the chart's kinds", async () => {
+  const { code, stdout, stderr } = await diff({ generate: true })
+  expect(code, stderr).toBe(1)
+  for (const name of [`CustomResourceDefinition ${TOPICS}`, 'Topic dapr/facts', 'StatefulSet dapr/placement'])
+    expect(stdout).toContain(`+++ ${name} (created)`)
+  expect(await ns.get(Crd, TOPICS)).toBeUndefined()
+})
+
 it("installs the CRDs and then the rest, with the cluster's capabilities and lookup", async () => {
   await ns.create(DaprInstance, { metadata: { name: NAME }, spec: { chart, values: { generate: true } } })
   const { metadata, status } = await ns.settled(DaprInstance, NAME)
@@ -121,6 +137,13 @@ it("installs the CRDs and then the rest, with the cluster's capabilities and loo
   trust = await currentTrust()
   expect(trust.conversion.webhook.clientConfig.service.namespace).toBe('dapr')
   expect(trust.injector.caBundle).toBe(trust.key)
+})
+
+it('has a change of values previewed, with its keys left as they are', async () => {
+  const { code, stdout, stderr } = await diff({ generate: true, ha: true })
+  expect(code, stderr).toBe(1)
+  expect(stdout).toContain('placement would be deleted and made again, since a change of spec.volumeClaimTemplates')
+  expect(stdout).not.toMatch(/\*\*\* \(after\)|^[-+].*caBundle|sentry would restart/m)
 })
 
 it('repairs children of every kind, with no process, no download and no other write', async () => {
