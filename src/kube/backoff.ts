@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { setTimeout } from 'node:timers/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
 
 /** The wait before the next try, after `failures` failures in a row. */
 export function backoffDelay(failures: number, firstMs: number, maxMs: number): number {
@@ -13,7 +13,15 @@ export function reconnectDelay(failures: number): number {
 
 /** Waits, or returns early once `signal` aborts. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await setTimeout(ms, undefined, { signal }).catch(() => {})
+  await sleep(ms, undefined, { signal }).catch(() => {})
+}
+
+/** Waits for `work`, but no longer than `ms`. */
+export function within(ms: number, work: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, ms)
+    work.then(resolve, reject).finally(() => clearTimeout(timer))
+  })
 }
 
 /** Resolves once `signal` has aborted. */

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { aborted, pause } from '../kube/backoff.ts'
+import { aborted, within } from '../kube/backoff.ts'
 import { Client } from '../kube/client.ts'
 import type { Connection } from '../kube/connection.ts'
 import { needsConversion } from './api/kind.ts'
@@ -142,10 +142,4 @@ export async function runControllers(controllers: Controller[], options: Manager
 interface Webhooks {
   server: WebhookServer
   registration: Registration
-}
-
-async function within(ms: number, work: Promise<void>): Promise<void> {
-  const done = new AbortController()
-  await Promise.race([work, pause(ms, done.signal)])
-  done.abort()
 }

@@ -62,14 +62,29 @@ it('keeps a worker free of backlog, so that a change starts at once', async () =
   expect(started).toEqual(['a', 'b', 'urgent'])
 })
 
-it('starts the backlog one key a turn, so that a change need not wait for all of them', async () => {
-  const { queue, started } = manualQueue(8)
+it('pauses the backlog for a change, and goes on when that has ended', async () => {
+  const { queue, started, finish } = manualQueue(8)
   queue.start()
   for (const key of 'abc') queue.add(key, 'backlog')
   queue.add('urgent')
   await advance(10)
-  expect(started.indexOf('urgent')).toBeLessThan(2)
-  expect(started).toHaveLength(4)
+  expect(started).toEqual(['urgent'])
+  await finish('urgent')
+  await advance(5)
+  expect(started).toEqual(['urgent', ...'abc'])
+})
+
+it('lets neither a change that hangs nor a stream of them stop the backlog', async () => {
+  const { queue, started, finish } = manualQueue(8)
+  queue.start()
+  for (const key of 'abc') queue.add(key, 'backlog')
+  queue.add('hangs')
+  for (let edits = 0; edits < 10; edits++) {
+    queue.add(`edit ${edits}`)
+    await advance(10)
+    if (edits > 0) await finish(`edit ${edits - 1}`)
+  }
+  expect(started).toEqual(expect.arrayContaining([...'abc']))
 })
 
 function failingQueue() {

@@ -1,4 +1,4 @@
-import { aborted, backoffDelay } from '../kube/backoff.ts'
+import { aborted, backoffDelay, within } from '../kube/backoff.ts'
 
 /** A `change` is something that just happened. `backlog` is work that nobody is waiting for: a restart's list, a retry. */
 export type Priority = 'change' | 'backlog'
@@ -20,12 +20,15 @@ const FIRST_RETRY_MS = 25
 /** Short, because the end of some failures, such as a name clash, wakes nobody. */
 const SLOWEST_RETRY_MS = 60_000
 
+/** Time enough for a pass and its write. The backlog waits no longer, or a change that hangs would hold it up. */
+const RIGHT_OF_WAY_MS = 25
+
 /** A timer cannot wait 25 days, and it stands still while the machine sleeps. The run that comes early asks again. */
 const LONGEST_DELAY_MS = 12 * 3_600_000
 
 /**
  * Runs keys, not events. A waiting key is held once, and a key added while it runs runs once more afterwards, never
- * beside itself. Changes go before the backlog, which also leaves one worker free for them.
+ * beside itself. Changes go before the backlog, which leaves one worker free for them and pauses when one starts.
  */
 export class WorkQueue {
   readonly #options: QueueOptions
@@ -35,6 +38,7 @@ export class WorkQueue {
   readonly #delayed = new Map<string, { at: number; timer: NodeJS.Timeout }>()
   readonly #failing = new Map<string, { count: number; retry?: NodeJS.Timeout }>()
   #backlogTurn = Promise.resolve()
+  #rightOfWay?: Promise<void>
   #state: 'new' | 'started' | 'stopped' = 'new'
 
   constructor(options: QueueOptions) {
@@ -115,7 +119,9 @@ export class WorkQueue {
       this.#options.meter?.waited(secondsSince(this.#since.waiting.get(key) ?? 0))
       this.#since.waiting.delete(key)
       this.#since.running.set(key, performance.now())
-      this.#running.set(key, this.#run(key, change === undefined ? this.#nextBacklogTurn() : nextTurn()))
+      const run = this.#run(key, change === undefined ? this.#nextBacklogTurn() : nextTurn())
+      this.#running.set(key, run)
+      if (change !== undefined) this.#rightOfWay = within(RIGHT_OF_WAY_MS, run)
     }
   }
 
@@ -130,7 +136,7 @@ export class WorkQueue {
 
   /** Passes that need no request never wait for I/O. One a turn lets watches, probes and changes in between them. */
   #nextBacklogTurn(): Promise<void> {
-    this.#backlogTurn = this.#backlogTurn.then(nextTurn)
+    this.#backlogTurn = this.#backlogTurn.then(nextTurn).then(() => this.#rightOfWay)
     return this.#backlogTurn
   }
 
