@@ -28,8 +28,14 @@ export interface TransportHooks {
   afterRequest?(method: string, code: number | undefined): void
 }
 
-/** The server's write rate stops growing at about this many connections. */
-const MAX_CONNECTIONS = 16
+/** A pool for each, so that a read does not queue behind a burst of writes, and a watch starves neither. */
+const POOLS = {
+  // The server's write rate stops growing at about this many connections.
+  writes: { keepAlive: true, maxSockets: 16 },
+  reads: { keepAlive: true, maxSockets: 8 },
+  streams: {},
+} satisfies Record<string, http.AgentOptions>
+
 /** The server gives up on a request after 60 s, and its own answer says more than our timeout would. */
 const REQUEST_SILENCE_MS = 65_000
 const MAX_THROTTLED_RETRIES = 10
@@ -39,8 +45,7 @@ const MAX_RESET_RETRIES = 3
 export class Transport {
   readonly #connection: Connection
   readonly #hooks: TransportHooks
-  #requests?: Promise<http.Agent>
-  #streams?: Promise<http.Agent>
+  readonly #agents: Partial<Record<keyof typeof POOLS, Promise<http.Agent>>> = {}
 
   constructor(connection: Connection, hooks: TransportHooks = {}) {
     this.#hooks = hooks
@@ -48,10 +53,10 @@ export class Transport {
   }
 
   async json<T>(request: ApiRequest): Promise<T> {
-    this.#requests ??= createAgent(this.#connection, { keepAlive: true, maxSockets: MAX_CONNECTIONS })
+    const agent = await this.#agent(request.method === 'GET' ? 'reads' : 'writes')
     for (let resets = 0; ; resets++) {
       try {
-        return JSON.parse(await text(await this.#open(request, await this.#requests)))
+        return JSON.parse(await text(await this.#open(request, agent)))
       } catch (error) {
         // A write may have landed before the reset, so only a read is repeated.
         const reset = (error as NodeJS.ErrnoException).code === 'ECONNRESET' && !request.signal?.aborted
@@ -60,14 +65,18 @@ export class Transport {
     }
   }
 
-  /** Opens a long-lived response on a connection of its own, so that watches never starve requests. */
+  /** Opens a long-lived response on a connection of its own. */
   async stream(request: ApiRequest): Promise<http.IncomingMessage> {
-    this.#streams ??= createAgent(this.#connection, {})
-    return this.#open(request, await this.#streams)
+    return this.#open(request, await this.#agent('streams'))
   }
 
   async close(): Promise<void> {
-    for (const agent of [this.#requests, this.#streams]) (await agent)?.destroy()
+    for (const agent of Object.values(this.#agents)) (await agent).destroy()
+  }
+
+  #agent(pool: keyof typeof POOLS): Promise<http.Agent> {
+    this.#agents[pool] ??= createAgent(this.#connection, POOLS[pool])
+    return this.#agents[pool]
   }
 
   async #send(request: ApiRequest, credentials: Credentials, agent: http.Agent): Promise<http.IncomingMessage> {
