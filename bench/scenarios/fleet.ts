@@ -18,6 +18,8 @@ const EDITS = 30
 /** Between edits, so that none waits for the status of the one before. */
 const EDIT_GAP_MS = 20
 const QUIET_MS = 3000
+/** A scrape has a series for each resource, and costs the operator as much as ten passes. */
+const EDITS_PER_SCRAPE = 10
 
 /** The life of many collectors, beside a LokiStack and a dashboard: made, left alone, edited, and a restart. */
 export function observeFleet(rig: KeelsonRig, count: number, idleSeconds: number): Promise<Figures> {
@@ -36,7 +38,8 @@ export function observeFleet(rig: KeelsonRig, count: number, idleSeconds: number
     if (!children[0]) throw new Error('no collector has a ConfigMap')
     const editor = await Editor.start(rig.admin, children[0])
     try {
-      const { bareMs, repairMs } = await timeEdits(editor, children)
+      const { bare, repairs } = await timeEdits(editor, children.slice(0, EDITS))
+      const [bareMs, repairMs] = [median(bare), median(repairs)]
       const peakMiB = peakResidentMiB(rig.pid())
       const restarted = await observeRestart(rig, editor, children)
       return { seconds, idleRequests, settledMiB, bareMs, repairMs, peakMiB, ...restarted }
@@ -59,15 +62,15 @@ async function settled({ admin, audit }: KeelsonRig): Promise<void> {
   )
 }
 
-async function timeEdits(editor: Editor, children: KubeObject[]): Promise<{ bareMs: number; repairMs: number }> {
+async function timeEdits(editor: Editor, children: KubeObject[]): Promise<{ bare: number[]; repairs: number[] }> {
   const [bare, repairs]: [number[], number[]] = [[], []]
-  for (const child of children.slice(0, EDITS)) {
+  for (const child of children) {
     bare.push(await editor.bareWrite())
     await setTimeout(EDIT_GAP_MS)
     repairs.push(await editor.repair(child))
     await setTimeout(EDIT_GAP_MS)
   }
-  return { bareMs: median(bare), repairMs: median(repairs) }
+  return { bare, repairs }
 }
 
 /** Edits go on for as long as the backlog does, from its far end. Writes for the resources edited do not count. */
@@ -82,12 +85,16 @@ async function observeRestart(rig: KeelsonRig, editor: Editor, children: KubeObj
 
   const [bare, repairs]: [number[], number[]] = [[], []]
   const edited = new Set<string | undefined>()
-  for (const child of children.toReversed()) {
-    edited.add(resourceNameIn(child.metadata.name))
-    bare.push(await editor.bareWrite())
-    repairs.push(await editor.repair(child))
-    await setTimeout(EDIT_GAP_MS)
-    if ((await rig.metric('workqueue_depth')) === 0) break
+  for (const left = [...children]; left.length > 0; ) {
+    const batch = left.splice(-EDITS_PER_SCRAPE)
+    for (const { metadata } of batch) edited.add(resourceNameIn(metadata.name))
+    const times = await timeEdits(editor, batch)
+    const isOver = (await rig.metric('workqueue_depth')) === 0
+    // Some of the last batch came after the backlog. It counts only in a fleet so small that there is no other.
+    if (isOver && repairs.length > 0) break
+    bare.push(...times.bare)
+    repairs.push(...times.repairs)
+    if (isOver) break
   }
   const restartSeconds = (performance.now() - killedAt) / 1000
   await setTimeout(QUIET_MS)
