@@ -1,7 +1,8 @@
-import { cpSync, readdirSync, writeFileSync } from 'node:fs'
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { readEntries } from '../scripts/record/declarations.ts'
+import { eventually } from './support/cluster.ts'
 import { manualPages } from './support/docs/pages.ts'
 import { projectWithKeelson } from './support/installed.ts'
 import { ROOT } from './support/process.ts'
@@ -43,6 +44,22 @@ describe("a user's operator", () => {
   it('runs in a sandbox', async () => {
     const { code, stdout, stderr } = await websites('sandbox', '-f', 'website.yaml', '--exit-when-ready')
     expect([code, stdout], stderr).toEqual([0, '✓ Website default/home: ready (1 workload)\n'])
+  })
+
+  it('says how its resources are doing, and what an edit would restart', async () => {
+    const sandbox = project.start('main.js', 'sandbox', '--dir=cluster', '-f', 'website.yaml')
+    onTestFinished(() => sandbox.child.kill() && sandbox.ended)
+    const inCluster = (...args) => websites(...args, '--kubeconfig=cluster/kubeconfig')
+    await eventually(() => expect(sandbox.stdout).toContain('✓ Website'))
+    expect(await inCluster('status')).toMatchObject({ code: 0, stdout: expect.stringContaining('default/home: ready') })
+
+    const edited = readFileSync(join(project.path, 'website.yaml'), 'utf8').replace('Hello', 'Goodbye')
+    writeFileSync(join(project.path, 'edited.yaml'), edited)
+    expect((await inCluster('diff', 'website.yaml')).code).toBe(0)
+    expect(await inCluster('diff', 'edited.yaml')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('Deployment default/home would restart (2 pods)'),
+    })
   })
 })
 

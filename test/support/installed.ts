@@ -17,6 +17,7 @@ export function projectWithKeelson() {
   return {
     path,
     remove,
+    start: (...args) => launch(process.execPath, args, { cwd: path }),
     node: (...args) => run(process.execPath, args),
     compile: (...sources) =>
       run(join(ROOT, 'node_modules/.bin/tsc'), ['--strict', '--module', 'nodenext', '--types', 'node', ...sources]),
