@@ -116,6 +116,21 @@ afterAll(async () => {
 })
 
 describe('reads', () => {
+  it('watches a kind only once a resource has read it, and before it fetches anything', async () => {
+    const isOfAllSecrets = ({ pathname, search }) => pathname === '/api/v1/secrets' && !search.includes('labelSelector')
+    await stop()
+    proxy.requests.length = 0
+    start()
+    await bundle({})
+    await ns.settled(Bundle, 'b')
+    expect(proxy.requests.filter(isOfAllSecrets)).toEqual([])
+
+    await respec({ copySecret: 'source' })
+    await ns.settled(Bundle, 'b', 'False')
+    const untilFetch = proxy.requests.findIndex(({ pathname }) => pathname.endsWith('/secrets/source'))
+    expect(proxy.requests.slice(0, untilFetch).some(isOfAllSecrets)).toBe(true)
+  })
+
   it('wakes a resource when what it missed arrives, changes and goes', async () => {
     await bundle({ copySecret: 'source' })
     expect(conditionOf(await ns.settled(Bundle, 'b', 'False'))).toMatchObject({

@@ -16,11 +16,10 @@ import type { Controller } from './controller.ts'
 import type { EventRecorder } from './events.ts'
 import type { Logger } from './log.ts'
 import type { LoopMeter, Meter, PassResult } from './metrics/meter.ts'
-import { Pass } from './pass.ts'
+import { PASS_DEADLINE_MS, Pass } from './pass.ts'
 import type { Services } from './pass-context.ts'
 import { secondsSince, WorkQueue } from './queue.ts'
 
-const PASS_DEADLINE_MS = 120_000
 /** How long changes that need no repair, such as pods turning ready, are gathered into one pass and one status write. */
 const COALESCE_MS = 300
 
@@ -61,7 +60,8 @@ export class ControlLoop {
     const owned = controller.owns.map((kind) => caches.children(kind))
     for (const cache of owned) this.#follow(cache)
     this.#discovered = new DiscoveredKinds(client, caches, controller.owns, (cache) => this.#follow(cache))
-    const read = (controller.reads ?? []).map((kind) => caches.reads(kind))
+    // The other kinds in `reads` store nothing, so their watches can wait until a resource reads one.
+    const read = (controller.reads ?? []).flatMap((kind) => (kind.cachedBy === undefined ? [] : caches.reads(kind)))
     this.#settled = Promise.all([this.#resources, ...owned, ...read].map(({ watcher }) => watcher.settled))
   }
 

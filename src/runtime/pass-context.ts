@@ -51,17 +51,19 @@ export interface SyncProgress {
 /** The cluster as the caches show it, with each read recorded. */
 export function cachedWorld(owner: KubeObject, children: KubeObject[], now: Date, options: PassOptions): World {
   const { client, caches, discovered, effects, reader, signal } = options
-  // A watch that has been refused would pass for an empty result.
-  const readsOf = <T extends KubeObject>(kind: Kind<T>): Reads<T> => {
+  const readsOf = async <T extends KubeObject>(kind: Kind<T>): Promise<Reads<T>> => {
     const { reads, watcher } = caches.reads(kind)
+    // A change between an earlier read and the start of the watch would wake nobody.
+    await watcher.settledBefore(signal)
+    // A watch that has been refused would pass for an empty result.
     if (watcher.obstacle && watcher.obstacle.cause !== 'absent') throw new Error(watcher.obstacle.message)
     return reads
   }
   return {
     now,
     purpose: effects ? 'pass' : 'preview',
-    get: async (kind, name) => readsOf(kind).get(reader, name),
-    list: async (kind, query) => readsOf(kind).list(reader, query),
+    get: async (kind, name) => (await readsOf(kind)).get(reader, name),
+    list: async (kind, query) => (await readsOf(kind)).list(reader, query),
     current: async (kind, name) => caches.children(kind).store.get(keyOf(name)) ?? client.get(kind, name, { signal }),
     obstacle: (kind) => caches.children(kind).watcher.obstacle,
     children,

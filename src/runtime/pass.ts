@@ -23,6 +23,7 @@ import { newsOf, nextStatus } from './status.ts'
 import { StoredResource } from './stored-resource.ts'
 import type { SyncContext } from './sync/context.ts'
 
+export const PASS_DEADLINE_MS = 120_000
 const DEFAULT_FINALIZER = 'keelson.dev/cleanup'
 
 const CHANGE_EVENTS: Record<string, string | undefined> = {

@@ -1,3 +1,4 @@
+import { aborted } from '../../kube/backoff.ts'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
 import type { KindObstacle } from '../render.ts'
 import type { Watcher } from './watcher.ts'
@@ -8,13 +9,23 @@ export class WatchGroup<T extends KubeObject> {
   readonly settled: Promise<unknown>
   readonly #watchers: Watcher<T>[]
   readonly #withheld?: KindObstacle
+  #isSettled = false
 
   /** @param withheld why there is no watch at all */
   constructor(kind: Kind<T>, watchers: Watcher<T>[], withheld?: KindObstacle) {
     this.kind = kind
     this.#watchers = watchers
     this.#withheld = withheld
-    this.settled = Promise.all(watchers.map(({ settled }) => settled))
+    this.settled = Promise.all(watchers.map(({ settled }) => settled)).then(() => {
+      this.#isSettled = true
+    })
+  }
+
+  /** Waits for `settled`, and throws if `signal` aborts first. */
+  async settledBefore(signal: AbortSignal): Promise<void> {
+    // Nearly every read finds it settled, and a race would leave a listener on the signal each time.
+    if (!this.#isSettled) await Promise.race([this.settled, aborted(signal)])
+    signal.throwIfAborted()
   }
 
   /** Why a part of the kind cannot be seen at present, if it cannot. */

@@ -1,5 +1,4 @@
 /** What it takes to own children whose kinds are known only once they are rendered, as a Helm chart's are. */
-import { aborted } from '../../kube/backoff.ts'
 import type { Client } from '../../kube/client.ts'
 import { discoverKind } from '../../kube/discovery.ts'
 import { isSameType, type Kind, type KubeObject, type TypeName } from '../../kube/objects.ts'
@@ -51,7 +50,6 @@ export class DiscoveredKinds {
       this.#watched.push(kind)
       this.#follow(cache)
     }
-    await Promise.race([cache.watcher.settled, aborted(signal)])
-    signal.throwIfAborted()
+    await cache.watcher.settledBefore(signal)
   }
 }
