@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
-import { isKind, type KubeObject } from '../kube/objects.ts'
-import type { Controller } from '../runtime/controller.ts'
+import type { KubeObject } from '../kube/objects.ts'
+import { type Controller, controllerFor } from '../runtime/controller.ts'
 import { successorsOffline } from '../runtime/offline.ts'
 import { InvalidInput } from '../runtime/problems.ts'
 import { controllersFor } from './flags.ts'
@@ -25,7 +25,7 @@ export function addMigrateCommand(root: Command, { operators }: Program): void {
 }
 
 function migrate(manifest: Manifest, given: KubeObject[], controllers: Controller[]): KubeObject[] | undefined {
-  const kind = controllers.find((controller) => isKind(controller.for, manifest.object))?.for
+  const kind = controllerFor(manifest.object, controllers)?.for
   if (!kind) return [manifest.object]
   try {
     const { successors, warnings } = successorsOffline(kind, manifest.object, given)

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
-import { groupKind, groupOf, inNamespace, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
-import type { Controller } from '../runtime/controller.ts'
+import { groupKind, groupOf, inNamespace, type KubeObject, keyOf } from '../kube/objects.ts'
+import { type Controller, controllerFor } from '../runtime/controller.ts'
 import { type OfflineResult, renderOffline, withDescendants } from '../runtime/offline.ts'
 import { pathWithHelm } from '../sandbox/programs.ts'
 import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
@@ -39,7 +39,7 @@ async function render(controllers: Controller[], files: string[], flags: RenderF
   let failed = false
   for (const manifest of manifests) {
     const { object } = manifest
-    const controller = controllers.find((candidate) => isKind(candidate.for, object))
+    const controller = controllerFor(object, controllers)
     const result = controller
       ? await withDescendants(object, await renderOffline(controller, object, objects), controllers, objects)
       : notOurs(object, controllers)

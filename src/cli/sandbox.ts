@@ -5,7 +5,7 @@ import { aborted, pause } from '../kube/backoff.ts'
 import { ManifestError, readManifests } from '../kube/manifests.ts'
 import { isKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { assessHealth } from '../runtime/health/assess.ts'
+import { assessor } from '../runtime/health/assess.ts'
 import type { Health } from '../runtime/health/health.ts'
 import { snapshotView } from '../runtime/health/view.ts'
 import type { Operator } from '../runtime/operator.ts'
@@ -114,6 +114,7 @@ async function awaitResources(
   let lastProgress = performance.now()
   for (;;) {
     const view = snapshotView(admin)
+    const assess = assessor({ view, controllers })
     const assessed = controllers.map(async (controller) => {
       const applied = new Set(
         objects
@@ -122,7 +123,7 @@ async function awaitResources(
       )
       const items = applied.size > 0 ? ((await view(controller.for)) ?? []) : []
       const own = items.filter(({ metadata }) => applied.has(keyOf(metadata)))
-      return Promise.all(own.map((resource) => assessHealth(resource, controller, { view, controllers })))
+      return Promise.all(own.map((resource) => assess(resource, controller)))
     })
     const trees = (await Promise.all(assessed)).flat()
     for (const { kind, children, state, ...resource } of trees) {

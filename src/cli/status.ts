@@ -7,7 +7,7 @@ import { hasCode } from '../kube/errors.ts'
 import { groupOf } from '../kube/objects.ts'
 import { Caches } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller.ts'
-import { assessHealth, topmost } from '../runtime/health/assess.ts'
+import { assessor, topmost } from '../runtime/health/assess.ts'
 import type { Health } from '../runtime/health/health.ts'
 import { stoppedOperators } from '../runtime/health/operators.ts'
 import { snapshotView, type View, watchingView } from '../runtime/health/view.ts'
@@ -103,10 +103,8 @@ async function assess(target: Target, view: View, { expand }: StatusFlags): Prom
       .filter(({ metadata }) => !name || metadata.name === name)
       .map((resource) => ({ controller, resource })),
   )
-  const assessment = { view, controllers, namespace, everyPod: expand }
-  const trees = await Promise.all(
-    found.map(({ controller, resource }) => assessHealth(resource, controller, assessment)),
-  )
+  const healthOf = assessor({ view, controllers, namespace, everyPod: expand })
+  const trees = await Promise.all(found.map(({ controller, resource }) => healthOf(resource, controller)))
   const operators = await stoppedOperators(
     found.map(({ resource }) => resource),
     view,

@@ -1,5 +1,5 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
-import type { Kind, KubeObject, StringMap } from '../kube/objects.ts'
+import { groupKind, type Kind, type KubeObject, type StringMap, type TypeName } from '../kube/objects.ts'
 import type { Condition, StatedCondition } from './api/conditions.ts'
 import type { CustomKind, Resource, StatedStatus, StatusFields } from './api/kind.ts'
 import type { Outcome, ReadContext, RenderContext, ValidationContext } from './context.ts'
@@ -153,6 +153,11 @@ export function defineController<T extends Resource, Synced = unknown>(
   definition: ControllerDefinition<T, Synced>,
 ): Controller<T, Synced> {
   return { ...definition, owns: definition.owns ?? [] }
+}
+
+/** Whatever the version of the kind. */
+export function controllerFor(type: TypeName, controllers: Controller[]): Controller | undefined {
+  return controllers.find((controller) => groupKind(controller.for) === groupKind(type))
 }
 
 export function hasWebhooks({ admission, defaults, rights }: Controller): boolean {

@@ -8,7 +8,7 @@ import { parseField } from './api/parse.ts'
 import { matchesQuery } from './cache/reads.ts'
 import { trim } from './cache/store.ts'
 import { mark } from './children/marks.ts'
-import type { Controller } from './controller.ts'
+import { type Controller, controllerFor } from './controller.ts'
 import { formatProblem, InvalidInput, type Problem } from './problems.ts'
 import { readResource, renderResource, type ScopedQuery, validateResource, type World } from './render.ts'
 
@@ -64,7 +64,7 @@ export async function withDescendants(
   const all = structuredClone({ ...result, lacking: result.lacking ?? [] })
   const visible = [...others, ...result.children]
   for (const child of result.children) {
-    const controller = controllers.find((candidate) => isKind(candidate.for, child))
+    const controller = controllerFor(child, controllers)
     if (!controller) continue
     const own = await renderOffline(controller, mark(child, owner), visible)
     const { children, warnings, mistakes, lacking = [] } = await withDescendants(child, own, controllers, visible)

@@ -1,4 +1,5 @@
-import { describe, inNamespace, isKind, type KubeObject } from '../kube/objects.ts'
+import { describe, inNamespace, type KubeObject } from '../kube/objects.ts'
+import { controllerFor } from '../runtime/controller.ts'
 import { renderOffline, withDescendants } from '../runtime/offline.ts'
 import { InvalidInput } from '../runtime/problems.ts'
 import { controllersOf, type OperatorUnderTest } from './operators.ts'
@@ -19,7 +20,7 @@ export interface RenderOptions extends OperatorUnderTest {
  */
 export async function renderChildren<T extends KubeObject>(given: T, options: RenderOptions): Promise<KubeObject[]> {
   const controllers = controllersOf(options)
-  const controller = controllers.find((candidate) => isKind(candidate.for, given as KubeObject))
+  const controller = controllerFor(given as KubeObject, controllers)
   if (!controller) throw new Error(`none of the operators has a controller for ${describe(given)}`)
   const resource = inNamespace(given, 'default')
   const inputs = (options.inputs ?? []).map((input) => inNamespace(input, 'default'))

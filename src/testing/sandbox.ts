@@ -3,10 +3,10 @@ import { formatHealth } from '../cli/health-tree.ts'
 import { aborted, pause } from '../kube/backoff.ts'
 import { discoverKind } from '../kube/discovery.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
-import { inNamespace, isKind, type Kind, type KubeObject } from '../kube/objects.ts'
+import { inNamespace, type Kind, type KubeObject } from '../kube/objects.ts'
 import type { CustomKind, Resource } from '../runtime/api/kind.ts'
-import type { Controller } from '../runtime/controller.ts'
-import { assessHealth } from '../runtime/health/assess.ts'
+import { type Controller, controllerFor } from '../runtime/controller.ts'
+import { assessor } from '../runtime/health/assess.ts'
 import { snapshotView } from '../runtime/health/view.ts'
 import { createLogger } from '../runtime/log.ts'
 import { runControllers } from '../runtime/manager.ts'
@@ -132,9 +132,9 @@ function accessTo(
       wait(kind, name, async (object) => ((await isSo(object)) ? undefined : (JSON.stringify(object) ?? ABSENT))),
     async ready<T extends Resource>(kind: CustomKind<T>, name: string) {
       const resource = await wait(kind, name, async (object) => {
-        const controller = object && controllers.find((candidate) => isKind(candidate.for, object as KubeObject))
+        const controller = object && controllerFor(object, controllers)
         if (!object || !controller) return object ? 'none of the operators has a controller for it' : ABSENT
-        const health = await assessHealth(object, controller, { view: snapshotView(admin), controllers })
+        const health = await assessor({ view: snapshotView(admin), controllers })(object, controller)
         return health.state === 'ready' ? undefined : formatHealth(health)
       })
       return resource as T

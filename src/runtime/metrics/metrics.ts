@@ -2,8 +2,9 @@
 import { createServer, type Server } from 'node:http'
 import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client'
 import { groupOf } from '../../kube/objects.ts'
-import { isObserved, type Resource } from '../api/kind.ts'
+import { isObserved } from '../api/kind.ts'
 import type { Controller } from '../controller.ts'
+import { holds } from '../health/standing.ts'
 import type { LoopMeter, Meter, PassResult } from './meter.ts'
 
 type Labels = Record<string, string>
@@ -173,8 +174,6 @@ function observeLoops(registry: Registry, loops: () => Loop[]): void {
 }
 
 function readiness({ controller, resources }: Loop): [Labels, number][] {
-  const holds = ({ status }: Resource, type: string): boolean =>
-    status?.conditions?.some((condition) => condition.type === type && condition.status === 'True') ?? false
   return resources
     .values()
     .filter((resource) => !controller.isUnmanaged?.(resource) && !holds(resource, 'Suspended'))

@@ -6,16 +6,16 @@ import { aborted } from '../../kube/backoff.ts'
 import type { Client } from '../../kube/client.ts'
 import { listIfServed } from '../../kube/discovery.ts'
 import { ApiError, hasCode } from '../../kube/errors.ts'
-import { groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf, type TypeName } from '../../kube/objects.ts'
+import { groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import { type CacheScope, Caches } from '../cache/caches.ts'
 import { DiscoveredKinds } from '../children/any-kind.ts'
 import { Children } from '../children/children.ts'
 import { ownerId, ownerOf } from '../children/marks.ts'
 import type { Outcome } from '../context.ts'
-import type { Controller } from '../controller.ts'
+import { type Controller, controllerFor } from '../controller.ts'
 import { createLogger } from '../log.ts'
-import { Pass } from '../pass.ts'
+import { PASS_DEADLINE_MS, Pass } from '../pass.ts'
 import { DryRunClient } from './dry-run-client.ts'
 import { type ApplyStyle, applyAsKubectl } from './kubectl-apply.ts'
 import type { Difference } from './overlay.ts'
@@ -39,7 +39,6 @@ export interface Prediction {
 
 /** A pass that adopts children or makes CRDs needs another, and so does the owner of what changes. */
 const MAX_PASSES = 6
-const PASS_DEADLINE_MS = 120_000
 const PASSES_AT_ONCE = 8
 
 export async function preview(server: Client, controllers: Controller[], request: PreviewRequest): Promise<Prediction> {
@@ -112,9 +111,9 @@ class Preview {
     const placed = objects.map((object) => inNamespace(object, namespace))
     const given = new Set(placed.map(ownerId))
     const written = placed.flatMap((object) => {
-      const { owns = [] } = this.#controllerOf(object) ?? {}
+      const { owns = [] } = controllerFor(object, this.#controllers) ?? {}
       // A child that is a resource may be read as well, as a dashboard is by the Grafana that needs its plugins.
-      const nested = owns.filter((kind) => this.#controllerOf(kind))
+      const nested = owns.filter((kind) => controllerFor(kind, this.#controllers))
       return [object, ...nested].map((type) => ({ type, namespace: object.metadata.namespace }))
     })
     const lists = this.#controllers.map(async ({ for: kind, reads = [], owns = [], ownsAnyKind }) => {
@@ -157,12 +156,8 @@ class Preview {
     }
   }
 
-  #controllerOf(type: TypeName): Controller | undefined {
-    return this.#controllers.find((controller) => groupKind(controller.for) === groupKind(type))
-  }
-
   #enlist(object: KubeObject): Subject | undefined {
-    const controller = this.#controllerOf(object)
+    const controller = controllerFor(object, this.#controllers)
     if (!controller) return
     const id = ownerId(object)
     if (!this.#subjects.has(id)) this.#subjects.set(id, { controller, resource: object as Resource, passes: 0 })

@@ -7,7 +7,7 @@ import {
   type StatedCondition,
   type StatedStatus,
 } from 'keelson'
-import { childSelector, isObserved, podVerdict, warningsOf } from 'keelson/advanced'
+import { childSelector, podVerdict, standingOf, warningsOf } from 'keelson/advanced'
 import {
   describeRollout,
   isKind,
@@ -123,16 +123,14 @@ async function verdictOn(child: Resource | undefined, assembly: Assembly, contex
 }
 
 function ownVerdict(child: Resource, assembly: Assembly): Verdict {
-  const conditions = child.status?.conditions ?? []
-  const holds = (type: string): boolean => conditions.some((one) => one.type === type && one.status === 'True')
-  if (!isObserved(child)) {
+  const { state, why } = standingOf(child)
+  if (state === 'unseen') {
     const message = 'no operator has seen its latest spec. If this lasts, check that one is on for its kind and labels'
     return { state: 'InProgress', message }
   }
-  if (holds('Ready') || holds('Suspended')) return READY
-  const ready = conditions.find(({ type }) => type === 'Ready')
-  const mayPass = !ready || ready.status === 'Unknown' || holds('Pending') || awaitsSibling(ready, assembly)
-  return { state: mayPass ? 'InProgress' : 'Failed', message: ready?.message }
+  if (!why) return READY
+  const mayPass = state === 'pending' || awaitsSibling(why, assembly)
+  return { state: mayPass ? 'InProgress' : 'Failed', message: why.message }
 }
 
 /** The children are written side by side, so content can miss for a moment what another child is or makes. */
