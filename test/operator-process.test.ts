@@ -233,6 +233,17 @@ describe('without its admission webhooks', () => {
     expect((await ns.get(kinds.HorizontalPodAutoscaler, 'edge-collector')).spec.minReplicas).toBe(1)
   })
 
+  it('drops the minimum that it stored when a server-side apply removes the autoscaler', async () => {
+    const apply = (spec) =>
+      cluster.client.apply(Collector, collector(spec, { namespace: ns.name }), { fieldManager: 'flux' })
+    await apply({ autoscaler: { maxReplicas: 5 } })
+    await ns.until(Collector, 'edge', { spec: { autoscaler: { minReplicas: 1 } } })
+    await ns.settled(Collector, 'edge')
+    await apply({})
+    expect((await ns.settled(Collector, 'edge')).spec.autoscaler).toBeUndefined()
+    expect(await ns.get(kinds.HorizontalPodAutoscaler, 'edge-collector')).toBeUndefined()
+  })
+
   it('waits for an API server that is unreachable at the start or later, stays alive, and stops cleanly', async () => {
     const proxy = await faultProxy(cluster.connection)
     const kubeconfig = join(sandbox.dir, 'through-proxy')

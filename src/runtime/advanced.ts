@@ -13,7 +13,7 @@ export {
   type Lifetimes,
 } from './certificates/authority.ts'
 export { parseBundle } from './certificates/pem.ts'
-export { ownsField } from './children/field-ownership.ts'
+export { isLeftByMigration, ownsField } from './children/field-ownership.ts'
 export {
   childSelector,
   claimingName,
@@ -25,6 +25,7 @@ export {
 } from './children/marks.ts'
 export type { Admission, Authorship, Grant, Patches, Rights, Takeover } from './controller.ts'
 export { podVerdict } from './health/pods.ts'
+export { type Standing, standingOf } from './health/standing.ts'
 export type { PodNeeds, WatchSettings } from './operator.ts'
 export { ifValid } from './problems.ts'
 export { absenceOf } from './references.ts'

@@ -33,6 +33,19 @@ export function ownsField(live: KubeObject, path: Path): boolean {
   return fields !== undefined
 }
 
+/**
+ * Whether `migrate` stored this field of a resource, and nobody else has set it. Unlike a default from admission, such a
+ * field stays when a server-side apply removes those around it.
+ *
+ * @example const isLeft = isLeftByMigration(resource, 'spec', 'to')
+ */
+export function isLeftByMigration({ metadata }: KubeObject, ...keys: string[]): boolean {
+  const owners = (metadata.managedFields ?? []).filter(({ fieldsV1 }) =>
+    dig(fieldsV1, ...keys.map((key) => `f:${key}`)),
+  )
+  return owners.length > 0 && owners.every((entry) => entry.manager === FIELD_MANAGER && !isOurs(entry))
+}
+
 export function ownsEveryField(live: KubeObject, desired: KubeObject): boolean {
   const fields = ourFields(live)
   // The server records no owner for what identifies an object.

@@ -51,10 +51,12 @@ export function collectorController(settings: Settings): Controller<Collector> {
     reads: [Namespace, ALLOCATORS, Secret, ConfigMap],
 
     isUnmanaged: (stored) => dig(stored, 'spec', 'managementState') === 'unmanaged',
-    defaults: ({ spec }) => defaultSpec(spec),
+    defaults: defaultSpec,
     validate: (collector, findings) => validateCollector(collector, settings, findings),
-    migrate: ({ spec, status }) =>
-      withMinReplicas(status?.version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, status.version) : spec),
+    migrate(collector) {
+      const [spec, version] = [withMinReplicas(collector), collector.status?.version]
+      return version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, version) : spec
+    },
     render: (collector, context) => collectorChildren(collector, settings, context),
     status: collectorStatus,
     // Users alert on the Go operator's one reason for failure. The Event has the precise one.

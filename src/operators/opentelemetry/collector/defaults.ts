@@ -1,9 +1,11 @@
+import { isLeftByMigration } from 'keelson/advanced'
 import { plain } from 'keelson/kube'
+import type { Collector } from '../api/collector.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { defaultConfig } from '../config/defaults.ts'
 
-export function defaultSpec(given: CollectorSpec): CollectorSpec {
-  const spec = withMinReplicas({ ...plain(given), config: defaultConfig(given.config) })
+export function defaultSpec(collector: Collector): CollectorSpec {
+  const spec = { ...plain(withMinReplicas(collector)), config: defaultConfig(collector.spec.config) }
   const { autoscaler, ingress, targetAllocator } = spec
   spec.mode ??= 'deployment'
   spec.upgradeStrategy ??= 'automatic'
@@ -16,7 +18,12 @@ export function defaultSpec(given: CollectorSpec): CollectorSpec {
 }
 
 /** This default has to be stored. Worked out anew in each pass, it would rise with `replicas` and never come down. */
-export function withMinReplicas(spec: CollectorSpec): CollectorSpec {
-  if (!spec.autoscaler?.maxReplicas) return spec
-  return { ...spec, autoscaler: { minReplicas: Math.max(spec.replicas, 1), ...spec.autoscaler } }
+export function withMinReplicas(collector: Collector): CollectorSpec {
+  const { spec } = collector
+  if (spec.autoscaler?.maxReplicas)
+    return { ...spec, autoscaler: { minReplicas: Math.max(spec.replicas, 1), ...spec.autoscaler } }
+  if (!spec.autoscaler || !isLeftByMigration(collector, 'spec', 'autoscaler', 'minReplicas')) return spec
+  // Its autoscaler has been removed.
+  const { minReplicas: _, ...rest } = spec.autoscaler
+  return { ...spec, autoscaler: Object.keys(rest).length > 0 ? rest : undefined }
 }
