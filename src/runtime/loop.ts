@@ -6,7 +6,7 @@ import { sameJson } from '../kube/json.ts'
 import { groupKind, type KubeObject, keyOf } from '../kube/objects.ts'
 import { isObserved, type Resource } from './api/kind.ts'
 import type { Cache } from './cache/caches.ts'
-import type { Reader, Urgency } from './cache/reads.ts'
+import { type Reader, release, type Urgency } from './cache/reads.ts'
 import type { Change } from './cache/store.ts'
 import { DiscoveredKinds } from './children/any-kind.ts'
 import { isStale } from './children/failures.ts'
@@ -76,7 +76,7 @@ export class ControlLoop {
     }
     term.addEventListener('abort', cancel, { once: true })
     await this.#queue.runUntil(term)
-    for (const { releases } of this.#readers.values()) for (const release of releases) release()
+    for (const reader of this.#readers.values()) release(reader)
     this.#readers.clear()
     this.#wakeAll()
   }
@@ -138,17 +138,17 @@ export class ControlLoop {
 
   async #pass(key: string): Promise<void> {
     const stored = this.#resources.store.get(key)
-    const earlierReads = this.#readers.get(key)?.releases ?? []
+    const earlier = this.#readers.get(key)
     this.#readers.delete(key)
     try {
       if (stored && !this.#term?.aborted) await this.#reconcile(key, stored)
     } catch (error) {
       // The retry is moments away, and will want the effects that this pass did not get as far as asking for.
-      if (isStale(error)) this.#readers.get(key)?.releases.push(...earlierReads.splice(0))
+      if (earlier && isStale(error)) this.#readers.get(key)?.releases.push(...earlier.releases.splice(0))
       throw error
     } finally {
       // Released only now, so that what both passes read stays cached.
-      for (const release of earlierReads) release()
+      if (earlier) release(earlier)
     }
   }
 

@@ -50,11 +50,13 @@ export interface SyncProgress {
 
 /** The cluster as the caches show it, with each read recorded. */
 export function cachedWorld(owner: KubeObject, children: KubeObject[], now: Date, options: PassOptions): World {
-  const { client, caches, discovered, effects, reader, signal } = options
+  const { client, caches, discovered, effects, reader, signal, term } = options
+  // An effect reads after its pass has ended, when only the term can still abort.
+  const limits = term ? [signal, term] : [signal]
   const readsOf = async <T extends KubeObject>(kind: Kind<T>): Promise<Reads<T>> => {
     const { reads, watcher } = caches.reads(kind)
     // A change between an earlier read and the start of the watch would wake nobody.
-    await watcher.settledBefore(signal)
+    await watcher.settledBefore(...limits)
     // A watch that has been refused would pass for an empty result.
     if (watcher.obstacle && watcher.obstacle.cause !== 'absent') throw new Error(watcher.obstacle.message)
     return reads

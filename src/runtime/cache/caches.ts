@@ -42,6 +42,10 @@ function looksSame(a: KubeObject, b: KubeObject, view: (object: KubeObject) => u
   return sameJson([a.metadata.labels, view(a)], [b.metadata.labels, view(b)])
 }
 
+function keyFor({ apiVersion, plural }: Kind, purpose: string): string {
+  return `${apiVersion}/${plural} ${purpose}`
+}
+
 /** Every watch of the process. Those who ask for the same thing share one. */
 export class Caches {
   readonly scope: CacheScope
@@ -99,8 +103,7 @@ export class Caches {
 
   /** Unless the kind is `cached`, it is watched as metadata, of which nothing is stored, and objects are fetched on demand. */
   reads<T extends KubeObject>(kind: Kind<T> & ReadKind): ReadCache<T> {
-    if (kind.view && !this.#views.includes(kind.view)) this.#views.push(kind.view)
-    return this.#once(kind, `reads ${kind.cachedBy} ${kind.inShard} ${this.#views.indexOf(kind.view)}`, () => {
+    return this.#once(kind, this.#readPurpose(kind), () => {
       if (kind.cachedBy !== undefined) {
         const { store, watcher } = kind.inShard
           ? this.resources<T>(kind)
@@ -118,8 +121,16 @@ export class Caches {
         if (event.type === 'listed') reads.invalidateAll()
         if ('object' in event) reads.changed(event.object)
       })
+      // Its CRD may have come with the resource that reads it, and be too new to be served.
+      watcher.recheck(6)
       return { reads, watcher }
     })
+  }
+
+  /** The object, if a pass has read it and no change has been seen since. It starts no watch. */
+  async held<T extends KubeObject>(kind: Kind<T> & ReadKind, name: ObjectName): Promise<T | undefined> {
+    const cache = this.#shared.get(keyFor(kind, this.#readPurpose(kind))) as ReadCache<T> | undefined
+    return cache?.reads.held(name)
   }
 
   async stop(): Promise<void> {
@@ -127,8 +138,13 @@ export class Caches {
     await Promise.all(this.#running)
   }
 
+  #readPurpose({ cachedBy, inShard, view }: ReadKind): string {
+    if (view && !this.#views.includes(view)) this.#views.push(view)
+    return `reads ${cachedBy} ${inShard} ${this.#views.indexOf(view)}`
+  }
+
   #once<C>(kind: Kind, purpose: string, create: () => C): C {
-    const key = `${kind.apiVersion}/${kind.plural} ${purpose}`
+    const key = keyFor(kind, purpose)
     if (!this.#shared.has(key)) this.#shared.set(key, create())
     return this.#shared.get(key) as C
   }

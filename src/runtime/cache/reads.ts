@@ -13,6 +13,13 @@ export type Urgency = 'now' | 'coalesced'
 export interface Reader {
   wake(urgency: Urgency): void
   readonly releases: (() => void)[]
+  /** Set once `releases` have been called. A read that comes after that is not recorded, since nothing would release it. */
+  isReleased?: boolean
+}
+
+export function release(reader: Reader): void {
+  reader.isReleased = true
+  for (const releaseOne of reader.releases.splice(0)) releaseOne()
 }
 
 interface Read<T> {
@@ -133,8 +140,8 @@ export class Reads<T extends KubeObject> {
 /** Comes before the fetch, so that a change during the fetch wakes the reader too. */
 function register<R extends Read<unknown>>(reads: Map<string, R>, key: string, fresh: NoInfer<R>, reader: Reader): R {
   const read = reads.get(key) ?? fresh
+  if (reader.isReleased || read.readers.has(reader)) return read
   reads.set(key, read)
-  if (read.readers.has(reader)) return read
   read.readers.add(reader)
   reader.releases.push(() => {
     read.readers.delete(reader)

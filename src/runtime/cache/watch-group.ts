@@ -21,11 +21,12 @@ export class WatchGroup<T extends KubeObject> {
     })
   }
 
-  /** Waits for `settled`, and throws if `signal` aborts first. */
-  async settledBefore(signal: AbortSignal): Promise<void> {
-    // Nearly every read finds it settled, and a race would leave a listener on the signal each time.
-    if (!this.#isSettled) await Promise.race([this.settled, aborted(signal)])
-    signal.throwIfAborted()
+  /** Waits for `settled`, and throws if one of the signals aborts first. */
+  async settledBefore(...signals: AbortSignal[]): Promise<void> {
+    // Nearly every read finds it settled, and a race would leave a listener on the signals each time.
+    if (this.#isSettled) return
+    await Promise.race([this.settled, ...signals.map(aborted)])
+    for (const signal of signals) signal.throwIfAborted()
   }
 
   /** Why a part of the kind cannot be seen at present, if it cannot. */

@@ -212,7 +212,7 @@ function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): 
     now: new Date(),
     purpose: 'admission',
     get: async (kind, name) =>
-      (await caches.reads(kind).reads.held(name)) ?? serverSource(client, kind, caches.scope, { signal }).get(name),
+      (await caches.held(kind, name)) ?? serverSource(client, kind, caches.scope, { signal }).get(name),
     list: (kind, query) => serverSource(client, kind, caches.scope, { signal }).list(query),
     // The cache alone, since a review that reads every absent child would slow each create for the sake of a warning.
     current: async (kind, name) => caches.children(kind).store.get(keyOf(name)),
