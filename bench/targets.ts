@@ -38,7 +38,7 @@ function raceRows(summary: Summary, scenario: Scenario, noun: string): Row[] {
     ...atMost(`${what}: time, against the floor`, ours / floor, 1.25, ' ×', `${n(ours)} s, ${n(floor)} s`),
     ...peerRows(summary, scenario, what),
     ...atMost(
-      `${what}: writes beyond one a child, worst resource`,
+      `${what}: writes beyond one a child until all exist`,
       summary.median(scenario, 'keelson', 'extraWrites'),
       4,
     ),
