@@ -12,6 +12,7 @@ import { conditionOf } from '../support/cluster.ts'
 import { diceFor } from './dice.ts'
 import { startFaults } from './hooks.ts'
 import { startOperator } from './operator.ts'
+import { Rollouts } from './rollouts.ts'
 import { BYSTANDER, differences, stateOf } from './state.ts'
 import { isResource } from './steps.ts'
 
@@ -47,6 +48,7 @@ export class Run {
   #state = new Map()
   #complaints = []
   #keys = new Map()
+  #rollouts = new Rollouts()
   #activeAt = 0
   #wroteAt = 0
   #isOver = false
@@ -181,6 +183,7 @@ export class Run {
   async recover(mayChange) {
     const { before } = this.reference[this.step.index]
     await this.#converge({ before, after: before }, mayChange)
+    this.#checkRollouts(mayChange)
   }
 
   async #begin() {
@@ -206,11 +209,17 @@ export class Run {
       await this.change()
       const before = this.#state
       await (this.reference ? this.#converge(this.reference[step.index]) : this.#settle())
+      this.#checkRollouts()
       this.#outcomes.push({ before, after: this.#state, writes: this.writes - written })
     })
     if (step.index > 0) return
     await Promise.all([this.#addBystanders(), this.scenario.moveIn?.(this)])
     this.#state = (await this.#observe()).state
+  }
+
+  #checkRollouts(mayChange) {
+    for (const path of this.#rollouts.takeUndone())
+      if (!mayChange?.(path)) this.complain(`${path} was changed and then changed back`)
   }
 
   /** A copy of a child, marks and all, and an object that has nothing but a child's other labels. */
@@ -294,12 +303,16 @@ export class Run {
       .filter((object) => object && (object.metadata.namespace ?? object.metadata.name).includes(this.name))
   }
 
-  /** A key that is stored and then replaced within one step would look, at its end, like any other new key. */
   #witness({ method, path, answer }) {
     this.writes++
     this.#wroteAt = performance.now()
-    if (method === 'DELETE' || !path.includes('/secrets/')) return
-    const secret = JSON.parse(answer.body)
+    if (method === 'DELETE') return
+    if (path.startsWith('/apis/apps/')) this.#rollouts.witness(JSON.parse(answer.body))
+    if (path.includes('/secrets/')) this.#witnessKeys(JSON.parse(answer.body))
+  }
+
+  /** A key that is stored and then replaced within one step would look, at its end, like any other new key. */
+  #witnessKeys(secret) {
     for (const [key, value] of holdsGenerated(secret) ? Object.entries(secret.data ?? {}) : []) {
       const id = `${key} of ${describe(secret)} (${secret.metadata.uid})`
       if ((this.#keys.get(id) ?? value) !== value) this.complain(`${id} was stored and then replaced`)

@@ -48,19 +48,22 @@ export const expiredToken = {
     const { client, rig, tokenFile } = run
     const secret = await client.create(Secret, make(Secret, { namespace: OPERATOR_NAMESPACE, name: run.name }, {}))
     writeFileSync(tokenFile, await rig.issueToken({ kind: 'Secret', apiVersion: 'v1', name: run.name }))
+    const refused = new Set()
     return {
       async request(exchange, pass) {
         await pass()
-        if (exchange.answer?.status === 401) tally.strikes++
+        if (exchange.answer?.status !== 401) return
+        tally.strikes++
+        refused.add(exchange.path)
       },
       async step({ name }, pass) {
         if (name !== 'update') return pass()
         await client.delete(Secret, secret)
         await run.until('a 401', () => tally.strikes > 0)
+        const watched = [...run.watches].map(({ path }) => path)
         for (const watch of run.watches) watch.end()
-        const refused = tally.strikes + run.watches.size
         await run.change()
-        await run.until('the watches to be refused', () => tally.strikes > refused)
+        await run.until('the watches to be refused', () => watched.every((path) => refused.has(path)))
         writeFileSync(tokenFile, rig.token)
         await pass()
       },
