@@ -206,7 +206,7 @@ describe('without its admission webhooks', () => {
     const snapshot = async () =>
       (await childrenOf(cluster, resource)).map(({ metadata, spec, data }) => [metadata.uid, spec, data])
     const before = await snapshot()
-    await ns.patch(Collector, 'edge', { spec: { ...spec, image: 'otelcol:2' } })
+    await ns.patch(Collector, 'edge', { spec: { ...spec, image: 'otelcol:2' } }, { fieldManager: 'user' })
     const { status } = await ns.settled(Collector, 'edge', 'False')
     expect(status).toMatchObject({
       scale: { statusReplicas: '1/1' },

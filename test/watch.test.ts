@@ -148,10 +148,10 @@ it('repeats a read after a reset, but never a write', async () => {
 it('reads while every connection for writes is waiting for an answer', async () => {
   const { metadata } = await add('first')
   proxy.intercept = (_url, _response, { method }) => method !== 'GET'
-  const writes = Array.from({ length: 20 }, () => client.patch(ConfigMap, metadata, {}, { signal: stop.signal }))
+  const writes = Array.from({ length: 20 }, () => client.patch(ConfigMap, metadata, {}))
   const ended = Promise.allSettled(writes)
   await eventually(() => expect(proxy.requests).toHaveLength(16))
   expect((await client.get(ConfigMap, metadata)).metadata.uid).toBe(metadata.uid)
-  stop.abort()
+  await proxy.close()
   await ended
 })
