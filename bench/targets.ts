@@ -89,7 +89,8 @@ function growthRows(summary: Summary): Row[] {
   const growth = (contender: string): number =>
     summary.median('collectors', contender, 'seconds') / summary.median('tenth', contender, 'seconds')
   const heap = (quarter: number): number => summary.median('churn', 'keelson', `heapMiB${quarter}`)
-  const quarters = `by quarter ${[1, 2, 3, 4].map((quarter) => n(heap(quarter))).join(', ')}`
+  const code = (quarter: number): number => summary.median('churn', 'keelson', `codeMiB${quarter}`)
+  const quarters = `${n(code(4) - code(3))} of it code; by quarter ${[1, 2, 3, 4].map((quarter) => n(heap(quarter))).join(', ')}`
   return [
     ...atMost(
       `Time for ${n(collectors)} collectors, against ${n(tenth)}`,
