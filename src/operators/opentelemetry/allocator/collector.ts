@@ -1,13 +1,14 @@
 import { InvalidInput, type ReadContext } from 'keelson'
 import { convert, viewed } from 'keelson/advanced'
-import type { KubeObject } from 'keelson/kube'
+import { type KubeObject, matchesSelector } from 'keelson/kube'
 import { Collector } from '../api/collector.ts'
 import { receiverOf } from '../config/prometheus.ts'
+import { MANAGED_BY } from '../labels.ts'
 
 /** On a collector, it names a free-standing allocator in the same namespace. */
 export const ALLOCATOR_LABEL = 'opentelemetry.io/target-allocator'
 
-export const COLLECTORS = viewed(Collector, ({ spec }) => receiverOf(spec?.config))
+export const COLLECTORS = viewed(Collector, ({ spec }) => [receiverOf(spec?.config), spec?.targetAllocator?.enabled])
 
 /** The collector that an allocator works for, and its `prometheus` receiver. */
 export interface Served {
@@ -22,12 +23,21 @@ export function embeddingCollector({ metadata }: KubeObject): string | undefined
 /** The one that embeds the allocator, else the one that names it, else none. */
 export async function findServed(allocator: KubeObject, context: ReadContext): Promise<Served | undefined> {
   const owner = embeddingCollector(allocator)
-  const collector = await (owner ? context.get(Collector, owner) : findLabelled(allocator, context))
+  const collector = owner
+    ? await context.get(Collector, owner)
+    : ((await findRestored(allocator, context)) ?? (await findLabelled(allocator, context)))
   if (owner && !collector)
     throw new InvalidInput('MissingCollector', { message: `the collector ${owner}, which embeds it, is gone` })
   // A file may hold the older version, whose config is text.
   const current = collector && (convert(Collector, collector, Collector.apiVersion) as Partial<Collector>)
   return collector && { collector, receiver: receiverOf(current?.spec?.config) }
+}
+
+/** A restore from backup leaves an embedded allocator without an owner, until its collector takes it back. */
+async function findRestored({ metadata }: KubeObject, context: ReadContext): Promise<Collector | undefined> {
+  if (!matchesSelector({ matchLabels: MANAGED_BY }, metadata.labels)) return undefined
+  const namesake = await context.get(Collector, metadata.name)
+  return namesake?.spec?.targetAllocator?.enabled ? namesake : undefined
 }
 
 async function findLabelled({ metadata }: KubeObject, context: ReadContext): Promise<Collector | undefined> {

@@ -22,6 +22,15 @@ it('has its children, and no more than were asked for', async () => {
   ).toBe('ConfigMap Deployment Service NetworkPolicy ServiceMonitor')
 })
 
+it('goes on working for the collector that embeds it when a restore has left it no owner', async () => {
+  const embedding = collector(scraping({}), { name: 'pool' })
+  const [embedded] = (await renderFirst([embedding])).children.filter(({ kind }) => kind === 'TargetAllocator')
+  const restored = await renderFirst([allocator(embedded.spec, { labels: embedded.metadata.labels }), embedding])
+  expect(restored.file(FILE)).toEqual((await renderFirst([embedding])).file(FILE))
+  const namesake = await renderFirst([allocator(embedded.spec), embedding])
+  expect(JSON.stringify(namesake.file(FILE))).not.toContain(JOB.job_name)
+})
+
 describe('metadata', () => {
   it("selects on a user's name label, even one that is filtered", async () => {
     const metadata = { labels: { 'app.kubernetes.io/name': 'mine', 'app.kubernetes.io/tier': 'x' } }
