@@ -40,8 +40,9 @@ const controller = defineController({
   for: Bundle,
   owns: [ConfigMap, Secret, Service, Deployment, PersistentVolumeClaim, optional(Gadget)],
   reads: [Secret],
-  async render(bundle, { get, list }) {
-    await hooks.render?.(bundle)
+  async render(bundle, context) {
+    const { get, list } = context
+    await hooks.render?.(bundle, context)
     const { objects, copySecret, listLabel } = bundle.spec
     const source = copySecret && (await get(Secret, copySecret))
     if (copySecret && !source)
@@ -185,6 +186,16 @@ describe('children', () => {
     expect(await ns.get(ConfigMap, 'old')).toBeDefined()
   })
 
+  it('writes no other child until the one that has to be first is stored', async () => {
+    hooks.render = (_bundle, { storeFirst }) => storeFirst(ConfigMap, 'authority')
+    proxy.intercept = ({ pathname }, response) => pathname.endsWith('/authority') && response.writeHead(500).end()
+    await bundle({ objects: [configMap('signed'), configMap('authority')] })
+    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain('ConfigMap authority')
+    expect(await ns.get(ConfigMap, 'signed')).toBeUndefined()
+    proxy.intercept = undefined
+    await ns.until(ConfigMap, 'signed')
+  })
+
   it("reports a name clash, touches nothing of the other's, and goes on once that is gone", async () => {
     const foreign = await ns.create(ConfigMap, configMap('taken', { owner: 'them' }))
     await bundle({ objects: [configMap('taken', { owner: 'us' })] })
@@ -304,6 +315,23 @@ describe('optional kinds', () => {
     expect(await ns.get(ConfigMap, 'always')).toBeDefined()
     proxy.intercept = undefined
     await ns.until(Gadget, 'g')
+  })
+
+  it.each([
+    ['its list fails', 500],
+    ['its list is forbidden and discovery fails', 403],
+  ])('does not take a kind for served, or for absent, while %s', async (_, code) => {
+    await stop()
+    proxy.intercept = ({ pathname }, response) =>
+      pathname.includes(Gadget.apiVersion) && response.writeHead(pathname.endsWith('/gadgets') ? code : 500).end()
+    const answers = []
+    hooks.render = (_bundle, { serves }) => answers.push(serves(Gadget))
+    start()
+    await bundle({ objects: [configMap('depends')] })
+    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain('gadgets cannot be listed')
+    expect(answers).toEqual([])
+    proxy.intercept = undefined
+    await ns.until(ConfigMap, 'depends')
   })
 })
 

@@ -40,7 +40,7 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
   purpose: 'pass' | 'preview' | 'admission' | 'offline'
   /** The operator's own, for a program that reads the cluster by itself. What that reads wakes nobody. */
   connection?: Connection
-  /** Whether the cluster is known to have a kind in `owns`. */
+  /** Whether the cluster has a kind in `owns`. While the server's errors hide that, it throws, and the pass is retried. */
   serves(kind: Kind): boolean
   /** This resource's children of one kind as they are now, before the pass changes any. */
   existing<C extends KubeObject>(kind: Kind<C>): C[]
@@ -53,6 +53,8 @@ export interface RenderContext<T extends Resource = Resource> extends ReadContex
    * goes on beside the passes, so that an edit or a deletion does not wait for it but cancels it.
    */
   compute<R>(computation: Computation<R>): Promise<R>
+  /** Writes no other child until this one is stored: for a new key that others are made from, which a failure would lose. */
+  storeFirst(kind: Kind, name: string): void
   /** Spares an existing child from pruning, though it is not rendered. */
   keep(child: KubeObject): void
   /** Stores these fields in the status before any child is written. Later passes that fail leave them as they are. */

@@ -59,6 +59,8 @@ export interface Plan {
   children: Child[]
   /** Existing children that stay although they are not rendered. */
   kept: KubeObject[]
+  /** As `describe` names them, the children that have to be stored before any other is written. */
+  first?: string[]
   /** Status fields to store before any child. */
   recorded?: object
   wakeAt?: Date
@@ -116,6 +118,12 @@ function computeNow<R>({ doing, run }: Computation<R>): Promise<R> {
   })
 }
 
+/** Why an optional kind is done without. A list that fails says nothing about that. */
+function withholding(kind: OwnedKind, world: World): KindObstacle | undefined {
+  const obstacle = kind.optional ? world.obstacle(kind) : undefined
+  return obstacle?.cause === 'failing' ? undefined : obstacle
+}
+
 function renderContext(
   controller: Controller,
   resource: Resource,
@@ -129,15 +137,23 @@ function renderContext(
     purpose: world.purpose,
     connection: world.connection,
     compute: world.compute ?? computeNow,
-    serves: (kind) =>
-      world.purpose !== 'offline' && world.obstacle(declared(controller.owns, kind, 'owns'))?.cause !== 'absent',
+    serves(kind) {
+      if (world.purpose === 'offline') return false
+      const obstacle = world.obstacle(declared(controller.owns, kind, 'owns'))
+      // Pod templates depend on the answer, so a guess would restart pods twice.
+      if (obstacle?.cause === 'failing') throw new Error(obstacle.message)
+      return obstacle?.cause !== 'absent'
+    },
     existing: <C extends KubeObject>(kind: Kind<C>) =>
       world.children.filter((child): child is C => isKind(kind, child)),
     async current(kind, name) {
-      if (declared(controller.owns, kind, 'owns').optional && world.obstacle(kind)) return undefined
+      if (withholding(declared(controller.owns, kind, 'owns'), world)) return undefined
       return world.current(kind, { name, namespace: kind.namespaced ? resource.metadata.namespace : undefined })
     },
     generate: async (make, placeholder) => (isPass(world) ? make() : placeholder),
+    storeFirst(kind, name) {
+      plan.first = [...(plan.first ?? []), describe({ ...kind, metadata: { name } })]
+    },
     keep: (child) => plan.kept.push(child),
     record(fields) {
       plan.recorded = { ...plan.recorded, ...fields }
@@ -171,8 +187,8 @@ export async function renderResource(
     if (rendered.has(id))
       throw new InvalidInput('NameClash', { message: `two children would both be ${describe(object)}` })
     rendered.add(id)
-    const obstacle = kind.optional ? world.obstacle(kind) : undefined
-    if (obstacle && obstacle.cause !== 'failing') {
+    const obstacle = withholding(kind, world)
+    if (obstacle) {
       leftOut.set(obstacle.message, [...(leftOut.get(obstacle.message) ?? []), describe(object)])
     } else {
       plan.children.push({

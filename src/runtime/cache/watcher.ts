@@ -11,6 +11,7 @@ import type { KindObstacle } from '../render.ts'
 export type WatchScope = Omit<WatchOptions, 'signal'>
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1
+const ABSENT = Symbol('absent')
 
 /** Keeps one kind watched while that kind comes and goes. It sends no request while the kind is absent. */
 export class Watcher<T extends KubeObject> {
@@ -69,25 +70,27 @@ export class Watcher<T extends KubeObject> {
       if (event.type !== 'failed') {
         this.#handle(event)
         if (event.type === 'listed') this.#enter('listed')
-      } else if (await this.#meansAbsent(event.error, signal)) {
+        continue
+      }
+      const error = await this.#explain(event.error, signal)
+      if (error === ABSENT) {
         this.#handle({ type: 'listed', items: [], resourceVersion: '' })
         this.#enter({
           cause: 'absent',
           message: `the cluster does not serve ${this.kind.kind} (${this.kind.apiVersion})`,
         })
         return
-      } else {
-        this.#fail(event.error)
       }
+      this.#fail(error)
     }
   }
 
-  /** Authorization comes before routing, so a kind that does not exist can also answer 403. */
-  async #meansAbsent(error: unknown, signal: AbortSignal): Promise<boolean> {
-    if (!hasCode(error, 403)) return hasCode(error, 404)
+  /** Authorization comes before routing, so a kind that does not exist can also answer 403. Only discovery can tell. */
+  async #explain(error: unknown, signal: AbortSignal): Promise<unknown> {
+    if (!hasCode(error, 403)) return hasCode(error, 404) ? ABSENT : error
     return discoverKind(this.#client, this.kind, { signal }).then(
-      (served) => !served,
-      () => false,
+      (served) => (served ? error : ABSENT),
+      (failure: unknown) => failure,
     )
   }
 

@@ -6,7 +6,7 @@
  */
 import type { X509Certificate } from 'node:crypto'
 import { DAY_MS } from '../../kube/duration.ts'
-import type { Secret } from '../../kube/kinds.ts'
+import { Secret } from '../../kube/kinds.ts'
 import { decodeData } from '../../kube/secrets.ts'
 import { timestamp } from '../api/conditions.ts'
 import type { RenderContext } from '../context.ts'
@@ -110,6 +110,7 @@ export async function keepOrRenewAuthority(
     stored && isAhead(renewalTime(stored, caRefresh, caValidity))
       ? stored
       : await issue(({ createAuthority }) => createAuthority({ commonName, days: caValidity / DAY_MS, now }))
+  if (authority !== stored) context.storeFirst(Secret, secretName)
   const trusted = [authority.certificate ?? [], parseBundle(published)].flat().filter((one) => isAhead(endOf(one)))
   for (const time of [renewalTime(authority, caRefresh, caValidity), ...trusted.map(endOf)])
     context.wakeAt(new Date(time))

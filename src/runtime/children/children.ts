@@ -64,6 +64,7 @@ export class Children {
   #kinds: readonly OwnedKind[]
   #adoptionLabels?: StringMap
   #holds?: Holds
+  #first: string[] = []
 
   constructor(options: ChildrenOptions) {
     this.#options = options
@@ -94,8 +95,9 @@ export class Children {
    *
    * @returns whether children were adopted, which the plan could not know of
    */
-  async apply({ children }: Plan, adoptionLabels?: StringMap): Promise<boolean> {
+  async apply({ children, first = [] }: Plan, adoptionLabels?: StringMap): Promise<boolean> {
     this.#adoptionLabels = adoptionLabels
+    this.#first = first
     const isHolding = this.#kinds.some((kind) => this.#marked(kind).some(heldHash))
     try {
       await this.#applyAll(isHolding ? (await this.#planHolds(children)).children : children, {
@@ -125,11 +127,14 @@ export class Children {
   /** A failed prerequisite holds back the later ones and the workloads. Any other failure stops nothing. */
   async #applyAll(all: Child[], manner: Manner): Promise<void> {
     const foundations = all.filter(({ kind }) => FOUNDATIONS.includes(kind.kind))
-    const children = all.filter(({ kind }) => !FOUNDATIONS.includes(kind.kind))
+    const rest = all.filter(({ kind }) => !FOUNDATIONS.includes(kind.kind))
     await requireAll(foundations, (child) => this.#applyOne(child, manner))
-    this.#requireServed(foundations, children)
+    this.#requireServed(foundations, rest)
     if (this.#options.triesFirst)
-      await requireAll(children, async ({ kind, object }) => tryChild(object, this.#context(kind)))
+      await requireAll(rest, async ({ kind, object }) => tryChild(object, this.#context(kind)))
+    const first = rest.filter(({ object }) => this.#first.includes(describe(object)))
+    const children = rest.filter((child) => !first.includes(child))
+    await requireAll(first, (child) => this.#applyOne(child, manner))
 
     const failures: Failure[] = []
     const applyAll = async (group: Child[]): Promise<void> => {
