@@ -21,7 +21,9 @@ afterAll(() => rig?.stop())
 
 /** The creation and the first update. Each resolves to the result of a disturbed run. */
 function brief(scenario) {
-  const options = { scenario, steps: stepsOf(scenario, 1).slice(0, 2), seed: 1 }
+  // With this seed, the update moves a dashboard out of a folder that then has to go.
+  const seed = scenario === grafana ? 2 : 1
+  const options = { scenario, steps: stepsOf(scenario, seed).slice(0, 2), seed }
   let undisturbed
   return async (expect, fault) => {
     undisturbed ??= new Run({ rig, ...options }).perform()

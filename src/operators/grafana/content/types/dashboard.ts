@@ -7,7 +7,7 @@ import { warnOfUnusedFields } from '../../sources/source.ts'
 import { type ContentKind, defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
 import { millisecondsOf, omit } from './compare.ts'
-import { vacate, vacateDeclared } from './empty-folders.ts'
+import { noteDeparture, vacate, vacateDeclared, vacateLeft } from './empty-folders.ts'
 import {
   awaitedFolder,
   chooseFolder,
@@ -74,12 +74,13 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
 
     async place(uid, { model, folder, share }, site) {
       const left = await inFolder(folder, site, (folderUid) => placeModel(model, folderUid, site))
-      await vacate(left, site)
+      await vacateLeft(site, left)
       await placeShare(uid, share, site)
       if (site.instance.homeDashboardUid === uid) await makeHome(uid, site)
     },
 
     async remove(uid, site) {
+      await vacateLeft(site)
       const live = await site.api.find<LiveDashboard>(path`/api/dashboards/uid/${uid}`)
       if (!live) return vacateDeclared(site.resource.spec, site)
       await site.api.delete(path`/api/dashboards/uid/${uid}`)
@@ -107,10 +108,11 @@ async function placeModel(model: Model['model'], folderUid: string, site: Site):
       const keepsTitle = live && isInPlace(live) && live.dashboard.title === model.title
       const overwrite = live !== undefined && (keepsTitle || !(await hasNamesake(model, folderUid, site)))
       const dashboard = { ...model, id: null, version: live?.dashboard.version }
+      if (live && !isInPlace(live)) left = live.meta.folderUid
+      await noteDeparture(left, site)
       const saved = await api.write('POST', '/api/dashboards/db', { dashboard, folderUid, overwrite })
       if (dig(saved, 'status') !== 'success')
         throw new Error(`Grafana did not save it, and gave the status ${dig(saved, 'status')}`)
-      if (live && !isInPlace(live)) left = live.meta.folderUid
     },
   })
   return left

@@ -1,7 +1,8 @@
 /** What becomes of a folder that is left empty. */
 
-import { dig } from 'keelson/kube'
+import { dig, sameJson } from 'keelson/kube'
 import { path, unless } from '../../client/client.ts'
+import type { Entry } from '../../session/ledger.ts'
 import type { Site } from '../type.ts'
 import { ABANDONED, declaredFolderUid, type Folder, type Hit, uidForTitle } from './folder-choice.ts'
 
@@ -61,13 +62,39 @@ export function vacateDeclared(
 
 /** Call it when something has left a folder. One that was there only for its content goes with the last of it. */
 export async function vacate(uid: string | undefined, site: Site): Promise<void> {
-  if (!uid) return
-  const { ledger } = site.session
-  const entries = ledger.entries('folders').filter(({ identity }) => identity === uid)
-  const isOurs =
-    entries.length > 0 ? entries.every(({ name }) => name.startsWith(ABANDONED)) : /^keelson-[\da-f]{24}$/.test(uid)
-  if (!isOurs || (await deleteIfEmpty(uid, site))) return
-  await ledger.change('folders', (all) =>
+  if (!uid || !goesWhenEmpty(uid, site) || (await deleteIfEmpty(uid, site))) return
+  await site.session.ledger.change('folders', (all) =>
     all.filter(({ name, identity }) => identity !== uid || !name.startsWith(ABANDONED)),
   )
+}
+
+function goesWhenEmpty(uid: string, { session }: Site): boolean {
+  const entries = session.ledger.entries('folders').filter(({ identity }) => identity === uid)
+  return entries.length > 0
+    ? entries.every(({ name }) => name.startsWith(ABANDONED))
+    : /^keelson-[\da-f]{24}$/.test(uid)
+}
+
+/** Call it before a move. Afterwards Grafana no longer tells which folder was left, and this attempt may not live on. */
+export async function noteDeparture(uid: string | undefined, site: Site): Promise<void> {
+  if (!uid || !goesWhenEmpty(uid, site)) return
+  const entry = { ...departureOf(site), identity: uid }
+  await site.session.ledger.change('folders', (all) =>
+    all.some((other) => sameJson(other, entry)) ? all : [...all, entry],
+  )
+}
+
+/** Vacates the folders that earlier attempts have noted, and the one that this attempt has left, if any. */
+export async function vacateLeft(site: Site, left?: string): Promise<void> {
+  const { ledger } = site.session
+  const { namespace, name } = departureOf(site)
+  const isNoted = (entry: Entry): boolean => entry.namespace === namespace && entry.name === name
+  const noted = ledger.entries('folders').filter(isNoted)
+  for (const uid of new Set([left, ...noted.map(({ identity }) => identity)])) await vacate(uid, site)
+  if (noted.length > 0) await ledger.change('folders', (all) => all.filter((entry) => !isNoted(entry)))
+}
+
+/** The second dash tells it from the entry of an abandoned GrafanaFolder. */
+function departureOf({ resource: { kind, metadata } }: Site): Omit<Entry, 'identity'> {
+  return { namespace: metadata.namespace ?? '', name: `${ABANDONED}-${kind}.${metadata.name}` }
 }

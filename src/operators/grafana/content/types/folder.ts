@@ -5,7 +5,7 @@ import type { ListName } from '../../session/ledger.ts'
 import { isOf, listedFor, otherHolder } from '../claims.ts'
 import { defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
-import { deleteIfEmpty, type Remainder, vacate } from './empty-folders.ts'
+import { deleteIfEmpty, noteDeparture, type Remainder, vacate, vacateLeft } from './empty-folders.ts'
 import {
   ABANDONED,
   awaitedFolder,
@@ -70,6 +70,7 @@ export const folder = defineContent({
     const parentUid = folderUid(wanted.folder, site)
     const isMisplaced = (live: Folder): boolean => (live.parentUid ?? '') !== parentUid
     const mustMove = (live: Folder): boolean => uid === wanted.uid && isMisplaced(live)
+    let left: string | undefined
     const found = await site.converge<Folder>({
       read: () => api.find(path`/api/folders/${uid}`),
       matches: (live) => live.title === title && !mustMove(live),
@@ -77,16 +78,19 @@ export const folder = defineContent({
         if (!live) return create(uid, wanted, site)
         if (live.title !== title) await api.write('PUT', path`/api/folders/${uid}`, { title, overwrite: true })
         if (!mustMove(live)) return
+        left = live.parentUid
+        await noteDeparture(left, site)
         await inFolder(wanted.folder, site, () => api.write('POST', path`/api/folders/${uid}/move`, { parentUid }))
-        await vacate(live.parentUid, site)
       },
     })
+    await vacateLeft(site, left)
     if (found && isMisplaced(found))
       site.warn([], `the folder ${uid} was adopted, and so is not moved to the declared parent`)
     if (permissions) await placePermissions(uid, permissions, site)
   },
 
   async remove(uid, site) {
+    await vacateLeft(site)
     if (uid !== ownUid(site.resource)) return
     const remainder = await deleteIfEmpty(uid, site)
     if (!remainder) return

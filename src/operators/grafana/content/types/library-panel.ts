@@ -7,7 +7,7 @@ import { warnOfUnusedFields } from '../../sources/source.ts'
 import { type ContentKind, defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
 import { omit } from './compare.ts'
-import { vacate, vacateDeclared } from './empty-folders.ts'
+import { noteDeparture, vacate, vacateDeclared, vacateLeft } from './empty-folders.ts'
 import { awaitedFolder, chooseFolder, FOLDERS, type FolderChoice, folderDependency, inFolder } from './folder-choice.ts'
 import { resolveModel } from './model.ts'
 
@@ -71,19 +71,21 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
           read: () => find(uid, site),
           matches: (live) =>
             live.name === name && folderOf(live) === folderUid && sameJson(comparable(live.model), comparable(model)),
-          write(live) {
+          async write(live) {
             const element = { uid, kind: PANEL, name, model: { type: '', description: '', ...model }, folderUid }
             if (live && folderOf(live) !== folderUid) left = folderOf(live)
+            await noteDeparture(left, site)
             return live
               ? site.api.write('PATCH', path`/api/library-elements/${uid}`, { ...element, version: live.version })
               : site.api.write('POST', '/api/library-elements', element)
           },
         }),
       )
-      await vacate(left, site)
+      await vacateLeft(site, left)
     },
 
     async remove(uid, site) {
+      await vacateLeft(site)
       const live = await find(uid, site)
       if (!live) return vacateDeclared(site.resource.spec, site)
       const users = live.meta?.connectedDashboards
