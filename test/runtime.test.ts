@@ -186,6 +186,18 @@ describe('children', () => {
     expect(await ns.get(ConfigMap, 'old')).toBeDefined()
   })
 
+  it('writes the workloads once the other children are answered, even if one of those is refused', async () => {
+    const steps = []
+    proxy.intercept = ({ pathname }, response, { method }) => {
+      if (method !== 'PATCH' || !pathname.includes(`/${ns.name}/`)) return
+      if (pathname.endsWith('/services/fine')) response.on('finish', () => steps.push('Service answered'))
+      if (pathname.includes('/deployments/')) steps.push('Deployment sent')
+    }
+    await bundle({ objects: [deployment('app'), service('fine', 80), service('wrong', 99999)] })
+    await ns.until(Deployment, 'app')
+    expect(steps).toEqual(['Service answered', 'Deployment sent'])
+  })
+
   it('writes no other child until the one that has to be first is stored', async () => {
     hooks.render = (_bundle, { storeFirst }) => storeFirst(ConfigMap, 'authority')
     proxy.intercept = ({ pathname }, response) => pathname.endsWith('/authority') && response.writeHead(500).end()

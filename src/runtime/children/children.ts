@@ -146,7 +146,10 @@ export class Children {
     // The adoption will write them all.
     if (foundAdoption(failures)) throw new ChildrenError(failures)
     const others = children.filter(({ kind }) => !PREREQUISITES.flat().includes(kind.kind))
-    await applyAll(failures.length > 0 ? others.filter(({ object }) => !isWorkload(object)) : others)
+    const hasPrerequisites = failures.length === 0
+    await applyAll(others.filter(({ object }) => !isWorkload(object)))
+    // Last, so that a pod finds its Service, NetworkPolicy and disruption budget in place.
+    if (hasPrerequisites) await applyAll(others.filter(({ object }) => isWorkload(object)))
     if (failures.length > 0) throw new ChildrenError(failures)
   }
 
