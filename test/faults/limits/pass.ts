@@ -8,14 +8,18 @@ export const passDeadline = {
   mostlyWaits: true,
   attempt(rig, isOver) {
     let refusals = 4
+    let endsAt
+    // Shares out what is left, since the writes before this one take many seconds on a busy machine.
+    const secondsToWait = () => (isOver ? 27 : Math.max(1, Math.floor((endsAt - Date.now()) / 1000 / refusals--)))
     const isCutShort = ({ running }) => running.stderr.includes('no end after 120 s')
     const request = (exchange, pass) =>
       exchange.isWrite &&
       exchange.path.includes('/deployments/') &&
-      (isOver ? !isCutShort(exchange.operator) : refusals-- > 0)
-        ? exchange.refuse(429, 'TooManyRequests', { 'retry-after': '27' })
+      (isOver ? !isCutShort(exchange.operator) : refusals > 0)
+        ? exchange.refuse(429, 'TooManyRequests', { 'retry-after': String(secondsToWait()) })
         : pass()
     const script = async (run) => {
+      endsAt = Date.now() + 108_000
       await expectVerdict(run, collector())
       const wasCutShort = isCutShort(run.operator)
       if (wasCutShort !== isOver) run.complain(`the pass was ${wasCutShort ? '' : 'not '}cut short`)
