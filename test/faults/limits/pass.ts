@@ -9,15 +9,17 @@ export const passDeadline = {
   attempt(rig, isOver) {
     let refusals = 4
     let endsAt
-    // Shares out what is left, since the writes before this one take many seconds on a busy machine.
-    const secondsToWait = () => (isOver ? 27 : Math.max(1, Math.floor((endsAt - Date.now()) / 1000 / refusals--)))
     const isCutShort = ({ running }) => running.stderr.includes('no end after 120 s')
-    const request = (exchange, pass) =>
-      exchange.isWrite &&
-      exchange.path.includes('/deployments/') &&
-      (isOver ? !isCutShort(exchange.operator) : refusals > 0)
-        ? exchange.refuse(429, 'TooManyRequests', { 'retry-after': String(secondsToWait()) })
-        : pass()
+    const request = (exchange, pass) => {
+      if (!exchange.isWrite || !exchange.path.includes('/deployments/')) return pass()
+      const comeBackIn = (seconds) => exchange.refuse(429, 'TooManyRequests', { 'retry-after': String(seconds) })
+      if (isOver) return isCutShort(exchange.operator) ? pass() : comeBackIn(27)
+      if (refusals === 0) return pass()
+      // Shares out what is left, since the writes before this one take many seconds on a busy machine.
+      const share = Math.floor((endsAt - Date.now()) / 1000 / refusals)
+      refusals--
+      return comeBackIn(Math.max(1, share))
+    }
     const script = async (run) => {
       endsAt = Date.now() + 108_000
       await expectVerdict(run, collector())
