@@ -135,6 +135,11 @@ it("uses a pod's account", async () => {
   expect([connection.namespace, await whoAmI(await clientFor(connection))]).toEqual([ns.name, account])
 })
 
+it("never takes a pod's own cluster for a named context", async () => {
+  const inPod = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: '1' }
+  await expect(connect({ context: 'no-such-context' }, inPod)).rejects.toThrow(/no kubeconfig at|has no context named/)
+})
+
 it('does not trust a server that its authority has not signed', async () => {
   const path = kubeconfig({ token }, { 'certificate-authority-data': undefined })
   await expect(whoAmI(await clientFor(connect({ kubeconfig: path }, {})))).rejects.toThrow('certificate')

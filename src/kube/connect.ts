@@ -10,11 +10,14 @@ export interface ConnectOptions {
   context?: string
 }
 
-/** Finds the cluster as controller-runtime does: the given file, `KUBECONFIG`, the pod's account, `~/.kube/config`. */
+/**
+ * Finds the cluster as controller-runtime does: the given file, `KUBECONFIG`, the pod's account, `~/.kube/config`. A
+ * named context is never the pod's own cluster.
+ */
 export async function connect(options: ConnectOptions, env: NodeJS.ProcessEnv): Promise<Connection> {
   const named = options.kubeconfig ? [options.kubeconfig] : (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean)
   const connection =
-    named.length === 0 && isInPod(env)
+    named.length === 0 && !options.context && isInPod(env)
       ? await podConnection(env)
       : await kubeconfigConnection(
           existing(named.length ? named : [join(homedir(), '.kube', 'config')]),
