@@ -24,7 +24,7 @@ const alertmanagerSchema = object({
   ...object({
     externalUrl: text.describe('The start of the links in alerts. It has no effect in overrides.'),
     externalLabels: stringMap.describe('Added to every alert. They have no effect in overrides.'),
-    enableV2: z.boolean().describe("Uses version 2 of Alertmanager's API."),
+    enableV2: z.boolean().describe("Has no effect: Loki always uses version 2 of Alertmanager's API."),
     discovery: object({
       enableSRV: z.boolean().optional().describe('Takes the hosts of the endpoints for SRV records.'),
       refreshInterval: promDuration.default('1m').describe('How often they are looked up.'),

@@ -29,6 +29,12 @@ it('degrades the stack for a broken RulerConfig, but only while rules are on', a
 })
 
 describe('Alertmanager', () => {
+  it('never asks for version 1 of the API, with which Loki sends no alert', async () => {
+    const { ruler } = (await configured({ alertmanager: { endpoints: ['http://a.test'], enableV2: false } })).config()
+    expect(ruler).toMatchObject({ alertmanager_url: 'http://a.test' })
+    expect(ruler).not.toHaveProperty('enable_alertmanager_v2')
+  })
+
   it("is written under Loki's names", async () => {
     const alertmanager = {
       endpoints: ['http://a.test', 'http://b.test'],

@@ -98,7 +98,8 @@ function alertmanagerConfig(alertmanager: Alertmanager): object {
   }
   return plain({
     alertmanager_url: alertmanager.endpoints.join(','),
-    enable_alertmanager_v2: alertmanager.enableV2,
+    // Loki's default is version 2, and with version 1 it sends nothing. The Go operator also reads false as unset.
+    enable_alertmanager_v2: alertmanager.enableV2 || undefined,
     enable_alertmanager_discovery: alertmanager.discovery?.enableSRV,
     alertmanager_refresh_interval: inHours(alertmanager.discovery?.refreshInterval),
     notification_queue_capacity: alertmanager.notificationQueue?.capacity,
