@@ -53,12 +53,13 @@ spec:
           annotations:
             summary: Passes of {{ $labels.controller }} keep failing, and not for bad input.
         - alert: KeelsonFallsBehind
+          # The threshold is the edge of a bucket. Between two edges, a quantile is only a guess.
           expr: >-
-            histogram_quantile(0.9, sum by (controller, le) (rate(workqueue_queue_duration_seconds_bucket{job="keelson"}[5m]))) > 30
+            histogram_quantile(0.9, sum by (controller, le) (rate(workqueue_queue_duration_seconds_bucket{job="keelson"}[5m]))) > 10
           for: 15m
           labels: { severity: warning }
           annotations:
-            summary: Resources of {{ $labels.controller }} wait more than 30 s for a pass. Consider a second shard.
+            summary: Resources of {{ $labels.controller }} wait more than 10 s for a pass. Consider a second shard.
         - alert: KeelsonWebhookFails
           expr: sum by (webhook) (rate(controller_runtime_webhook_requests_total{job="keelson", code!="200"}[5m])) > 0
           for: 10m

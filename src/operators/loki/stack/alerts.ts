@@ -10,8 +10,13 @@ interface Alert {
   advice: string
 }
 
-/** @param ours matches the series that this stack's monitors scrape */
-function alerts(ours: string): Alert[] {
+/** @param services those that this stack's monitors scrape */
+function alerts(namespace: string, services: string[]): Alert[] {
+  const ours = `namespace="${namespace}",service=~"${services.join('|')}"`
+  // A component whose pods are gone, or cannot be scheduled, has no target that could be down.
+  const podless = services.map((service) => `absent(up{namespace="${namespace}",service="${service}"})`)
+  // From 90% on, Loki refuses writes. Its counter of failures rises only once then, so the gauge has to be read too.
+  const walUsage = `max by (namespace, pod) (loki_ingester_wal_disk_usage_percent{${ours}})`
   const rate = (metric: string, more = ''): string => `rate(${metric}{${ours}${more}}[5m])`
   const requests = (more?: string): string =>
     `sum by (namespace, service) (${rate('loki_request_duration_seconds_count', more)})`
@@ -21,7 +26,7 @@ function alerts(ours: string): Alert[] {
   return [
     {
       alert: 'LokiComponentDown',
-      expr: `max by (namespace, service) (up{${ours}}) == 0`,
+      expr: [`max by (namespace, service) (up{${ours}}) == 0`, ...podless].join(' or '),
       for: '10m',
       severity: 'critical',
       summary: 'No pod behind {{ $labels.service }} answers.',
@@ -53,11 +58,11 @@ function alerts(ours: string): Alert[] {
     },
     {
       alert: 'LokiWriteAheadLogFull',
-      expr: `sum by (namespace, pod) (${rate('loki_ingester_wal_disk_full_failures_total')}) > 0`,
+      expr: `${walUsage} >= 0.9 or sum by (namespace, pod) (${rate('loki_ingester_wal_disk_full_failures_total')}) > 0`,
       for: '5m',
       severity: 'critical',
       summary: 'The wal volume of {{ $labels.pod }} is full.',
-      advice: 'A restart would now lose logs. Enlarge its PersistentVolumeClaim.',
+      advice: 'It refuses writes, or takes them without a copy on disk. Enlarge its PersistentVolumeClaim.',
     },
     {
       alert: 'LokiCompactionStalled',
@@ -72,13 +77,11 @@ function alerts(ours: string): Alert[] {
 
 export function prometheusRule(stack: Stack): KubeObject {
   const services = stack.components.map((component) => stack.child(component, 'http'))
-  const rules = alerts(`namespace="${stack.namespace}",service=~"${services.join('|')}"`).map(
-    ({ severity, summary, advice, ...rule }) => ({
-      ...rule,
-      labels: { severity, lokistack: stack.name },
-      annotations: { summary, description: advice },
-    }),
-  )
+  const rules = alerts(stack.namespace, services).map(({ severity, summary, advice, ...rule }) => ({
+    ...rule,
+    labels: { severity, lokistack: stack.name },
+    annotations: { summary, description: advice },
+  }))
   return make(
     PrometheusRule,
     { name: stack.child('prometheus-rule'), labels: stack.labels() },

@@ -25,8 +25,8 @@ it.each([
   }
 })
 
-it("scrapes Loki with a client certificate, and the gateway with its account's token", async () => {
-  const gates = { serviceMonitors: true, serviceMonitorTlsEndpoints: true, httpEncryption: true }
+it("under httpEncryption, scrapes Loki with a client certificate, and the gateway with its account's token", async () => {
+  const gates = { serviceMonitors: true, httpEncryption: true }
   const { child } = await renderLoki({ tenants: {} }, { gates })
   expect(child('ServiceMonitor', 'orchard-querier-monitor').spec.endpoints[0]).toMatchObject({
     scheme: 'https',
@@ -49,6 +49,14 @@ it("confines every alert to the stack's own series", async () => {
   const [{ rules }] = child('PrometheusRule', 'orchard-prometheus-rule').spec.groups
   expect(rules.length).toBeGreaterThan(0)
   for (const { expr } of rules) expect(expr).toMatch(/namespace="farm",service=~"orchard-/)
+})
+
+it('alerts on a component with no pod at all, and for as long as a write-ahead log stays full', async () => {
+  const { child } = await renderLoki({}, { gates: { serviceMonitors: true, lokiStackAlerts: true } })
+  const [{ rules }] = child('PrometheusRule', 'orchard-prometheus-rule').spec.groups
+  const exprOf = (name) => rules.find(({ alert }) => alert === name).expr
+  expect(exprOf('LokiComponentDown')).toContain('or absent(up{namespace="farm",service="orchard-ingester-http"})')
+  expect(exprOf('LokiWriteAheadLogFull')).toMatch(/loki_ingester_wal_disk_usage_percent.* >= 0.9/)
 })
 
 it('runs without monitors where the cluster lacks their kind, and says so', async () => {

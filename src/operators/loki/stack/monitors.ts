@@ -10,7 +10,8 @@ import { caBundleName } from './tls/certificates.ts'
 export function serviceMonitors(stack: Stack, gatewayTls: GatewayTls | undefined): KubeObject[] {
   return stack.components.map((component) => {
     const ports = ['metrics', ...(component === GATEWAY && stack.hasOpenShiftTenants ? ['opa-metrics'] : [])]
-    const access = !stack.gates.serviceMonitorTlsEndpoints
+    // Metrics share their port's encryption, so the gate serviceMonitorTlsEndpoints has nothing left to decide.
+    const access = !stack.gates.httpEncryption
       ? { scheme: 'http' }
       : component === GATEWAY
         ? gatewayAccess(stack, gatewayTls)
