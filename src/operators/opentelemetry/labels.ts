@@ -10,8 +10,19 @@ export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'opentelemetry-opera
 export type ComponentName = 'opentelemetry-collector' | 'opentelemetry-targetallocator' | 'opentelemetry-opamp-bridge'
 
 /** Every release of the Go operator has put these on a resource's children. */
-export function identityLabels({ metadata: { namespace = '', name } }: KubeObject): StringMap {
-  return { ...MANAGED_BY, 'app.kubernetes.io/instance': shortened`${namespace}.${name}` }
+export function identityLabels(resource: KubeObject): StringMap {
+  return { ...MANAGED_BY, 'app.kubernetes.io/instance': instanceOf(resource) }
+}
+
+export const SIDECAR_LABEL = 'sidecar.opentelemetry.io/injected'
+
+/** What a pod gets with this collector as its sidecar. */
+export function sidecarLabels(collector: KubeObject): StringMap {
+  return { [SIDECAR_LABEL]: instanceOf(collector) }
+}
+
+function instanceOf({ metadata: { namespace = '', name } }: KubeObject): string {
+  return shortened`${namespace}.${name}`
 }
 
 export function componentLabels(resource: KubeObject, component: ComponentName): StringMap {

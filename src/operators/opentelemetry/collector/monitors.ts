@@ -1,6 +1,7 @@
 import { type KubeObject, make, PodMonitor, ServiceMonitor } from 'keelson/kube'
 import type { Collector } from '../api/collector.ts'
 import { inferPorts, sameSocket } from '../config/ports.ts'
+import { MANAGED_BY, SIDECAR_LABEL, sidecarLabels } from '../labels.ts'
 import { dnsName } from '../names.ts'
 import { childMetadata, collectorName, selectorLabels } from './metadata.ts'
 import { exposedPorts } from './ports.ts'
@@ -11,7 +12,7 @@ export function monitors(collector: Collector): KubeObject[] {
   const { metadata, spec } = collector
   if (!spec.observability?.metrics?.enableMetrics) return []
   const exporters = exporterEndpoints(collector)
-  if (spec.mode === 'sidecar') return [podMonitor(collector, [{ port: MONITORING_PORT }, ...exporters])]
+  if (spec.mode === 'sidecar') return podMonitors(collector, [{ port: MONITORING_PORT }, ...exporters])
   return [
     serviceMonitor(collector, dnsName`${`${metadata.name}-monitoring`}-collector`, 'monitoring', [
       { port: MONITORING_PORT },
@@ -38,18 +39,29 @@ function serviceMonitor(collector: Collector, name: string, type: ServiceType, e
   return make(ServiceMonitor, { name, labels }, { spec })
 }
 
-function podMonitor(collector: Collector, podMetricsEndpoints: object[]): KubeObject {
-  const { name, labels } = childMetadata(collector)
-  const spec = {
-    jobLabel: 'app.kubernetes.io/instance',
-    podTargetLabels: ['name', 'instance', 'managed-by'].map((label) => `app.kubernetes.io/${label}`),
-    namespaceSelector: { matchNames: [collector.metadata.namespace] },
-    selector: { matchLabels: selectorLabels(collector) },
-    podMetricsEndpoints,
+/**
+ * The first is the Go operator's, which finds only pods that their owner has given a collector's labels. The second finds
+ * every other pod with this sidecar.
+ */
+function podMonitors(collector: Collector, podMetricsEndpoints: object[]): KubeObject[] {
+  const { metadata, spec } = collector
+  const monitor = (name: string, targets: object): KubeObject => {
+    const labels = { ...childMetadata(collector, name).labels, ...spec.observability?.metrics?.extraLabels }
+    return make(PodMonitor, { name, labels }, { spec: { ...targets, podMetricsEndpoints } })
   }
-  return make(
-    PodMonitor,
-    { name, labels: { ...labels, ...collector.spec.observability?.metrics?.extraLabels } },
-    { spec },
-  )
+  const unlabelled = Object.entries(MANAGED_BY).map(([key, value]) => ({ key, operator: 'NotIn', values: [value] }))
+  return [
+    monitor(collectorName(collector), {
+      jobLabel: 'app.kubernetes.io/instance',
+      podTargetLabels: ['name', 'instance', 'managed-by'].map((label) => `app.kubernetes.io/${label}`),
+      namespaceSelector: { matchNames: [metadata.namespace] },
+      selector: { matchLabels: selectorLabels(collector) },
+    }),
+    monitor(dnsName`${metadata.name}-sidecar`, {
+      jobLabel: SIDECAR_LABEL,
+      // A pod may name a sidecar of another namespace.
+      namespaceSelector: { any: true },
+      selector: { matchLabels: sidecarLabels(collector), matchExpressions: unlabelled },
+    }),
+  ]
 }

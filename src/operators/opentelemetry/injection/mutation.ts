@@ -6,11 +6,12 @@ import { Instrumentation } from '../api/instrumentation.ts'
 import { collectorController } from '../collector/controller.ts'
 import { INSTRUMENTED_ANNOTATION, instrument } from '../instrumentation/instrument.ts'
 import { languagesAskedFor } from '../instrumentation/targets.ts'
+import { SIDECAR_LABEL } from '../labels.ts'
 import type { Settings } from '../settings.ts'
 import { annotationsOf, asksFor } from './annotations.ts'
 import { OWNED_OWNERS } from './attributes.ts'
 import type { Draft } from './draft.ts'
-import { injectSidecar, SIDECAR_ANNOTATION, SIDECAR_LABEL } from './sidecar.ts'
+import { injectSidecar, SIDECAR_ANNOTATION } from './sidecar.ts'
 
 /** The pod webhook: the sidecar first, then the agents. Either goes ahead when the other cannot. */
 export function podInjection(instrumentations: Controller<Instrumentation>, settings: Settings): Mutation<Pod> {

@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest'
 import { collector, config } from '../../../../test/support/collectors.ts'
+import { renderCollector } from '../../../../test/support/render.ts'
+import { matchesSelector } from '../../../kube/selectors.ts'
 import { parseYaml } from '../../../kube/yaml.ts'
 import { admit, podOf } from './pods.fixture.ts'
 
@@ -47,6 +49,23 @@ it('gives the telemetry port the name that the PodMonitor selects, if there is o
     (await admit(wanting(), { objects: [sidecar(spec)] })).container('otc-container').ports.map(({ name }) => name)
   expect(await ports({ observability: { metrics: { enableMetrics: true } } })).toEqual(['monitoring', 'otlp-grpc'])
   expect(await ports({})).toEqual(['metrics', 'otlp-grpc'])
+})
+
+it('is found by exactly one PodMonitor, whatever labels its pod has', async () => {
+  const spec = { mode: 'sidecar', observability: { metrics: { enableMetrics: true } } }
+  const { children, child } = await renderCollector(spec)
+  const finders = async (labels) => {
+    const { pod } = await admit(wanting('true', {}, { labels }), { objects: [sidecar(spec)] })
+    const monitors = children.filter(({ kind }) => kind === 'PodMonitor')
+    return names(
+      monitors
+        .filter(({ spec }) => matchesSelector(spec.selector, pod.metadata.labels))
+        .map(({ metadata }) => metadata),
+    )
+  }
+  expect(await finders({})).toEqual(['edge-sidecar'])
+  expect(await finders({ 'app.kubernetes.io/managed-by': 'Helm' })).toEqual(['edge-sidecar'])
+  expect(await finders(child('PodMonitor', 'edge-collector').spec.selector.matchLabels)).toEqual(['edge-collector'])
 })
 
 it("describes the pod and its owners, unless the collector's env does", async () => {

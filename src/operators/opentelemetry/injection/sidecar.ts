@@ -8,7 +8,7 @@ import { CONFIG_VOLUME, container, extraVolumes } from '../collector/container.t
 import { MONITORING_PORT } from '../collector/services.ts'
 import { telemetryPort } from '../config/telemetry.ts'
 import { configFile } from '../config/text.ts'
-import { shortened } from '../names.ts'
+import { SIDECAR_LABEL, sidecarLabels } from '../labels.ts'
 import type { Settings } from '../settings.ts'
 import { annotationsOf, asksFor, isFalse } from './annotations.ts'
 import {
@@ -25,7 +25,6 @@ import { choose } from './choice.ts'
 import { addInitContainers, addVolumes, allContainers, attempt, type Draft } from './draft.ts'
 
 export const SIDECAR_ANNOTATION = 'sidecar.opentelemetry.io/inject'
-export const SIDECAR_LABEL = 'sidecar.opentelemetry.io/injected'
 export const SIDECAR_NAME = 'otc-container'
 
 const CONFIG_VARIABLE = 'OTEL_CONFIG'
@@ -58,8 +57,7 @@ export async function injectSidecar(
       if (!spec.imagePullSecrets?.some((own) => sameJson(own, secret)))
         spec.imagePullSecrets = [...(spec.imagePullSecrets ?? []), secret]
     }
-    const origin = shortened`${collector.metadata.namespace ?? ''}.${collector.metadata.name}`
-    metadata.labels = { ...metadata.labels, [SIDECAR_LABEL]: origin }
+    metadata.labels = { ...metadata.labels, ...sidecarLabels(collector) }
   })
 }
 
