@@ -38,7 +38,7 @@ function slowHelm(dir, PATH, command, seconds) {
 }
 
 /** A ConfigMap may hold a mebibyte, and each of these has a 128th of one less. */
-const configMaps = (count) => `{{- range until ${count} }}
+export const configMaps = (count) => `{{- range until ${count} }}
 ---
 apiVersion: v1
 kind: ConfigMap

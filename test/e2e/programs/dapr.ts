@@ -1,0 +1,25 @@
+import { gzipSync } from 'node:zlib'
+import { packTar } from 'modern-tar'
+import { toYaml } from '../../../src/kube/yaml.ts'
+import { DaprInstance } from '../../../src/operators/dapr/api/kinds.ts'
+import { resource } from '../pods.ts'
+
+export const DAPR_NAMESPACE = 'dapr-system'
+export const WITH_DAPR = { operators: ['loki', 'opentelemetry', 'grafana', 'dapr', 'stack'] }
+
+export const daprInstance = (spec) => resource(DaprInstance, 'dapr-instance', spec)
+
+/** Serves a chart of one template from the toolbox, and gives the `spec.chart` that names it. */
+export async function serveChart(toolbox, template) {
+  const chart = { apiVersion: 'v2', name: 'dapr', version: '1.0.0' }
+  const files = Object.entries({ 'dapr/Chart.yaml': toYaml(chart), 'dapr/templates/all.yaml': template })
+  const archive = await packTar(
+    files.map(([name, body]) => ({ header: { name, size: Buffer.byteLength(body) }, body })),
+  )
+  await toolbox.serveFile('/dapr.tgz', gzipSync(archive))
+  await toolbox.serveFile(
+    '/index.yaml',
+    toYaml({ apiVersion: 'v1', entries: { dapr: [{ ...chart, urls: ['dapr.tgz'] }] } }),
+  )
+  return { repo: toolbox.url, name: chart.name, version: chart.version }
+}

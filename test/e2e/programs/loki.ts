@@ -1,0 +1,43 @@
+import { LokiStack } from '../../../src/operators/loki/api/lokistack.ts'
+import { resource } from '../pods.ts'
+
+/** What a LokiStack and a TelemetryStack share: the smallest size, on the Secret that `createBucket` makes. */
+export function smallest({ options }) {
+  return {
+    size: '1x.demo',
+    storageClassName: options.storageClass,
+    storage: { secret: { name: 'bucket', type: 's3' } },
+  }
+}
+
+/** It is named `logs`. */
+export function lokiStack(run, spec) {
+  const base = smallest(run)
+  const storage = { ...base.storage, schemas: [{ version: 'v13', effectiveDate: '2024-01-01' }] }
+  return resource(LokiStack, 'logs', { ...base, storage, ...spec })
+}
+
+export const nanoseconds = (ms = Date.now()) => `${ms}000000`
+
+export const pushBody = (stream, line, ms) => ({ streams: [{ stream, values: [[nanoseconds(ms), line]] }] })
+
+export const queryPath = (query) =>
+  `/loki/api/v1/query_range?${new URLSearchParams({ query, since: '1h', limit: 5000 })}`
+
+/** The lines in the answer to a query, sorted. */
+export const linesIn = ({ data }) => data.result.flatMap(({ values }) => values.map(([, line]) => line)).sort()
+
+/** Talks to a stack's own ports as a tenant, with no gateway between. */
+export function lokiClient(toolbox, ns, stack, tenant) {
+  const headers = { 'X-Scope-OrgID': tenant }
+  const url = (component) => `http://${ns.host(`${stack}-${component}-http`)}:3100`
+  return {
+    /** Resolves to the answer, whatever it is. */
+    push: (...entry) =>
+      toolbox.request(`${url('distributor')}/loki/api/v1/push`, { headers, json: pushBody(...entry) }),
+    lines: async (query) => linesIn(await toolbox.json(url('query-frontend') + queryPath(query), { headers })),
+    /** Starts a flush of one ingester. */
+    flush: () => toolbox.fetch(`${url('ingester')}/flush`, { method: 'POST' }),
+    ingesterMetrics: () => toolbox.fetch(`${url('ingester')}/metrics`),
+  }
+}
