@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib'
 import { packTar } from 'modern-tar'
+import { Deployment, make } from '../../../src/kube/kinds.ts'
 import { toYaml } from '../../../src/kube/yaml.ts'
 import { DaprInstance } from '../../../src/operators/dapr/api/kinds.ts'
 import { resource } from '../pods.ts'
@@ -9,10 +10,28 @@ export const WITH_DAPR = { operators: ['loki', 'opentelemetry', 'grafana', 'dapr
 
 export const daprInstance = (spec) => resource(DaprInstance, 'dapr-instance', spec)
 
-/** Serves a chart of one template from the toolbox, and gives the `spec.chart` that names it. */
+const labels = { app: 'idle' }
+/** A chart with no workload is never ready. */
+const IDLE = make(
+  Deployment,
+  { name: 'idle' },
+  {
+    spec: {
+      replicas: 0,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { containers: [{ name: 'idle', image: 'none' }] } },
+    },
+  },
+)
+
+/** Serves a chart with this template from the toolbox, and gives the `spec.chart` that names it. */
 export async function serveChart(toolbox, template) {
   const chart = { apiVersion: 'v2', name: 'dapr', version: '1.0.0' }
-  const files = Object.entries({ 'dapr/Chart.yaml': toYaml(chart), 'dapr/templates/all.yaml': template })
+  const files = Object.entries({
+    'dapr/Chart.yaml': toYaml(chart),
+    'dapr/templates/all.yaml': template,
+    'dapr/templates/idle.yaml': toYaml(IDLE),
+  })
   const archive = await packTar(
     files.map(([name, body]) => ({ header: { name, size: Buffer.byteLength(body) }, body })),
   )

@@ -30,9 +30,14 @@ it('degrades the stack for a broken RulerConfig, but only while rules are on', a
 
 describe('Alertmanager', () => {
   it('never asks for version 1 of the API, with which Loki sends no alert', async () => {
-    const { ruler } = (await configured({ alertmanager: { endpoints: ['http://a.test'], enableV2: false } })).config()
-    expect(ruler).toMatchObject({ alertmanager_url: 'http://a.test' })
-    expect(ruler).not.toHaveProperty('enable_alertmanager_v2')
+    const alertmanager = { endpoints: ['http://a.test'] }
+    const { config, overrides } = await configured({
+      alertmanager: { ...alertmanager, enableV2: false },
+      overrides: { pears: { alertmanager } },
+    })
+    expect(config().ruler).toMatchObject({ alertmanager_url: 'http://a.test' })
+    expect(config().ruler).not.toHaveProperty('enable_alertmanager_v2')
+    expect(overrides().pears.ruler_alertmanager_config.enable_alertmanager_v2).toBe(true)
   })
 
   it("is written under Loki's names", async () => {
@@ -83,7 +88,10 @@ describe('Alertmanager', () => {
       },
     )
     expect(overrides()).toEqual({
-      pears: { ingestion_rate_mb: 9, ruler_alertmanager_config: { alertmanager_url: 'http://p.test' } },
+      pears: {
+        ingestion_rate_mb: 9,
+        ruler_alertmanager_config: { alertmanager_url: 'http://p.test', enable_alertmanager_v2: true },
+      },
     })
   })
 
@@ -139,7 +147,7 @@ describe('remote write', () => {
     const alertmanager = { endpoints: ['http://a.test'], externalUrl: 'http://b.test', externalLabels: { a: 'b' } }
     const { overrides } = await configured({ ...spec, overrides: { pears: { alertmanager } } }, [secret('push', KEYS)])
     expect(overrides().pears).toEqual({
-      ruler_alertmanager_config: { alertmanager_url: 'http://a.test' },
+      ruler_alertmanager_config: { alertmanager_url: 'http://a.test', enable_alertmanager_v2: true },
       ruler_remote_write_headers: { 'X-Team': 'a' },
     })
   })

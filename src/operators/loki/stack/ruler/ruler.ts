@@ -49,7 +49,10 @@ export async function readRuler(stack: Stack, context: RenderContext): Promise<R
       resend_delay: inHours(queue?.resendDelay),
       remote_write: remote?.config,
     },
-    alertmanagerByTenant: new Map([...byTenant].map(([tenant, own]) => [tenant, alertmanagerConfig(own)])),
+    // A tenant's own settings get none of Loki's defaults, and so have to ask for version 2 of the API.
+    alertmanagerByTenant: new Map(
+      [...byTenant].map(([tenant, own]) => [tenant, alertmanagerConfig({ ...own, enableV2: true })]),
+    ),
     remoteWriteHeaders: remote && spec?.remoteWrite?.client?.additionalHeaders,
     destinations: [spec?.alertmanager ?? [], overrides.map(([, own]) => own)]
       .flat()
