@@ -13,7 +13,11 @@ export default defineConfig({
     ],
   },
   test: {
-    maxWorkers: 2,
+    // A cluster test spends part of its time waiting, so three keep two cores busy.
+    maxWorkers: 3,
+    // Loading the sources anew for each file would take longer than most files' tests.
+    isolate: false,
+    setupFiles: ['test/support/restore.ts'],
     projects: [
       {
         extends: true,

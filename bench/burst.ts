@@ -1,5 +1,5 @@
 import type { KubeObject } from '../src/kube/objects.ts'
-import type { Child } from '../src/runtime/render.ts'
+import type { Child } from '../src/runtime/render/plan.ts'
 import { isWrite } from './audit.ts'
 import type { Floor } from './floor.ts'
 import { childrenOf } from './rendering.ts'

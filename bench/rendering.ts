@@ -1,7 +1,8 @@
+import { renderOffline } from '../src/inspect/offline.ts'
 import { isKind, type KubeObject } from '../src/kube/objects.ts'
-import { renderOffline } from '../src/runtime/offline.ts'
-import { formatProblem } from '../src/runtime/problems.ts'
-import { type Child, declared } from '../src/runtime/render.ts'
+import { formatProblem } from '../src/runtime/controller/problems.ts'
+import { declared } from '../src/runtime/controller/watched-kinds.ts'
+import type { Child } from '../src/runtime/render/plan.ts'
 import { CONTROLLERS } from './rig.ts'
 import type { Workload } from './workloads.ts'
 

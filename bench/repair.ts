@@ -4,7 +4,7 @@ import { ConfigMap, make } from '../src/kube/kinds.ts'
 import type { KubeObject, ObjectName, ObjectOf } from '../src/kube/objects.ts'
 import { listAndWatch } from '../src/kube/watch.ts'
 import { CONFIG_FILE } from '../src/operators/opentelemetry/collector/config-map.ts'
-import { withoutMarks } from '../src/runtime/children/marks.ts'
+import { withoutRuntimeKeys } from '../src/runtime/apply/metadata.ts'
 import { NAMESPACE } from './workloads.ts'
 
 const BYSTANDER = { name: 'bystander', namespace: NAMESPACE }
@@ -27,7 +27,10 @@ export class Editor {
   /** @param child is copied, for the bare writes */
   static async start(client: Client, { metadata, data }: ObjectOf<typeof ConfigMap>): Promise<Editor> {
     const editor = new Editor(client, data?.[CONFIG_FILE])
-    await client.apply(ConfigMap, make(ConfigMap, { ...BYSTANDER, labels: withoutMarks(metadata).labels }, { data }))
+    await client.apply(
+      ConfigMap,
+      make(ConfigMap, { ...BYSTANDER, labels: withoutRuntimeKeys(metadata).labels }, { data }),
+    )
     void editor.#watch()
     await once(editor.#seen, 'listed')
     return editor

@@ -4,7 +4,6 @@ import { fileURLToPath } from 'node:url'
 import { controllersFor } from '../src/cli/flags.ts'
 import { OPERATOR_ACCOUNT, OPERATOR_NAMESPACE } from '../src/install/installation.ts'
 import { kindsDefinedBy } from '../src/kube/definitions.ts'
-import { discoverKind } from '../src/kube/discovery.ts'
 import { ClusterRoleBinding, make } from '../src/kube/kinds.ts'
 import { OPERATORS } from '../src/operators/index.ts'
 import { freePort, LOOPBACK } from '../src/sandbox/control-plane.ts'
@@ -57,7 +56,7 @@ export function withPeers<T>(peers: Peer[], use: (rig: Rig) => Promise<T>): Prom
   const alsoInstall = [EVERY_RIGHT, ...peers.flatMap(({ objects }) => objects)]
   return withRig({ controllers: [], alsoInstall }, async (rig) => {
     for (const kind of alsoInstall.flatMap(kindsDefinedBy))
-      await until(`the CRD of ${kind.kind}`, async () => (await discoverKind(rig.admin, kind)) !== undefined)
+      await until(`the CRD of ${kind.kind}`, async () => (await rig.admin.discover(kind)) !== undefined)
     const processes = new ProcessGroup()
     const KUBECONFIG = await rig.operatorKubeconfig()
     const pids: number[] = []

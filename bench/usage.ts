@@ -19,7 +19,7 @@ export function peakResidentMiB(pid: number): number {
 
 function cpuSeconds(pid: number): number {
   const stat = readFileSync(`/proc/${pid}/stat`, 'utf8')
-  // The program's name, in brackets, may hold spaces.
+  // The program's name, in brackets, may contain spaces.
   const [user, system] = stat.slice(stat.lastIndexOf(')')).split(' ').slice(12, 14)
   return (Number(user) + Number(system)) / TICKS_PER_SECOND
 }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { expect, it } from 'vitest'
 
 /** Imports point down this list only. */
-const LAYERS = ['testing', 'cli', 'sandbox', 'install', 'operators', 'runtime', 'kube']
+const LAYERS = ['testing', 'cli', 'sandbox', 'install', 'inspect', 'operators', 'runtime', 'kube']
 const ENTRIES = { keelson: 'runtime', 'keelson/advanced': 'runtime', 'keelson/kube': 'kube', 'keelson/cli': 'cli' }
 
 const SOURCES = new URL('../src/', import.meta.url)
@@ -41,4 +41,19 @@ it.each([
 ])('has no import that points %s', (_, isWrong) => {
   expect(imports.length).toBeGreaterThan(500)
   expect(imports.filter(isWrong).map(({ file, name }) => `${file}: ${name}`)).toEqual([])
+})
+
+// The stand-in for Grafana is left out: its database names the types of the handlers that use it.
+it('has no circle of imports, not even of types', () => {
+  const edges = imports.filter(({ file, name }) => name.startsWith('.') && !file.startsWith('sandbox/grafana/'))
+  const targetsOf = (from) => edges.filter(({ file }) => file === from).map(({ target }) => target)
+  const cleared = new Set()
+  const circles = []
+  function visit(file, chain) {
+    if (chain.includes(file)) circles.push([...chain.slice(chain.indexOf(file)), file].join(' -> '))
+    else if (!cleared.has(file)) for (const target of targetsOf(file)) visit(target, [...chain, file])
+    cleared.add(file)
+  }
+  for (const { file } of edges) visit(file, [])
+  expect(circles).toEqual([])
 })

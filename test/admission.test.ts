@@ -138,24 +138,24 @@ describe('inferred RBAC', () => {
     )
   })
 
-  it('refuses rights that the author lacks, with an autoscaler too', async () => {
+  it('refuses permissions that the author lacks, with an autoscaler too', async () => {
     const { code, stderr } = await asDeveloper(collector({ ...watching('pods'), autoscaler: { maxReplicas: 2 } }))
     expect([code, stderr]).toEqual([
       1,
-      expect.stringContaining('rights that neither of them holds: pods (list, watch)'),
+      expect.stringContaining('permissions that neither of them has: pods (list, watch)'),
     ])
   })
 
   it.each([
     ['the author', () => ({ kind: 'User', name: `developer-${ns.name}` })],
     ['the service account', () => ({ kind: 'ServiceAccount', name: 'edge-collector', namespace: ns.name })],
-  ])('grants rights that %s holds', async (_, subject) => {
+  ])('grants permissions that %s has', async (_, subject) => {
     await allow(subject(), 'pods')
     await eventually(async () => expect((await asDeveloper(collector(watching('pods')))).code).toBe(0))
     await ns.until(ClusterRole, roleName(), { rules: [{ resources: ['pods'] }] })
   })
 
-  it("lets an author edit an admin's collector, but not widen it or hand its rights to another account", async () => {
+  it("lets an author edit an admin's collector, but not widen it or hand its RBAC rules to another ServiceAccount", async () => {
     await ns.kubectl(['apply', '-f', '-'], collector(watching('pods')))
     await ns.settled(Collector, 'edge')
     await eventually(async () =>
@@ -175,7 +175,7 @@ describe('inferred RBAC', () => {
     expect((await ns.settled(Collector, metadata.name)).metadata.name).toMatch(/^edge-.{5}$/)
   })
 
-  it('reports rights that the operator itself does not hold, and starts no pod without them', async () => {
+  it('reports permissions that the operator itself does not hold, and starts no pod without them', async () => {
     await ns.create(Collector, collector(watching('limitranges')))
     expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain(
       'attempting to grant RBAC permissions not currently held',

@@ -70,7 +70,7 @@ it("waits for the allocator that a label names, and hears of that allocator's tr
   await eventually(async () => expect(await warning()).toBeUndefined())
 })
 
-it("takes over cert-manager's Secrets as they are, and restarts both sides for a new authority", async () => {
+it("takes over cert-manager's Secrets as they are, and restarts both sides for a new CA", async () => {
   const inherited = await certManagerSecrets('pool', ns.name)
   for (const secret of inherited) await ns.create(Secret, secret)
   await ns.create(TargetAllocator, allocator(MTLS))
@@ -96,17 +96,17 @@ it('makes no collector pods while their certificate cannot be issued, and says w
   await ns.create(Collector, collector(scraping(MTLS)))
   const stuck = await ns.settled(Collector, 'edge', 'False')
   expect(conditionOf(stuck).message).toContain('until the allocator has issued the Secret edge-ta-client-cert')
-  expect(conditionOf(stuck, 'Warning').message).toContain('Secret edge-ca-cert: it exists already')
+  expect(conditionOf(stuck).message).toContain('Secret edge-ca-cert: it exists already')
   expect(await ns.names(StatefulSet)).toEqual([])
   await ns.delete(Secret, 'edge-ca-cert')
   await ns.until(StatefulSet, 'edge-collector')
 })
 
-it('validates at admission, names the rights that it does not grant, and prunes', async () => {
+it('validates at admission, names the permissions that it does not grant, and prunes', async () => {
   await expect(ns.create(TargetAllocator, allocator({ replicas: -1 }))).rejects.toThrow('must be at least 0')
   const spec = { prometheusCR: { enabled: true }, networkPolicy: { enabled: true } }
   expect((await ns.kubectl(['apply', '-f', '-'], allocator(spec))).stderr).toMatch(
-    /pool-targetallocator needs rights that you have to give it: servicemonitors/,
+    /pool-targetallocator needs permissions that you have to give it: servicemonitors/,
   )
   await ns.until(kinds.NetworkPolicy, 'pool-targetallocator-networkpolicy')
   await ns.patch(TargetAllocator, 'pool', { spec: { networkPolicy: null, allocationStrategy: 'least-weighted' } })
@@ -114,7 +114,7 @@ it('validates at admission, names the rights that it does not grant, and prunes'
   await ns.untilGone(kinds.PodDisruptionBudget, 'pool-targetallocator')
 })
 
-it('takes over an account that was made for it, and spares it once the spec names it', async () => {
+it('takes over a ServiceAccount that was made for it, and spares it once the spec names it', async () => {
   const name = 'pool-targetallocator'
   const { metadata } = await ns.create(kinds.ServiceAccount, {
     metadata: { name },

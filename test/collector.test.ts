@@ -101,7 +101,7 @@ it('needs no finalizer without cluster-scoped children', async () => {
   expect((await settledCollector()).metadata.finalizers).toBeUndefined()
 })
 
-it('goes on after a first pass that a quota refused', async () => {
+it('goes on after a first reconcile that a quota refused', async () => {
   await ns.kubectl(['create', 'quota', 'none', '--hard=services=0,count/deployments.apps=0'])
   await ns.create(Collector, collector())
   expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain('quota')
@@ -188,7 +188,7 @@ it('refuses a replacement that would delete the claims', async () => {
   })
   const { uid } = (await ns.get(StatefulSet, 'edge-collector')).metadata
   expect(conditionOf(await change({ serviceName: 'peers' }, 'False')).message).toContain(
-    'would delete its volume claims',
+    'would delete its PersistentVolumeClaims',
   )
   expect((await ns.get(StatefulSet, 'edge-collector')).metadata.uid).toBe(uid)
   await ns.delete(Collector, 'edge')

@@ -122,7 +122,7 @@ it('merges the files of KUBECONFIG with the first one winning, and skips one tha
   expect(await whoAmI(await clientFor(connect({}, { KUBECONFIG: files.join(delimiter) })))).toBe(account)
 })
 
-it("uses a pod's account", async () => {
+it("uses a pod's ServiceAccount", async () => {
   const { hostname, port } = new URL(admin.clusters[0].cluster.server)
   mkdirSync(join(dir.path, 'pod'))
   file('pod/token', token)
@@ -140,7 +140,7 @@ it("never takes a pod's own cluster for a named context", async () => {
   await expect(connect({ context: 'no-such-context' }, inPod)).rejects.toThrow(/no kubeconfig at|has no context named/)
 })
 
-it('does not trust a server that its authority has not signed', async () => {
+it('does not trust a server that its CA has not signed', async () => {
   const path = kubeconfig({ token }, { 'certificate-authority-data': undefined })
   await expect(whoAmI(await clientFor(connect({ kubeconfig: path }, {})))).rejects.toThrow('certificate')
 })

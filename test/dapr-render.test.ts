@@ -3,12 +3,12 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import getPort from 'get-port'
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest'
+import { renderOffline } from '../src/inspect/offline.ts'
 import { APIService, make, Secret } from '../src/kube/kinds.ts'
 import { DaprInstance } from '../src/operators/dapr/api/kinds.ts'
 import { inWorkspace } from '../src/operators/dapr/helm/program.ts'
 import { dapr } from '../src/operators/dapr/operator.ts'
-import { renderOffline } from '../src/runtime/offline.ts'
-import { formatProblem } from '../src/runtime/problems.ts'
+import { formatProblem } from '../src/runtime/controller/problems.ts'
 import { chartServer, LOGIN, TEST_CHART, watchedHelm } from './support/charts.ts'
 import { eventually } from './support/cluster.ts'
 import { keelson } from './support/process.ts'
@@ -98,7 +98,7 @@ it('says what to do about a repository that cannot be reached', async () => {
 })
 
 it.each([
-  [{ chart: { repo: 'https://me:hunter2@127.0.0.1' } }, /^spec.chart.repo: must not hold credentials(?!.*hunter2)/],
+  [{ chart: { repo: 'https://me:hunter2@127.0.0.1' } }, /^spec.chart.repo: must not contain credentials(?!.*hunter2)/],
   [{ chart: { repo: '/etc' } }, /^spec.chart.repo: must be an address/],
   [{ chart: { repo: 'http://127.0.0.1', name: '../x' } }, /^spec.chart.name: must be letters/],
   [{ chart: { repo: 'http://127.0.0.1', secret: 'other' } }, /^spec.chart.secret: there is no Secret named "other"/],

@@ -1,4 +1,4 @@
-// Dapr's operator has every right and one resource, so these tests have a sandbox of their own and run in order.
+// Dapr's operator has every permission and one resource, so these tests have a sandbox of their own and run in order.
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import {
@@ -76,7 +76,7 @@ async function killOperator() {
   await eventually(() => expect(cluster.operatorPid()).not.toBe(pid))
 }
 
-/** A pass that repairs something has certainly had its render, and has looked at every other child. */
+/** A reconcile that repairs something has certainly had its render, and has looked at every other child. */
 async function repair() {
   const before = writes().length
   await ns.delete(Topic, 'facts')
@@ -84,7 +84,7 @@ async function repair() {
   await eventually(() => expect(writes().slice(before)).toContain('patch topics/facts'))
 }
 
-/** All that a pass must never lose. */
+/** All that a reconcile must never lose. */
 async function currentTrust() {
   return {
     bundle: (await ns.get(Secret, BUNDLE)).data,
@@ -176,11 +176,11 @@ it('stays on the version that it first found, and writes and downloads nothing a
 
 it('names the workload that is not ready', async () => {
   const state = (value) => ({ metadata: { annotations: { 'sandbox.keelson.dev/state': value } } })
-  await ns.patch(kinds.Pod, 'placement-0', state('CrashLoopBackOff'))
+  await ns.patch(kinds.Pod, 'placement-0', state('Running'))
   const { status } = await ns.settled(DaprInstance, NAME, 'False')
   expect([status.phase, conditionOf({ status })]).toMatchObject([
     'InProgress',
-    { reason: 'InProgress', message: '1/2 workloads ready; waiting for StatefulSet placement: 0/1 pods ready' },
+    { reason: 'InProgress', message: 'StatefulSet placement has 0 of 1 pods ready and 1 up to date' },
   ])
   await ns.patch(kinds.Pod, 'placement-0', state(null))
   await ns.settled(DaprInstance, NAME)
@@ -295,7 +295,7 @@ it("is deleted while its repository hangs, and leaves CRDs, users' resources and
   )
 })
 
-it('refuses another name or namespace, and leaves a DaprCruiseControl alone', async () => {
+it('refuses another name or namespace, and does nothing for a DaprCruiseControl', async () => {
   const elsewhere = await cluster.namespace()
   await ns.create(DaprCruiseControl, { metadata: { name: 'idle' } })
   for (const [scope, kind, name] of [
@@ -311,7 +311,7 @@ it('refuses another name or namespace, and leaves a DaprCruiseControl alone', as
       undefined,
     ])
   }
-  expect((await ns.get(DaprCruiseControl, 'idle')).status).toBeUndefined()
+  await ns.settled(DaprCruiseControl, 'idle')
 })
 
 it("serves a DaprControlPlane through a DaprInstance, which takes over the Go operator's objects and no others", async () => {

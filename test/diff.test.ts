@@ -2,13 +2,13 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { applyPatch } from 'diff'
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest'
+import { impactOf } from '../src/inspect/preview/impact.ts'
 import * as kinds from '../src/kube/kinds.ts'
 import { isKind, keyOf } from '../src/kube/objects.ts'
 import { parseYaml, toYaml } from '../src/kube/yaml.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { TelemetryStack } from '../src/operators/stack/api/telemetry-stack.ts'
-import { impactOf } from '../src/runtime/preview/impact.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
 import { collector, config } from './support/collectors.ts'
 import { settledPods } from './support/predecessor.ts'
@@ -43,7 +43,7 @@ async function snapshot() {
 function impactsBetween(before, after) {
   const names = [...new Set([...before.keys(), ...after.keys()])]
   const impacts = names.map((name) => [name, impactOf({ before: before.get(name), after: after.get(name) })])
-  return new Map(impacts.filter(([, impact]) => impact && impact.action !== 'marked'))
+  return new Map(impacts.filter(([, impact]) => impact && impact.action !== 'relabelled'))
 }
 
 /** Runs diff, then `act`, and requires that each object and each workload's pods then fare as it has said. */
@@ -269,7 +269,7 @@ describe('one resource', () => {
 
     const managed = collector({ managementState: 'managed' })
     expect(await expectToPredict(managed)).toMatch(
-      /3 changed only in the operator's own marks.\nNo workload would restart/,
+      /3 changed only in the operator's own labels and annotations.\nNo workload would restart/,
     )
     const released = { ...managed, metadata: { name: 'edge', annotations: { 'keelson.dev/release': 'true' } } }
     expect(await expectToPredict(released)).toMatch(/^- +- name: ONLY_THEIRS$/m)

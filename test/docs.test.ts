@@ -23,7 +23,7 @@
  */
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { afterAll, beforeAll, describe, expect, it } from 'vitest'
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest'
 import { configure } from '../src/cli/flags.ts'
 import { ServiceAccount } from '../src/kube/kinds.ts'
 import { OPERATORS } from '../src/operators/index.ts'
@@ -43,7 +43,7 @@ beforeAll(async () => {
   cluster = await connectCluster()
   ns = await cluster.namespace()
   helm = await watchedHelm()
-  process.env.PATH = helm.env.PATH
+  vi.stubEnv('PATH', helm.env.PATH)
   // The shared sandbox runs no Dapr operator.
   for (const { for: kind } of CONTROLLERS.filter((controller) => controller.for.kind.startsWith('Dapr')))
     await cluster.installCrd(customResourceDefinition(kind), kind)

@@ -205,7 +205,7 @@ describe('a dashboard', () => {
     expect(await grafana.get('/api/dashboards/uid/p/public-dashboards')).toBeUndefined()
   })
 
-  it('holds up the deletion of a library panel that it uses', async () => {
+  it('blocks the deletion of a library panel that it uses', async () => {
     await synced(GrafanaLibraryPanel, 'panel', model('panel', { type: 'text' }))
     await synced(
       GrafanaDashboard,
@@ -261,7 +261,7 @@ describe('a folder', () => {
     })
   })
 
-  it('stays, with a warning, if it holds what nobody declared', async () => {
+  it('stays, with a warning, if it contains what nobody declared', async () => {
     await synced(GrafanaFolder, 'f', { uid: 'f' })
     await grafana.saveDashboard({ uid: 'notes', title: 'Notes' }, 'f')
     await remove(GrafanaFolder, 'f')

@@ -5,7 +5,7 @@ import { GrafanaDatasource } from '../src/operators/grafana/api/datasource.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { GrafanaManifest } from '../src/operators/grafana/api/manifest.ts'
 import { MAX_REQUESTS } from '../src/operators/grafana/client/client.ts'
-import { createAuthority, issueCertificate } from '../src/runtime/certificates/pki.ts'
+import { createCa, issueCertificate } from '../src/runtime/certificates/pki.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { externalGrafana, register, SITE, selecting, simulatedGrafana, untilCondition } from './support/grafana.ts'
 
@@ -184,8 +184,8 @@ describe('an external instance', () => {
     expect(grafana.requests).toEqual([])
   })
 
-  it('has its certificate verified, against the authority in its Secret', async () => {
-    const authority = await createAuthority({ commonName: 'test', days: 1 })
+  it('has its certificate verified, against the CA in its Secret', async () => {
+    const authority = await createCa({ commonName: 'test', days: 1 })
     const grafana = await externalGrafana({
       tls: await issueCertificate(authority, { commonName: 'g', hosts: ['127.0.0.1'], days: 1 }),
     })

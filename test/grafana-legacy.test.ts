@@ -61,7 +61,7 @@ describe.concurrent('an instance', () => {
     await ns.until(LegacyGrafana, 'old', SUCCESS)
     expect(await ns.events('ProcessingError')).toEqual([])
 
-    // The labels keep changing under the pass that has to store the failure.
+    // The labels keep changing under the reconcile that has to store the failure.
     await ns.patch(LegacyGrafana, 'old', { spec: { containers: [{ name: 'proxy', imag: 'proxy' }] } })
     for (const round of '12345') await ns.patch(LegacyGrafana, 'old', { metadata: { labels: { round } } })
     await ns.until(LegacyGrafana, 'old', failing('spec.containers[0].imag: unknown field'))

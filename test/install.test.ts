@@ -44,7 +44,7 @@ async function manifests(...flags) {
 }
 
 /** One line for each thing that a role allows, however its rules are grouped. */
-function rightsOf({ rules }) {
+function permissionsOf({ rules }) {
   const lines = rules.flatMap(({ apiGroups = [''], resources, nonResourceURLs, resourceNames = ['*'], verbs }) =>
     apiGroups.flatMap((group) =>
       (resources ?? nonResourceURLs).flatMap((resource) =>
@@ -109,7 +109,7 @@ describe('the chart', () => {
     }
     const comparable = (objects) =>
       Object.fromEntries(
-        objects.map((object) => [nameOf(object), { ...object, rules: object.rules && rightsOf(object) }]),
+        objects.map((object) => [nameOf(object), { ...object, rules: object.rules && permissionsOf(object) }]),
       )
     expect(comparable(charted)).toEqual(comparable(printed))
     expect(rendered).not.toMatch(/keelson-system|RELEASE_NAME|SCOPE_DIGEST/)
@@ -141,12 +141,14 @@ describe('manifests', () => {
 
   test('gives no wildcard by default, and listed namespaces no cluster-wide right to Secrets, workloads or roles', async () => {
     const [wide, narrow] = await Promise.all([manifests(), manifests('--watch-namespace=a')])
-    expect(rightsOf(ofKind(wide, kinds.ClusterRole)[0]).filter((right) => /^\*| \*\.|\.\* /.test(right))).toEqual([])
-    const rights = rightsOf(ofKind(narrow, kinds.ClusterRole)[0])
-    expect(rights.filter((right) => /secrets|configmaps|pods|\.apps|\.rbac/.test(right))).toEqual([])
-    expect(rights.filter((right) => !/^(get|list|watch) /.test(right) && right.endsWith('*'))).toEqual([
-      'create subjectaccessreviews.authorization.k8s.io *',
-    ])
+    expect(
+      permissionsOf(ofKind(wide, kinds.ClusterRole)[0]).filter((permission) => /^\*| \*\.|\.\* /.test(permission)),
+    ).toEqual([])
+    const permissions = permissionsOf(ofKind(narrow, kinds.ClusterRole)[0])
+    expect(permissions.filter((permission) => /secrets|configmaps|pods|\.apps|\.rbac/.test(permission))).toEqual([])
+    expect(
+      permissions.filter((permission) => !/^(get|list|watch) /.test(permission) && permission.endsWith('*')),
+    ).toEqual(['create subjectaccessreviews.authorization.k8s.io *'])
   })
 
   test("fails closed only for its own kinds, and only in the installation's scope", async () => {
@@ -229,7 +231,7 @@ describe('on a cluster', () => {
     await ops.bare(['delete', '-f', '-'], asList(await manifests('--no-crds', ...flags)))
   })
 
-  test('an installation for one namespace has all the rights it needs, and its removal leaves the workloads', async ({
+  test('an installation for one namespace has all the permissions it needs, and its removal leaves the workloads', async ({
     onTestFinished,
   }) => {
     const [ours, other] = [await cluster.namespace(), await cluster.namespace()]
@@ -252,7 +254,7 @@ describe('on a cluster', () => {
     await ours.until(kinds.Deployment, 'charts-deployment', { status: { readyReplicas: 1 } })
     await ours.until(Grafana, 'charts', { status: { stage: 'complete' } })
     expect(await other.names(kinds.Deployment)).toEqual([])
-    expect((await other.get(Collector, collector().metadata.name)).status).toBeUndefined()
+    expect((await other.get(Collector, collector().metadata.name)).status).toEqual({ observedGeneration: -1 })
     expect(cluster.audit().filter(({ verb }) => verb === 'patch').length).toBeGreaterThan(20)
     expect(cluster.audit().filter(({ responseStatus }) => responseStatus.code === 403)).toEqual([])
     expect(jsonLines(operator.stderr).filter((line) => /forbidden/i.test(JSON.stringify(line)))).toEqual([])

@@ -16,7 +16,7 @@ afterAll(() => project?.remove())
 
 it('holds none of the built-in operators', () => {
   const layers = readdirSync(join(project.path, 'node_modules/keelson/dist/lib'))
-  expect(layers.sort()).toEqual(['cli', 'install', 'kube', 'runtime', 'sandbox', 'testing'])
+  expect(layers.sort()).toEqual(['cli', 'inspect', 'install', 'kube', 'runtime', 'sandbox', 'testing'])
 })
 
 describe("a user's operator", () => {
@@ -78,7 +78,7 @@ describe('the examples in the manual', () => {
     })
     type Greeting = ObjectOf<typeof Greeting>
     declare const greetings: Controller<Greeting>, greeter: Operator, resource: Greeting, spec: Greeting['spec']
-    declare const context: RenderContext<Greeting>, syncContext: SyncContext<Greeting>, outcome: Outcome
+    declare const context: RenderContext<Greeting>, syncContext: SyncContext<Greeting>, result: Result
     declare const child: KubeObject, live: KubeObject, pod: Pod, deployment: ObjectOf<typeof Deployment>
     declare const name: string, text: string, error: Error`
   const examples = manualPages()

@@ -85,14 +85,14 @@ it('runs a stack with everything on in a restricted namespace, and writes nothin
     const finished = cluster
       .operatorLog()
       .slice(from)
-      .filter(({ msg, namespace }) => msg === 'pass finished' && namespace === ns.name)
+      .filter(({ msg, namespace }) => msg === 'reconcile finished' && namespace === ns.name)
     expect(finished.map(({ name }) => name)).toEqual(expect.arrayContaining(['logs', 'jams']))
   })
   expect(writes()).toEqual(before)
   expect(cluster.audit().filter(({ responseStatus }) => responseStatus.code === 403)).toEqual([])
 })
 
-it('issues a lost certificate anew from the same authority, and rolls only the pods that hold it', async () => {
+it('issues a lost certificate anew from the same CA, and rolls only the pods that hold it', async () => {
   await readyStack(ns)
   const [before, authority] = [await templates(ns), await certificateIn('logs-signing-ca')]
   await ns.delete(Secret, 'logs-querier-grpc')
@@ -112,7 +112,7 @@ it('looks after the certificates of a degraded stack, and leaves its workloads a
   expect(await rolledSince(ns, before)).toEqual([])
 })
 
-it('keeps trusting the old authority when there is a new one', async () => {
+it('keeps trusting the old CA when there is a new one', async () => {
   await readyStack(ns)
   const [old, leaf] = [await certificateIn('logs-signing-ca'), await certificateIn('logs-ingester-grpc')]
   await ns.delete(Secret, 'logs-signing-ca')

@@ -53,8 +53,10 @@ describe('the status', () => {
       expect.objectContaining({ type: 'Warning', reason: 'InsufficientIngesterReplicas' }),
     )
 
+    await setState('logs-ingester-0', 'Running')
+    await untilActive(ns, 'Pending', 'PendingComponents', /logs-ingester has 0 of 1 pods ready/)
     await setState('logs-ingester-0', 'CrashLoopBackOff')
-    await untilActive(ns, 'Pending', 'PendingComponents', /pod logs-ingester-0: .*CrashLoopBackOff/)
+    await untilActive(ns, 'Failed', 'FailedComponents', /pod logs-ingester-0: .*CrashLoopBackOff/)
     expect([await waitsFor('Ready'), await waitsFor('Degraded')]).toEqual([false, false])
     await setState('logs-ingester-0', null)
     await untilReady()
@@ -77,13 +79,13 @@ describe('the status', () => {
     await ns.kubectl(['wait', 'quota/no-pods', '--for=jsonpath={.status.hard.pods}=0'])
     await ns.create(Secret, bucket())
     await ns.create(LokiStack, stack())
-    await untilActive(ns, 'Pending', 'PendingComponents', /logs-distributor has 0 of 1 pods ready.*exceeded quota/)
+    await untilActive(ns, 'Failed', 'FailedComponents', /logs-distributor has 0 of 1 pods ready.*exceeded quota/)
   })
 
   it('names a pod that cannot be scheduled', async () => {
     await ns.create(Secret, bucket())
     await ns.create(LokiStack, stack({ template: { querier: { nodeSelector: { disk: 'none' } } } }))
-    await untilActive(ns, 'Pending', 'PendingComponents', /^pod logs-querier-\S+: cannot be scheduled/)
+    await untilActive(ns, 'Pending', 'PendingComponents', /: pod logs-querier-\S+: cannot be scheduled/)
   })
 
   it('names a claim that is not bound', async () => {
@@ -102,11 +104,11 @@ describe('the status', () => {
       ns,
       'Pending',
       'PendingComponents',
-      /pod logs-compactor-0: its claim storage-logs-compactor-0 .* is not bound/,
+      /pod logs-compactor-0: its PersistentVolumeClaim storage-logs-compactor-0 .* is not bound/,
     )
   })
 
-  it('is left alone, with the children, while the stack is Unmanaged', async () => {
+  it('says Suspended, and the children are left alone, while the stack is Unmanaged', async () => {
     const { status } = await readyStack(ns)
     await change({ managementState: 'Unmanaged' })
     // Events of one kind arrive in order, so a second stack shows when the operator has seen each step.
@@ -115,14 +117,15 @@ describe('the status', () => {
     for (const name of ['logs-querier', 'other-querier']) await ns.delete(Deployment, name)
     await ns.until(Deployment, 'other-querier')
     expect(await ns.get(Deployment, 'logs-querier')).toBeUndefined()
-    expect((await ns.get(LokiStack, 'logs')).status).toEqual(status)
+    const unmanaged = await untilActive(ns, 'Suspended', 'Unmanaged')
+    expect([conditionOf(unmanaged), unmanaged.status.storage]).toEqual([undefined, status.storage])
     await change({ managementState: 'Managed' })
     await ns.until(Deployment, 'logs-querier')
   })
 })
 
 describe('the storage Secret', () => {
-  it('wakes every stack that uses it, and rolls only the pods that reach the store', async () => {
+  it('enqueues every stack that uses it, and rolls only the pods that reach the store', async () => {
     await readyStack(ns)
     await ns.create(LokiStack, stack({}, 'more'))
     await ns.settled(LokiStack, 'more')

@@ -33,15 +33,15 @@ const writes = () =>
     .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef?.resource !== 'leases')
     .map(({ verb, requestURI }) => `${verb} ${requestURI}`)
 
-/** Does something, then waits until a pass that began afterwards has finished for each of the named collectors. */
-async function passesAfter(action, names = ['edge']) {
+/** Does something, then waits until a reconcile that began afterwards has finished for each of the named collectors. */
+async function reconcilesAfter(action, names = ['edge']) {
   const from = cluster.operatorLog().length
   await action()
   await eventually(() => {
     const finished = cluster
       .operatorLog()
       .slice(from)
-      .filter(({ msg, namespace }) => msg === 'pass finished' && namespace === ns.name)
+      .filter(({ msg, namespace }) => msg === 'reconcile finished' && namespace === ns.name)
     expect(finished.map(({ name }) => name)).toEqual(expect.arrayContaining(names))
   })
 }
@@ -88,14 +88,14 @@ it('writes each child once, then nothing while idle and nothing after it is kill
     children.length,
   )
 
-  const wake = (note) =>
+  const touch = (note) =>
     Promise.all(names.map((name) => ns.edit(Service, `${name}-collector`, { metadata: { annotations: { note } } })))
-  await passesAfter(() => wake('settling'), names)
+  await reconcilesAfter(() => touch('settling'), names)
   const before = writes()
-  await passesAfter(() => wake('idle'), names)
+  await reconcilesAfter(() => touch('idle'), names)
   expect(writes()).toEqual(before)
-  await passesAfter(killOperator, names)
-  await passesAfter(() => wake('restarted'), names)
+  await reconcilesAfter(killOperator, names)
+  await reconcilesAfter(() => touch('restarted'), names)
   expect(writes()).toEqual(before)
 })
 
@@ -114,10 +114,10 @@ it('writes a child that is a resource once, and keeps its certificates across a 
   const applies = ownWrites().filter((write) => write.includes('force=true'))
   expect(applies).toEqual([...new Set(applies)])
 
-  const allPasses = async (action) => {
+  const allReconcile = async (action) => {
     const from = cluster.operatorLog().length
     await action()
-    const finished = ({ msg, namespace }) => msg === 'pass finished' && namespace === ns.name
+    const finished = ({ msg, namespace }) => msg === 'reconcile finished' && namespace === ns.name
     const controllers = () =>
       cluster
         .operatorLog()
@@ -127,11 +127,11 @@ it('writes a child that is a resource once, and keeps its certificates across a 
     await eventually(() => expect(new Set(controllers()).size).toBe(3))
   }
   const services = ['edge-collector-monitoring', 'edge-targetallocator', 'fleet-opamp-bridge']
-  await allPasses(() =>
+  await allReconcile(() =>
     Promise.all(services.map((name) => ns.patch(Service, name, { metadata: { annotations: { note: 'settling' } } }))),
   )
   const before = ownWrites()
-  await allPasses(killOperator)
+  await allReconcile(killOperator)
   expect(ownWrites()).toEqual(before)
 })
 
@@ -146,15 +146,13 @@ it('catches up with what happened while it was dead', async () => {
   await ns.until(Deployment, 'edge-collector')
 })
 
-it('writes nothing for an unmanaged collector, not even its status', async () => {
+it('writes no child of an unmanaged collector', async () => {
   await ns.create(Collector, collector())
   await ns.until(Collector, 'edge', { status: { scale: { statusReplicas: '1/1' } } })
-  await passesAfter(() => ns.patch(Collector, 'edge', { spec: { managementState: 'unmanaged', replicas: 2 } }))
-  await passesAfter(() => ns.delete(Service, 'edge-collector'))
-  expect([
-    await ns.get(Service, 'edge-collector'),
-    (await ns.get(Collector, 'edge')).status.observedGeneration,
-  ]).toEqual([undefined, 1])
+  await reconcilesAfter(() => ns.patch(Collector, 'edge', { spec: { managementState: 'unmanaged', replicas: 2 } }))
+  await reconcilesAfter(() => ns.delete(Service, 'edge-collector'))
+  expect(await ns.get(Service, 'edge-collector')).toBeUndefined()
+  expect((await ns.get(Deployment, 'edge-collector')).spec.replicas).toBe(1)
   await ns.patch(Collector, 'edge', { spec: { managementState: 'managed' } })
   await ns.until(Service, 'edge-collector')
 })
@@ -198,7 +196,7 @@ describe('without its admission webhooks', () => {
     [{ tolerations: [{ efect: 'NoSchedule' }] }, 'spec.tolerations[0].efect: unknown field'],
     [
       { config: config({ receivers: { k8s_events: {} } }) },
-      'no admission webhook has checked that the author holds them: events (get, list, watch)',
+      'no admission webhook has checked that the author has them: events (get, list, watch)',
     ],
   ])('shows the mistake %j in the status, and leaves the children as they were', async (spec, message) => {
     await ns.create(Collector, collector())
@@ -210,7 +208,7 @@ describe('without its admission webhooks', () => {
     const { status } = await ns.settled(Collector, 'edge', 'False')
     expect(status).toMatchObject({
       scale: { statusReplicas: '1/1' },
-      conditions: [{ reason: 'ReconcileError', message: expect.stringContaining(message) }],
+      conditions: [{ reason: 'ReconcileError', message: expect.stringContaining(message) }, { type: 'Stalled' }],
     })
     expect(await snapshot()).toEqual(before)
 

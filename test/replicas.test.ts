@@ -8,7 +8,6 @@ import getPort from 'get-port'
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest'
 import { webhookConfigurations } from '../src/install/installation.ts'
 import { pause } from '../src/kube/backoff.ts'
-import { discoverKind } from '../src/kube/discovery.ts'
 import {
   CustomResourceDefinition,
   Deployment,
@@ -74,7 +73,7 @@ async function registerWebhooks(ports) {
   for (const configuration of webhookConfigurations(controllers, {
     url: `https://127.0.0.1:${service.address().port}`,
   })) {
-    const kind = await discoverKind(cluster.client, configuration)
+    const kind = await cluster.client.discover(configuration)
     const created = await cluster.client.create(kind, configuration)
     onTestFinished(() => cluster.client.delete(kind, created))
   }
@@ -212,13 +211,13 @@ it('serves every metric that its dashboard and alerts use, and a gauge for each 
   )
   const scrape = async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text()
   const ready = (name) =>
-    `keelson_resource_ready{group="opentelemetry.io",kind="OpenTelemetryCollector",namespace="${ns.name}",name="${name}"}`
+    `keelson_resource_ready{group="opentelemetry.io",kind="OpenTelemetryCollector",namespace="${ns.name}",name="${name}",`
   await Promise.all([ns.settled(Collector, 'good'), ns.settled(Collector, 'bad', 'False')])
   await eventually(async () =>
     expect((await scrape()).split('\n')).toEqual(
       expect.arrayContaining([
-        `${ready('good')} 1`,
-        `${ready('bad')} 0`,
+        `${ready('good')}state="current",reason="Reconciled"} 1`,
+        `${ready('bad')}state="stalled",reason="InvalidSpec"} 0`,
         'leader_election_master_status{name="metered"} 1',
         expect.stringMatching(
           /^controller_runtime_terminal_reconcile_errors_total{controller="opentelemetrycollector"} [1-9]/,
@@ -252,7 +251,7 @@ it('splits resources between shards, each with its own Lease, and follows one th
   expect(await ns.names(Lease)).toHaveLength(2)
   expect(red.writes.filter(({ path }) => !path.includes(`/${ns.name}/`))).toEqual([])
   expect(blue.writes.filter(({ path }) => !path.includes(`/${other.name}/`))).toEqual([])
-  expect((await ns.get(Collector, 'none')).status).toBeUndefined()
+  expect((await ns.get(Collector, 'none')).status).toEqual({ observedGeneration: -1 })
 
   const { uid } = (await ns.get(Deployment, 'r-collector')).metadata
   await ns.patch(Collector, 'r', { metadata: { labels: { shard: 'blue' } } })

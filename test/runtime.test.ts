@@ -12,11 +12,12 @@ import {
 import { customResourceDefinition } from '../src/runtime/api/crd.ts'
 import { object } from '../src/runtime/api/fields.ts'
 import { defineKind } from '../src/runtime/api/kind.ts'
-import { defineController } from '../src/runtime/controller.ts'
+import { defineController } from '../src/runtime/controller/controller.ts'
+import { InvalidInput } from '../src/runtime/controller/problems.ts'
+import { optional } from '../src/runtime/controller/watched-kinds.ts'
+import { withPolicy } from '../src/runtime/index.ts'
 import { createLogger } from '../src/runtime/log.ts'
 import { runControllers } from '../src/runtime/manager.ts'
-import { InvalidInput } from '../src/runtime/problems.ts'
-import { optional } from '../src/runtime/watched-kinds.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { faultProxy } from './support/proxy.ts'
 
@@ -132,7 +133,7 @@ describe('reads', () => {
     expect(proxy.requests.slice(0, untilFetch).some(isOfAllSecrets)).toBe(true)
   })
 
-  it('wakes a resource when what it missed arrives, changes and goes', async () => {
+  it('enqueues a resource when what it missed arrives, changes and goes', async () => {
     await bundle({ copySecret: 'source' })
     expect(conditionOf(await ns.settled(Bundle, 'b', 'False'))).toMatchObject({
       reason: 'MissingSecret',
@@ -152,7 +153,7 @@ describe('reads', () => {
     expect(await ns.get(Secret, 'copy')).toBeDefined()
   })
 
-  it('wakes a resource when an object enters or leaves a list', async () => {
+  it('enqueues a resource when an object enters or leaves a list', async () => {
     await bundle({ listLabel: 'blue' })
     await ns.until(ConfigMap, 'index', { data: { names: '' } })
     await ns.create(Secret, { metadata: { name: 'a', labels: { group: 'blue' } } })
@@ -199,9 +200,8 @@ describe('children', () => {
   })
 
   it('writes no other child until the one that has to be first is stored', async () => {
-    hooks.render = (_bundle, { storeFirst }) => storeFirst(ConfigMap, 'authority')
     proxy.intercept = ({ pathname }, response) => pathname.endsWith('/authority') && response.writeHead(500).end()
-    await bundle({ objects: [configMap('signed'), configMap('authority')] })
+    await bundle({ objects: [configMap('signed'), withPolicy(configMap('authority'), { apply: 'first' })] })
     expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain('ConfigMap authority')
     expect(await ns.get(ConfigMap, 'signed')).toBeUndefined()
     proxy.intercept = undefined
@@ -347,7 +347,7 @@ describe('optional kinds', () => {
   })
 })
 
-describe('passes', () => {
+describe('reconciles', () => {
   it('retries a crash, shows it meanwhile, and delays no other resource', async () => {
     hooks.render = ({ metadata }) => {
       if (metadata.name === 'crashing') throw new TypeError('a bug')

@@ -8,7 +8,7 @@ import { json } from 'node:stream/consumers'
 import { HttpsProxyAgent } from 'https-proxy-agent'
 import { beforeAll, expect, it } from 'vitest'
 import { ConfigMap, Ingress, PersistentVolumeClaim, Pod, Secret, Service } from '../src/kube/kinds.ts'
-import { servicesBehind } from '../src/sandbox/grafana/cluster/entrances.ts'
+import { servicesBehind } from '../src/sandbox/grafana/cluster/ingress.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
 
 const DROPPED = { code: 'ECONNRESET' }

@@ -120,7 +120,7 @@ describe('keelson sandbox', () => {
     expect([await processesIn(dir.path), existsSync(join(dir.path, 'kubeconfig'))]).toEqual([[], false])
   })
 
-  it("leaves no process behind after a failed start, and shows the program's last words", async () => {
+  it("leaves no process behind after a failed start, and shows the end of the program's log", async () => {
     const [bin, words] = [join(dir.path, 'bin'), randomUUID()]
     mkdirSync(bin)
     writeFileSync(join(bin, 'kube-apiserver'), `#!/bin/sh\necho ${words}\nexit 7\n`, { mode: 0o755 })
@@ -134,7 +134,7 @@ describe('keelson sandbox', () => {
     expect(await processesIn(dir.path)).toEqual([])
   })
 
-  it("refuses a folder that is in use, or that holds somebody's kubeconfig", async () => {
+  it("refuses a folder that is in use, or that contains somebody's kubeconfig", async () => {
     expect(await keelson(['sandbox', '--dir', inject('sandboxDir')])).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('is in use by the sandbox'),

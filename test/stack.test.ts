@@ -166,7 +166,7 @@ describe('on the shared sandbox', () => {
     })
 
     it.each([
-      ['the agent', { agent: { enabled: true } }, 'shop-agent-collector rights that neither of them holds: pods'],
+      ['the agent', { agent: { enabled: true } }, 'shop-agent-collector permissions that neither of them has: pods'],
       [
         "a collector's override",
         {
@@ -179,7 +179,7 @@ describe('on the shared sandbox', () => {
             },
           },
         },
-        'shop-otlp-collector rights that neither of them holds: events',
+        'shop-otlp-collector permissions that neither of them has: events',
       ],
       ["Loki's override", { loki: { spec: { tenants: { mode: 'openshift-logging' } } } }, 'tokenreviews'],
     ])('gains no cluster-wide right through %s', async (_, spec, message) => {

@@ -110,7 +110,10 @@ describe('a claim', () => {
   it('is named if it is not bound', async () => {
     await ns.create(PersistentVolumeClaim, claim({ volumeName: 'gone' }))
     await ns.create(Collector, mounting)
-    await shows(/… Pod .*: its claim data is not bound: it asks for the volume gone/, /→ Make that volume/)
+    await shows(
+      /… Pod .*: its PersistentVolumeClaim data is not bound: it asks for the volume gone/,
+      /→ Make that volume/,
+    )
   })
 
   it('is named if its volume is in a zone without nodes', async () => {
@@ -120,7 +123,10 @@ describe('a claim', () => {
     await ns.create(PersistentVolume, { metadata: { name: ns.name }, spec })
     await ns.create(PersistentVolumeClaim, claim({ volumeName: ns.name }))
     await ns.create(Collector, mounting)
-    await shows(/… Pod .*the volume of its claim data needs a node with .*zone in \(zone-d\)/, /→ Bring back a node/)
+    await shows(
+      /… Pod .*the volume of its PersistentVolumeClaim data needs a node with .*zone in \(zone-d\)/,
+      /→ Bring back a node/,
+    )
   })
 })
 
@@ -140,7 +146,7 @@ describe('the command', () => {
 
   it('shows warnings, and pods with one trouble on one line', async () => {
     await shows(/stuck: its pods/, /! spec.args.config/, /… Deployment/, /… Pod stuck-\S+ and 2 more: .*disk=none/)
-    await shows(/✗ LokiStack .*there is no Secret named "bucket"/, /→ Create the Secret bucket in namespace/)
+    await shows(/✗ LokiStack .*there is no Secret named "bucket"/, /→ Create the Secret bucket in the same namespace/)
   })
 
   it('gives programs each cause by name', async () => {

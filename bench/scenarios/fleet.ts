@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises'
 import { dig } from '../../src/kube/json.ts'
 import { ConfigMap, Secret } from '../../src/kube/kinds.ts'
 import type { KubeObject } from '../../src/kube/objects.ts'
-import { OWNER_UID_LABEL } from '../../src/runtime/children/marks.ts'
+import { OWNER_UID_LABEL } from '../../src/runtime/apply/metadata.ts'
 import { isWrite } from '../audit.ts'
 import { burst } from '../burst.ts'
 import { withGrafana } from '../grafana.ts'
@@ -18,7 +18,7 @@ const EDITS = 30
 /** Between edits, so that none waits for the status of the one before. */
 const EDIT_GAP_MS = 20
 const QUIET_MS = 3000
-/** A scrape has a series for each resource, and costs the operator as much as ten passes. */
+/** A scrape has a series for each resource, and costs the operator as much as ten reconciles. */
 const EDITS_PER_SCRAPE = 10
 
 /** The life of many collectors, beside a LokiStack and a dashboard: made, left alone, edited, and a restart. */

@@ -11,7 +11,7 @@ imagePullSecrets: []
 
 replicas: 2
 
-# Default: all but dapr, whose rights amount to cluster-admin.
+# Default: all but dapr, whose permissions amount to cluster-admin.
 operators: []
 
 # Installs and upgrades the operators' CRDs, but for those that something else has installed. None is ever deleted.
@@ -19,7 +19,7 @@ crds: true
 
 # The part of the cluster to look after. Default: all of it.
 watch:
-  # Keelson gets Roles in these, in place of rights in the whole cluster.
+  # Keelson gets Roles in these, in place of permissions in the whole cluster.
   namespaces: []
   # These two are written as for kubectl --selector.
   namespaceSelector: ""

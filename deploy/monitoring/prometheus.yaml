@@ -38,20 +38,26 @@ spec:
           labels: { severity: warning }
           annotations:
             summary: Another {{ $labels.operator }} operator still leads, so Keelson leaves its kinds alone.
+        - alert: KeelsonResourceStalled
+          expr: max by (kind, namespace, name, reason) (keelson_resource_ready{job="keelson", state="stalled"}) == 0
+          for: 5m
+          labels: { severity: warning }
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.name }} needs a person ({{ $labels.reason }}). Run: keelson status -n {{ $labels.namespace }}"
         - alert: KeelsonResourceNotReady
           expr: max by (kind, namespace, name) (keelson_resource_ready{job="keelson"}) == 0
           for: 15m
           labels: { severity: warning }
           annotations:
             summary: "{{ $labels.kind }} {{ $labels.name }} is not ready. Run: keelson status -n {{ $labels.namespace }}"
-        - alert: KeelsonPassesFail
+        - alert: KeelsonReconcileErrors
           expr: >-
             sum by (controller) (rate(controller_runtime_reconcile_errors_total{job="keelson"}[10m]))
             - sum by (controller) (rate(controller_runtime_terminal_reconcile_errors_total{job="keelson"}[10m])) > 0.01
           for: 30m
           labels: { severity: warning }
           annotations:
-            summary: Passes of {{ $labels.controller }} keep failing, and not for bad input.
+            summary: Reconciles of {{ $labels.controller }} keep failing and being retried. Keelson's log says why.
         - alert: KeelsonFallsBehind
           # The threshold is the edge of a bucket. Between two edges, a quantile is only a guess.
           expr: >-
@@ -59,7 +65,7 @@ spec:
           for: 15m
           labels: { severity: warning }
           annotations:
-            summary: Resources of {{ $labels.controller }} wait more than 10 s for a pass. Consider a second shard.
+            summary: Resources of {{ $labels.controller }} wait more than 10 s to be reconciled. Consider a second shard.
         - alert: KeelsonWebhookFails
           expr: sum by (webhook) (rate(controller_runtime_webhook_requests_total{job="keelson", code!="200"}[5m])) > 0
           for: 10m

@@ -26,7 +26,7 @@ export const websites = defineOperator({
       reads: [ConfigMap],
 
       async render({ metadata: { name }, spec }, context) {
-        // This read is recorded, so the ConfigMap's arrival or change leads to another pass.
+        // This read is recorded, so the ConfigMap's arrival or change leads to another reconcile.
         const path = ['spec', 'pages']
         const pages = await Referenced.read(context, { kind: 'ConfigMap', name: spec.pages, path, reason: 'Pages' })
         pages.required('index.html')

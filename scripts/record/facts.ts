@@ -1,5 +1,6 @@
 /** What users' programs and manifests can depend on, one fact to a line, so that a line which goes is a break. */
-import { commandLineOf, type Program } from '../../src/cli/program.ts'
+import { commandLineOf } from '../../src/cli/command-line.ts'
+import type { Program } from '../../src/cli/program.ts'
 import { crds } from '../../src/install/installation.ts'
 import { defaultControllers } from '../../src/install/manifests.ts'
 import { dig } from '../../src/kube/json.ts'

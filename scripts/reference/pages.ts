@@ -6,7 +6,7 @@ import { conditionSchema } from '../../src/runtime/api/conditions.ts'
 import { crdName } from '../../src/runtime/api/crd.ts'
 import { type CustomKind, statusSchema } from '../../src/runtime/api/kind.ts'
 import { type OpenApiSchema, openApiOf } from '../../src/runtime/api/openapi.ts'
-import type { Operator } from '../../src/runtime/operator.ts'
+import type { Operator } from '../../src/runtime/controller/operator.ts'
 import { code, table, text } from './markdown.ts'
 import { fieldTables } from './tables.ts'
 

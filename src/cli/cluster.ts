@@ -5,7 +5,7 @@ import { ApiError, messageOf } from '../kube/errors.ts'
 
 export function addConnectionFlags(command: Command): void {
   command
-    .option('--kubeconfig <file>', "default: KUBECONFIG, the pod's account, ~/.kube/config")
+    .option('--kubeconfig <file>', "default: KUBECONFIG, the pod's ServiceAccount, ~/.kube/config")
     .option('--context <name>', 'default: the current context')
 }
 

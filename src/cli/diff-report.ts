@@ -1,15 +1,16 @@
 import { structuredPatch } from 'diff'
+import { type Impact, impactOf } from '../inspect/preview/impact.ts'
+import type { Prediction } from '../inspect/preview/preview.ts'
+import { counted, type Style, styled } from '../inspect/terminal.ts'
 import { compareText } from '../kube/json.ts'
 import type { Manifest } from '../kube/manifests.ts'
 import { inNamespace, type KubeObject, keyOf } from '../kube/objects.ts'
 import { toYaml } from '../kube/yaml.ts'
-import { ownerId } from '../runtime/children/marks.ts'
-import { type Impact, impactOf } from '../runtime/preview/impact.ts'
-import type { Prediction } from '../runtime/preview/preview.ts'
-import { InvalidInput } from '../runtime/problems.ts'
-import { newsOf } from '../runtime/status.ts'
+import { ownerId } from '../runtime/apply/metadata.ts'
+import { formatProblem, isFailure } from '../runtime/controller/problems.ts'
+import { conditionOf } from '../runtime/health/verdict.ts'
+import { newWarnings } from '../runtime/status/news.ts'
 import { print, report, tell } from './output.ts'
-import { counted, type Style, styled } from './terminal.ts'
 
 const LINE_STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red' }
 /** Past this many changed lines, finding the shortest diff takes too long, and the whole object is shown. */
@@ -24,7 +25,7 @@ export function showPrediction(
   const impacts = prediction.differences
     .flatMap((difference) => impactOf(difference) ?? [])
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
-  for (const impact of impacts.filter(({ action }) => action !== 'marked')) print(`${diffOf(impact).join('\n')}\n`)
+  for (const impact of impacts.filter(({ action }) => action !== 'relabelled')) print(`${diffOf(impact).join('\n')}\n`)
   for (const line of summaryOf(impacts)) print(line)
   for (const gap of prediction.gaps) tell(`warning: ${gap}`)
 
@@ -32,27 +33,34 @@ export function showPrediction(
     const refusal = prediction.refusals.get(manifest.object)
     if (refusal) report('error', [{ message: `would be refused: ${withoutEcho(refusal.message)}` }], manifest)
   }
-  const failures = prediction.outcomes.filter((ending) => {
+  const failures = prediction.results.filter((ending) => {
     const { kind, metadata } = ending.resource
     const manifest = manifests.find(
       ({ object }) => ownerId(inNamespace(object, namespace)) === ownerId(ending.resource),
     )
-    return reportOutcome(ending, manifest, `${kind} ${keyOf(metadata)}`)
+    return reportResult(ending, manifest, `${kind} ${keyOf(metadata)}`)
   })
   return { isDifferent: impacts.length > 0, isRefused: prediction.refusals.size > 0 || failures.length > 0 }
 }
 
 /** @returns whether it would fail. What is failing already, and is not in a file, only gets a warning */
-function reportOutcome(
-  { resource, outcome: { error, warnings } }: Prediction['outcomes'][number],
+function reportResult(
+  { resource, result }: Prediction['results'][number],
   manifest: Manifest | undefined,
   name: string,
 ): boolean {
-  for (const { message } of newsOf({ warnings }, resource.status)) tell(`warning: ${name}: ${message}`)
-  if (!error) return false
-  const isNews = manifest !== undefined || newsOf({ error, warnings: [] }, resource.status).length > 0
-  const message = withoutEcho(error.message)
-  if (manifest) report('error', error instanceof InvalidInput ? error.problems : [{ message }], manifest)
+  for (const warning of newWarnings(result, resource)) tell(`warning: ${name}: ${formatProblem(warning)}`)
+  const { failure, problems } = result
+  if (!failure) return false
+  // A preview looks at no pod, so its failure is known if the status tells of it, whatever else that tells.
+  const stored = resource.status?.problems?.map((problem) => problem.message)
+  const isKnown = stored
+    ? problems.filter(isFailure).every((problem) => stored.includes(problem.message))
+    : conditionOf(resource, 'Ready')?.message === failure.message
+  const isNews = manifest !== undefined || !isKnown
+  const message = withoutEcho(failure.message)
+  const mistakes = problems.filter(isFailure).map((problem) => ({ ...problem, message: withoutEcho(problem.message) }))
+  if (manifest) report('error', mistakes, manifest)
   else tell(isNews ? `error: ${name}: ${message}` : `warning: ${name} is failing already: ${message}`)
   return isNews
 }
@@ -93,9 +101,12 @@ function diffOf(impact: Impact): string[] {
 function summaryOf(impacts: Impact[]): string[] {
   if (impacts.length === 0) return []
   const count = (action: Impact['action']): number => impacts.filter((impact) => impact.action === action).length
-  const totals = (['created', 'changed', 'replaced', 'deleted', 'marked'] as const)
+  const totals = (['created', 'changed', 'replaced', 'deleted', 'relabelled'] as const)
     .filter((action) => count(action) > 0)
-    .map((action) => `${count(action)} ${action === 'marked' ? "changed only in the operator's own marks" : action}`)
+    .map(
+      (action) =>
+        `${count(action)} ${action === 'relabelled' ? "changed only in the operator's own labels and annotations" : action}`,
+    )
   const restarts = impacts.some(({ action, pods }) => pods > 0 && action !== 'deleted')
   return [
     styled(`Objects: ${totals.join(', ')}.`, 'bold'),

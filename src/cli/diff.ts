@@ -9,7 +9,7 @@ import { addOperatorChoice, addSettingFlags, type OperatorFlags } from './flags.
 import { ANSWER_IS_NO, COULD_NOT_RUN } from './output.ts'
 import type { Program } from './program.ts'
 
-export interface DiffFlags extends OperatorFlags, ConnectOptions {
+interface DiffFlags extends OperatorFlags, ConnectOptions {
   namespace?: string
   allNamespaces?: boolean
   serverSide?: boolean
@@ -61,7 +61,7 @@ async function predict(
 ): Promise<{ isDifferent: boolean; isRefused: boolean }> {
   // The operator has no use for these, and so does not load them.
   const [{ preview }, { showPrediction }, { installedSettings }] = await Promise.all([
-    import('../runtime/preview/preview.ts'),
+    import('../inspect/preview/preview.ts'),
     import('./diff-report.ts'),
     import('./installed-settings.ts'),
   ])

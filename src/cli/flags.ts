@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import * as z from 'zod'
-import type { Controller } from '../runtime/controller.ts'
-import { flagOf, type Operator, type WatchSettings } from '../runtime/operator.ts'
+import type { Controller } from '../runtime/controller/controller.ts'
+import { flagOf, type Operator, type WatchSettings } from '../runtime/controller/operator.ts'
 
 export interface OperatorFlags extends WatchSettings, Record<string, unknown> {
   operators?: string[]

@@ -1,2 +1,4 @@
 /** `keelson/cli`: the command line that every operator gets. */
-export { type Program, runProgram } from './program.ts'
+
+export { runProgram } from './command-line.ts'
+export type { Program } from './program.ts'

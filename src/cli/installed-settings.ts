@@ -9,10 +9,9 @@ import { ignoring } from '../kube/errors.ts'
 import { Deployment } from '../kube/kinds.ts'
 import type { ObjectOf } from '../kube/objects.ts'
 import type { CacheScope } from '../runtime/cache/caches.ts'
-import type { Controller } from '../runtime/controller.ts'
-import { flagOf } from '../runtime/operator.ts'
-import { hasNamespacedChildren } from '../runtime/rights/rbac.ts'
-import type { DiffFlags } from './diff.ts'
+import type { Controller } from '../runtime/controller/controller.ts'
+import { flagOf } from '../runtime/controller/operator.ts'
+import { hasNamespacedChildren } from '../runtime/rbac/rules.ts'
 import { controllersFor, describeSetting, type OperatorFlags } from './flags.ts'
 import { installationOf } from './installation-flags.ts'
 import { tell } from './output.ts'
@@ -23,12 +22,16 @@ import { addRunCommand } from './run.ts'
 export async function installedSettings(
   program: Program,
   client: Client,
-  given: DiffFlags,
+  given: OperatorFlags & { settingsFrom: string },
 ): Promise<{ controllers: Controller[]; scope: CacheScope }> {
   const [name = '', namespace = `${program.name}-system`] = given.settingsFrom.split('/').reverse()
   const deployment = await client.get(Deployment, { namespace, name }).catch(ignoring(403))
   const source = `Deployment ${namespace}/${name}`
-  tell(deployment ? `Using the settings of ${source}.` : `Using default settings, since no ${source} is to be seen.`)
+  tell(
+    deployment
+      ? `Using the settings of ${source}.`
+      : `Using default settings, since the ${source} is absent or may not be read.`,
+  )
 
   const dir = await mkdtemp(join(tmpdir(), `${program.name}-diff-`))
   try {

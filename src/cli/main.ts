@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import packageJson from '../../package.json' with { type: 'json' }
 import { OPERATORS } from '../operators/index.ts'
-import { runProgram } from './program.ts'
+import { runProgram } from './command-line.ts'
 
 const DAPR_HINT = `
 Dapr is not installed, since that downloads its chart. To have it too, stop this sandbox and start one of:

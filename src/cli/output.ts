@@ -2,7 +2,7 @@ import { Option } from 'commander'
 import type { Manifest } from '../kube/manifests.ts'
 import { describe, type KubeObject } from '../kube/objects.ts'
 import { toYaml } from '../kube/yaml.ts'
-import { formatProblem, type Problem } from '../runtime/problems.ts'
+import { type Finding, formatProblem } from '../runtime/controller/problems.ts'
 
 export const ANSWER_IS_NO = 1
 export const COULD_NOT_RUN = 2
@@ -28,7 +28,7 @@ export function printObjects(items: KubeObject[], format: ObjectFormat): void {
   else process.stdout.write(items.map(toYaml).join('---\n'))
 }
 
-export function report(level: 'error' | 'warning' | 'note', problems: Problem[], { object, locate }: Manifest): void {
+export function report(level: 'error' | 'warning' | 'note', problems: Finding[], { object, locate }: Manifest): void {
   for (const problem of problems)
     tell(`${locate(problem.path ?? [])}: ${level}: ${describe(object)}: ${formatProblem(problem)}`)
 }

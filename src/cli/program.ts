@@ -1,17 +1,5 @@
-import { Command, CommanderError } from 'commander'
-import { messageOf } from '../kube/errors.ts'
-import { ManifestError } from '../kube/manifests.ts'
 import type { KubeObject } from '../kube/objects.ts'
-import type { Operator } from '../runtime/operator.ts'
-import { addCrdsCommand } from './crds.ts'
-import { addDiffCommand } from './diff.ts'
-import { addManifestsCommand } from './manifests.ts'
-import { addMigrateCommand } from './migrate.ts'
-import { ANSWER_IS_NO, COULD_NOT_RUN, tell } from './output.ts'
-import { addRenderCommand } from './render.ts'
-import { addRunCommand } from './run.ts'
-import { addSandboxCommand } from './sandbox.ts'
-import { addStatusCommand } from './status.ts'
+import type { Operator } from '../runtime/controller/operator.ts'
 
 /** Operators that ship together as one command and one image. */
 export interface Program {
@@ -22,51 +10,4 @@ export interface Program {
   operators: Operator[]
   /** What `sandbox` should add to its instructions, given what it has applied and which operators were chosen. */
   sandboxHint?(applied: KubeObject[], chosen?: string[]): string | undefined
-}
-
-const COMMANDS = [
-  addRunCommand,
-  addSandboxCommand,
-  addRenderCommand,
-  addDiffCommand,
-  addStatusCommand,
-  addCrdsCommand,
-  addManifestsCommand,
-  addMigrateCommand,
-]
-
-export function commandLineOf(program: Program): Command {
-  const root = new Command(program.name)
-    .description(program.description ?? '')
-    .version(program.version)
-    .showHelpAfterError('Add --help for the usage.')
-    .exitOverride()
-  for (const add of COMMANDS) add(root, program)
-  return root
-}
-
-/**
- * Runs this process's command line: `run`, `sandbox`, `render`, `diff`, `status`, `crds`, `manifests` or `migrate`. It
- * reports its own errors, and sets the exit code.
- *
- * @example await runProgram({ name: 'greeter', version: '1.0.0', operators: [greeter] })
- */
-export async function runProgram(program: Program): Promise<void> {
-  // A reader such as `head` may leave early, and that is no failure of ours.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on('error', (error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error
-    })
-  }
-
-  try {
-    await commandLineOf(program).parseAsync()
-  } catch (error) {
-    if (error instanceof CommanderError) {
-      process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN
-    } else {
-      tell(`error: ${messageOf(error)}`)
-      process.exitCode = error instanceof ManifestError ? ANSWER_IS_NO : COULD_NOT_RUN
-    }
-  }
 }

@@ -40,12 +40,12 @@ export function addRunCommand(root: Command, program: Program): void {
       parseAddress,
     )
     .addOption(
-      new Option('--max-concurrent-reconciles <count>', 'passes that each controller runs at once')
+      new Option('--max-concurrent-reconciles <count>', 'reconciles that each controller runs at once')
         .argParser(positiveInteger)
         .default(DEFAULT_WORKERS)
         .env('MAX_CONCURRENT_RECONCILES'),
     )
-    .option('--trust-authors', 'grant the RBAC rules that a resource needs without checking that its author holds them')
+    .option('--trust-authors', 'grant the RBAC rules that a resource needs without checking that its author has them')
     .addOption(new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'))
     .action((flags: RunFlags) => run(program, flags))
   addInstallationFlags(command, program)

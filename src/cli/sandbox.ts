@@ -1,18 +1,18 @@
 import { setMaxListeners } from 'node:events'
 import { delimiter, dirname } from 'node:path'
 import { Command } from 'commander'
+import { formatHealth } from '../inspect/status/format.ts'
+import type { StatusNode } from '../inspect/status/node.ts'
+import { assessor } from '../inspect/status/tree.ts'
+import { snapshotView } from '../inspect/status/view.ts'
 import { aborted, pause } from '../kube/backoff.ts'
 import { ManifestError, readManifests } from '../kube/manifests.ts'
 import { isKind, type KubeObject, keyOf } from '../kube/objects.ts'
-import type { Controller } from '../runtime/controller.ts'
-import { assessor } from '../runtime/health/assess.ts'
-import type { Health } from '../runtime/health/health.ts'
-import { snapshotView } from '../runtime/health/view.ts'
-import type { Operator } from '../runtime/operator.ts'
+import type { Controller } from '../runtime/controller/controller.ts'
+import type { Operator } from '../runtime/controller/operator.ts'
 import { ProgramFailed } from '../sandbox/processes.ts'
 import type { Sandbox } from '../sandbox/sandbox.ts'
 import { addOperatorChoice, controllersFor, type OperatorFlags, positiveInteger } from './flags.ts'
-import { formatHealth } from './health-tree.ts'
 import { ANSWER_IS_NO, print, tell } from './output.ts'
 import type { Program } from './program.ts'
 
@@ -24,7 +24,7 @@ interface SandboxFlags {
   timeout: number
 }
 
-/** A failure such as a missing namespace may pass with the next retry, so it has to last this long to end the wait. */
+/** A failure such as a missing namespace may end with the next retry, so it has to last this long to end the wait. */
 const LASTING_FAILURE_MS = 5000
 
 export function addSandboxCommand(root: Command, program: Program): void {
@@ -108,7 +108,7 @@ async function awaitResources(
   objects: KubeObject[],
   seconds: number,
   signal: AbortSignal,
-): Promise<Health[]> {
+): Promise<StatusNode[]> {
   const deadline = performance.now() + seconds * 1000
   const told = new Map<string, string>()
   let lastProgress = performance.now()
@@ -141,8 +141,8 @@ async function awaitResources(
   }
 }
 
-function progressOf(parts: Health[]): string | undefined {
-  if (parts.length <= 1) return parts[0]?.summary.split(',')[0]
+function progressOf(parts: StatusNode[]): string | undefined {
+  if (parts.length === 0) return undefined
   return `${parts.filter(({ state }) => state === 'ready').length}/${parts.length} ready`
 }
 

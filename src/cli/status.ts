@@ -1,20 +1,22 @@
 import { setMaxListeners } from 'node:events'
 import { type Command, Option } from 'commander'
+import { formatHealth } from '../inspect/status/format.ts'
+import type { CrashLogs } from '../inspect/status/logs.ts'
+import { crashLogs } from '../inspect/status/logs.ts'
+import type { StatusNode } from '../inspect/status/node.ts'
+import { stoppedOperators } from '../inspect/status/operators.ts'
+import { assessor, topmost } from '../inspect/status/tree.ts'
+import { snapshotView, type View, watchingView } from '../inspect/status/view.ts'
 import { pause } from '../kube/backoff.ts'
 import type { Client } from '../kube/client.ts'
 import type { ConnectOptions } from '../kube/connect.ts'
 import { hasCode } from '../kube/errors.ts'
 import { groupOf } from '../kube/objects.ts'
 import { Caches } from '../runtime/cache/caches.ts'
-import type { Controller } from '../runtime/controller.ts'
-import { assessor, topmost } from '../runtime/health/assess.ts'
-import type { Health } from '../runtime/health/health.ts'
-import { stoppedOperators } from '../runtime/health/operators.ts'
-import { snapshotView, type View, watchingView } from '../runtime/health/view.ts'
+import type { Controller } from '../runtime/controller/controller.ts'
 import { createLogger } from '../runtime/log.ts'
 import { addConnectionFlags, withClient } from './cluster.ts'
 import { controllersFor } from './flags.ts'
-import { formatHealth } from './health-tree.ts'
 import { ANSWER_IS_NO, print, tell } from './output.ts'
 import type { Program } from './program.ts'
 
@@ -35,13 +37,14 @@ interface Target {
   chosen: Controller[]
   namespace?: string
   name?: string
+  logs: CrashLogs
 }
 
 interface Report {
   ready: boolean
   /** The installations that these resources depend on, and that have stopped. */
-  operators: Health[]
-  resources: Health[]
+  operators: StatusNode[]
+  resources: StatusNode[]
   /** The kinds that the user may not list. */
   hidden: string[]
 }
@@ -73,7 +76,7 @@ async function status(program: Program, text: string | undefined, flags: StatusF
   const chosen = kindName === undefined ? controllers : [controllerNamed(kindName, controllers)]
   const { ready } = await withClient(flags, async (client) => {
     const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? client.connection.namespace)
-    const target = { program, controllers, text, chosen, namespace, name }
+    const target = { program, controllers, text, chosen, namespace, name, logs: crashLogs(client) }
     // A watch waits for a server that cannot be reached, so the first look is taken without one.
     const first = await assess(target, snapshotView(client), flags)
     if (flags.watch) return keepShowing(target, client, flags)
@@ -84,7 +87,7 @@ async function status(program: Program, text: string | undefined, flags: StatusF
 }
 
 async function assess(target: Target, view: View, { expand }: StatusFlags): Promise<Report> {
-  const { program, controllers, chosen, namespace, name } = target
+  const { program, controllers, chosen, namespace, name, logs } = target
   const hidden: string[] = []
   const lists = await Promise.all(
     chosen.map(({ for: kind }) =>
@@ -103,8 +106,8 @@ async function assess(target: Target, view: View, { expand }: StatusFlags): Prom
       .filter(({ metadata }) => !name || metadata.name === name)
       .map((resource) => ({ controller, resource })),
   )
-  const healthOf = assessor({ view, controllers, namespace, everyPod: expand })
-  const trees = await Promise.all(found.map(({ controller, resource }) => healthOf(resource, controller)))
+  const treeOf = assessor({ view, controllers, namespace, logs, everyPod: expand })
+  const trees = await Promise.all(found.map(({ controller, resource }) => treeOf(resource, controller)))
   const operators = await stoppedOperators(
     found.map(({ resource }) => resource),
     view,

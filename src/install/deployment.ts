@@ -2,7 +2,7 @@ import type { IContainer, IVolume, IVolumeMount } from 'kubernetes-models/v1'
 import { fromField } from '../kube/env.ts'
 import { Deployment, make, PodDisruptionBudget, Service } from '../kube/kinds.ts'
 import type { KubeObject, StringMap } from '../kube/objects.ts'
-import { flagOf, type Operator } from '../runtime/operator.ts'
+import { flagOf, type Operator } from '../runtime/controller/operator.ts'
 import type { Plan } from './plan.ts'
 
 const PORTS = { webhooks: 9443, metrics: 8080, probes: 8081 }

@@ -3,13 +3,12 @@ import * as kinds from '../kube/kinds.ts'
 import { make } from '../kube/kinds.ts'
 import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
 import { customResourceDefinition } from '../runtime/api/crd.ts'
-import { type Controller, hasWebhooks } from '../runtime/controller.ts'
+import { type Controller, hasWebhooks } from '../runtime/controller/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
 import { mutationsOf, mutationWebhook } from '../runtime/webhooks/mutation.ts'
-import { admissionPath, webhooksName } from '../runtime/webhooks/paths.ts'
-import { atPath } from '../runtime/webhooks/registration.ts'
+import { admissionPath, atPath, webhooksName } from '../runtime/webhooks/paths.ts'
 import type { Placement } from './plan.ts'
-import { accountAndRoles } from './rights.ts'
+import { accountAndRoles } from './rbac.ts'
 
 export const OPERATOR_NAMESPACE = 'keelson-system'
 export const OPERATOR_ACCOUNT = DEFAULT_INSTALLATION
@@ -25,8 +24,8 @@ export function homeNamespace(name: string): KubeObject {
   return make(kinds.Namespace, { name }, {})
 }
 
-/** The default installation's namespace and account, and the rights that these controllers need. */
-export function accountAndRights(controllers: Controller[]): KubeObject[] {
+/** The default installation's namespace and ServiceAccount, and the RBAC rules that these controllers need. */
+export function namespaceAndRbac(controllers: Controller[]): KubeObject[] {
   return [homeNamespace(OPERATOR_NAMESPACE), ...accountAndRoles(controllers, DEFAULT_PLACEMENT)]
 }
 

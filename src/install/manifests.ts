@@ -3,18 +3,18 @@ import type { WebhookConfiguration } from '../kube/kinds.ts'
 import type { KubeObject } from '../kube/objects.ts'
 import { parseSelector } from '../kube/selector-text.ts'
 import type { LabelSelector } from '../kube/selectors.ts'
-import type { Controller } from '../runtime/controller.ts'
-import type { Operator } from '../runtime/operator.ts'
+import type { Controller } from '../runtime/controller/controller.ts'
+import type { Operator } from '../runtime/controller/operator.ts'
 import { deployment, disruptionBudget, labelsOf, service } from './deployment.ts'
 import { webhookConfigurations } from './installation.ts'
 import type { Placement, Plan } from './plan.ts'
-import { accountAndRoles } from './rights.ts'
+import { accountAndRoles } from './rbac.ts'
 
 export function defaultControllers(operator: Operator): Controller[] {
   return operator.controllers(operator.settings.parse({}))
 }
 
-/** An operator that needs every right in the cluster is installed only when it is asked for. */
+/** An operator that needs every permission in the cluster is installed only when it is asked for. */
 export function defaultOperators(operators: Operator[]): string[] {
   return operators
     .filter((operator) => !defaultControllers(operator).some(({ ownsAnyKind }) => ownsAnyKind))

@@ -1,4 +1,4 @@
-import type { Operator } from '../runtime/operator.ts'
+import type { Operator } from '../runtime/controller/operator.ts'
 import type { Installation } from '../runtime/scope.ts'
 
 export interface Placement extends Installation {

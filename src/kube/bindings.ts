@@ -3,7 +3,7 @@ import { ServiceAccount } from './kinds.ts'
 import { groupOf, type Kind, type ObjectName } from './objects.ts'
 
 /**
- * The content of a RoleBinding or ClusterRoleBinding that gives a role to one service account.
+ * The content of a RoleBinding or ClusterRoleBinding that gives a role to one ServiceAccount.
  *
  * @example make(RoleBinding, { name }, binding(Role, name, { name, namespace: 'shop' }))
  */

@@ -1,5 +1,6 @@
 import type { Connection } from './connection.ts'
 import { hasCode, ignoring } from './errors.ts'
+import type { TypeName } from './objects.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
 import { type ApiRequest, Transport, type TransportHooks } from './transport.ts'
 import { type StreamEvent, streamEvents } from './watch-stream.ts'
@@ -31,6 +32,8 @@ export interface ListOptions extends RequestOptions {
   fieldSelector?: string
   /** Asks the server to leave out everything but `metadata`. */
   metadataOnly?: boolean
+  /** Objects for which this is false count as absent. They are dropped page by page, so a long list is never in memory whole. */
+  keep?(object: KubeObject): boolean
 }
 
 export interface ObjectList<T> {
@@ -42,6 +45,10 @@ export interface JsonPatchOperation {
   op: string
   path: string
   value?: unknown
+}
+
+interface ResourceList {
+  resources: { name: string; kind: string; namespaced: boolean }[]
 }
 
 interface Page<T> {
@@ -68,6 +75,25 @@ function metadataAccept(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList
   return `application/json;as=${as};g=meta.k8s.io;v=v1,application/json`
 }
 
+/**
+ * All that a reconcile can ask of a cluster. A preview implements it without a `Client` to inherit from, so a method that is
+ * added here does not compile until the preview says what it does.
+ */
+export type KubeClient = Pick<
+  Client,
+  | 'connection'
+  | 'discover'
+  | 'get'
+  | 'list'
+  | 'latestVersion'
+  | 'watch'
+  | 'create'
+  | 'update'
+  | 'apply'
+  | 'patch'
+  | 'delete'
+>
+
 /** Typed requests to the API server. Objects are plain wire JSON. */
 export class Client {
   readonly connection: Connection
@@ -76,6 +102,18 @@ export class Client {
   constructor(connection: Connection, hooks?: TransportHooks) {
     this.connection = connection
     this.transport = new Transport(connection, hooks)
+  }
+
+  /**
+   * The kind as the cluster serves it now, or undefined if it does not. Only that group version is asked, so a broken
+   * aggregated API fails no other kind, and nothing is remembered that could go stale.
+   */
+  async discover(type: TypeName, { signal }: RequestOptions = {}): Promise<Kind | undefined> {
+    const list = await this.transport
+      .json<ResourceList>({ method: 'GET', path: groupVersionPath(type), signal })
+      .catch(ignoring(404))
+    const found = list?.resources.find(({ name, kind }) => kind === type.kind && !name.includes('/'))
+    return found && { apiVersion: type.apiVersion, kind: type.kind, plural: found.name, namespaced: found.namespaced }
   }
 
   /** Resolves to undefined when the object does not exist. */
@@ -92,7 +130,8 @@ export class Client {
       try {
         const page: Page<T> = await this.#page(kind, options, limit, token)
         // Items of built-in lists come without their type.
-        for (const item of page.items ?? []) items.push({ ...item, apiVersion: kind.apiVersion, kind: kind.kind })
+        const typed = (page.items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }))
+        for (const item of typed) if (options.keep?.(item) ?? true) items.push(item)
         token = page.metadata.continue
         if (!token) return { items, resourceVersion: page.metadata.resourceVersion }
       } catch (error) {
@@ -104,7 +143,7 @@ export class Client {
     }
   }
 
-  /** For a list that is too long to hold. It throws if the snapshot expires before the last page. */
+  /** For a list that is too long to keep in memory. It throws if the snapshot expires before the last page. */
   async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<T[]> {
     let token: string | undefined
     do {

@@ -11,7 +11,7 @@ export interface ConnectOptions {
 }
 
 /**
- * Finds the cluster as controller-runtime does: the given file, `KUBECONFIG`, the pod's account, `~/.kube/config`. A
+ * Finds the cluster as controller-runtime does: the given file, `KUBECONFIG`, the pod's ServiceAccount, `~/.kube/config`. A
  * named context is never the pod's own cluster.
  */
 export async function connect(options: ConnectOptions, env: NodeJS.ProcessEnv): Promise<Connection> {

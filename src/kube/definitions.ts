@@ -45,7 +45,7 @@ export function nameConflict(crd: KubeObject): string | undefined {
   return dig(accepted, 'status') === 'False' ? String(dig(accepted, 'message')) : undefined
 }
 
-/** Those of Kubernetes itself that a chart has reason to hold. */
+/** Those of Kubernetes itself that a chart has reason to contain. */
 const CLUSTER_SCOPED = new Set([
   'APIService.apiregistration.k8s.io',
   'CSIDriver.storage.k8s.io',

@@ -1,7 +1,7 @@
 import type { IEnvVar } from 'kubernetes-models/v1'
 
 /**
- * A container's variable that holds a key of a Secret.
+ * A container's variable that contains a key of a Secret.
  *
  * @example const env = [fromSecret('TOKEN', 'login', 'token')]
  */
@@ -10,7 +10,7 @@ export function fromSecret(name: string, secret: string, key: string): IEnvVar {
 }
 
 /**
- * A container's variable that holds a field of its pod.
+ * A container's variable that contains a field of its pod.
  *
  * @example const env = [fromField('POD_IP', 'status.podIP')]
  */

@@ -83,12 +83,10 @@ export { unknownField, wrongType } from './shapes.ts'
 export { DEPLOYMENT_SPEC, SERVICE_SPEC, type Strategy, strategicMerge } from './strategic-merge.ts'
 export {
   configsOf,
-  describeRollout,
   isRolledOut,
   isWorkload,
   type PodCounts,
   podCounts,
-  stuckReason,
   WORKLOAD_KINDS,
   type Workload,
 } from './workloads.ts'

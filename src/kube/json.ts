@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 
-/** Any value that JSON can hold. */
+/** Any value that JSON can contain. */
 export type Json = null | boolean | number | string | Json[] | JsonObject
 /** A map of JSON values. */
 export interface JsonObject {
@@ -73,7 +73,7 @@ export function canonicalJson(value: unknown): string {
   return JSON.stringify(sortedCopy(value))
 }
 
-/** Every child is hashed in every pass, and this takes less than half the time of a replacer. */
+/** Every child is hashed in every reconcile, and this takes less than half the time of a replacer. */
 function sortedCopy(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sortedCopy)
   if (!isRecord(value)) return value

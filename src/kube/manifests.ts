@@ -17,7 +17,7 @@ export interface Manifest {
 }
 
 /**
- * A file could be read, and what it holds is wrong.
+ * A file could be read, and what it contains is wrong.
  *
  * @example const isUsersFault = error instanceof ManifestError
  */

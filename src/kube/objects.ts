@@ -112,7 +112,7 @@ export function groupKind(type: { apiVersion: string; kind: string }): string {
 /**
  * Whether an object is of a kind, in any version. It narrows the object's type.
  *
- * @example const service = outcome.children.find((object) => isKind(Service, object))
+ * @example const service = result.children.find((object) => isKind(Service, object))
  */
 export function isKind<T extends KubeObject>(kind: Kind<T>, object: KubeObject): object is T {
   return object.kind === kind.kind && groupOf(object) === groupOf(kind)

@@ -9,7 +9,7 @@ const EXISTENCE = new RegExp(`^(!?) ?(${KEY})$`)
 const EQUALITY = new RegExp(`^(${KEY}) ?(==?|!=)(.*)$`)
 const MEMBERSHIP = new RegExp(`^(${KEY}) (in|notin) ?\\((.*)\\)$`)
 
-/** Reads a selector as `kubectl --selector` takes it, but for `<` and `>`, which a LabelSelector cannot hold. */
+/** Reads a selector as `kubectl --selector` takes it, but for `<` and `>`, which a LabelSelector cannot contain. */
 export function parseSelector(text: string): LabelSelector {
   const parts = text.replace(/\s+/g, ' ').split(/,(?![^()]*\))/)
   return { matchExpressions: parts.map((part) => requirement(part.trim())) }

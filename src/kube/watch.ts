@@ -1,5 +1,5 @@
 import { pause, reconnectDelay } from './backoff.ts'
-import type { Client, ListOptions } from './client.ts'
+import type { KubeClient, ListOptions } from './client.ts'
 import { hasCode } from './errors.ts'
 import type { Kind, KubeObject } from './objects.ts'
 import { isFutureVersion } from './transport.ts'
@@ -28,7 +28,7 @@ const SHORTEST_HEALTHY_WATCH_MS = 1000
 
 /** Lists, then watches from the list's version, until `signal` aborts. It never gives up and never throws. */
 export async function* listAndWatch<T extends KubeObject>(
-  client: Client,
+  client: KubeClient,
   kind: Kind<T>,
   options: WatchOptions,
 ): AsyncGenerator<WatchEvent<T>> {
@@ -57,7 +57,7 @@ interface Position {
 }
 
 async function* relist<T extends KubeObject>(
-  client: Client,
+  client: KubeClient,
   kind: Kind<T>,
   options: WatchOptions,
   position: Position,
@@ -71,7 +71,7 @@ async function* relist<T extends KubeObject>(
 }
 
 async function* resume<T extends KubeObject>(
-  client: Client,
+  client: KubeClient,
   kind: Kind<T>,
   options: WatchOptions,
   position: Position,
@@ -85,7 +85,8 @@ async function* resume<T extends KubeObject>(
       position.version = event.object.metadata.resourceVersion
       if (event.type === 'BOOKMARK') continue
       const object = { ...event.object, apiVersion: kind.apiVersion, kind: kind.kind }
-      yield { type: event.type === 'DELETED' ? 'deleted' : 'changed', object }
+      const isGone = event.type === 'DELETED' || options.keep?.(object) === false
+      yield { type: isGone ? 'deleted' : 'changed', object }
     }
   } finally {
     healthy ||= performance.now() - opened >= SHORTEST_HEALTHY_WATCH_MS

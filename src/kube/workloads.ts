@@ -1,6 +1,7 @@
 import type { IPodSpec } from 'kubernetes-models/v1'
+import { dig } from './json.ts'
 import { DaemonSet, Deployment, StatefulSet } from './kinds.ts'
-import { describe, isKind, type KubeObject, type ObjectOf } from './objects.ts'
+import { isKind, type KubeObject, type ObjectOf } from './objects.ts'
 
 /**
  * Deployment, StatefulSet and DaemonSet.
@@ -14,7 +15,7 @@ export type Workload = ObjectOf<(typeof WORKLOAD_KINDS)[number]>
 /**
  * Whether an object is a Deployment, a StatefulSet or a DaemonSet.
  *
- * @example const workloads = outcome.children.filter(isWorkload)
+ * @example const workloads = result.children.filter(isWorkload)
  */
 export function isWorkload(object: KubeObject): object is Workload {
   return WORKLOAD_KINDS.some((kind) => isKind<KubeObject>(kind, object))
@@ -84,40 +85,16 @@ export function podCounts(workload: Workload): PodCounts {
 /**
  * Whether the latest spec has rolled out: every pod is new and ready, and no old one remains.
  *
- * @example const isUp = outcome.children.filter(isWorkload).every(isRolledOut)
+ * @example const isUp = result.children.filter(isWorkload).every(isRolledOut)
  */
 export function isRolledOut(workload: Workload): boolean {
   const { desired, current, ready, updated } = podCounts(workload)
   const observed = workload.status?.observedGeneration === workload.metadata.generation
-  // Under OnDelete, old pods stay until somebody deletes them, and that is what was asked for.
-  const manual = isDaemonSet(workload) && workload.spec?.updateStrategy?.type === 'OnDelete'
-  return observed && current === desired && ready === desired && (manual || updated === desired)
-}
-
-/**
- * What a Deployment says when it cannot make its pods, or has given up waiting for them.
- *
- * @example const cause = stuckReason(deployment) ?? 'rolling out'
- */
-export function stuckReason(workload: Workload): string | undefined {
-  const conditions = isKind(Deployment, workload as KubeObject) ? (workload.status?.conditions ?? []) : []
-  return conditions.find(
-    ({ type, status, reason }) =>
-      (type === 'ReplicaFailure' && status === 'True') || reason === 'ProgressDeadlineExceeded',
-  )?.message
-}
-
-/**
- * How far a rollout has come, and what holds it up, as a sentence for a condition.
- *
- * @param cause is told unless the workload gives one itself
- *
- * @example const message = outcome.children.filter(isWorkload).map((one) => describeRollout(one)).join('; ')
- */
-export function describeRollout(workload: Workload, cause?: string): string {
-  const { desired, ready, updated } = podCounts(workload)
-  const counts = `${describe(workload)} has ${ready} of ${desired} pods ready and ${updated} up to date`
-  return [counts, stuckReason(workload) ?? cause].filter(Boolean).join(': ')
+  // Under OnDelete, and below a partition, old pods stay because that is what was asked for.
+  const strategy = dig(workload, 'spec', 'updateStrategy')
+  const mayStayOld =
+    dig(strategy, 'type') === 'OnDelete' ? desired : Number(dig(strategy, 'rollingUpdate', 'partition') ?? 0)
+  return observed && current === desired && ready === desired && updated >= desired - mayStayOld
 }
 
 function isDaemonSet(workload: KubeObject): workload is ObjectOf<typeof DaemonSet> {

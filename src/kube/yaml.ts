@@ -119,7 +119,7 @@ function checkedValue(document: Document.Parsed, text: string, lineAt: (offset?:
 }
 
 /**
- * Reads text that holds one document at most, as kubectl would.
+ * Reads text that contains one document at most, as kubectl would.
  *
  * @example parseYaml('debug: on') // { debug: true }
  */

@@ -13,14 +13,28 @@ export {
   type StatedStatus,
   type StatusFields,
 } from './api/kind.ts'
-export { inheritedLabels } from './children/labels.ts'
-export { holdingGenerated, outlivingOwner } from './children/marks.ts'
-export type { Computation, ListQuery, Outcome, ReadContext, RenderContext, ValidationContext } from './context.ts'
-export { type Controller, type ControllerDefinition, defineController } from './controller.ts'
-export { defineOperator, type Operator } from './operator.ts'
-export { type Findings, InvalidInput, NotYet, type Problem } from './problems.ts'
-export { type Reference, Referenced, valuesOf } from './references.ts'
-export { readyCondition, reasonOf } from './status.ts'
-export type { SyncContext } from './sync/context.ts'
+export { inheritedLabels } from './apply/labels.ts'
+export { type ChildPolicy, holdingGenerated, policyOf, withPolicy } from './controller/child-policy.ts'
+export type {
+  Computation,
+  HookContext,
+  ListQuery,
+  ReadContext,
+  RenderContext,
+  ValidationContext,
+} from './controller/context.ts'
+export { type Controller, type ControllerDefinition, defineController } from './controller/controller.ts'
+export { defineOperator, type Operator } from './controller/operator.ts'
+export {
+  type Finding,
+  type Findings,
+  InvalidInput,
+  type Problem,
+  ProblemError,
+  type Severity,
+} from './controller/problems.ts'
+export { type Reference, Referenced, valuesOf } from './controller/references.ts'
+export type { Result, State } from './controller/result.ts'
+export type { SyncContext } from './controller/sync-context.ts'
+export { cached, optional, type WatchedKind } from './controller/watched-kinds.ts'
 export type { Attempt, Effect, EffectState } from './sync/effects.ts'
-export { cached, type OwnedKind, optional, type ReadKind } from './watched-kinds.ts'

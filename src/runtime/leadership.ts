@@ -1,13 +1,15 @@
-import type { Controller } from './controller.ts'
+import type { Client } from '../kube/client.ts'
+import type { Controller } from './controller/controller.ts'
 import type { Election } from './election/election.ts'
 import { DEFAULT_TIMING } from './election/lease.ts'
-import { ControlLoop, type LoopOptions } from './loop.ts'
+import { ControlLoop, type LoopOptions } from './reconcile/loop.ts'
 import type { Installation } from './scope.ts'
 import { Leftovers } from './takeover/leftovers.ts'
 import { OldLeases } from './takeover/old-leases.ts'
 import { missedScans, type ScanOptions } from './webhooks/missed.ts'
 
 export interface LeadershipOptions extends LoopOptions, ScanOptions {
+  client: Client
   installation: Installation
   /** The operator's own namespace. */
   home: string
@@ -44,7 +46,7 @@ export function leaderWork(
       log,
       meter: options.meter,
     })
-    return (term: AbortSignal) => Promise.all([leases.hold(term), leases.tenure.during(term, work)])
+    return (term: AbortSignal) => Promise.all([leases.hold(term), leases.terms.during(term, work)])
   })
   return (term) => Promise.all(groups.map((lead) => lead(term)))
 }

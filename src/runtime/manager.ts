@@ -4,17 +4,18 @@ import { Client } from '../kube/client.ts'
 import type { Connection } from '../kube/connection.ts'
 import { needsConversion } from './api/kind.ts'
 import { Caches } from './cache/caches.ts'
-import { type Controller, hasWebhooks } from './controller.ts'
+import { type Controller, hasWebhooks } from './controller/controller.ts'
 import { Election, type ElectionOptions } from './election/election.ts'
-import { remitOf } from './election/remit.ts'
-import { EventRecorder } from './events.ts'
+import { leaseScopeOf } from './election/lease-scope.ts'
+import { Evidence } from './health/evidence.ts'
 import { leaderWork } from './leadership.ts'
 import type { Logger } from './log.ts'
 import { createProbeServer } from './probes.ts'
-import { GrantChecker } from './rights/grants.ts'
-import { hasNamespacedChildren } from './rights/rbac.ts'
+import { GrantChecker } from './rbac/grants.ts'
+import { hasNamespacedChildren } from './rbac/rules.ts'
 import { DEFAULT_INSTALLATION, type Installation } from './scope.ts'
 import { type Address, close, listen } from './serving.ts'
+import { EventRecorder } from './status/events.ts'
 import { Effects } from './sync/effects.ts'
 import { admissionRoutes } from './webhooks/admission.ts'
 import { conversionRoute } from './webhooks/conversion.ts'
@@ -29,7 +30,7 @@ export interface ManagerOptions {
   log: Logger
   /** Begins a graceful stop. */
   signal: AbortSignal
-  /** Passes that one controller runs at once. Default 8. */
+  /** Reconciles that one controller runs at once. Default 8. */
   workers?: number
   /** Where to serve `/healthz` and `/readyz`. Default nowhere. */
   probes?: Address
@@ -37,7 +38,7 @@ export interface ManagerOptions {
   metrics?: Address
   /** Where to serve admission and conversion, once the cluster has our webhook configurations. Default nowhere. */
   webhooks?: Address
-  /** Lets a resource grant rights without a check that its author holds them. Default false. */
+  /** Lets a resource grant permissions without a check that its author has them. Default false. */
   trustAuthors?: boolean
   /** Default: one named keelson, for the whole cluster. */
   installation?: Installation
@@ -69,7 +70,7 @@ export async function runControllers(controllers: Controller[], options: Manager
   const meter = metrics?.meter
   const counted = { afterRequest: meter?.apiRequest }
 
-  // What any replica may do has a pool of its own, since a pass's write that waits for our own webhook holds a connection.
+  // What any replica may do has a pool of its own, since a reconcile's write that waits for our own webhook occupies a connection.
   const reviewClient = new Client(connection, counted)
   const client = new Client(connection, { ...counted, beforeWrite: () => election?.assertLeading() })
   const caches = new Caches(client, log, {
@@ -77,10 +78,10 @@ export async function runControllers(controllers: Controller[], options: Manager
     namespacedChildren: hasNamespacedChildren(controllers, installation),
   })
   const kinds = controllers.map((controller) => controller.for)
-  const remit = remitOf(kinds, installation)
+  const scope = leaseScopeOf(kinds, installation)
   const election: Election | undefined =
     options.election &&
-    new Election(options.election, { client: new Client(connection, counted), caches, remit, log, meter })
+    new Election(options.election, { client: new Client(connection, counted), caches, scope, log, meter })
   const events = new EventRecorder(reviewClient, log)
   const effects = new Effects(() => election?.assertLeading())
   const grants = options.trustAuthors
@@ -111,7 +112,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     }
   }
   const { oldLeaseNamespaces } = options
-  const services = { client, caches, events, effects, grants, workers, log, meter }
+  const services = { client, caches, events, effects, evidence: new Evidence(caches), grants, workers, log, meter }
   const lead = leaderWork(controllers, {
     ...services,
     installation,
@@ -124,9 +125,9 @@ export async function runControllers(controllers: Controller[], options: Manager
 
   log.info({ server: connection.server, controllers: controllers.map((controller) => controller.for.kind) }, 'starting')
   try {
-    // Passes need the key with which admission signs grants.
+    // Reconciles need the key with which admission signs grants.
     await Promise.race([webhooks?.registration.start(), stopRequested])
-    await (election ? election.tenure.during(signal, lead) : lead(signal))
+    await (election ? election.terms.during(signal, lead) : lead(signal))
   } finally {
     log.info('stopping')
     await Promise.all([effects.stop(), webhooks?.registration.stop()])

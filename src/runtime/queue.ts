@@ -17,17 +17,17 @@ export interface QueueOptions {
 }
 
 const FIRST_RETRY_MS = 25
-/** Short, because the end of some failures, such as a name clash, wakes nobody. */
+/** Short, because the end of some failures, such as a name clash, enqueues nothing. */
 const SLOWEST_RETRY_MS = 60_000
 
-/** Time enough for a pass and its write. The backlog waits no longer, or a change that hangs would hold it up. */
+/** Time enough for a reconcile and its write. The backlog waits no longer, or a change that hangs would block it. */
 const RIGHT_OF_WAY_MS = 25
 
 /** A timer cannot wait 25 days, and it stands still while the machine sleeps. The run that comes early asks again. */
 const LONGEST_DELAY_MS = 12 * 3_600_000
 
 /**
- * Runs keys, not events. A waiting key is held once, and a key added while it runs runs once more afterwards, never
+ * Runs keys, not events. A waiting key is queued once, and a key added while it runs runs once more afterwards, never
  * beside itself. Changes go before the backlog, which leaves one worker free for them and pauses when one starts.
  */
 export class WorkQueue {
@@ -134,7 +134,7 @@ export class WorkQueue {
     return undefined
   }
 
-  /** Passes that need no request never wait for I/O. One a turn lets watches, probes and changes in between them. */
+  /** Reconciles that need no request never wait for I/O. One a turn lets watches, probes and changes in between them. */
   #nextBacklogTurn(): Promise<void> {
     this.#backlogTurn = this.#backlogTurn.then(nextTurn).then(() => this.#rightOfWay)
     return this.#backlogTurn
@@ -158,7 +158,7 @@ export class WorkQueue {
   #scheduleRetry(key: string): void {
     const failing = this.#failing.get(key) ?? { count: 0 }
     this.#failing.set(key, failing)
-    // A retry is still to come, so an event woke this run early, and that must not lengthen the wait.
+    // A retry is still to come, so an event started this run early, and that must not lengthen the wait.
     if (failing.retry) return
     failing.count++
     this.#options.meter?.retried()

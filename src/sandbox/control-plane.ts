@@ -6,7 +6,7 @@ import { Client } from '../kube/client.ts'
 import { ServiceAccount } from '../kube/kinds.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
 import { toYaml } from '../kube/yaml.ts'
-import { createAuthority, issueCertificate } from '../runtime/certificates/pki.ts'
+import { createCa, issueCertificate } from '../runtime/certificates/pki.ts'
 import type { SandboxDirectory } from './directory.ts'
 import type { ProcessGroup } from './processes.ts'
 import type { Programs } from './programs.ts'
@@ -43,20 +43,20 @@ export function freePort(): Promise<number> {
 /** Starts etcd and the API server. Both demand a certificate, so other users of the machine cannot reach them. */
 export async function startApiServer(context: SandboxContext): Promise<ControlPlane> {
   const { dir, signal } = context
-  const authority = await createAuthority({ commonName: 'keelson-sandbox', days: CERTIFICATE_DAYS })
-  const serving = await issueCertificate(authority, {
+  const ca = await createCa({ commonName: 'keelson-sandbox', days: CERTIFICATE_DAYS })
+  const serving = await issueCertificate(ca, {
     commonName: 'keelson-sandbox-server',
     hosts: [LOOPBACK, 'localhost'],
     days: CERTIFICATE_DAYS,
   })
-  const admin = await issueCertificate(authority, {
+  const admin = await issueCertificate(ca, {
     commonName: 'admin',
     organizations: ['system:masters'],
     days: CERTIFICATE_DAYS,
   })
   const file = (name: string, content: string): string => dir.write(dir.internal(name), content)
-  const [ca, cert, key] = [
-    file('ca.crt', authority.cert),
+  const [caFile, cert, key] = [
+    file('ca.crt', ca.cert),
     file('server.crt', serving.cert),
     file('server.key', serving.key),
   ]
@@ -79,7 +79,7 @@ export async function startApiServer(context: SandboxContext): Promise<ControlPl
       ['', 'peer-'].flatMap((side) => [
         [`${side}cert-file`, cert],
         [`${side}key-file`, key],
-        [`${side}trusted-ca-file`, ca],
+        [`${side}trusted-ca-file`, caFile],
         [`${side}client-cert-auth`, true],
       ]),
     ),
@@ -92,9 +92,9 @@ export async function startApiServer(context: SandboxContext): Promise<ControlPl
     'secure-port': port,
     'tls-cert-file': cert,
     'tls-private-key-file': key,
-    'client-ca-file': ca,
+    'client-ca-file': caFile,
     'etcd-servers': etcd,
-    'etcd-cafile': ca,
+    'etcd-cafile': caFile,
     'etcd-certfile': cert,
     'etcd-keyfile': key,
     'authorization-mode': 'RBAC',
@@ -105,7 +105,7 @@ export async function startApiServer(context: SandboxContext): Promise<ControlPl
     'allow-privileged': true,
     // An endpoint may not have a loopback address.
     'endpoint-reconciler-type': 'none',
-    // OpenShift has this one on, so the operator's RBAC should hold up under it.
+    // OpenShift has this one on, so the operator's RBAC should work under it.
     'enable-admission-plugins': 'OwnerReferencesPermissionEnforcement',
     // It taints a new node until the node lifecycle controller has seen a kubelet.
     'disable-admission-plugins': 'TaintNodesByCondition',
@@ -114,7 +114,7 @@ export async function startApiServer(context: SandboxContext): Promise<ControlPl
     'audit-log-maxsize': 10_000,
   })
 
-  const cluster = { server: `https://${LOOPBACK}:${port}`, 'certificate-authority-data': btoa(authority.cert) }
+  const cluster = { server: `https://${LOOPBACK}:${port}`, 'certificate-authority-data': btoa(ca.cert) }
   const adminUser = { 'client-certificate-data': btoa(admin.cert), 'client-key-data': btoa(admin.key) }
   const adminKubeconfig = file('admin.kubeconfig', kubeconfig(cluster, adminUser, 'default'))
   const client = new Client(await kubeconfigConnection([adminKubeconfig]))
@@ -160,7 +160,9 @@ function startProgram(
 ): void {
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)
   // etcd 3.4 starts on Arm only when told that it is meant to.
-  const env = name === 'etcd' && process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {}
+  const arch = name === 'etcd' && process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {}
+  // These two let the user trade memory for speed. No other variable reaches the programs.
+  const env = { ...arch, GOGC: process.env.GOGC, GOMEMLIMIT: process.env.GOMEMLIMIT }
   processes.start({ name, command: programs[name], args, env, logFile: dir.internal(`${name}.log`) })
 }
 

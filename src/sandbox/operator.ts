@@ -1,17 +1,16 @@
 import { mkdir } from 'node:fs/promises'
 import {
-  accountAndRights,
   crds,
+  namespaceAndRbac,
   OPERATOR_ACCOUNT,
   OPERATOR_NAMESPACE,
   webhookConfigurations,
 } from '../install/installation.ts'
 import { type Client, collectionPath } from '../kube/client.ts'
-import { discoverKind } from '../kube/discovery.ts'
 import { ignoring } from '../kube/errors.ts'
 import { CustomResourceDefinition, ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject } from '../kube/objects.ts'
-import { type Controller, hasWebhooks } from '../runtime/controller.ts'
+import { type Controller, hasWebhooks } from '../runtime/controller/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
 import type { Address } from '../runtime/serving.ts'
 import { type ControlPlane, freePort, LOOPBACK, type SandboxContext } from './control-plane.ts'
@@ -20,7 +19,7 @@ import { waitFor } from './wait.ts'
 export const OPERATOR_PROCESS = 'the operator'
 const TOKEN_SECONDS = 365 * 86_400
 
-/** The CRDs, and the operator's account with the rights that its controllers declare. */
+/** The CRDs, and the operator's ServiceAccount with the RBAC rules that its controllers declare. */
 export async function install(
   { signal }: SandboxContext,
   { admin }: ControlPlane,
@@ -28,7 +27,7 @@ export async function install(
   others: KubeObject[] = [],
 ): Promise<void> {
   await Promise.all(crds(controllers).map((crd) => admin.create<KubeObject>(CustomResourceDefinition, crd, { signal })))
-  await createAll(admin, [...accountAndRights(controllers), ...others], signal)
+  await createAll(admin, [...namespaceAndRbac(controllers), ...others], signal)
   for (const { for: kind } of controllers) {
     await waitFor(`the CRD of ${kind.kind}`, signal, () => admin.list(kind, { signal }))
   }
@@ -36,7 +35,7 @@ export async function install(
 
 /** What the sandbox has chosen for its operator. */
 export interface OperatorSetup {
-  /** For its own account. */
+  /** For its own ServiceAccount. */
   kubeconfig: string
   webhooks: Address
   probes: Address
@@ -71,7 +70,7 @@ export async function spawnOperator(
   })
 }
 
-/** Has `launch` run the operator under its own account, and resolves once the API server can reach its webhooks. */
+/** Has `launch` run the operator under its own ServiceAccount, and resolves once the API server can reach its webhooks. */
 export async function startOperator(
   context: SandboxContext,
   controlPlane: ControlPlane,
@@ -117,7 +116,7 @@ export async function writeOperatorKubeconfig(
 
 async function createAll(admin: Client, objects: KubeObject[], signal: AbortSignal): Promise<void> {
   for (const object of objects) {
-    const kind = await discoverKind(admin, object, { signal })
+    const kind = await admin.discover(object, { signal })
     if (!kind) throw new Error(`the API server does not serve ${object.kind} (${object.apiVersion})`)
     await admin.create(kind, object, { signal })
   }

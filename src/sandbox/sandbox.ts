@@ -4,7 +4,7 @@ import { Client } from '../kube/client.ts'
 import { messageOf } from '../kube/errors.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
 import { groupOf, type KubeObject } from '../kube/objects.ts'
-import type { Controller } from '../runtime/controller.ts'
+import type { Controller } from '../runtime/controller/controller.ts'
 import { type ControlPlane, type SandboxContext, startApiServer, startControllers } from './control-plane.ts'
 import { SandboxDirectory } from './directory.ts'
 import { GrafanaInstances } from './grafana/cluster/instances.ts'
@@ -46,7 +46,7 @@ export interface Sandbox {
   kubectl: string
   /** Applies objects with kubectl, so that the user's own later `kubectl apply` carries on from there. */
   apply(objects: KubeObject[]): Promise<void>
-  /** Writes a kubeconfig for the operator's account, whose requests the audit log records, and gives its path. */
+  /** Writes a kubeconfig for the operator's ServiceAccount, whose requests the audit log records, and gives its path. */
   operatorKubeconfig(): Promise<string>
   /** Writes the admin's kubeconfig, which tells whoever waits for it that all is ready. */
   publishKubeconfig(): Promise<void>

@@ -1,5 +1,5 @@
-import type { Controller } from '../runtime/controller.ts'
-import type { Operator } from '../runtime/operator.ts'
+import type { Controller } from '../runtime/controller/controller.ts'
+import type { Operator } from '../runtime/controller/operator.ts'
 
 /** What a test runs. */
 export interface OperatorUnderTest {

@@ -1,7 +1,7 @@
+import { renderOffline, withDescendants } from '../inspect/offline.ts'
 import { describe, inNamespace, type KubeObject } from '../kube/objects.ts'
-import { controllerFor } from '../runtime/controller.ts'
-import { renderOffline, withDescendants } from '../runtime/offline.ts'
-import { InvalidInput } from '../runtime/problems.ts'
+import { controllerFor } from '../runtime/controller/controller.ts'
+import { InvalidInput } from '../runtime/controller/problems.ts'
 import { controllersOf, type OperatorUnderTest } from './operators.ts'
 
 /** What `renderChildren` takes beside the resource. */

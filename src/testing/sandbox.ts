@@ -1,13 +1,12 @@
 import { setMaxListeners } from 'node:events'
-import { formatHealth } from '../cli/health-tree.ts'
+import { formatHealth } from '../inspect/status/format.ts'
+import { assessor } from '../inspect/status/tree.ts'
+import { snapshotView } from '../inspect/status/view.ts'
 import { aborted, pause } from '../kube/backoff.ts'
-import { discoverKind } from '../kube/discovery.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
 import { inNamespace, type Kind, type KubeObject } from '../kube/objects.ts'
 import type { CustomKind, Resource } from '../runtime/api/kind.ts'
-import { type Controller, controllerFor } from '../runtime/controller.ts'
-import { assessor } from '../runtime/health/assess.ts'
-import { snapshotView } from '../runtime/health/view.ts'
+import { type Controller, controllerFor } from '../runtime/controller/controller.ts'
 import { createLogger } from '../runtime/log.ts'
 import { runControllers } from '../runtime/manager.ts'
 import type { OperatorSetup } from '../sandbox/operator.ts'
@@ -30,7 +29,7 @@ export interface TestSandbox {
   apply<T extends KubeObject>(object: T): Promise<T>
   get<T extends KubeObject>(kind: Kind<T>, name: string): Promise<T | undefined>
   delete(kind: Kind, name: string): Promise<void>
-  /** Waits until `isSo` holds. It is given undefined while there is no such object. */
+  /** Waits until `isSo` is true. It is given undefined while there is no such object. */
   until<T extends KubeObject>(
     kind: Kind<T>,
     name: string,
@@ -47,7 +46,7 @@ const ABSENT = 'there is no such object'
 
 /**
  * Starts a real control plane with simulated nodes. The operators run in this process, with their webhooks, and with no
- * more rights than `manifests` would give them.
+ * more permissions than `manifests` would give them.
  *
  * @example
  * const sandbox = await startSandbox({ operators: [greeter] })
@@ -98,16 +97,16 @@ function accessTo(
     return admin.get(kind, { name, namespace })
   }
 
-  /** @param obstacle what the object still lacks, if anything */
+  /** @param lacking what the object still lacks, if anything */
   async function wait<T extends KubeObject>(
     kind: Kind<T>,
     name: string,
-    obstacle: (object: T | undefined) => Promise<string | undefined>,
+    lacking: (object: T | undefined) => Promise<string | undefined>,
   ): Promise<T | undefined> {
     const deadline = AbortSignal.timeout(timeoutMs)
     for (;;) {
       const object = await get(kind, name)
-      const lack = await obstacle(object)
+      const lack = await lacking(object)
       if (lack === undefined) return object
       if (deadline.aborted) throw new Error(`gave up on ${kind.kind} ${name} after ${timeoutMs} ms:\n${lack}`)
       await pause(POLL_MS, deadline)
@@ -118,7 +117,7 @@ function accessTo(
     kubeconfig: dir.kubeconfig,
     get,
     async apply(object) {
-      const kind = (await discoverKind(admin, object)) as Kind<typeof object> | undefined
+      const kind = (await admin.discover(object)) as Kind<typeof object> | undefined
       if (!kind) throw new Error(`the sandbox does not serve ${object.kind} (${object.apiVersion})`)
       // Under another name than the operator's, so that an edit of a child is known as somebody else's.
       const options = { fieldManager: 'test', strict: true }

@@ -2,7 +2,7 @@ import manifest from '../../package.json' with { type: 'json' }
 import { DEFAULT_CHART_VERSION } from '../../src/operators/dapr/settings.ts'
 import { GRAFANA_VERSION } from '../../src/operators/grafana/settings.ts'
 import { OPERATORS } from '../../src/operators/index.ts'
-import { flagOf } from '../../src/runtime/operator.ts'
+import { flagOf } from '../../src/runtime/controller/operator.ts'
 
 const DEFAULTS = Object.assign({}, ...OPERATORS.map(({ settings }) => settings.parse({})))
 

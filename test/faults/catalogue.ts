@@ -6,7 +6,7 @@ import { delayedEvents, droppedEvents, expiredVersions, silentConnections } from
 import { CHART_LIMITS } from './limits/charts.ts'
 import { DASHBOARD_LIMITS } from './limits/dashboards.ts'
 import { FILE_LIMITS } from './limits/files.ts'
-import { passDeadline } from './limits/pass.ts'
+import { reconcileDeadline } from './limits/reconcile.ts'
 import { WEBHOOK_LIMITS } from './limits/webhooks.ts'
 import { dapr } from './scenarios/dapr.ts'
 import { grafana } from './scenarios/grafana.ts'
@@ -33,4 +33,4 @@ export const mixtures = (kill) => [
   [crdRemoved, apiServerRestart],
 ]
 
-export const LIMITS = [...FILE_LIMITS, ...WEBHOOK_LIMITS, ...DASHBOARD_LIMITS, ...CHART_LIMITS, passDeadline]
+export const LIMITS = [...FILE_LIMITS, ...WEBHOOK_LIMITS, ...DASHBOARD_LIMITS, ...CHART_LIMITS, reconcileDeadline]

@@ -32,7 +32,7 @@ export async function startRig() {
     processes,
     nextName: () => `run-${String(++runs).padStart(4, '0')}`,
 
-    /** For the operator's account. It is good for as long as `boundObjectRef` exists. */
+    /** For the operator's ServiceAccount. It is good for as long as `boundObjectRef` exists. */
     async issueToken(boundObjectRef) {
       const { status } = await cluster.client.transport.json({
         method: 'POST',

@@ -7,7 +7,8 @@ import { sameJson } from '../../src/kube/json.ts'
 import * as kinds from '../../src/kube/kinds.ts'
 import { describe, isKind } from '../../src/kube/objects.ts'
 import { isRolledOut, isWorkload } from '../../src/kube/workloads.ts'
-import { holdsGenerated, OWNER_UID_LABEL } from '../../src/runtime/children/marks.ts'
+import { OWNER_UID_LABEL } from '../../src/runtime/apply/metadata.ts'
+import { policyOf } from '../../src/runtime/controller/child-policy.ts'
 import { conditionOf } from '../support/cluster.ts'
 import { diceFor } from './dice.ts'
 import { startFaults } from './hooks.ts'
@@ -313,7 +314,7 @@ export class Run {
 
   /** A key that is stored and then replaced within one step would look, at its end, like any other new key. */
   #witnessKeys(secret) {
-    for (const [key, value] of holdsGenerated(secret) ? Object.entries(secret.data ?? {}) : []) {
+    for (const [key, value] of policyOf(secret).generated ? Object.entries(secret.data ?? {}) : []) {
       const id = `${key} of ${describe(secret)} (${secret.metadata.uid})`
       if ((this.#keys.get(id) ?? value) !== value) this.complain(`${id} was stored and then replaced`)
       this.#keys.set(id, value)

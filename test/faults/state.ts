@@ -6,7 +6,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { isRecord, sha256 } from '../../src/kube/json.ts'
 import { decodeData } from '../../src/kube/secrets.ts'
 import { isRolledOut, isWorkload } from '../../src/kube/workloads.ts'
-import { holdsGenerated } from '../../src/runtime/children/marks.ts'
+import { policyOf } from '../../src/runtime/controller/child-policy.ts'
 
 export const BYSTANDER = 'bystander'
 
@@ -107,7 +107,7 @@ function secretView(secret, certificates) {
       const fits = certificates.some((certificate) => certificate.checkPrivateKey(privateKey))
       return new Opaque(value, `<key of ${fits ? 'a stored' : 'no'} certificate>`)
     }
-    return holdsGenerated(secret) || key === 'token' ? new Opaque(value) : value
+    return policyOf(secret).generated || key === 'token' ? new Opaque(value) : value
   }
   return Object.fromEntries(Object.entries(data).map(([key, value]) => [key, viewOfKey(key, value)]))
 }

@@ -1,11 +1,11 @@
 import 'reflect-metadata'
 import { KeyObject, webcrypto } from 'node:crypto'
 import * as x509 from '@peculiar/x509'
+import { renderOffline, withDescendants } from '../../src/inspect/offline.ts'
 import { decodeData, encodeData } from '../../src/kube/secrets.ts'
 import { parseYaml } from '../../src/kube/yaml.ts'
 import { openTelemetry } from '../../src/operators/opentelemetry/operator.ts'
-import { renderOffline, withDescendants } from '../../src/runtime/offline.ts'
-import { formatProblem } from '../../src/runtime/problems.ts'
+import { formatProblem } from '../../src/runtime/controller/problems.ts'
 import { config } from './collectors.ts'
 
 export const JOB = { job_name: 'shelves', static_configs: [{ targets: ['shelf:9100'] }] }

@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, inject } from 'vitest'
 import { Client } from '../../src/kube/client.ts'
-import { discoverKind } from '../../src/kube/discovery.ts'
 import { CustomResourceDefinition, make, Namespace } from '../../src/kube/kinds.ts'
 import { kubeconfigConnection } from '../../src/kube/kubeconfig.ts'
 import { groupOf, versionOf } from '../../src/kube/objects.ts'
@@ -60,7 +59,7 @@ export async function connectCluster(dir = inject('sandboxDir')) {
 
     async installCrd(crd, kind) {
       await client.apply(CustomResourceDefinition, crd)
-      await eventually(async () => expect(await discoverKind(client, kind)).toBeDefined())
+      await eventually(async () => expect(await client.discover(kind)).toBeDefined())
     },
 
     /** A fresh namespace, with the usual calls bound to it. */

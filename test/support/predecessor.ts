@@ -1,6 +1,5 @@
 import { expect } from 'vitest'
 import { collectionPath } from '../../src/kube/client.ts'
-import { discoverKind } from '../../src/kube/discovery.ts'
 import { Lease, Pod } from '../../src/kube/kinds.ts'
 import { isRolledOut, isWorkload, WORKLOAD_KINDS } from '../../src/kube/workloads.ts'
 import { eventually } from './cluster.ts'
@@ -50,7 +49,7 @@ export async function predecessor(cluster, ns, { lease, manager = 'manager' }) {
         adjust(child)
         const { namespace } = child.metadata
         child.metadata.ownerReferences = namespace && [reference]
-        const childKind = await eventually(async () => (await discoverKind(client, child)) ?? expect.fail(child.kind))
+        const childKind = await eventually(async () => (await client.discover(child)) ?? expect.fail(child.kind))
         const path = collectionPath(childKind, namespace)
         await client.transport.json({ method: 'POST', path, query: { fieldManager: manager }, body: child })
       }

@@ -1,16 +1,17 @@
 import { ConfigMap, Secret } from '../../src/kube/kinds.ts'
 import { isKind } from '../../src/kube/objects.ts'
 import { CHILD_KINDS } from '../../src/operators/grafana/instance/children.ts'
-import { formatProblem } from '../../src/runtime/problems.ts'
-import { readResource, renderResource, validateResource } from '../../src/runtime/render.ts'
+import { formatProblem } from '../../src/runtime/controller/problems.ts'
+import { renderResource } from '../../src/runtime/render/render.ts'
+import { readResource, validateResource } from '../../src/runtime/render/validate.ts'
 
-/** One pass of a controller's `validate` and `render`, in a cluster that holds `live` and lacks the kinds in `absent`. */
+/** One reconcile of a controller's `validate` and `render`, in a cluster that contains `live` and lacks the kinds in `absent`. */
 export async function renderIn(hooks, stored, { live = [], absent = ['Route'] } = {}) {
   const controller = { owns: CHILD_KINDS, reads: [Secret, ConfigMap], ...hooks }
   const list = async (kind) => live.filter((object) => isKind(kind, object))
   const get = async (kind, { name }) => (await list(kind)).find(({ metadata }) => metadata.name === name)
-  const obstacle = ({ kind }) => (absent.includes(kind) ? { cause: 'absent', message: `no ${kind}` } : undefined)
-  const world = { now: new Date(), purpose: 'pass', get, list, current: get, obstacle, children: live }
+  const unavailable = ({ kind }) => (absent.includes(kind) ? { cause: 'absent', message: `no ${kind}` } : undefined)
+  const world = { now: new Date(), source: 'reconcile', get, list, current: get, unavailable, children: live }
   const problems = []
   const resource = readResource(controller, stored)
   validateResource(controller, resource, { now: world.now, warnings: problems })

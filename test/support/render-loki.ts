@@ -1,12 +1,13 @@
+import { renderOffline } from '../../src/inspect/offline.ts'
 import { isKind } from '../../src/kube/objects.ts'
 import { decodeData, withEncodedData } from '../../src/kube/secrets.ts'
 import { parseYaml } from '../../src/kube/yaml.ts'
 import { parseGates } from '../../src/operators/loki/gates.ts'
 import { loki } from '../../src/operators/loki/operator.ts'
 import { matchesQuery } from '../../src/runtime/cache/reads.ts'
-import { renderOffline } from '../../src/runtime/offline.ts'
-import { formatProblem, InvalidInput } from '../../src/runtime/problems.ts'
-import { readResource, renderResource, validateResource } from '../../src/runtime/render.ts'
+import { formatProblem, InvalidInput, isWarning } from '../../src/runtime/controller/problems.ts'
+import { renderResource } from '../../src/runtime/render/render.ts'
+import { readResource, validateResource } from '../../src/runtime/render/validate.ts'
 
 export const NOW = new Date('2026-03-10T12:00:00Z')
 
@@ -71,30 +72,34 @@ export async function renderLoki(spec = {}, options = {}) {
   return { ...view(children, warnings), mistakes: mistakes.map(formatProblem) }
 }
 
-/** Renders it as a pass does, which generates keys. `live` are its existing children. */
-export async function passLoki(spec = {}, options = {}) {
+/** Renders it as a reconcile does, which generates keys. `live` are its existing children. */
+export async function reconcileLoki(spec = {}, options = {}) {
   const { live = [], now = NOW, absentKinds = ['Route'] } = options
   const objects = [...inputs(options), ...live].map(withEncodedData)
   const list = async (kind, query) => objects.filter((object) => isKind(kind, object) && matchesQuery(query, object))
   const get = async (kind, { name, namespace }) =>
     (await list(kind, { namespace, selector: {} })).findLast(({ metadata }) => metadata.name === name)
-  const obstacle = ({ kind }) => (absentKinds.includes(kind) ? { cause: 'absent', message: `no ${kind}` } : undefined)
-  const world = { now, purpose: 'pass', get, list, current: get, obstacle, children: live }
+  const unavailable = ({ kind }) =>
+    absentKinds.includes(kind) ? { cause: 'absent', message: `no ${kind}` } : undefined
+  const world = { now, source: 'reconcile', get, list, current: get, unavailable, children: live }
 
   const controller = lokiController('LokiStack', options)
   const resource = readResource(controller, lokiStack(spec, options))
-  const warnings = []
-  validateResource(controller, resource, { now, warnings })
-  const { children, ...plan } = await renderResource(controller, resource, world, warnings)
+  const problems = []
+  validateResource(controller, resource, { now, warnings: problems })
+  const { children, ...plan } = await renderResource(controller, resource, world, problems)
   const rendered = children.map(({ object }) => object)
-  return { ...plan, ...view(rendered, warnings) }
+  const blocking = problems.filter((problem) => !isWarning(problem))
+  return { ...plan, blocking, ...view(rendered, problems.filter(isWarning)) }
 }
 
-/** The reason and the message with which a pass degrades the stack, or `accepted`. */
+/** The reason and the message with which a reconcile degrades the stack, or `accepted`. */
 export async function refusal(spec, options) {
-  const { suspended: error } = await passLoki(spec, options).catch((thrown) => ({ suspended: thrown }))
-  if (error && !(error instanceof InvalidInput)) throw error
-  return error ? `${error.reason} ${error.message}` : 'accepted'
+  const { blocking } = await reconcileLoki(spec, options).catch((error) => {
+    if (!(error instanceof InvalidInput)) throw error
+    return { blocking: error.problems }
+  })
+  return blocking[0] ? `${blocking[0].reason} ${blocking.map(formatProblem).join('; ')}` : 'accepted'
 }
 
 /** What Loki does to its config's text before it parses it. A variable that is not set is empty. */

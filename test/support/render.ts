@@ -1,6 +1,6 @@
+import { renderOffline } from '../../src/inspect/offline.ts'
 import { openTelemetry } from '../../src/operators/opentelemetry/operator.ts'
-import { renderOffline } from '../../src/runtime/offline.ts'
-import { formatProblem } from '../../src/runtime/problems.ts'
+import { formatProblem } from '../../src/runtime/controller/problems.ts'
 import { collector } from './collectors.ts'
 
 /** Renders a collector named `edge` in the namespace `shop`, with no cluster. */

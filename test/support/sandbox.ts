@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises'
 import { OPERATORS } from '../../src/operators/index.ts'
 import { launchKeelson, temporaryDir } from './process.ts'
 
-/** Dapr's operator has every right, so beside it no test could show that the others ask for all that they need. */
+/** Dapr's operator has every permission, so beside it no test could show that the others ask for all that they need. */
 function withoutDapr(args) {
   if (args.some((arg) => arg.startsWith('--operators'))) return args
   const others = OPERATORS.map(({ name }) => name).filter((name) => name !== 'dapr')

@@ -1,7 +1,7 @@
+import { renderOffline } from '../../src/inspect/offline.ts'
 import { OPERATORS } from '../../src/operators/index.ts'
 import { TelemetryStack } from '../../src/operators/stack/api/telemetry-stack.ts'
-import { renderOffline } from '../../src/runtime/offline.ts'
-import { formatProblem } from '../../src/runtime/problems.ts'
+import { formatProblem } from '../../src/runtime/controller/problems.ts'
 
 export const BUCKET = {
   metadata: { name: 'bucket' },

@@ -5,7 +5,7 @@ import type { KeySelector, ValueSource } from './api/common.ts'
 
 export interface Value {
   bytes: Buffer
-  /** The UID of the object that holds it. Only its readers know that, so it can key a hash that others may see. */
+  /** The UID of the object that contains it. Only its readers know that, so it can key a hash that others may see. */
   holder: string
 }
 
@@ -51,8 +51,7 @@ function pick({ name, key, optional }: KeySelector, path: Path, kind: string, fo
   if (Object.hasOwn(encoded, key)) return { bytes: Buffer.from(encoded[key] ?? '', 'base64'), holder }
   if (optional) return undefined
   const keys = Object.keys({ ...plain, ...encoded }).sort()
-  const message = found
-    ? `the ${kind} "${name}" has no key ${key}. It has ${keys.join(', ') || 'none'}`
-    : absenceOf(kind, name ?? '')
-  throw new InvalidInput(MISSING_REFERENCE, { path, message })
+  if (!found) throw new InvalidInput(MISSING_REFERENCE, { path, ...absenceOf(kind, name ?? '') })
+  const message = `the ${kind} "${name}" has no key ${key}. It has ${keys.join(', ') || 'none'}`
+  throw new InvalidInput(MISSING_REFERENCE, { path, message, subject: { kind, name: name ?? '' } })
 }

@@ -73,7 +73,7 @@ featureGates: {openshift: {dashboards: true}}
 
 it.each([
   ['is missing', () => join(folder, 'absent.yaml'), 'ENOENT'],
-  ['is a list', () => file('- a'), 'must hold a map'],
+  ['is a list', () => file('- a'), 'must contain a map'],
   ['is not YAML', () => file('featureGates: {'), 'line 1'],
 ])('names a file that %s', (_, make, cause) => {
   const config = make()

@@ -75,7 +75,7 @@ export interface GatesFile {
 export function readGatesFile(path: string | undefined): GatesFile {
   const content: unknown =
     path === undefined ? { featureGates: WITHOUT_FILE } : (parseYaml(readFileSync(path, 'utf8')) ?? {})
-  if (!isRecord(content)) throw new Error('must hold a map with featureGates')
+  if (!isRecord(content)) throw new Error('must contain a map with featureGates')
   const { apiVersion: _version, kind: _kind, featureGates, ...others } = content
   const gates = parseGates(featureGates)
   return {

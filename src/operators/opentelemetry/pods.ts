@@ -1,6 +1,8 @@
 /** What the pods of a collector, an allocator and a bridge have in common. */
 
 import type { RenderContext } from 'keelson'
+import { withPolicy } from 'keelson'
+import type { KubeObject } from 'keelson/kube'
 import { compareText, proxyVariables, ServiceAccount, type StringMap } from 'keelson/kube'
 import type { IContainer, IContainerPort, IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
 import type { CollectorSpec } from './api/collector-spec.ts'
@@ -8,9 +10,10 @@ import type { Settings } from './settings.ts'
 
 export const CONFIG_DIR = '/conf'
 
-/** An account that we made and the spec has come to name is no longer rendered, but the pods still run as it. */
-export function keepNamedAccount(name: string | undefined, context: RenderContext): void {
-  for (const account of context.existing(ServiceAccount)) if (account.metadata.name === name) context.keep(account)
+/** A ServiceAccount that we made and the spec has come to name is no longer rendered, but the pods still run as it. */
+export function namedAccount(name: string | undefined, context: RenderContext): KubeObject | undefined {
+  const account = context.existing(ServiceAccount).find(({ metadata }) => metadata.name === name)
+  return account && withPolicy(account, { apply: 'skip' })
 }
 
 export function configVolume(name: string, configMap: string, file: string): IVolume {

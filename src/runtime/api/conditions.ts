@@ -5,7 +5,7 @@ const MAX_MESSAGE_LENGTH = 32_768
 
 export const conditionSchema = object({
   type: z.string().max(316).describe('What it is about, such as Ready.'),
-  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
+  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it is true.'),
   reason: z.string().min(1).max(1024).describe('Why, in one word.'),
   message: z.string().max(MAX_MESSAGE_LENGTH).describe('Why, in a sentence.'),
   observedGeneration: int64.optional().describe('The generation that it describes.'),
@@ -15,26 +15,42 @@ export const conditionSchema = object({
 /** A condition as it is stored in a status. */
 export type Condition = z.infer<typeof conditionSchema>
 
-/** A condition as a controller states it. The runtime adds the generation and the time. */
-export type StatedCondition = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>
+/** What a condition says. The runtime adds its type, the generation and the time. */
+export type StatedCondition = Pick<Condition, 'status' | 'reason' | 'message'>
 
 /** Completes stated conditions. A transition time moves only when the status of its condition does. */
 export function stampConditions(
-  stated: StatedCondition[],
+  stated: Omit<Condition, 'lastTransitionTime'>[],
   previous: Condition[],
   generation: number | undefined,
   now: Date,
 ): Condition[] {
-  return stated.map((condition) => {
-    const unchanged = previous.find(({ type, status }) => type === condition.type && status === condition.status)
+  return stated.map(({ type, status, reason, message }) => {
+    const unchanged = previous.find((earlier) => earlier.type === type && earlier.status === status)
     return {
-      ...condition,
-      message: truncate(condition.message, MAX_MESSAGE_LENGTH),
+      type,
+      status,
+      reason,
+      message: truncate(message, MAX_MESSAGE_LENGTH),
       observedGeneration: generation,
       lastTransitionTime: unchanged?.lastTransitionTime ?? timestamp(now),
     }
   })
 }
+
+export const storedProblemSchema = object({
+  severity: z.string().describe('stalled needs a person. retrying and waiting may end without one.'),
+  reason: z.string().describe('Why, in one word.'),
+  message: z.string().describe('Why, in a sentence.'),
+  field: z.string().optional().describe('The field at fault.'),
+  subject: object({ kind: z.string().describe('Its kind.'), name: z.string().describe('Its name.') })
+    .optional()
+    .describe('The object at fault, in the same namespace.'),
+  next: z.string().optional().describe('What to do about it.'),
+})
+
+/** A problem as it is stored in a status. */
+export type StoredProblem = z.infer<typeof storedProblemSchema>
 
 /**
  * A time to the second, as the server would store it.

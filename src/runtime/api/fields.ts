@@ -92,7 +92,7 @@ export function ruled<T extends z.ZodType>(schema: T, ...rules: Rule[]): T {
 }
 
 /**
- * A rule against any change. It holds only for a value that is there before and after, and `staysSetOrUnset` covers the rest.
+ * A rule against any change. It applies only to a value that is there before and after, and `staysSetOrUnset` covers the rest.
  *
  * @example const spec = object({ uid: ruled(z.string(), IMMUTABLE) })
  */

@@ -1,7 +1,8 @@
 import * as z from 'zod'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
-import { type Findings, InvalidInput } from '../problems.ts'
-import { type Condition, conditionSchema, type StatedCondition } from './conditions.ts'
+import { type Findings, InvalidInput } from '../controller/problems.ts'
+import type { StoredProblem } from './conditions.ts'
+import { type Condition, conditionSchema, type StatedCondition, storedProblemSchema } from './conditions.ts'
 import { int64, object } from './fields.ts'
 import { parseField } from './parse.ts'
 
@@ -9,6 +10,7 @@ import { parseField } from './parse.ts'
 export interface CommonStatus {
   observedGeneration?: number
   conditions?: Condition[]
+  problems?: StoredProblem[]
 }
 
 /** An object of a custom kind. */
@@ -20,8 +22,16 @@ export interface Resource<Spec = unknown, Status = unknown> extends KubeObject {
 /** The fields that a kind declares for its status. */
 export type StatusFields<T extends Resource> = Omit<NonNullable<T['status']>, keyof CommonStatus>
 
-/** What a controller's `status` returns. Without `conditions`, the runtime states `Ready`. */
-export type StatedStatus<T extends Resource> = StatusFields<T> & { conditions?: StatedCondition[] }
+/** What a controller's `status` returns. */
+export type StatedStatus<T extends Resource> = StatusFields<T> & {
+  /**
+   * The kind's own conditions, by type. What an entry leaves out is taken from `result.ready`. An undefined entry removes
+   * that condition, and one that is not named stays as it is. `Ready` can be reworded here, but not made true.
+   */
+  conditions?: Record<string, Partial<StatedCondition> | undefined>
+  /** The reason of the Event for a failure, where users know only one. Default: the problem's own. */
+  eventReason?: string
+}
 
 /** A column of `kubectl get`. */
 export interface PrinterColumn {
@@ -66,7 +76,7 @@ export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
   /** What the API server tells whoever uses the kind. */
   deprecationWarning?: string
   spec: z.ZodType<Spec>
-  /** Its fields. `observedGeneration` and `conditions` are added. */
+  /** Its fields. `observedGeneration`, `conditions` and `problems` are added. */
   status: Status
   columns?: PrinterColumn[]
   /** Turns on `kubectl scale` and autoscaling. */
@@ -108,6 +118,11 @@ export function defineKind<Spec, Status extends z.ZodRawShape>(
   return { ...definition, namespaced: true }
 }
 
+/** Whether a kind is one from `defineKind`, whose resources then say how they are doing. */
+export function isCustomKind(kind: Kind): kind is CustomKind {
+  return 'spec' in kind && 'status' in kind
+}
+
 /**
  * Whether the status describes the latest spec.
  *
@@ -122,9 +137,13 @@ export function statusSchema(kind: CustomKind, extra?: z.ZodRawShape): z.ZodType
   return object({
     ...kind.status,
     ...extra,
-    observedGeneration: int64.optional().describe('The generation that this status describes.'),
+    // With no generation at all, kstatus would take a new resource for ready.
+    observedGeneration: int64
+      .default(-1)
+      .describe('The generation that this status describes, or -1 before the first.'),
     conditions: z.array(conditionSchema).optional().describe('How the resource is doing.'),
-  })
+    problems: z.array(storedProblemSchema).optional().describe('Why it is not ready, worst first.'),
+  }).default({ observedGeneration: -1 })
 }
 
 /**

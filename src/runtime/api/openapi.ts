@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { isRecord, type Path } from '../../kube/json.ts'
 import { unknownField } from '../../kube/shapes.ts'
-import type { Problem } from '../problems.ts'
+import type { Finding } from '../controller/problems.ts'
 
 export interface OpenApiSchema {
   properties?: Record<string, OpenApiSchema>
@@ -12,7 +12,7 @@ export interface OpenApiSchema {
 
 const generated = new WeakMap<z.ZodType, OpenApiSchema>()
 
-/** The structural schema that a CRD needs. Refinements do not reach it: they run at admission and in each pass. */
+/** The structural schema that a CRD needs. Refinements do not reach it: they run at admission and in each reconcile. */
 export function openApiOf(schema: z.ZodType): OpenApiSchema {
   const openApi =
     generated.get(schema) ??
@@ -54,7 +54,7 @@ function childSchema(schema: OpenApiSchema | undefined, step: string | number): 
 }
 
 /** The fields that the API server would drop, each with the nearest name that it knows. */
-export function* unknownFields(schema: OpenApiSchema | undefined, value: unknown, at: Path): Generator<Problem> {
+export function* unknownFields(schema: OpenApiSchema | undefined, value: unknown, at: Path): Generator<Finding> {
   if (!schema || typeof value !== 'object' || value === null) return
   const closed = schema.properties && !schema['x-kubernetes-preserve-unknown-fields'] && !Array.isArray(value)
   for (const [step, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {

@@ -1,7 +1,7 @@
 import type * as z from 'zod'
 import type { Path } from '../../kube/json.ts'
 import { wrongType } from '../../kube/shapes.ts'
-import { InvalidInput, type Problem } from '../problems.ts'
+import { type Finding, InvalidInput } from '../controller/problems.ts'
 import { dropDescribedNulls, openApiOf, unknownFields } from './openapi.ts'
 
 /**
@@ -34,7 +34,7 @@ export function withoutDroppedNulls(schema: z.ZodType, value: unknown): unknown 
  *
  * @example const problems = unknownFieldsIn(Greeting.spec, parseYaml(text), ['spec'])
  */
-export function unknownFieldsIn(schema: z.ZodType, value: unknown, at: Path): Problem[] {
+export function unknownFieldsIn(schema: z.ZodType, value: unknown, at: Path): Finding[] {
   return [...unknownFields(openApiOf(schema), value, at)]
 }
 

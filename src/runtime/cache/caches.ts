@@ -1,14 +1,15 @@
 import { setMaxListeners } from 'node:events'
-import type { Client } from '../../kube/client.ts'
+import type { KubeClient } from '../../kube/client.ts'
 import { sameJson } from '../../kube/json.ts'
 import { APIService, CustomResourceDefinition } from '../../kube/kinds.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName, versionOf } from '../../kube/objects.ts'
 import type { WatchEvent } from '../../kube/watch.ts'
 import { crdName } from '../api/crd.ts'
-import { OWNER_UID_LABEL, ownerOf } from '../children/marks.ts'
+import { OWNER_UID_LABEL, ownerOf } from '../apply/metadata.ts'
+import type { WatchedKind } from '../controller/watched-kinds.ts'
+import { bothSelectors } from '../controller/watched-kinds.ts'
 import type { Logger } from '../log.ts'
 import type { Scope } from '../scope.ts'
-import type { ReadKind } from '../watched-kinds.ts'
 import { Reads, serverSource, storeSource } from './reads.ts'
 import { Store } from './store.ts'
 import { WatchGroup } from './watch-group.ts'
@@ -49,17 +50,17 @@ function keyFor({ apiVersion, plural }: Kind, purpose: string): string {
 /** Every watch of the process. Those who ask for the same thing share one. */
 export class Caches {
   readonly scope: CacheScope
-  readonly #client: Client
+  readonly #client: KubeClient
   readonly #log: Logger
   readonly #stop = new AbortController()
   readonly #shared = new Map<string, unknown>()
-  /** A short cut into `#shared`, since a pass asks for each of its kinds many times. */
+  /** A short cut into `#shared`, since a reconcile asks for each of its kinds many times. */
   readonly #children = new WeakMap<Kind, unknown>()
-  readonly #watchers: Pick<Watcher<KubeObject>, 'kind' | 'obstacle' | 'recheck'>[] = []
-  readonly #views: ReadKind['view'][] = []
+  readonly #watchers: Pick<Watcher<KubeObject>, 'kind' | 'unavailable' | 'recheck'>[] = []
+  readonly #views: WatchedKind['view'][] = []
   readonly #running: Promise<void>[] = []
 
-  constructor(client: Client, log: Logger, scope: CacheScope = {}) {
+  constructor(client: KubeClient, log: Logger, scope: CacheScope = {}) {
     this.scope = scope
     this.#client = client
     this.#log = log
@@ -85,7 +86,7 @@ export class Caches {
     return this.objects(kind, { labelSelector: this.scope.labelSelector })
   }
 
-  /** Only the objects that bear our mark, indexed by owner. */
+  /** Only the objects that bear our label, indexed by owner. */
   children<T extends KubeObject>(kind: Kind<T>): Cache<T> {
     const cache = (this.#children.get(kind) as Cache<T> | undefined) ?? this.#watchChildren(kind)
     this.#children.set(kind, cache)
@@ -95,25 +96,30 @@ export class Caches {
   #watchChildren<T extends KubeObject>(kind: Kind<T>): Cache<T> {
     if (kind.namespaced || !this.scope.namespacedChildren) return this.objects(kind, { labelSelector: OWNER_UID_LABEL })
     const message = `this installation of Keelson is limited to namespaces, and so makes no ${kind.kind}`
-    return this.#once(kind, 'withheld', () => ({
+    return this.#once(kind, 'excluded', () => ({
       store: new Store<T>(),
       watcher: new WatchGroup(kind, [], { cause: 'forbidden', message }),
     }))
   }
 
+  /** The objects of a `cached` kind. */
+  cached<T extends KubeObject>(kind: Kind<T> & WatchedKind): Cache<T> {
+    const labelSelector = bothSelectors(kind.inShard ? this.scope.labelSelector : undefined, kind.cachedBy)
+    return this.objects<T>(kind, { labelSelector: labelSelector || undefined })
+  }
+
   /** Unless the kind is `cached`, it is watched as metadata, of which nothing is stored, and objects are fetched on demand. */
-  reads<T extends KubeObject>(kind: Kind<T> & ReadKind): ReadCache<T> {
+  reads<T extends KubeObject>(kind: Kind<T> & WatchedKind): ReadCache<T> {
     return this.#once(kind, this.#readPurpose(kind), () => {
       if (kind.cachedBy !== undefined) {
-        const { store, watcher } = kind.inShard
-          ? this.resources<T>(kind)
-          : this.objects<T>(kind, { labelSelector: kind.cachedBy || undefined })
+        const { store, watcher } = this.cached<T>(kind)
         const reads = new Reads(storeSource(store), 'coalesced')
         store.subscribe(({ previous, current }) => {
           const unnoticed = previous && current && kind.view && looksSame(previous, current, kind.view)
           const object = current ?? previous
-          if (object) reads.changed(object, { wake: !unnoticed })
+          if (object) reads.changed(object, { enqueue: !unnoticed })
         })
+        if (kind.optional) watcher.onStateChange(() => reads.invalidateAll())
         return { reads, watcher }
       }
       const reads = new Reads(serverSource<T>(this.#client, kind, this.scope), 'now')
@@ -127,10 +133,22 @@ export class Caches {
     })
   }
 
-  /** The object, if a pass has read it and no change has been seen since. It starts no watch. */
-  async held<T extends KubeObject>(kind: Kind<T> & ReadKind, name: ObjectName): Promise<T | undefined> {
+  /** The object, if a reconcile has read it and no change has been seen since. It starts no watch. */
+  async remembered<T extends KubeObject>(kind: Kind<T> & WatchedKind, name: ObjectName): Promise<T | undefined> {
     const cache = this.#shared.get(keyFor(kind, this.#readPurpose(kind))) as ReadCache<T> | undefined
-    return cache?.reads.held(name)
+    return cache?.reads.remembered(name)
+  }
+
+  /** A watch that nobody shares, and that lasts until `signal` aborts. */
+  transient<T extends KubeObject>(kind: Kind<T>, scope: WatchScope, signal: AbortSignal): Cache<T> {
+    const store = new Store<T>()
+    const watcher = new Watcher<T>(this.#client, this.#log, kind, scope, (event) => store.handle(event))
+    const stop = new AbortController()
+    // The listeners go with the watch, or the process would keep one for each that it has ever had.
+    for (const ending of [signal, this.#stop.signal])
+      ending.addEventListener('abort', () => stop.abort(), { signal: stop.signal })
+    if (!this.#stop.signal.aborted) void watcher.run(stop.signal)
+    return { store, watcher: new WatchGroup(kind, [watcher]) }
   }
 
   async stop(): Promise<void> {
@@ -138,9 +156,9 @@ export class Caches {
     await Promise.all(this.#running)
   }
 
-  #readPurpose({ cachedBy, inShard, view }: ReadKind): string {
+  #readPurpose({ cachedBy, inShard, optional, view }: WatchedKind): string {
     if (view && !this.#views.includes(view)) this.#views.push(view)
-    return `reads ${cachedBy} ${inShard} ${this.#views.indexOf(view)}`
+    return `reads ${cachedBy} ${inShard} ${cachedBy !== undefined && optional} ${this.#views.indexOf(view)}`
   }
 
   #once<C>(kind: Kind, purpose: string, create: () => C): C {
@@ -168,12 +186,12 @@ export class Caches {
 
   #definitionChanged(event: WatchEvent<KubeObject>): void {
     for (const watcher of this.#watchers) {
-      const { kind, obstacle } = watcher
-      if (event.type === 'listed' && event.resourceVersion && obstacle?.cause === 'absent') watcher.recheck(0)
+      const { kind, unavailable } = watcher
+      if (event.type === 'listed' && event.resourceVersion && unavailable?.cause === 'absent') watcher.recheck(0)
       if (event.type !== 'changed' && event.type !== 'deleted') continue
       const defines = [crdName(kind), `${versionOf(kind)}.${groupOf(kind)}`].includes(event.object.metadata.name)
       if (defines && event.type === 'deleted') watcher.recheck(0)
-      else if (defines && obstacle) watcher.recheck(6)
+      else if (defines && unavailable) watcher.recheck(6)
     }
   }
 }

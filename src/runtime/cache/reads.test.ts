@@ -3,17 +3,17 @@ import { Reads, release } from './reads.ts'
 
 const object = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace: 'shop', name: 'login' } }
 
-it('holds an object and wakes its reader until that is released, and not again for a read that comes late', async () => {
+it('remembers an object and enqueues its reader until that is released, and not again for a read that comes late', async () => {
   const reads = new Reads({ get: async () => object }, 'now')
-  const reader = { wake: vi.fn(), releases: [] }
+  const reader = { enqueue: vi.fn(), releases: [] }
   await reads.get(reader, object.metadata)
-  expect(await reads.held(object.metadata)).toBe(object)
+  expect(await reads.remembered(object.metadata)).toBe(object)
   reads.changed(object)
-  expect(reader.wake).toHaveBeenCalledTimes(1)
+  expect(reader.enqueue).toHaveBeenCalledTimes(1)
 
   release(reader)
   expect(await reads.get(reader, object.metadata)).toBe(object)
-  expect(await reads.held(object.metadata)).toBeUndefined()
+  expect(await reads.remembered(object.metadata)).toBeUndefined()
   reads.changed(object)
-  expect(reader.wake).toHaveBeenCalledTimes(1)
+  expect(reader.enqueue).toHaveBeenCalledTimes(1)
 })

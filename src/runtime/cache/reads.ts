@@ -1,17 +1,23 @@
-import type { Client, RequestOptions } from '../../kube/client.ts'
+import type { KubeClient, RequestOptions } from '../../kube/client.ts'
 import { ignoring } from '../../kube/errors.ts'
 import { compareText } from '../../kube/json.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectName } from '../../kube/objects.ts'
+import type { LabelSelector } from '../../kube/selectors.ts'
 import { formatSelector, matchesSelector } from '../../kube/selectors.ts'
-import type { ScopedQuery } from '../render.ts'
 import { covers, type Scope } from '../scope.ts'
 import { type Store, trim } from './store.ts'
 
+export interface ScopedQuery {
+  /** Absent means every namespace. */
+  namespace?: string
+  selector: LabelSelector
+}
+
 export type Urgency = 'now' | 'coalesced'
 
-/** One pass's view of what it reads. It stays registered until the next pass has made its own reads. */
+/** One reconcile's view of what it reads. It stays registered until the next reconcile has made its own reads. */
 export interface Reader {
-  wake(urgency: Urgency): void
+  enqueue(urgency: Urgency): void
   readonly releases: (() => void)[]
   /** Set once `releases` have been called. A read that comes after that is not recorded, since nothing would release it. */
   isReleased?: boolean
@@ -41,7 +47,7 @@ export interface ReadSource<T> {
 
 /** What is outside the scope counts as absent. */
 export function serverSource<T extends KubeObject>(
-  client: Client,
+  client: KubeClient,
   kind: Kind<T>,
   scope: Scope,
   { signal }: RequestOptions = {},
@@ -88,6 +94,7 @@ export class Reads<T extends KubeObject> {
   readonly #urgency: Urgency
   readonly #objects = new Map<string, Read<T | undefined>>()
   readonly #lists = new Map<string, ListRead<T>>()
+  readonly #refused = new Map<string, Read<never>>()
 
   constructor(source: ReadSource<T>, urgency: Urgency) {
     this.#source = source
@@ -99,8 +106,8 @@ export class Reads<T extends KubeObject> {
     return remember(read, () => this.#source.get(name))
   }
 
-  /** The object, if a pass has read it and no change has been seen since. It sends no request and wakes nobody. */
-  async held(name: ObjectName): Promise<T | undefined> {
+  /** The object, if a reconcile has read it and no change has been seen since. It sends no request and enqueues nothing. */
+  async remembered(name: ObjectName): Promise<T | undefined> {
     return this.#objects.get(keyOf(name))?.result?.catch(() => undefined)
   }
 
@@ -115,29 +122,35 @@ export class Reads<T extends KubeObject> {
     })
   }
 
+  /** For a reader that did without the kind, which the operator may not list. */
+  untilListed(reader: Reader): void {
+    register(this.#refused, '', { readers: new Set<Reader>() }, reader)
+  }
+
   /** Takes note that an object, of which the metadata is enough, has changed or gone. */
-  changed(object: KubeObject, { wake = true } = {}): void {
+  changed(object: KubeObject, { enqueue = true } = {}): void {
     const key = keyOf(object.metadata)
-    this.#invalidate(this.#objects.get(key), wake)
+    this.#invalidate(this.#objects.get(key), enqueue)
     for (const read of this.#lists.values()) {
       const couldBeMember = read.members?.has(key) ?? matchesQuery({ ...read.query, selector: {} }, object)
-      if (couldBeMember || matchesQuery(read.query, object)) this.#invalidate(read, wake)
+      if (couldBeMember || matchesQuery(read.query, object)) this.#invalidate(read, enqueue)
     }
   }
 
   /** For when a watch has lost its place, and any change may have been missed. */
   invalidateAll(): void {
-    for (const read of [...this.#objects.values(), ...this.#lists.values()]) this.#invalidate(read, true)
+    for (const read of [...this.#objects.values(), ...this.#lists.values(), ...this.#refused.values()])
+      this.#invalidate(read, true)
   }
 
-  #invalidate(read: Read<unknown> | undefined, wake: boolean): void {
+  #invalidate(read: Read<unknown> | undefined, enqueue: boolean): void {
     if (!read) return
     read.result = undefined
-    if (wake) for (const reader of read.readers) reader.wake(this.#urgency)
+    if (enqueue) for (const reader of read.readers) reader.enqueue(this.#urgency)
   }
 }
 
-/** Comes before the fetch, so that a change during the fetch wakes the reader too. */
+/** Comes before the fetch, so that a change during the fetch enqueues the reader too. */
 function register<R extends Read<unknown>>(reads: Map<string, R>, key: string, fresh: NoInfer<R>, reader: Reader): R {
   const read = reads.get(key) ?? fresh
   if (reader.isReleased || read.readers.has(reader)) return read

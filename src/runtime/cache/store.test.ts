@@ -48,7 +48,7 @@ it('keeps its index in step', () => {
   expect([store.indexed('x').length, store.indexed('y').length]).toEqual([0, 1])
 })
 
-it("drops kubectl's last-applied annotation, which holds a Secret's values", () => {
+it("drops kubectl's last-applied annotation, which contains a Secret's values", () => {
   const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': 'hunter2', note: 'kept' }
   expect(storeWith([object('a', 1, { annotations })], '1').store.get('a').metadata.annotations).toEqual({
     note: 'kept',

@@ -18,7 +18,7 @@ interface Progress {
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
-/** Drops what no pass reads. kubectl's annotation also holds a Secret's values. */
+/** Drops what no reconcile reads. kubectl's annotation also contains a Secret's values. */
 export function trim<T extends KubeObject>(object: T): T {
   const { annotations, managedFields } = object.metadata
   const { [LAST_APPLIED]: _, ...kept } = annotations ?? {}
@@ -45,7 +45,7 @@ function shareLeaves(fields: FieldSet): FieldSet {
 
 /**
  * The objects of a watch, or of one for each of several namespaces, together with the answers to our own writes. An answer is stored at once and older events
- * are skipped, so a pass never sees the world as it was before its predecessor wrote. Objects must not be modified.
+ * are skipped, so a reconcile never sees the world as it was before its predecessor wrote. Objects must not be modified.
  */
 export class Store<T extends KubeObject> {
   readonly #objects = new Map<string, T>()

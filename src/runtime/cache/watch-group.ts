@@ -1,21 +1,20 @@
 import { aborted } from '../../kube/backoff.ts'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
-import type { KindObstacle } from '../render.ts'
-import type { Watcher } from './watcher.ts'
+import type { Unavailability, Watcher } from './watcher.ts'
 
 /** The watches of one kind, one for each namespace or one for all, seen as a whole. */
 export class WatchGroup<T extends KubeObject> {
   readonly kind: Kind<T>
   readonly settled: Promise<unknown>
   readonly #watchers: Watcher<T>[]
-  readonly #withheld?: KindObstacle
+  readonly #excluded?: Unavailability
   #isSettled = false
 
-  /** @param withheld why there is no watch at all */
-  constructor(kind: Kind<T>, watchers: Watcher<T>[], withheld?: KindObstacle) {
+  /** @param excluded why there is no watch at all */
+  constructor(kind: Kind<T>, watchers: Watcher<T>[], excluded?: Unavailability) {
     this.kind = kind
     this.#watchers = watchers
-    this.#withheld = withheld
+    this.#excluded = excluded
     this.settled = Promise.all(watchers.map(({ settled }) => settled)).then(() => {
       this.#isSettled = true
     })
@@ -30,8 +29,8 @@ export class WatchGroup<T extends KubeObject> {
   }
 
   /** Why a part of the kind cannot be seen at present, if it cannot. */
-  get obstacle(): KindObstacle | undefined {
-    return this.#withheld ?? this.#watchers.find(({ obstacle }) => obstacle)?.obstacle
+  get unavailable(): Unavailability | undefined {
+    return this.#excluded ?? this.#watchers.find(({ unavailable }) => unavailable)?.unavailable
   }
 
   onStateChange(listener: () => void): void {

@@ -1,12 +1,16 @@
 import { backoffDelay, pause } from '../../kube/backoff.ts'
-import type { Client } from '../../kube/client.ts'
-import { discoverKind } from '../../kube/discovery.ts'
+import type { KubeClient } from '../../kube/client.ts'
 import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
 import { Silence } from '../../kube/transport.ts'
 import { listAndWatch, type WatchEvent, type WatchOptions } from '../../kube/watch.ts'
 import type { Logger } from '../log.ts'
-import type { KindObstacle } from '../render.ts'
+
+/** Why a kind cannot be seen. */
+export interface Unavailability {
+  cause: 'absent' | 'forbidden' | 'failing'
+  message: string
+}
 
 export type WatchScope = Omit<WatchOptions, 'signal'>
 
@@ -18,16 +22,22 @@ export class Watcher<T extends KubeObject> {
   readonly kind: Kind<T>
   /** Resolves once the server has given a list or a refusal. While it cannot be reached, this waits. */
   readonly settled: Promise<void>
-  readonly #client: Client
+  readonly #client: KubeClient
   readonly #log: Logger
   readonly #scope: WatchScope
   readonly #handle: (event: WatchEvent<T>) => void
   readonly #listeners: (() => void)[] = []
-  #state: 'unknown' | 'listed' | KindObstacle = 'unknown'
+  #state: 'unknown' | 'listed' | Unavailability = 'unknown'
   #attempt = new AbortController()
   #rechecks = { done: 0, wanted: 0 }
 
-  constructor(client: Client, log: Logger, kind: Kind<T>, scope: WatchScope, handle: (event: WatchEvent<T>) => void) {
+  constructor(
+    client: KubeClient,
+    log: Logger,
+    kind: Kind<T>,
+    scope: WatchScope,
+    handle: (event: WatchEvent<T>) => void,
+  ) {
     this.kind = kind
     this.#client = client
     this.#log = log.child({ kind: kind.kind, namespace: scope.namespace })
@@ -37,7 +47,7 @@ export class Watcher<T extends KubeObject> {
   }
 
   /** Why the watch delivers nothing at present, if it does not. */
-  get obstacle(): KindObstacle | undefined {
+  get unavailable(): Unavailability | undefined {
     return typeof this.#state === 'string' ? undefined : this.#state
   }
 
@@ -88,7 +98,7 @@ export class Watcher<T extends KubeObject> {
   /** Authorization comes before routing, so a kind that does not exist can also answer 403. Only discovery can tell. */
   async #explain(error: unknown, signal: AbortSignal): Promise<unknown> {
     if (!hasCode(error, 403)) return hasCode(error, 404) ? ABSENT : error
-    return discoverKind(this.#client, this.kind, { signal }).then(
+    return this.#client.discover(this.kind, { signal }).then(
       (served) => (served ? error : ABSENT),
       (failure: unknown) => failure,
     )
@@ -109,8 +119,8 @@ export class Watcher<T extends KubeObject> {
     }
   }
 
-  #enter(state: 'listed' | KindObstacle): void {
-    const nameOf = (named: string | KindObstacle): string => (typeof named === 'string' ? named : named.cause)
+  #enter(state: 'listed' | Unavailability): void {
+    const nameOf = (named: string | Unavailability): string => (typeof named === 'string' ? named : named.cause)
     const [from, to] = [nameOf(this.#state), nameOf(state)]
     this.#state = state
     if (from === to) return

@@ -22,7 +22,7 @@ export interface CertificateRequest {
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' }
 const HOUR_MS = 3_600_000
 
-export async function createAuthority(request: CertificateRequest): Promise<KeyPair> {
+export async function createCa(request: CertificateRequest): Promise<KeyPair> {
   return sign(request, undefined, [
     new x509.BasicConstraintsExtension(true, 0, true),
     new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.digitalSignature, true),
@@ -30,15 +30,15 @@ export async function createAuthority(request: CertificateRequest): Promise<KeyP
 }
 
 /** A certificate for use as a server and as a client. */
-export async function issueCertificate(authority: KeyPair, request: CertificateRequest): Promise<KeyPair> {
+export async function issueCertificate(ca: KeyPair, request: CertificateRequest): Promise<KeyPair> {
   const names = (request.hosts ?? []).map((value) => ({
     type: isIP(value) ? ('ip' as const) : ('dns' as const),
     value,
   }))
-  const issuer = new x509.X509Certificate(authority.cert)
-  // Issuers differ in how they derive a key's identifier, and OpenSSL finds an authority only by the one that it states.
+  const issuer = new x509.X509Certificate(ca.cert)
+  // Issuers differ in how they derive a key's identifier, and OpenSSL finds a CA only by the one that it states.
   const issuerId = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId
-  return sign(request, authority, [
+  return sign(request, ca, [
     new x509.BasicConstraintsExtension(false, undefined, true),
     new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
     new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
@@ -49,16 +49,16 @@ export async function issueCertificate(authority: KeyPair, request: CertificateR
 
 async function sign(
   request: CertificateRequest,
-  authority: KeyPair | undefined,
+  ca: KeyPair | undefined,
   extensions: x509.Extension[],
 ): Promise<KeyPair> {
   const { commonName, organizations = [], days, now = new Date() } = request
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify'])
   const subject = [...organizations.map((name) => ({ O: [name] })), { CN: [commonName] }]
-  const signingKey = authority ? await importKey(authority.key) : keys.privateKey
+  const signingKey = ca ? await importKey(ca.key) : keys.privateKey
   const certificate = await x509.X509CertificateGenerator.create({
     subject,
-    issuer: authority ? new x509.X509Certificate(authority.cert).subjectName : subject,
+    issuer: ca ? new x509.X509Certificate(ca.cert).subjectName : subject,
     // Another machine's clock may be behind ours.
     notBefore: new Date(now.getTime() - HOUR_MS),
     notAfter: new Date(now.getTime() + days * 24 * HOUR_MS),
@@ -71,7 +71,7 @@ async function sign(
   return { cert: `${certificate.toString('pem')}\n`, key }
 }
 
-/** An authority that we took over from another operator has an RSA key. */
+/** A CA that we took over from another operator has an RSA key. */
 function importKey(pem: string): Promise<webcrypto.CryptoKey> {
   const key = createPrivateKey(pem)
   const algorithm = key.asymmetricKeyType === 'rsa' ? { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' } : ALGORITHM

@@ -5,9 +5,9 @@ import { keyOf, type ObjectName } from '../../kube/objects.ts'
 import type { Caches } from '../cache/caches.ts'
 import type { Logger } from '../log.ts'
 import type { Meter } from '../metrics/meter.ts'
+import { LeaderTerms } from './leader-terms.ts'
 import { Contender, type LeaseTiming } from './lease.ts'
-import type { Remit } from './remit.ts'
-import { Tenure } from './tenure.ts'
+import type { LeaseScope } from './lease-scope.ts'
 
 export interface ElectionOptions {
   lease: Required<ObjectName>
@@ -17,33 +17,33 @@ export interface ElectionOptions {
 }
 
 export interface ElectionServices {
-  /** With a pool of its own, so that a renewal never waits behind a backlog of passes. */
+  /** With a pool of its own, so that a renewal never waits behind a backlog of reconciles. */
   client: Client
   caches: Caches
-  remit: Remit
+  scope: LeaseScope
   log: Logger
   meter?: Meter
 }
 
 /** Chooses the one replica that writes. The others keep their caches and serve webhooks, as does a leader that is deposed. */
 export class Election {
-  readonly tenure = new Tenure()
+  readonly terms = new LeaderTerms()
   readonly timing: LeaseTiming
   readonly client: Client
   readonly #contender: Contender
   readonly #stop = new AbortController()
   readonly #running: Promise<void>
 
-  constructor({ lease, identity, timing }: ElectionOptions, { client, caches, remit, log, meter }: ElectionServices) {
+  constructor({ lease, identity, timing }: ElectionOptions, { client, caches, scope, log, meter }: ElectionServices) {
     const { store, watcher } = caches.named(Lease, lease)
     const onChange = (): void => {
       const leads = this.#contender.isHolding
-      if (leads === this.tenure.isOpen) return
+      if (leads === this.terms.isOpen) return
       log[leads || this.#stop.signal.aborted ? 'info' : 'warn'](
         { lease: keyOf(lease), identity },
         leads ? 'became the leader' : 'stopped leading',
       )
-      this.tenure.set(leads)
+      this.terms.set(leads)
       meter?.leading(lease.name, leads)
     }
     meter?.leading(lease.name, false)
@@ -55,7 +55,7 @@ export class Election {
       lease,
       identity,
       timing,
-      remit,
+      scope,
       log,
       onChange,
     })
@@ -69,7 +69,7 @@ export class Election {
     if (!this.#contender.isHolding) throw new Error('this replica is no longer the leader')
   }
 
-  /** Call it once all passes and effects have ended. */
+  /** Call it once all reconciles and effects have ended. */
   async resign(): Promise<void> {
     const wasLeading = this.#contender.isHolding
     this.#stop.abort()

@@ -1,11 +1,11 @@
 import { pause } from '../../kube/backoff.ts'
-import type { Client } from '../../kube/client.ts'
+import type { KubeClient } from '../../kube/client.ts'
 import { hasCode, messageOf } from '../../kube/errors.ts'
 import { Lease, make } from '../../kube/kinds.ts'
 import { keyOf, type ObjectName } from '../../kube/objects.ts'
 import type { Store } from '../cache/store.ts'
 import type { Logger } from '../log.ts'
-import type { Remit } from './remit.ts'
+import type { LeaseScope } from './lease-scope.ts'
 
 export interface LeaseTiming {
   /** How long others wait, after the last change that they saw, before they take the Lease. */
@@ -18,14 +18,14 @@ export interface LeaseTiming {
 export const DEFAULT_TIMING: LeaseTiming = { durationMs: 15_000, renewDeadlineMs: 10_000, retryMs: 2000 }
 
 export interface ContenderOptions {
-  client: Client
+  client: KubeClient
   /** Fed by a watch, so that a release is seen at once. */
   store: Store<Lease>
   lease: ObjectName
   identity: string
   timing: LeaseTiming
   /** Given for a Lease of our own, which is created if there is none. */
-  remit?: Remit
+  scope?: LeaseScope
   log: Logger
   onChange(): void
 }
@@ -89,14 +89,14 @@ export class Contender {
   }
 
   async #contend(): Promise<void> {
-    const { identity, remit } = this.#options
+    const { identity, scope } = this.#options
     const lease = this.#lease
     const { holderIdentity: holder, leaseDurationSeconds = 0 } = lease?.spec ?? {}
     const version = lease?.metadata.resourceVersion ?? ''
     if (version !== this.#seen.version) this.#seen = { version, at: performance.now() }
     if (holder !== identity) this.#holdUntil(0)
     if (lease) this.#protectedMs = holder && holder !== identity ? leaseDurationSeconds * 1000 : 0
-    if ((lease || remit) && performance.now() >= this.#seen.at + this.#protectedMs) await this.#take(lease)
+    if ((lease || scope) && performance.now() >= this.#seen.at + this.#protectedMs) await this.#take(lease)
   }
 
   async #take(lease: Lease | undefined): Promise<void> {
@@ -127,13 +127,13 @@ export class Contender {
   }
 
   async #write(lease: Lease | undefined, spec: Lease['spec']): Promise<void> {
-    const { client, store, lease: name, remit } = this.#options
+    const { client, store, lease: name, scope } = this.#options
     const options = { signal: this.#deadline() }
-    const metadata = { ...remit, resourceVersion: lease?.metadata.resourceVersion }
+    const metadata = { ...scope, resourceVersion: lease?.metadata.resourceVersion }
     store.recordWrite(
       await (lease
         ? client.patch(Lease, name, { metadata, spec }, options)
-        : client.create(Lease, make(Lease, { ...name, ...remit }, { spec }), options)),
+        : client.create(Lease, make(Lease, { ...name, ...scope }, { spec }), options)),
     )
   }
 

@@ -1,13 +1,13 @@
 import type { Resource } from '../api/kind.ts'
 import type { Store } from '../cache/store.ts'
-import type { Controller } from '../controller.ts'
+import type { Controller } from '../controller/controller.ts'
 import type { QueueMeter, WorkQueue } from '../queue.ts'
 
-/** `invalid` waits for an input to change. `stale` runs again at once, and `failed` and `overdue` after a backoff. */
-export type PassResult = 'done' | 'scheduled' | 'invalid' | 'stale' | 'failed' | 'crashed' | 'overdue'
+/** `terminal` waits for an input to change. `stale` runs again at once, and `failed` and `overdue` after a backoff. */
+export type ReconcileEnding = 'done' | 'scheduled' | 'terminal' | 'stale' | 'failed' | 'crashed' | 'overdue'
 
 export interface LoopMeter extends QueueMeter {
-  passEnded(result: PassResult, seconds: number): void
+  reconciled(result: ReconcileEnding, seconds: number): void
 }
 
 /** What the runtime reports. It is a type alone, so that the metrics library is loaded only where it is served. */

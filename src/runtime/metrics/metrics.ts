@@ -2,23 +2,22 @@
 import { createServer, type Server } from 'node:http'
 import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client'
 import { groupOf } from '../../kube/objects.ts'
-import { isObserved } from '../api/kind.ts'
-import type { Controller } from '../controller.ts'
-import { holds } from '../health/standing.ts'
-import type { LoopMeter, Meter, PassResult } from './meter.ts'
+import type { Controller } from '../controller/controller.ts'
+import { conditionOf, STATE_CONDITIONS, verdictOf } from '../health/verdict.ts'
+import type { LoopMeter, Meter, ReconcileEnding } from './meter.ts'
 
 type Labels = Record<string, string>
 type Loop = ReturnType<Parameters<Meter['loop']>[1]> & { controller: Controller; name: string }
 
-const PASS_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60]
+const RECONCILE_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60]
 const QUEUE_BUCKETS = exponentialBuckets(0.001, 10, 6)
 
-const RESULTS: Record<PassResult, { label: string; alsoIn?: 'terminal' | 'panics' | 'timeouts' }> = {
+const RESULTS: Record<ReconcileEnding, { label: string; alsoIn?: 'terminal' | 'panics' | 'timeouts' }> = {
   done: { label: 'success' },
   scheduled: { label: 'requeue_after' },
   stale: { label: 'requeue' },
   failed: { label: 'error' },
-  invalid: { label: 'error', alsoIn: 'terminal' },
+  terminal: { label: 'error', alsoIn: 'terminal' },
   crashed: { label: 'error', alsoIn: 'panics' },
   overdue: { label: 'error', alsoIn: 'timeouts' },
 }
@@ -65,22 +64,22 @@ export function createMetrics(host: string): { meter: Meter; server: Server } {
 function loopMeters(registry: Registry): (controller: string) => LoopMeter {
   const perController = (name: string, help: string): Counter =>
     counter(registry, `controller_runtime_${name}`, help, ['controller'])
-  const total = counter(registry, 'controller_runtime_reconcile_total', 'Passes, by how they ended.', [
+  const total = counter(registry, 'controller_runtime_reconcile_total', 'Reconciles, by how they ended.', [
     'controller',
     'result',
   ])
   const counts = {
-    errors: perController('reconcile_errors_total', 'Passes that ended in any error.'),
-    terminal: perController('terminal_reconcile_errors_total', 'Passes that met bad input, and are not retried.'),
-    panics: perController('reconcile_panics_total', 'Passes that met a bug.'),
-    timeouts: perController('reconcile_timeouts_total', 'Passes that were cut off at their deadline.'),
+    errors: perController('reconcile_errors_total', 'Reconciles that ended in any error.'),
+    terminal: perController('terminal_reconcile_errors_total', 'Reconciles that ended stalled, and are not retried.'),
+    panics: perController('reconcile_panics_total', 'Reconciles that met a bug.'),
+    timeouts: perController('reconcile_timeouts_total', 'Reconciles that were cut off at their deadline.'),
   }
   const time = histogram(
     registry,
     'controller_runtime_reconcile_time_seconds',
-    'How long a pass took.',
+    'How long a reconcile took.',
     ['controller'],
-    PASS_BUCKETS,
+    RECONCILE_BUCKETS,
   )
   const perQueue = ['name', 'controller']
   const adds = counter(registry, 'workqueue_adds_total', 'Keys added.', perQueue)
@@ -103,7 +102,7 @@ function loopMeters(registry: Registry): (controller: string) => LoopMeter {
       added: () => adds.inc(queue),
       retried: () => retries.inc(queue),
       waited: (seconds) => waits.observe(queue, seconds),
-      passEnded(result, seconds) {
+      reconciled(result, seconds) {
         const { label, alsoIn } = RESULTS[result]
         total.inc({ controller, result: label })
         if (label === 'error') counts.errors.inc({ controller })
@@ -135,12 +134,12 @@ function observeLoops(registry: Registry, loops: () => Loop[]): void {
     })
   }
   const queueOf = ({ name }: Loop): Labels => ({ name, controller: name })
-  observe('controller_runtime_active_workers', 'Passes under way.', ['controller'], ({ name, queue }) => [
+  observe('controller_runtime_active_workers', 'Reconciles under way.', ['controller'], ({ name, queue }) => [
     [{ controller: name }, queue.load().runningSeconds.length],
   ])
   observe(
     'controller_runtime_max_concurrent_reconciles',
-    'The most passes at once.',
+    'The most reconciles at once.',
     ['controller'],
     ({ name, workers }) => [[{ controller: name }, workers]],
   )
@@ -155,35 +154,33 @@ function observeLoops(registry: Registry, loops: () => Loop[]): void {
   )
   observe(
     'workqueue_unfinished_work_seconds',
-    'How long the passes under way have run, together.',
+    'How long the reconciles under way have run, together.',
     ['name', 'controller'],
     (loop) => [[queueOf(loop), loop.queue.load().runningSeconds.reduce((sum, seconds) => sum + seconds, 0)]],
   )
   observe(
     'workqueue_longest_running_processor_seconds',
-    'How long the oldest pass under way has run.',
+    'How long the oldest reconcile under way has run.',
     ['name', 'controller'],
     (loop) => [[queueOf(loop), Math.max(0, ...loop.queue.load().runningSeconds)]],
   )
   observe(
     'keelson_resource_ready',
     "1 if a resource's latest spec is Ready. One that is unmanaged or suspended has no series.",
-    ['group', 'kind', 'namespace', 'name'],
+    ['group', 'kind', 'namespace', 'name', 'state', 'reason'],
     readiness,
   )
 }
 
-function readiness({ controller, resources }: Loop): [Labels, number][] {
-  return resources
-    .values()
-    .filter((resource) => !controller.isUnmanaged?.(resource) && !holds(resource, 'Suspended'))
-    .map((resource) => {
-      const { namespace = '', name } = resource.metadata
-      return [
-        { group: groupOf(resource), kind: resource.kind, namespace, name },
-        Number(isObserved(resource) && holds(resource, 'Ready')),
-      ]
-    })
+function readiness({ resources }: Loop): [Labels, number][] {
+  return resources.values().flatMap((resource): [Labels, number][] => {
+    const { namespace = '', name } = resource.metadata
+    const { state, reason } = verdictOf(resource)
+    const labels = { group: groupOf(resource), kind: resource.kind, namespace, name, state, reason }
+    return conditionOf(resource, STATE_CONDITIONS.suspended)?.status === 'True'
+      ? []
+      : [[labels, Number(state === 'current')]]
+  })
 }
 
 function webhookMeter(registry: Registry): Meter['webhookRequest'] {
@@ -199,7 +196,7 @@ function webhookMeter(registry: Registry): Meter['webhookRequest'] {
     'controller_runtime_webhook_latency_seconds',
     'How long an answer took.',
     ['webhook'],
-    PASS_BUCKETS.slice(0, -2),
+    RECONCILE_BUCKETS.slice(0, -2),
   )
   return (webhook) => {
     const stopTimer = latency.startTimer({ webhook })

@@ -7,7 +7,7 @@ interface Topic<V> {
 }
 
 /**
- * Hands what exists only in this process, such as a connection, from one resource's passes to those of others. Use it
+ * Hands what exists only in this process, such as a connection, from one resource's reconciles to those of others. Use it
  * through `publish` and `receive` of the context.
  *
  * @example
@@ -42,5 +42,5 @@ export class Channel<V> {
 function set<V>(topic: Topic<V>, value: V | undefined): void {
   if (topic.value === value) return
   topic.value = value
-  for (const receiver of topic.receivers) receiver.wake('now')
+  for (const receiver of topic.receivers) receiver.enqueue('now')
 }

@@ -1,21 +1,21 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest'
-import { InvalidInput } from '../problems.ts'
+import { InvalidInput } from '../controller/problems.ts'
 import { Channel } from './channel.ts'
 import { Effects } from './effects.ts'
 
 let effects
 
-/** Stands in for the control loop: a pass on each wake, whose requests are released after the next one's. */
+/** Stands in for the control loop: a reconcile whenever it is enqueued, whose requests are released after the next one's. */
 function resource(owner, hook) {
   let earlier = []
   let timer
   const self = {
     hook,
-    pass() {
+    reconcile() {
       clearTimeout(timer)
-      const reader = { wake: () => setTimeout(self.pass), releases: [] }
+      const reader = { enqueue: () => setTimeout(self.reconcile), releases: [] }
       const wakeAt = (time) => {
-        timer = setTimeout(self.pass, time - Date.now())
+        timer = setTimeout(self.reconcile, time - Date.now())
       }
       const lane = { name: 'lane', width: 2 }
       const request = (effect) =>
@@ -25,7 +25,7 @@ function resource(owner, hook) {
       earlier = reader.releases
     },
   }
-  self.pass()
+  self.reconcile()
   return self
 }
 
@@ -45,10 +45,10 @@ describe('an effect', () => {
     const one = resource('one', (effect) => effect({ run }))
     expect(one.result).toEqual({ state: 'pending' })
     await advance(60_000)
-    one.pass()
+    one.reconcile()
     expect(one.result).toEqual({ state: 'done', value: 1 })
     one.hook = (effect) => effect({ run, input: 2 })
-    one.pass()
+    one.reconcile()
     expect(one.result).toEqual({ state: 'pending' })
     await advance(10)
     expect(one.result).toEqual({ state: 'done', value: 2 })
@@ -96,7 +96,7 @@ describe('an effect', () => {
     const one = resource('one', (effect) => effect({ run }))
     await advance(10)
     one.hook = (effect) => effect({ run, input: 2 })
-    one.pass()
+    one.reconcile()
     await advance(10)
     expect(finish).toHaveLength(1)
     finish[0]('old')
@@ -116,7 +116,7 @@ describe('an effect', () => {
     expect(other.result.value).toBe('quick')
   })
 
-  it('is cancelled when its term ends, although its pass has not let go of it', async () => {
+  it('is cancelled when its term ends, although its reconcile has not let go of it', async () => {
     const [term, run] = [new AbortController(), vi.fn(hanging)]
     const request = { owner: 'one', reader: { wake() {}, releases: [] }, priority: 'change', term: term.signal }
     for (const id of ['running', 'waiting']) effects.request({ id, lane: { name: 'narrow', width: 1 }, run }, request)
@@ -126,31 +126,31 @@ describe('an effect', () => {
     expect(run.mock.calls.map(([{ signal }]) => signal.aborted)).toEqual([true])
   })
 
-  it('is cancelled when no pass asks for it, at its deadline, and by a stop', async () => {
+  it('is cancelled when no reconcile asks for it, at its deadline, and by a stop', async () => {
     const run = vi.fn(hanging)
     const signalOf = (call) => run.mock.calls[call][0].signal
     const one = resource('one', (effect) => effect({ run }))
     const two = resource('two', (effect) => effect({ run }))
     await advance(10)
     one.hook = () => {}
-    one.pass()
+    one.reconcile()
     expect([signalOf(0).aborted, signalOf(1).aborted]).toEqual([true, false])
     await advance(121_000)
-    expect(two.result.error.message).toBe('no end after 120 s')
+    expect(two.result.error.message).toBe('timed out after 120 s')
     await effects.stop()
     expect(signalOf(2).aborted).toBe(true)
   })
 })
 
-it('hands a published value to its receivers until no pass publishes it', async () => {
+it('hands a published value to its receivers until no reconcile publishes it', async () => {
   const channel = new Channel()
   const receiver = resource('receiver', (_, reader) => channel.receive('key', reader))
   const publisher = resource('publisher', (_, reader) => channel.publish('key', 'value', reader))
-  publisher.pass()
+  publisher.reconcile()
   await advance(10)
   expect(receiver.result).toBe('value')
   publisher.hook = () => {}
-  publisher.pass()
+  publisher.reconcile()
   await advance(10)
   expect(receiver.result).toBeUndefined()
 })

@@ -2,10 +2,10 @@ import { setMaxListeners } from 'node:events'
 import { backoffDelay } from '../../kube/backoff.ts'
 import { digestOf } from '../../kube/json.ts'
 import type { Reader } from '../cache/reads.ts'
-import { InvalidInput } from '../problems.ts'
+import { ProblemError, problemsOf } from '../controller/problems.ts'
 import { type Priority, WorkQueue } from '../queue.ts'
 
-/** Work outside Kubernetes. It runs beside the passes, so a system that is slow to answer holds up none of them. */
+/** Work outside Kubernetes. It runs beside the reconciles, so a system that is slow to answer blocks none of them. */
 export interface Effect<R> {
   /** Tells it from the resource's other effects. One effect never runs beside itself, whatever its input. */
   id: string
@@ -15,13 +15,13 @@ export interface Effect<R> {
   input: unknown
   /** Runs it again this long after a success. The earlier result stands meanwhile. Default: never. */
   repeatMs?: number
-  /** Must be safe to repeat. InvalidInput waits for a change of `input`, and any other error is retried. */
+  /** Must be safe to repeat. An error makes the resource unready. A `stalled` problem waits for a new `input`, and any other is retried. */
   run(attempt: Attempt<R>): Promise<R>
 }
 
 /** What one run of an effect is given. */
 export interface Attempt<R> {
-  /** Aborts once no pass asks for the effect, at the deadline, and when the operator stops. */
+  /** Aborts once no reconcile asks for the effect, at the deadline, and when the operator stops. */
   signal: AbortSignal
   /** Throws if this replica may no longer write. A process that was frozen can run on before `signal` aborts. */
   assertLeading(): void
@@ -51,7 +51,7 @@ interface Slot {
   endedAt?: number
   /** Another attempt is wanted without the usual wait. */
   urgent?: boolean
-  /** Held only while it waits, since it may close over a large input. */
+  /** Kept only while it waits, since it may close over a large input. */
   waiting?: Effect<unknown>['run']
   running?: AbortController
   term?: AbortSignal
@@ -68,12 +68,12 @@ export interface EffectRequest {
   owner: string
   reader: Reader
   priority: Priority
-  /** Aborts when the controller stops leading, which must not wait for a pass that hangs. */
+  /** Aborts when the controller stops leading, which must not wait for a reconcile that hangs. */
   term?: AbortSignal
   wakeAt(time: Date): void
 }
 
-/** The effects of one process. Each is remembered for as long as its resource's passes keep asking for it. */
+/** The effects of one process. Each is remembered for as long as its resource's reconciles keep asking for it. */
 export class Effects {
   readonly #slots = new Map<string, Slot>()
   readonly #lanes = new Map<string, Lane>()
@@ -84,7 +84,7 @@ export class Effects {
     this.#assertLeading = assertLeading
   }
 
-  /** Starts the effect if it is due, and says how it stands. The reader is woken whenever an attempt ends. */
+  /** Starts the effect if it is due, and says how it stands. The reader is enqueued whenever an attempt ends. */
   request<R>(effect: Effect<R>, { owner, reader, priority, term, wakeAt }: EffectRequest): EffectState<R> {
     const slot = this.#slotFor(`${owner} ${effect.lane.name} ${effect.id}`, effect, reader)
     const input = digestOf([effect.input])
@@ -129,7 +129,7 @@ export class Effects {
     slot.readers.add(reader)
     reader.releases.push(() => {
       if (!slot.readers.delete(reader) || slot.readers.size > 0) return
-      // A later pass that asks again must not get the answer of the attempt that is cut short here.
+      // A later reconcile that asks again must not get the answer of the attempt that is cut short here.
       slot.input = ''
       slot.waiting = undefined
       if (slot.running) slot.running.abort()
@@ -166,7 +166,7 @@ export class Effects {
     const cancel = (): void => running.abort()
     term?.addEventListener('abort', cancel)
     const startedAt = Date.now()
-    const overdue = new Error(`no end after ${DEADLINE_MS / 1000} s`)
+    const overdue = new DOMException(`timed out after ${DEADLINE_MS / 1000} s`, 'TimeoutError')
     const deadline = setTimeout(() => running.abort(overdue), DEADLINE_MS)
     try {
       const value = await run({
@@ -189,15 +189,19 @@ export class Effects {
     term?.removeEventListener('abort', cancel)
     slot.running = undefined
     if (slot.readers.size === 0) this.#forget(slot)
-    for (const reader of slot.readers) reader.wake('now')
+    for (const reader of slot.readers) reader.enqueue('now')
   }
 }
 
 function dueTime({ endedAt, failing, state, urgent }: Slot, repeatMs = Number.POSITIVE_INFINITY): number {
   if (endedAt === undefined) return 0
   if (!failing) return urgent ? 0 : endedAt + repeatMs
-  if (state.state === 'failed' && state.error instanceof InvalidInput) return Number.POSITIVE_INFINITY
+  if (state.state === 'failed' && needsNewInput(state.error)) return Number.POSITIVE_INFINITY
   return endedAt + backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS)
+}
+
+function needsNewInput(error: Error): boolean {
+  return problemsOf(error).every(({ severity }) => severity === 'stalled')
 }
 
 function recordFailure(slot: Slot, thrown: unknown, startedAt: number): void {
@@ -205,11 +209,11 @@ function recordFailure(slot: Slot, thrown: unknown, startedAt: number): void {
   slot.failing = { count: (slot.failing?.count ?? 0) + 1, since: slot.failing?.since ?? startedAt }
   slot.previous = undefined
   slot.endedAt = Date.now()
-  if (error instanceof InvalidInput || slot.endedAt - slot.failing.since >= GRACE_MS)
+  if (error instanceof ProblemError || slot.endedAt - slot.failing.since >= GRACE_MS)
     slot.state = { state: 'failed', error }
 }
 
 function repeatNow(slot: Slot): void {
   slot.urgent = true
-  for (const reader of slot.readers) reader.wake('coalesced')
+  for (const reader of slot.readers) reader.enqueue('coalesced')
 }

@@ -1,39 +1,24 @@
-import type { Client } from '../../kube/client.ts'
+import type { KubeClient } from '../../kube/client.ts'
 import { hasCode } from '../../kube/errors.ts'
-import { describe, type KubeObject, keyOf, type ObjectName } from '../../kube/objects.ts'
+import { describe, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
+import { Children } from '../apply/children.ts'
 import type { Caches } from '../cache/caches.ts'
-import { Children } from '../children/children.ts'
-import { normalize } from '../children/normalize.ts'
-import type { Controller } from '../controller.ts'
-import type { EventRecorder } from '../events.ts'
-import type { Problem } from '../problems.ts'
-import { declared } from '../render.ts'
-import { newsOf } from '../status.ts'
-
-/** A merge patch of the status, or one of the metadata. The server takes them at different addresses. */
-export type Amendment = { status: object } | { metadata: object }
-
-/** The resource as an effect sees it: later than the pass that asked for the effect, and able to store what must not wait. */
-export interface Self<T extends Resource = Resource> {
-  /** Throws once the resource is gone. */
-  latest(): T
-  /** Another resource of this kind, as it is at present. */
-  sibling(name: ObjectName): T | undefined
-  /** Records an Event, for what no status will be there to say. */
-  warn(problem: Problem): void
-  /** Stores what `change` makes of the latest resource. It is called again if that turns out to have been stale. */
-  amend(change: (latest: T) => Amendment | undefined): Promise<void>
-  /** Writes a child that only an effect can make, such as a token that is shown once. `render` has to `keep` it. */
-  apply(child: KubeObject, signal: AbortSignal): Promise<void>
-}
+import type { Controller } from '../controller/controller.ts'
+import { warning } from '../controller/problems.ts'
+import type { Amendment, Self } from '../controller/sync-context.ts'
+import { declared } from '../controller/watched-kinds.ts'
+import { normalize } from '../render/normalize.ts'
+import type { EventRecorder } from '../status/events.ts'
+import { noticeOf } from '../status/news.ts'
+import { Takeover } from '../takeover/takeover.ts'
 
 const MAX_CONFLICTS = 5
 
 export function selfOf(
   { kind, metadata: { namespace, name, uid } }: Resource,
   controller: Controller,
-  { client, caches, events }: { client: Client; caches: Caches; events: Pick<EventRecorder, 'record'> },
+  { client, caches, events }: { client: KubeClient; caches: Caches; events: Pick<EventRecorder, 'record'> },
 ): Self {
   const { store } = caches.resources(controller.for)
   const latest = (): Resource => {
@@ -49,9 +34,7 @@ export function selfOf(
   return {
     latest,
     sibling: (other) => store.get(keyOf(other)),
-    warn(problem) {
-      for (const notice of newsOf({ warnings: [problem] }, undefined)) events.record(latest(), notice)
-    },
+    warn: (finding) => events.record(latest(), noticeOf(warning(finding))),
     async amend(change) {
       for (let conflicts = 0; ; conflicts++) {
         const stored = latest()
@@ -67,8 +50,9 @@ export function selfOf(
     async apply(child, signal) {
       const childKind = declared(controller.owns, child, 'owns')
       if (!childKind.namespaced) throw new Error(`an effect cannot write ${describe(child)}, which has no namespace`)
-      const children = new Children({ client, caches, kinds: controller.owns, owner: latest(), signal, onChange() {} })
-      await children.apply({ children: [{ kind: childKind, object: normalize(child, namespace, []) }], kept: [] })
+      const owner = latest()
+      const children = new Children({ client, caches, kinds: controller.owns, owner, signal })
+      await new Takeover(children, owner).apply([{ kind: childKind, object: normalize(child, namespace, []) }])
     },
   }
 }

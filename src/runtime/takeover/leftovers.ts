@@ -1,7 +1,7 @@
 /** What a predecessor leaves in the cluster that would fail once it has stopped. */
 import type { IValidatingWebhook } from 'kubernetes-models/admissionregistration.k8s.io/v1'
 import { aborted } from '../../kube/backoff.ts'
-import type { Client } from '../../kube/client.ts'
+import type { KubeClient } from '../../kube/client.ts'
 import { ignoring, messageOf } from '../../kube/errors.ts'
 import {
   CustomResourceDefinition,
@@ -21,7 +21,7 @@ import { CONVERTER_ANNOTATION, converterOf, convertsByWebhook, oldStoredVersions
 import { webhooksName } from '../webhooks/paths.ts'
 import type { Predecessor } from './predecessor.ts'
 
-/** With one of these on a CRD, another controller would keep putting the old authority back. */
+/** With one of these on a CRD, another controller would keep putting the old CA back. */
 const CA_INJECTION = [
   'cert-manager.io/inject-ca-from',
   'cert-manager.io/inject-ca-from-secret',
@@ -29,7 +29,7 @@ const CA_INJECTION = [
 ]
 
 export interface LeftoversOptions {
-  client: Client
+  client: KubeClient
   caches: Caches
   log: Logger
   installation: Installation
@@ -109,7 +109,7 @@ export class Leftovers {
     log.info({ configuration: describe(configuration) }, "made the old operator's webhooks fail open")
   }
 
-  /** Only the mark is set here. Each replica's registration then points the CRD at us. */
+  /** Only the annotation is set here. Each replica's registration then points the CRD at us. */
   async #takeConversion(crd: Foreign, { store }: Cache<Foreign>): Promise<void> {
     const { client, log, installation } = this.#options
     const isInstalled = (name: string | undefined): boolean =>

@@ -1,16 +1,16 @@
 import { aborted } from '../../kube/backoff.ts'
-import type { Client } from '../../kube/client.ts'
+import type { KubeClient } from '../../kube/client.ts'
 import { Lease } from '../../kube/kinds.ts'
 import { keyOf } from '../../kube/objects.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
+import { LeaderTerms } from '../election/leader-terms.ts'
 import { Contender, type LeaseTiming } from '../election/lease.ts'
-import { Tenure } from '../election/tenure.ts'
 import type { Logger } from '../log.ts'
 import type { Meter } from '../metrics/meter.ts'
 import { isOurHolder, OUR_HOLDER, type Predecessor } from './predecessor.ts'
 
 export interface OldLeasesOptions {
-  client: Client
+  client: KubeClient
   caches: Caches
   log: Logger
   meter?: Meter
@@ -24,7 +24,7 @@ export interface OldLeasesOptions {
 /** Holds each Lease that a predecessor has left, so that it cannot lead while we do. None is created for it. */
 export class OldLeases {
   /** Open while the predecessor leads nowhere. */
-  readonly tenure = new Tenure()
+  readonly terms = new LeaderTerms()
   readonly #predecessor: Predecessor
   readonly #options: OldLeasesOptions
   readonly #caches: Cache<Lease>[]
@@ -77,13 +77,13 @@ export class OldLeases {
 
     const taken = leases.find(({ lease }) => !this.#isSafe(lease))?.lease
     this.#announce(taken)
-    const blind = this.#caches.find(({ watcher }) => watcher.obstacle)?.watcher.obstacle
+    const blind = this.#caches.find(({ watcher }) => watcher.unavailable)?.watcher.unavailable
     if (blind && this.#active)
       this.#options.log.warn(
         { operator: this.#predecessor.name, cause: blind.message },
         'cannot tell whether another operator leads; waiting, unless run with --no-takeover',
       )
-    this.tenure.set(this.#active && !taken && !blind)
+    this.terms.set(this.#active && !taken && !blind)
   }
 
   #contend(store: Cache<Lease>['store'], { metadata: { namespace, name } }: Lease): void {

@@ -8,10 +8,21 @@ import type { Resource } from '../api/kind.ts'
 import type { Caches } from '../cache/caches.ts'
 import { serverSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
-import type { Controller, Grant } from '../controller.ts'
-import { formatProblem, InvalidInput, ifValid, NotYet, type Problem } from '../problems.ts'
-import { readResource, renderResource, validateResource, type World } from '../render.ts'
-import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../rights/grants.ts'
+import type { Controller, Grant } from '../controller/controller.ts'
+import type { Problem } from '../controller/problems.ts'
+import {
+  formatProblem,
+  InvalidInput,
+  ifValid,
+  isFailure,
+  isWarning,
+  problemsOf,
+  warning,
+} from '../controller/problems.ts'
+import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../rbac/grants.ts'
+import { renderResource } from '../render/render.ts'
+import { readResource, validateResource } from '../render/validate.ts'
+import type { World } from '../render/world.ts'
 import { headerSafe, patchBetween } from './answers.ts'
 import { admissionPath } from './paths.ts'
 import type { Route } from './server.ts'
@@ -73,7 +84,7 @@ function admissionRoute(decide: (review: Review) => Promise<Resource | undefined
           return { allowed: false, status: { code, message: messageOf(error) } }
         },
       )
-      return { ...verdict, warnings: warnings.map((warning) => headerSafe(formatProblem(warning))) }
+      return { ...verdict, warnings: warnings.map(formatProblem).map(headerSafe) }
     },
   }
 }
@@ -94,9 +105,9 @@ async function mutate(
     : object
 
   const { grants } = services
-  if (grants && controller.rights?.writesForAuthor)
+  if (grants && controller.rbac?.writesForAuthor)
     return approveSpec(controller, { ...review, object: defaulted }, grants)
-  const wanted = controller.rights?.grants?.(resource) ?? []
+  const wanted = controller.rbac?.grants?.(resource) ?? []
   if (!grants || wanted.length === 0 || !canGrant(services)) return defaulted
   if (!specChanged && grants.isSigned(object, wanted)) return defaulted
   try {
@@ -126,7 +137,7 @@ async function approveSpec(controller: Controller, review: Review, grants: Grant
 async function checkAuthorship(controller: Controller, review: Review, grants: GrantChecker): Promise<void> {
   const { object, previous, author, signal } = review
   const authorshipOf = (resource: Resource) =>
-    controller.rights?.writesForAuthor?.(readResource(controller, trim(resource)))
+    controller.rbac?.writesForAuthor?.(readResource(controller, trim(resource)))
   const authorship = authorshipOf(object)
   if (!authorship) return
   const earlier = (previous && ifValid(() => authorshipOf(previous))?.kinds) ?? []
@@ -151,7 +162,7 @@ async function validate(controller: Controller, review: Review, services: Admiss
   const { object, previous, warnings, signal } = review
   // Labels reach the children too, though they are not signed.
   const isRelabelled = !review.specChanged && !sameJson(object.metadata.labels, previous?.metadata.labels)
-  if (isRelabelled && controller.rights?.writesForAuthor && services.grants)
+  if (isRelabelled && controller.rbac?.writesForAuthor && services.grants)
     await checkAuthorship(controller, review, services.grants)
   if (!review.specChanged || controller.admission?.validates === false) return
   const resource = readResource(controller, trim(object))
@@ -161,18 +172,17 @@ async function validate(controller: Controller, review: Review, services: Admiss
     now: world.now,
     previous: previous && readIfValid(controller, previous),
   })
-  if (controller.rights?.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
+  if (controller.rbac?.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
     await checkAuthorship(controller, review, services.grants)
-  await reviewGrants(controller.rights?.grants?.(resource) ?? [], review, services)
-  await warnOfLacking(controller.rights?.needs?.(resource) ?? [], review, services)
+  await reviewGrants(controller.rbac?.grants?.(resource) ?? [], review, services)
+  await warnOfLacking(controller.rbac?.needs?.(resource) ?? [], review, services)
 
   // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
-  try {
-    await renderResource(controller, resource, world, warnings)
-  } catch (error) {
-    if (error instanceof NotYet) return
-    warnings.push(...(error instanceof InvalidInput ? error.problems : [{ message: messageOf(error) }]))
-  }
+  const problems: Problem[] = []
+  await renderResource(controller, resource, world, problems).catch((error: unknown) =>
+    problems.push(...problemsOf(error)),
+  )
+  warnings.push(...problems.filter((problem) => isWarning(problem) || isFailure(problem)))
 }
 
 async function reviewGrants(wanted: Grant[], review: Review, services: AdmissionServices): Promise<void> {
@@ -192,9 +202,11 @@ async function warnOfLacking(
   for (const grant of wanted) {
     const lacked = await grants?.lackedByAccount(object, grant, signal).catch(ignoring(403))
     if (lacked)
-      warnings.push({
-        message: `the service account ${grant.serviceAccount} needs rights that you have to give it: ${lacked}`,
-      })
+      warnings.push(
+        warning({
+          message: `the ServiceAccount ${grant.serviceAccount} needs permissions that you have to give it: ${lacked}`,
+        }),
+      )
   }
 }
 
@@ -204,19 +216,19 @@ function readIfValid(controller: Controller, object: Resource): Resource | undef
 
 /** Where we may not manage ClusterRoles, nothing is granted and so nothing needs approval. */
 function canGrant({ caches }: AdmissionServices): boolean {
-  return caches.children(ClusterRole).watcher.obstacle?.cause !== 'forbidden'
+  return caches.children(ClusterRole).watcher.unavailable?.cause !== 'forbidden'
 }
 
 function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): World {
   return {
     now: new Date(),
-    purpose: 'admission',
+    source: 'admission',
     get: async (kind, name) =>
-      (await caches.held(kind, name)) ?? serverSource(client, kind, caches.scope, { signal }).get(name),
+      (await caches.remembered(kind, name)) ?? serverSource(client, kind, caches.scope, { signal }).get(name),
     list: (kind, query) => serverSource(client, kind, caches.scope, { signal }).list(query),
     // The cache alone, since a review that reads every absent child would slow each create for the sake of a warning.
     current: async (kind, name) => caches.children(kind).store.get(keyOf(name)),
-    obstacle: (kind) => caches.children(kind).watcher.obstacle,
+    unavailable: (kind) => caches.children(kind).watcher.unavailable,
     children: [],
   }
 }

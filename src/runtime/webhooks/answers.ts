@@ -15,7 +15,7 @@ export function patchBetween(given: object, mutated: object, { wholeLists = fals
   return { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(operations)).toString('base64') }
 }
 
-/** A warning travels in an HTTP header, which cannot hold a line break. */
+/** A warning travels in an HTTP header, which cannot contain a line break. */
 export function headerSafe(warning: string): string {
   return warning.replace(/\p{Cc}+/gu, ' ')
 }

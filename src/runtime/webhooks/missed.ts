@@ -3,9 +3,10 @@ import type { Client } from '../../kube/client.ts'
 import { messageOf } from '../../kube/errors.ts'
 import { sameJson } from '../../kube/json.ts'
 import { describe, type KubeObject } from '../../kube/objects.ts'
-import type { Controller } from '../controller.ts'
+import type { Controller } from '../controller/controller.ts'
+import type { Mutation } from '../controller/mutation.ts'
 import type { Installation } from '../scope.ts'
-import { eventSubject, type Mutation, type MutationServices, mutationsOf, rehearse } from './mutation.ts'
+import { eventSubject, type MutationServices, mutationsOf, rehearse } from './mutation.ts'
 
 export interface ScanOptions extends MutationServices {
   client: Client
@@ -23,7 +24,7 @@ const SERVICE_LAG_MS = 30_000
 
 /**
  * Work for the start of a leader's term: to report, by Event, the objects that lack what a mutation would give them
- * now. It changes none of them, holds one page of metadata at a time, and never throws.
+ * now. It changes none of them, keeps one page of metadata at a time, and never throws.
  */
 export function missedScans(
   controllers: Controller[],

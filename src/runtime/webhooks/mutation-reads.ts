@@ -3,21 +3,10 @@ import { Namespace } from '../../kube/kinds.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectMeta } from '../../kube/objects.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import { serverSource } from '../cache/reads.ts'
-import { declared } from '../render.ts'
+import type { Lookups } from '../controller/mutation.ts'
+import type { WatchedKind } from '../controller/watched-kinds.ts'
+import { declared } from '../controller/watched-kinds.ts'
 import type { Scope } from '../scope.ts'
-import type { ReadKind } from '../watched-kinds.ts'
-
-/**
- * What a mutation may read, by default in the object's namespace. A miss in a cache is confirmed with the API server,
- * since one `kubectl apply` often brings both a resource and the pod that names it.
- */
-export interface Lookups {
-  get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
-  /** For `cached` kinds only. */
-  list<T extends KubeObject>(kind: Kind<T>, matches?: (object: T) => boolean): Promise<T[]>
-  /** Such as `1.34`. The server is asked once. */
-  kubernetesVersion(): Promise<string>
-}
 
 const DEADLINE_MS = 2000
 
@@ -37,13 +26,13 @@ export class MutationReads {
   }
 
   /** Starts the watches, also on a replica that runs no controller. */
-  warm(kinds: readonly ReadKind[]): void {
+  warm(kinds: readonly WatchedKind[]): void {
     this.#namespaces()
     for (const kind of kinds) this.#cacheOf(kind)
   }
 
   /** The reads for one object. Each is made once, and those that go to the API server share one deadline. */
-  async open(kinds: readonly ReadKind[], home: string): Promise<Lookups & { namespace: ObjectMeta }> {
+  async open(kinds: readonly WatchedKind[], home: string): Promise<Lookups & { namespace: ObjectMeta }> {
     let deadline: AbortSignal | undefined
     const live = <V>(what: string, read: (signal: AbortSignal) => Promise<V>): Promise<V> => {
       deadline ??= AbortSignal.timeout(DEADLINE_MS)
@@ -63,7 +52,7 @@ export class MutationReads {
       this.#cacheOf(declared(kinds, kind, 'mutates.reads') as Kind<T>)?.store
 
     const { store, watcher } = this.#namespaces()
-    const mayRead = watcher.obstacle?.cause !== 'forbidden'
+    const mayRead = watcher.unavailable?.cause !== 'forbidden'
     const found = store.get(home) ?? (mayRead ? await fetch(Namespace, home) : undefined)
     return {
       namespace: found?.metadata ?? { name: home },
@@ -97,8 +86,7 @@ export class MutationReads {
     return this.#caches.objects<KubeObject>(Namespace, { metadataOnly: true })
   }
 
-  #cacheOf<T extends KubeObject>(kind: Kind<T> & ReadKind): Cache<T> | undefined {
-    if (kind.cachedBy === undefined) return undefined
-    return this.#caches.objects<T>(kind, { labelSelector: kind.cachedBy || undefined })
+  #cacheOf<T extends KubeObject>(kind: Kind<T> & WatchedKind): Cache<T> | undefined {
+    return kind.cachedBy === undefined ? undefined : this.#caches.cached<T>(kind)
   }
 }

@@ -1,43 +1,16 @@
 import type { IValidatingWebhook, IWebhookClientConfig } from 'kubernetes-models/admissionregistration.k8s.io/v1'
 import { messageOf } from '../../kube/errors.ts'
 import { plain } from '../../kube/json.ts'
-import { controllerOf, groupOf, type Kind, type KubeObject, type ObjectMeta, versionOf } from '../../kube/objects.ts'
-import type { Controller } from '../controller.ts'
-import type { EventRecorder } from '../events.ts'
+import { controllerOf, groupOf, type KubeObject, type ObjectMeta, versionOf } from '../../kube/objects.ts'
+import type { Controller } from '../controller/controller.ts'
+import type { Mutation } from '../controller/mutation.ts'
 import type { Logger } from '../log.ts'
 import { covers } from '../scope.ts'
-import type { ReadKind } from '../watched-kinds.ts'
+import type { EventRecorder } from '../status/events.ts'
 import { headerSafe, patchBetween } from './answers.ts'
-import type { Lookups, MutationReads } from './mutation-reads.ts'
-import { admissionPath } from './paths.ts'
-import { atPath } from './registration.ts'
+import type { MutationReads } from './mutation-reads.ts'
+import { admissionPath, atPath } from './paths.ts'
 import type { Route } from './server.ts'
-
-/** What `mutate` is given. */
-export interface MutationContext extends Lookups {
-  /** The metadata of the object's namespace. */
-  namespace: ObjectMeta
-  /** Goes to whoever creates the object, and into an Event, since that is often a controller. */
-  warn(message: string, reason: string): void
-}
-
-/**
- * Changes objects of a namespaced kind that is not ours, such as pods, as they are created. It fails open: whatever
- * goes wrong, the object is admitted.
- */
-export interface Mutation<T extends KubeObject = KubeObject> {
-  kind: Kind<T>
-  /** A `cached` kind is read from its cache, and any other from the API server. */
-  reads: readonly ReadKind[]
-  /** Must not modify its argument, and must change nothing when given its own result. The object may lack a name. */
-  mutate(object: T, context: MutationContext): Promise<T>
-  /** For one scan at start, which reports the objects that were created while the webhook was away. */
-  missed?: {
-    fieldSelector?: string
-    /** Names what an object may lack, going by metadata alone. Only then is it fetched and shown to `mutate`. */
-    suspect(metadata: ObjectMeta, namespace: ObjectMeta): string | undefined
-  }
-}
 
 export interface MutationServices {
   reads: MutationReads

@@ -15,13 +15,13 @@ import { type Kind, type KubeObject, keyOf, type ObjectOf, type StringMap } from
 import { decodeData, encodeData } from '../../kube/secrets.ts'
 import { crdName } from '../api/crd.ts'
 import { type CustomKind, needsConversion } from '../api/kind.ts'
+import { ONLY_IF_ABSENT } from '../apply/apply.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
-import { ONLY_IF_ABSENT } from '../children/apply.ts'
 import type { Logger } from '../log.ts'
 import { WorkQueue } from '../queue.ts'
 import { renewCertificates } from './certificates.ts'
 import { CONVERTER_ANNOTATION, converterOf, convertsByWebhook, oldStoredVersions } from './converter.ts'
-import { CONVERSION_PATH, webhooksName } from './paths.ts'
+import { atPath, CONVERSION_PATH, webhooksName } from './paths.ts'
 import type { WebhookServer } from './server.ts'
 
 const CHECK_EVERY_MS = 3_600_000
@@ -41,7 +41,7 @@ export interface RegistrationOptions {
 
 /**
  * Keeps the webhooks trusted. The installation's webhook configurations say where the API server reaches us. From that
- * this issues a certificate, shares it through a Secret, and publishes its authority there and in the CRDs.
+ * this issues a certificate, shares it through a Secret, and publishes its CA there and in the CRDs.
  */
 export class Registration {
   readonly #options: RegistrationOptions
@@ -120,7 +120,7 @@ export class Registration {
     const [target] = targets
     if (!target) {
       const cause =
-        this.#configurations[0]?.watcher.obstacle?.message ?? `no webhook configuration is named ${this.#name}`
+        this.#configurations[0]?.watcher.unavailable?.message ?? `no webhook configuration is named ${this.#name}`
       if (this.#problem) log.warn({ cause }, 'admission is off; mistakes will show in the status')
       // The CRDs may still send conversions here.
       if (stored['tls.crt'] && stored['tls.key'])
@@ -128,7 +128,12 @@ export class Registration {
       return
     }
 
-    const certificates = await renewCertificates(stored, [...new Set(targets.map(hostOf))], new Date())
+    const certificates = await renewCertificates(
+      { namespace, name: this.#name },
+      stored,
+      [...new Set(targets.map(hostOf))],
+      new Date(),
+    )
     const data = { ...certificates, [SIGNING_KEY]: this.#signingKey ?? randomBytes(32).toString('hex') }
     if (!sameJson(data, stored)) await this.#store(data, secret?.metadata.resourceVersion)
     this.#signingKey = data[SIGNING_KEY]
@@ -195,8 +200,4 @@ export class Registration {
 
 function hostOf({ service, url = '' }: IWebhookClientConfig): string {
   return service ? `${service.name}.${service.namespace}.svc` : new URL(url).hostname.replace(/^\[|\]$/g, '')
-}
-
-export function atPath({ service, url }: IWebhookClientConfig, path: string): IWebhookClientConfig {
-  return service ? { service: { ...service, path } } : { url: new URL(path, url).href }
 }

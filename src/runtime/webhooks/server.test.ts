@@ -10,7 +10,7 @@ const host = '127.0.0.1'
 let server, port, ca
 
 beforeAll(async () => {
-  const certificates = await renewCertificates({}, [host], new Date())
+  const certificates = await renewCertificates({ namespace: 'ops', name: 'webhook' }, {}, [host], new Date())
   port = await getPort({ host })
   ca = certificates['ca.crt']
   const routes = new Map([['/admit', { reviews: 'AdmissionReview', answer: () => ({ allowed: true }) }]])

@@ -1,13 +1,13 @@
 import { ConfigMap, make, Secret } from '../../../src/kube/kinds.ts'
-import { createAuthority, issueCertificate } from '../../../src/runtime/certificates/pki.ts'
+import { createCa, issueCertificate } from '../../../src/runtime/certificates/pki.ts'
 
 /**
- * The `tenants` of the stack `logs`, in mode static with mutual TLS. Each tenant trusts the same authority, so only the
+ * The `tenants` of the stack `logs`, in mode static with mutual TLS. Each tenant trusts the same CA, so only the
  * roles keep them apart: the user NAME.test may read and write the tenant NAME.
  */
 export async function mutualTlsTenants(ns, names) {
   const host = ns.host('logs-gateway-http')
-  const authority = await createAuthority({ commonName: 'e2e', days: 1 })
+  const authority = await createCa({ commonName: 'e2e', days: 1 })
   const issue = (hosts, by = authority) => issueCertificate(by, { commonName: 'e2e holder', hosts, days: 1 })
   const serving = await issue([host, `${host}.cluster.local`])
   await ns.apply(
@@ -37,7 +37,7 @@ export async function mutualTlsTenants(ns, names) {
     tenants,
     ca: authority.cert,
     url: (tenant) => `https://${host}:8080/api/logs/v1/${tenant}`,
-    /** The TLS options of the user NAME.test, whose certificate `by` may have signed in place of the trusted authority. */
+    /** The TLS options of the user NAME.test, whose certificate `by` may have signed in place of the trusted CA. */
     user: async (name, by) => ({ ca: authority.cert, ...(await issue([`${name}.test`], by)) }),
   }
 }

@@ -29,7 +29,7 @@ export async function startPrometheus(run, ns, toolbox, watched) {
   const crds = await run.tryKubectl(['apply', '--server-side', '-f', options.monitoringCrds])
   if (crds.code !== 0) throw new NotRun(`--monitoring-crds cannot be applied: ${crds.stderr.trim()}`)
   await run.kubectl(['wait', '--for=condition=Established', 'crd/prometheuses.monitoring.coreos.com'])
-  await grantRights(run, ns)
+  await grantRbac(run, ns)
   const namespaces = [ns, ...watched].map(({ name }) => name)
   await ns.serve('prometheus-operator', {
     image: images['prometheus-operator'],
@@ -81,14 +81,14 @@ export async function startPrometheus(run, ns, toolbox, watched) {
   }
 }
 
-async function grantRights(run, ns) {
+async function grantRbac(run, ns) {
   const name = `${ns.name}-prometheus`
   const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name }
   const subjects = [{ kind: 'ServiceAccount', namespace: ns.name, name: 'prometheus' }]
-  const rights = [
+  const rbac = [
     make(ClusterRole, { name }, { rules: RULES }),
     make(ClusterRoleBinding, { name }, { roleRef, subjects }),
   ]
-  await ns.apply(make(ServiceAccount, { name: 'prometheus' }, {}), rights)
-  run.defer(() => run.kubectl(['delete', '-f', '-'], asList(rights)))
+  await ns.apply(make(ServiceAccount, { name: 'prometheus' }, {}), rbac)
+  run.defer(() => run.kubectl(['delete', '-f', '-'], asList(rbac)))
 }

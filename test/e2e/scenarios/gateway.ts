@@ -1,6 +1,6 @@
 import { expect } from 'vitest'
 import { LokiStack } from '../../../src/operators/loki/api/lokistack.ts'
-import { createAuthority } from '../../../src/runtime/certificates/pki.ts'
+import { createCa } from '../../../src/runtime/certificates/pki.ts'
 import { TLS_GATES } from '../keelson.ts'
 import { mutualTlsTenants } from '../programs/gateway.ts'
 import { linesIn, lokiStack, pushBody, queryPath } from '../programs/loki.ts'
@@ -45,7 +45,7 @@ export default {
     expect(await statuses(await user('nobody')), 'with no role').toEqual([403, 403])
     expect(await statuses({ ca }), 'with no certificate').toEqual([401, 401])
     // The gateway answers 500 to a certificate that it cannot verify.
-    const untrusted = await user('plums', await createAuthority({ commonName: 'e2e', days: 1 }))
+    const untrusted = await user('plums', await createCa({ commonName: 'e2e', days: 1 }))
     expect(await statuses(untrusted), 'with a certificate of another authority').toEqual([500, 500])
 
     step('naming another tenant in the header')

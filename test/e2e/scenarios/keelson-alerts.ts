@@ -31,7 +31,10 @@ export default {
 
     // The namespace has no Secret for the stack's bucket.
     await alerts.fire(
-      { KeelsonResourceNotReady: { kind: 'LokiStack', namespace: ns.name, name: 'logs' } },
+      {
+        KeelsonResourceNotReady: { kind: 'LokiStack', namespace: ns.name, name: 'logs' },
+        KeelsonResourceStalled: { kind: 'LokiStack', name: 'logs', reason: 'MissingObjectStorageSecret' },
+      },
       { cause: () => ns.apply(lokiStack(run)) },
     )
 
@@ -44,7 +47,7 @@ export default {
 
     const controller = 'opentelemetrycollector'
     await alerts.fire(
-      { KeelsonPassesFail: { controller }, KeelsonFallsBehind: { controller } },
+      { KeelsonReconcileErrors: { controller }, KeelsonFallsBehind: { controller } },
       { cause: () => stallChildren(run, ns, toolbox) },
     )
 

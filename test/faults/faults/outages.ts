@@ -34,7 +34,7 @@ export const apiServerRestart = {
 
 /**
  * The leader is stopped among its first writes. It wakes when a standby has finished that step and the next, with its
- * own passes half done, and must then write nothing.
+ * own reconciles half done, and must then write nothing.
  */
 export const frozenLeader = {
   name: 'frozen-leader',

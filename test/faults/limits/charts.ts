@@ -37,7 +37,7 @@ function slowHelm(dir, PATH, command, seconds) {
   return dir + delimiter + PATH
 }
 
-/** A ConfigMap may hold a mebibyte, and each of these has a 128th of one less. */
+/** A ConfigMap may contain a mebibyte, and each of these has a 128th of one less. */
 export const configMaps = (count) => `{{- range until ${count} }}
 ---
 apiVersion: v1

@@ -74,7 +74,7 @@ export const DASHBOARD_LIMITS = [
   dashboardLimit({
     name: 'sync-time',
     mostlyWaits: true,
-    refusal: 'no end after 120 s',
+    refusal: 'timed out after 120 s',
     source: () => ({ json: SMALL }),
     hooks: (over) => ({
       async request({ path, closed }, pass) {

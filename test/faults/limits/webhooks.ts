@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers'
 import getPort from 'get-port'
 import { Secret } from '../../../src/kube/kinds.ts'
 import { Collector } from '../../../src/operators/opentelemetry/api/collector.ts'
-import { createAuthority, issueCertificate } from '../../../src/runtime/certificates/pki.ts'
+import { createCa, issueCertificate } from '../../../src/runtime/certificates/pki.ts'
 import { admissionPath, CONVERSION_PATH } from '../../../src/runtime/webhooks/paths.ts'
 import { collector, FULL_SPEC } from '../../support/collectors.ts'
 import { MIB } from './cap.ts'
@@ -16,7 +16,7 @@ function webhookLimit({ name, path, mebibytes, review, accepted }) {
     name,
     async attempt(rig, isOver) {
       const port = await getPort({ host: '127.0.0.1' })
-      const authority = await createAuthority({ commonName: 'limits', days: 1 })
+      const authority = await createCa({ commonName: 'limits', days: 1 })
       const { cert, key } = await issueCertificate(authority, { commonName: 'limits', hosts: ['127.0.0.1'], days: 1 })
       const prepare = async ({ ns }) => {
         await ns.create(Secret, {

@@ -3,7 +3,7 @@ import { grafanaApi } from '../../support/grafana.ts'
 
 const ALERTING = '/api/v1/provisioning'
 
-/** All that a Grafana holds, read with the password in its Secret. Its count of saves is left out. */
+/** All that a Grafana contains, read with the password in its Secret. Its count of saves is left out. */
 export async function grafanaContent({ rig, name: ns }, objects) {
   const instance = objects.find(({ kind }) => kind === 'Grafana')?.metadata.name
   const secrets = objects.filter(({ kind }) => kind === 'Secret')

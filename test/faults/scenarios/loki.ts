@@ -14,7 +14,7 @@ const featureGates = {
   builtInCertManagement: { enabled: true },
 }
 
-/** Has claims, a certificate authority with its certificates, a gateway's cookie secret and a schema history. */
+/** Has claims, a CA with its certificates, a gateway's cookie secret and a schema history. */
 export const loki = {
   name: 'loki',
   operators: ['loki'],

@@ -23,7 +23,7 @@ export const openTelemetry = {
   refuses: Collector,
   switches: ['zipkin', 'autoscaler', 'ingress', 'parallel', 'bridge', 'kubernetesAttributes'],
 
-  // With no webhook, nobody could vouch for the author of a collector that needs rights.
+  // With no webhook, nobody could vouch for the author of a collector that needs permissions.
   prepare: () => ['--trust-authors'],
 
   objects: (on) => [

@@ -1,12 +1,12 @@
 import { join } from 'node:path'
 import { controllersFor } from '../../../src/cli/flags.ts'
+import { renderOffline, withDescendants } from '../../../src/inspect/offline.ts'
 import { readManifests } from '../../../src/kube/manifests.ts'
 import { mergePatched } from '../../../src/kube/merge-patch.ts'
 import { isKind } from '../../../src/kube/objects.ts'
 import { parseYamlDocuments } from '../../../src/kube/yaml.ts'
 import { OPERATORS } from '../../../src/operators/index.ts'
-import { renderOffline, withDescendants } from '../../../src/runtime/offline.ts'
-import { formatProblem } from '../../../src/runtime/problems.ts'
+import { formatProblem } from '../../../src/runtime/controller/problems.ts'
 import { ROOT } from '../process.ts'
 
 export const CONTROLLERS = controllersFor(OPERATORS, { daprChart: join(ROOT, 'examples/dapr/stand-in') })

@@ -13,7 +13,7 @@ export function controlPlaneController({ daprNamespace: namespace }: Settings): 
 
     validate: (resource, findings) => checkRelease(resource, { name: 'dapr-control-plane', namespace }, findings),
     render: ({ spec }) => [make(DaprInstance, { name: INSTANCE_NAME }, { spec: { values: spec.values } })],
-    status: (_, outcome) => controlPlaneStatus(outcome),
+    status: (_, result) => controlPlaneStatus(result),
 
     admission: { validates: false },
     takeover: { finalizer: 'controlplane.operator.dapr.io/finalizer' },

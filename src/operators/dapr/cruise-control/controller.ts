@@ -5,7 +5,8 @@ import { DaprCruiseControl } from '../api/kinds.ts'
 export const cruiseControlController = defineController({
   for: DaprCruiseControl,
 
-  isUnmanaged: () => true,
+  // The Go operator's CRD requires a phase in every status.
+  status: () => ({ phase: 'Ready', conditions: { Ready: { message: 'This kind is stored, and does nothing' } } }),
 
   admission: { validates: false },
 })

@@ -30,7 +30,7 @@ function fileOf({ repo, name, version, login }: RemoteSource): string {
   return `${digestOf({ repo, name, version, login })}.tgz`
 }
 
-/** A chart is applied with every right, so a folder that another user could have filled is not used. */
+/** A chart is applied with every permission, so a folder that another user could have filled is not used. */
 async function privateDir(): Promise<string | undefined> {
   const uid = process.getuid?.()
   const dir = join(tmpdir(), `keelson-charts-${uid}`)

@@ -1,5 +1,5 @@
-import { outlivingOwner, type RenderContext } from 'keelson'
-import { claimingName } from 'keelson/advanced'
+import type { RenderContext } from 'keelson'
+import { withPolicy } from 'keelson'
 import {
   ConfigMap,
   CustomResourceDefinition,
@@ -67,7 +67,7 @@ export async function instanceChildren(
   return chartChildren(instance, release, rendering, context)
 }
 
-/** Turns Helm's output into children. It runs in every pass, since the live objects change while the output does not. */
+/** Turns Helm's output into children. It runs in every reconcile, since the live objects change while the output does not. */
 function chartChildren(
   instance: DaprInstance,
   release: Release,
@@ -91,7 +91,8 @@ function chartChildren(
     const settled = applicable(keepGenerated(object, twin, live))
     const isNewHalf = kind === ConfigMap && isTrustBundle(object) && !live
     const seeded = isNewHalf ? withRootOf(await context.current(Secret, TRUST_BUNDLE), settled) : settled
-    return labelled(protect(seeded, live, release), instance, release)
+    // Values are free-form, so often only the API server can tell that one is bad.
+    return withPolicy(labelled(protect(seeded, live, release), instance, release), { apply: 'dryRunFirst' })
   }
   return Promise.all(objects.filter((object) => !isHook(object)).map(childOf))
 }
@@ -108,12 +109,12 @@ function applicable(rendered: KubeObject): KubeObject {
 
 function protect(object: KubeObject, live: KubeObject | undefined, { namespace, values }: Release): KubeObject {
   if (isTrustBundle(object)) return keepTrustBundle(object, live, givesTrustBundle(values))
-  // A CRD that an earlier installation has left holds users' resources, so deleting it is no way out of a name clash.
+  // A CRD that an earlier installation has left has users' resources, so deleting it is no way out of a name clash.
   if (isKind<KubeObject>(CustomResourceDefinition, object))
-    return claimingName(withConversionIn(keepCaBundles(object, live), namespace))
+    return withPolicy(withConversionIn(keepCaBundles(object, live), namespace), { adopt: true })
   const { kind, metadata } = object as KubeObject
   const stays = kind.startsWith('PersistentVolume') || metadata.annotations?.['helm.sh/resource-policy'] === 'keep'
-  return stays ? outlivingOwner(keepCaBundles(object, live)) : keepCaBundles(object, live)
+  return withPolicy(keepCaBundles(object, live), { orphan: stays })
 }
 
 /** On top-level metadata only, so that they roll no pod. A CRD gets no generation, so that an edit does not write it. */

@@ -1,6 +1,7 @@
 import { type Controller, defineController } from 'keelson'
 import { viewed } from 'keelson/advanced'
-import { APIService, Secret } from 'keelson/kube'
+import type { KubeObject } from 'keelson/kube'
+import { APIService, Secret, WORKLOAD_KINDS } from 'keelson/kube'
 import { DaprInstance } from '../api/kinds.ts'
 import type { Settings } from '../settings.ts'
 import { instanceChildren, releaseLabels, STATEFUL_KINDS } from './children.ts'
@@ -15,12 +16,14 @@ export function instanceController(settings: Settings): Controller<DaprInstance>
 
     validate: (instance, findings) => validateInstance(instance, settings, findings),
     render: (instance, context) => instanceChildren(instance, settings, context),
+    sync(_, { existing, report }) {
+      if (WORKLOAD_KINDS.every((kind) => existing<KubeObject>(kind).length === 0))
+        report({ severity: 'stalled', reason: 'NoWorkloads', message: 'the chart has no workloads' })
+    },
     status: instanceStatus,
 
     finalizer: 'instance.operator.dapr.io/finalizer',
     ownsAnyKind: true,
-    // Values are free-form, so often only the API server can tell that one is bad.
-    triesFirst: true,
     admission: { validates: false },
     takeover: { adopts: releaseLabels },
   })

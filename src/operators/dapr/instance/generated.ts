@@ -1,7 +1,6 @@
 /** A chart that makes up keys gives new ones on each render. Those that are in use have to stay. */
 
-import { holdingGenerated } from 'keelson'
-import { holdsGenerated } from 'keelson/advanced'
+import { holdingGenerated, policyOf } from 'keelson'
 import {
   ConfigMap,
   dig,
@@ -30,8 +29,9 @@ export function keepGenerated(
   const [first, second] = [withEncodedData(object), withEncodedData(again ?? object)]
   const varies = !sameJson(first, second)
   const settled = varies ? (settle(first, second, live) as KubeObject) : first
-  // A chart that looks its key up repeats it from the second render on, so the mark is carried forward.
-  const holdsKey = (varies && (isKind(Secret, object) || isKind(ConfigMap, object))) || (live && holdsGenerated(live))
+  // A chart that looks its key up repeats it from the second render on, so the policy is carried forward.
+  const holdsKey =
+    (varies && (isKind(Secret, object) || isKind(ConfigMap, object))) || (live && policyOf(live).generated)
   return holdsKey ? holdingGenerated(settled) : settled
 }
 

@@ -1,4 +1,4 @@
-import { InvalidInput, NotYet, type RenderContext } from 'keelson'
+import { InvalidInput, type RenderContext } from 'keelson'
 import {
   type Connection,
   CustomResourceDefinition,
@@ -24,7 +24,7 @@ export interface Rendering {
 /** Helm's complaint about a kind that the cluster does not serve. */
 const UNSERVED = /no matches for kind "(\w+)" in version "([^"]+)"/g
 
-/** Trouble with the cluster or the way to it, which may pass. Anything else is the fault of the values or the chart. */
+/** Trouble with the cluster or the way to it, which may end by itself. Anything else is the fault of the values or the chart. */
 const PASSING =
   /cluster unreachable|error calling lookup|could not get|unable to build kubernetes objects|unknown flag/i
 
@@ -69,18 +69,24 @@ export async function renderRelease(
   })
   if ('objects' in first) return first
   if (!areServed(first.crds, context.existing(CustomResourceDefinition))) {
-    context.suspend(new NotYet("the chart's CRDs go first"))
+    context.report({ severity: 'pending', reason: 'NotEstablished', message: "the chart's CRDs go first" })
     return { objects: first.crds }
   }
   return context.compute({
     doing,
     input: { ...input, withCrds: true },
-    // In a preview the server has not got the CRDs, so Helm must not ask it.
     run: (signal) =>
-      (context.purpose === 'preview' ? renderTwiceIfNeeded(release, undefined, signal) : render(signal)).catch(
-        classify,
-      ),
+      render(signal)
+        // In a preview the CRDs never reach the server, so Helm has to do without asking it.
+        .catch((error: unknown) =>
+          unservedIn(error).length > 0 ? renderTwiceIfNeeded(release, undefined, signal) : Promise.reject(error),
+        )
+        .catch(classify),
   })
+}
+
+function unservedIn(error: unknown): RegExpExecArray[] {
+  return error instanceof HelmError ? [...error.message.matchAll(UNSERVED)] : []
 }
 
 async function renderTwiceIfNeeded(
@@ -94,7 +100,7 @@ async function renderTwiceIfNeeded(
 
 /** Throws the error again, unless all that Helm missed are kinds that the chart itself defines. */
 async function crdsThatMend(error: unknown, release: Release, signal: AbortSignal): Promise<{ crds: KubeObject[] }> {
-  const unserved = error instanceof HelmError ? [...error.message.matchAll(UNSERVED)] : []
+  const unserved = unservedIn(error)
   if (unserved.length === 0) throw error
   const crds = (await template(release, undefined, signal)).filter((object) => isKind(CustomResourceDefinition, object))
   const [, kind, apiVersion] =

@@ -3,8 +3,8 @@
  * a field that it leaves out, unless it set that field before. So theirs are left out, and ours are never dropped.
  */
 
-import { holdingGenerated } from 'keelson'
-import { claimingName, ownsField } from 'keelson/advanced'
+import { withPolicy } from 'keelson'
+import { ownsField } from 'keelson/advanced'
 import {
   ConfigMap,
   CustomResourceDefinition,
@@ -38,7 +38,7 @@ export function keepTrustBundle(rendered: KubeObject, live: KubeObject | undefin
   })
   const data = entries.length > 0 ? Object.fromEntries(entries) : undefined
   // One that is there already, with whatever labels, is the root that the sidecars trust.
-  return claimingName(holdingGenerated({ ...rendered, data }))
+  return withPolicy({ ...rendered, data }, { generated: true, adopt: true })
 }
 
 /** Sentry also mints a new root if the ConfigMap lacks the public half, as a new one would beside an existing Secret. */

@@ -16,7 +16,7 @@ export function validateInstance(
   if (instance.spec.chart) checkChart(instance.spec.chart, findings)
 }
 
-/** A chart can hold anything, so whoever may write this resource is a cluster admin. Hence one name in one namespace. */
+/** A chart can contain anything, so whoever may write this resource is a cluster admin. Hence one name in one namespace. */
 export function checkRelease(
   { kind, metadata, spec }: Resource<{ values?: unknown }>,
   only: { name: string; namespace: string },

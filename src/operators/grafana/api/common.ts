@@ -21,7 +21,7 @@ export const labelSelector = object({
 /** One key of a Secret or a ConfigMap in the resource's own namespace. */
 export const keySelector = object({
   name: z.string().default('').describe('An object in this namespace.'),
-  key: z.string().describe('The key that holds the value.'),
+  key: z.string().describe('The key that contains the value.'),
   optional: z.boolean().optional().describe('Whether it may be absent.'),
 })
 

@@ -39,7 +39,7 @@ export const GrafanaDatasource = defineKind({
   status: {
     ...contentStatus,
     uid: z.string().optional().describe('Its uid in Grafana.'),
-    lastMessage: z.string().optional().describe('Why the last pass failed.'),
+    lastMessage: z.string().optional().describe('Why the last reconcile failed.'),
   },
 })
 

@@ -37,8 +37,8 @@ const external = object({
     .regex(/^https?:\/\/.+$/, 'must start with http:// or https://')
     .describe('Its address.'),
   apiKey: keySelector.optional().describe('A token, which is preferred to a user and password.'),
-  adminUser: keySelector.optional().describe("The key of a Secret that holds the user's name."),
-  adminPassword: keySelector.optional().describe('The key of a Secret that holds the password.'),
+  adminUser: keySelector.optional().describe("The key of a Secret that contains the user's name."),
+  adminPassword: keySelector.optional().describe('The key of a Secret that contains the password.'),
   tls: tls.optional().describe('Used where client.tls is not set.'),
   tenantNamespace: ruled(z.string(), IMMUTABLE).default('default').describe("The namespace within Grafana's /apis."),
 })
@@ -74,7 +74,7 @@ export const Grafana = defineKind({
   description: 'A Grafana server, run in this namespace or reached at a URL.',
   spec: spec.prefault({}),
   status: {
-    stage: z.string().optional().describe('How far the last pass came. The last stage is complete.'),
+    stage: z.string().optional().describe('How far the last reconcile came. The last stage is complete.'),
     stageStatus: z.string().optional().describe('success, failed or in progress.'),
     lastMessage: z.string().optional().describe('Why the stage is not a success.'),
     adminUrl: z.string().optional().describe('Where the operator reaches Grafana.'),

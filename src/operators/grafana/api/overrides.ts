@@ -57,7 +57,7 @@ const routeSpec = object({
     certificate: z.string().optional().describe("The router's certificate for this host, as PEM."),
     key: z.string().optional().describe('Its private key, as PEM.'),
     caCertificate: z.string().optional().describe('Its chain, as PEM.'),
-    destinationCACertificate: z.string().optional().describe("For reencrypt: the authority of Grafana's certificate."),
+    destinationCACertificate: z.string().optional().describe("For reencrypt: the CA of Grafana's certificate."),
     externalCertificate: object({ name: z.string().optional().describe("The Secret's name.") })
       .optional()
       .describe('A Secret in place of certificate and key.'),
@@ -80,7 +80,7 @@ export const overrides = {
     .partial()
     .describe('Merged into the ServiceAccount.'),
   persistentVolumeClaim: override(embedded<IPersistentVolumeClaimSpec>('PersistentVolumeClaimSpec')).describe(
-    'Makes the claim NAME-pvc. To keep data in it, point the volume grafana-data at it in `deployment`.',
+    'Makes the PersistentVolumeClaim NAME-pvc. To keep data in it, point the volume grafana-data at it in `deployment`.',
   ),
   ingress: override(embedded<IIngressSpec>('IngressSpec')).describe('Makes an Ingress, with this merged in.'),
   route: override(routeSpec).describe('Makes an OpenShift Route, with this merged in.'),

@@ -25,7 +25,7 @@ const oci = object({
 export const sourceFields = {
   json: z.string().optional().describe('The model as JSON text.'),
   gzipJson: bytes.optional().describe('The model, gzipped and then encoded as base64.'),
-  configMapRef: keySelector.optional().describe('The key of a ConfigMap in this namespace that holds the model.'),
+  configMapRef: keySelector.optional().describe('The key of a ConfigMap in this namespace that contains the model.'),
   url: z
     .string()
     .regex(/^https?:\/\/.+$/, 'must start with http:// or https://')

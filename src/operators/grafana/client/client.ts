@@ -2,14 +2,14 @@ import { readFile } from 'node:fs/promises'
 import { STATUS_CODES } from 'node:http'
 import { dig, type StringMap } from 'keelson/kube'
 import pLimit from 'p-limit'
-import { Unreachable } from '../http/errors.ts'
+import { BadAnswer, Unreachable } from '../http/errors.ts'
 import { Outbound, type OutboundOptions, type Reply } from '../http/outbound.ts'
 
 /** How to reach one Grafana. */
 export interface Access extends Pick<OutboundOptions, 'tls' | 'useProxy' | 'connectTo'> {
   url: string
   headers?: StringMap
-  /** The value of the Authorization header, or a file that holds a bearer token and is replaced now and then. */
+  /** The value of the Authorization header, or a file that contains a bearer token and is replaced now and then. */
   authorization?: string | { tokenFile: string }
   timeoutMs?: number
 }
@@ -26,14 +26,12 @@ export interface GrafanaRequest {
 }
 
 /** Grafana answered, and the answer was no. It is no ApiError, so that nothing takes its 409 for a stale cache. */
-export class Refused extends Error {
+export class Refused extends BadAnswer {
   override readonly name = 'Refused'
-  readonly code: number
 
   constructor({ method, path }: GrafanaRequest, { status, headers, body }: Reply) {
     const detail = headers.location ? `a redirect to ${headers.location.split('?')[0]}` : explanationIn(body)
-    super(`${method} ${path.split('?')[0]} answered ${status}: ${detail ?? STATUS_CODES[status] ?? ''}`)
-    this.code = status
+    super(status, `${method} ${path.split('?')[0]} answered ${status}: ${detail ?? STATUS_CODES[status] ?? ''}`)
   }
 }
 

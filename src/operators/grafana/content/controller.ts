@@ -2,25 +2,16 @@ import {
   type Controller,
   type CustomKind,
   defineController,
-  InvalidInput,
-  type Outcome,
+  ProblemError,
   type Resource,
-  type StatedCondition,
+  type Result,
   type StatedStatus,
 } from 'keelson'
 import { ConfigMap, parseDuration, Secret } from 'keelson/kube'
 import type { ContentSpec, ContentStatus } from '../api/content.ts'
 import type { Settings } from '../settings.ts'
-import { audienceOf, INSTANCES } from './audience.ts'
-import {
-  APPLY_FAILED,
-  applyFailure,
-  CONTENT_CONDITIONS,
-  CONTENT_NEXT_STEPS,
-  contentConditions,
-  contentFields,
-  listTroubles,
-} from './status.ts'
+import { INSTANCES, selectedInstancesOf } from './selected-instances.ts'
+import { applyFailure, contentConditions, contentFields, listTroubles, reportInstances, SUSPENSION } from './status.ts'
 import { type Report, removeContent, syncContent, type Trouble } from './sync.ts'
 import type { ContentType } from './type.ts'
 
@@ -37,7 +28,7 @@ export interface ContentKind<T extends Content, Wanted, Note>
   /** The type of the condition that says whether Grafana has it. */
   condition: `${string}Synchronized`
   /** Fields and conditions beside those that every kind has. Fields that it leaves out stay as they are. */
-  status?(resource: T, outcome: Outcome<Report<Note> | undefined>): object & { conditions?: StatedCondition[] }
+  status?(resource: T, result: Result<Report<Note> | undefined>): StatedStatus<Resource>
 }
 
 export function defineContent<T extends Content, Wanted, Note>(
@@ -50,8 +41,6 @@ export function contentController<T extends Content, Wanted, Note>(
   kind: ContentKind<T, Wanted, Note>,
   { defaultResyncPeriod }: Settings,
 ): Controller<T> {
-  const conditions = (outcome: Outcome<Report | undefined>): StatedCondition[] =>
-    contentConditions(kind.condition, outcome)
   return defineController<T, Report<Note> | undefined>({
     for: kind.for,
     owns: kind.owns,
@@ -61,36 +50,36 @@ export function contentController<T extends Content, Wanted, Note>(
     render: kind.render,
     async sync(resource, context) {
       const { suspend, resyncPeriod = defaultResyncPeriod } = resource.spec
-      if (suspend) return undefined
+      if (suspend) throw new ProblemError(SUSPENSION)
       const schedule = { resyncMs: parseDuration(resyncPeriod) ?? 0, storedHash: resource.status?.hash }
       const report = await syncContent(
         kind,
         resource,
-        { ...(await audienceOf(resource, context)), ...schedule },
+        { ...(await selectedInstancesOf(resource, context)), ...schedule },
         context,
       )
-      const failure = applyFailure(report)
-      if (failure) context.fail(failure)
+      reportInstances(
+        report,
+        'no Grafana is selected. One in another namespace needs allowCrossNamespaceImport',
+        context,
+      )
       return report
     },
-    status(resource, outcome) {
-      const own = kind.status?.(resource, outcome)
+    status(resource, result) {
+      const own = kind.status?.(resource, result)
       return {
         ...resource.status,
-        ...contentFields(resource, outcome),
-        ...outcome.synced?.status,
+        ...contentFields(resource, result),
+        ...result.synced?.status,
         ...own,
-        conditions: [...conditions(outcome), ...(own?.conditions ?? [])],
+        conditions: { ...contentConditions(kind.condition, result), ...own?.conditions },
       } as StatedStatus<T>
     },
-    conditions,
     async finalize(stored, context) {
-      refuseDeletion(removeContent(kind, stored as T, await audienceOf(stored, context), context))
+      refuseDeletion(removeContent(kind, stored as T, await selectedInstancesOf(stored, context), context))
     },
 
     finalizer: FINALIZER,
-    conditionTypes: [kind.condition, ...CONTENT_CONDITIONS],
-    nextSteps: CONTENT_NEXT_STEPS,
     admission: { validates: false },
   })
 }
@@ -98,5 +87,5 @@ export function contentController<T extends Content, Wanted, Note>(
 export function refuseDeletion(troubles: Trouble[]): void {
   if (troubles.length === 0) return
   const message = `cannot be removed from Grafana ${listTroubles(troubles)}. The deletion goes on once that is mended, or that Grafana resource is deleted`
-  throw new InvalidInput(APPLY_FAILED, { message })
+  throw new ProblemError(applyFailure(troubles, message))
 }

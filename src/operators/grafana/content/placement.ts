@@ -1,13 +1,13 @@
 /** What happens to one resource in one instance, once it is that resource's turn there. */
 
-import type { Attempt, Problem, Resource } from 'keelson'
+import type { Attempt, Finding, Resource } from 'keelson'
 import { digestOf, messageOf } from 'keelson/kube'
 import { Api } from '../client/api.ts'
 import { Refused, Unnameable } from '../client/client.ts'
 import { listedFor, otherHolder, record } from './claims.ts'
 import type { ContentType, Part, Site } from './type.ts'
 
-export type Surroundings<T extends Resource> = Pick<Site<T>, 'resource' | 'instance' | 'session' | 'context'>
+export type PlacementContext<T extends Resource> = Pick<Site<T>, 'resource' | 'instance' | 'session' | 'context'>
 
 export interface Order<Wanted> {
   wanted: Wanted
@@ -21,7 +21,7 @@ export interface Placement<Note = unknown> {
   identity?: string
   note?: Note
   wroteAt?: Date
-  warnings: Problem[]
+  warnings: Finding[]
   /** By part, a hash of what Grafana made of our last write, where a comparison alone would not know that to be right. */
   settled: Map<string, string>
 }
@@ -29,15 +29,15 @@ export interface Placement<Note = unknown> {
 export async function place<T extends Resource, Wanted, Note>(
   type: ContentType<T, Wanted, Note>,
   { wanted, hash, storedHash }: Order<Wanted>,
-  surroundings: Surroundings<T>,
+  context: PlacementContext<T>,
   attempt: Attempt<Placement<Note>>,
 ): Promise<Placement<Note>> {
-  const { sentSecrets } = surroundings.session
-  const { uid = '' } = surroundings.resource.metadata
+  const { sentSecrets } = context.session
+  const { uid = '' } = context.resource.metadata
   const placement: Placement<Note> = { warnings: [], settled: new Map(attempt.previous?.settled) }
   const secrets = { areCurrent: false }
   let overwrites = false
-  const site = siteOf(surroundings, attempt, placement, async (part) => {
+  const site = siteOf(context, attempt, placement, async (part) => {
     // Forgotten for the length of the write, since one that fails may yet have landed.
     if (part.sealed && !secrets.areCurrent) sentSecrets.set(uid, '')
     const write: typeof part.write = (found) => {
@@ -54,11 +54,11 @@ export async function place<T extends Resource, Wanted, Note>(
   secrets.areCurrent = listed.includes(identity) && (sentSecrets.get(uid) ?? storedHash) === hash
   const obsolete = listed.filter((other) => other !== identity)
   await record(type, site, [...obsolete, identity], identity)
-  // The old goes first, as it may hold a name that the new one needs. But it may be in use until the new one exists.
+  // The old goes first, as it may contain a name that the new one needs. But it may be in use until the new one exists.
   const stuck = await removeAll(type, site, obsolete).then(
     () => record(type, site, [identity]),
     (cause: unknown) =>
-      new Error(`${obsolete.join(', ')} is no longer wanted, and cannot be removed: ${messageOf(cause)}`),
+      new Error(`${obsolete.join(', ')} is no longer wanted, and cannot be removed: ${messageOf(cause)}`, { cause }),
   )
   const note = await type.place(identity, wanted, site).catch(async (error: unknown) => {
     // Somebody's own object that Grafana has refused to overwrite has not become ours to delete.
@@ -73,29 +73,29 @@ export async function place<T extends Resource, Wanted, Note>(
 /** Takes the resource's content out of an instance, and then its entries. */
 export async function withdraw<T extends Resource, Wanted, Note>(
   type: ContentType<T, Wanted, Note>,
-  surroundings: Surroundings<T>,
+  context: PlacementContext<T>,
   attempt: Attempt<Placement<Note>>,
 ): Promise<Placement<Note>> {
   const placement: Placement<Note> = { warnings: [], settled: new Map() }
-  const site = siteOf(surroundings, attempt, placement, (part) => converge(part, placement.settled, false))
+  const site = siteOf(context, attempt, placement, (part) => converge(part, placement.settled, false))
   await removeAll(type, site, recognized(type, site))
-  // No pass asks for this result once the entry has gone.
-  for (const warning of placement.warnings.splice(0)) surroundings.context.self.warn(warning)
+  // No reconcile asks for this result once the entry has gone.
+  for (const warning of placement.warnings.splice(0)) context.context.self.warn(warning)
   await record(type, site, [])
-  surroundings.session.sentSecrets.delete(surroundings.resource.metadata.uid ?? '')
+  context.session.sentSecrets.delete(context.resource.metadata.uid ?? '')
   return placement
 }
 
 function siteOf<T extends Resource>(
-  surroundings: Surroundings<T>,
+  context: PlacementContext<T>,
   attempt: Attempt<unknown>,
   { warnings }: Placement,
   converge: Site['converge'],
 ): Site<T> {
   const { signal, assertLeading, repeatNow } = attempt
-  const api = new Api(surroundings.session.client, attempt)
+  const api = new Api(context.session.client, attempt)
   const warn: Site['warn'] = (path, message, reason) => void warnings.push({ path, message, reason })
-  return { ...surroundings, api, signal, assertLeading, repeatNow, converge, warn }
+  return { ...context, api, signal, assertLeading, repeatNow, converge, warn }
 }
 
 function recognized(type: ContentType, site: Site): string[] {

@@ -1,17 +1,19 @@
 /** The one mechanism under every kind of content: select instances, then place in each or withdraw from it. */
 
 import type { Attempt, Effect, Resource, SyncContext } from 'keelson'
+import { ProblemError } from 'keelson'
 import { isObserved, truncate } from 'keelson/advanced'
 import { keyOf, messageOf, sha256 } from 'keelson/kube'
 import { MAX_REQUESTS } from '../client/client.ts'
+import { isOutage } from '../http/errors.ts'
 import { SESSIONS } from '../session/session.ts'
 import { asCredential, type Value } from '../values.ts'
 import { isOf } from './claims.ts'
-import { type Placement, place, type Surroundings, withdraw } from './placement.ts'
+import { type Placement, type PlacementContext, place, withdraw } from './placement.ts'
 import type { ContentType, Declared, Instance } from './type.ts'
 
-export interface Audience {
-  /** Every instance that could hold the resource's content, selected or not. */
+export interface SelectedInstances {
+  /** Every instance that could contain the resource's content, selected or not. */
   instances: Instance[]
   selects(instance: Instance): boolean
 }
@@ -30,12 +32,17 @@ export interface Report<Note = unknown> {
   failed: Trouble[]
   /** Selected, but not ready to be given anything. */
   unready: Trouble[]
+  /** Whether an instance has yet to answer. */
+  isPending: boolean
   status?: object
 }
 
 export interface Trouble {
   instance: string
   message: string
+  /** It may end with nobody's help. */
+  isOutage?: boolean
+  cause?: Error
 }
 
 /** Far more than may send requests, so that many resources share each write of the ledger. */
@@ -47,14 +54,14 @@ const MAX_MESSAGE_BYTES = 1000
 export async function syncContent<T extends Resource, Wanted, Note>(
   type: ContentType<T, Wanted, Note>,
   resource: T,
-  { instances, selects, resyncMs, storedHash }: Audience & Schedule,
+  { instances, selects, resyncMs, storedHash }: SelectedInstances & Schedule,
   context: SyncContext<T>,
 ): Promise<Report<Note>> {
   const round = new Round(type, resource, context)
   for (const instance of instances) if (!selects(instance) && round.isListedIn(instance)) round.withdrawFrom(instance)
 
   const declared = await type.declare(resource, context)
-  if (!declared) return round.report
+  if (!declared) return { ...round.report, isPending: true }
   const { wanted, secrets = [], needsPlugins, status } = declared
   const hash = hashOf(declared)
   const awaitedIn = await type.awaits?.(resource, context)
@@ -67,22 +74,27 @@ export async function syncContent<T extends Resource, Wanted, Note>(
       input: [hash, type.dependsOn?.(wanted, instance)],
       repeatMs: resyncMs > 0 ? resyncMs : undefined,
       awaited: awaitedIn?.(instance),
-      run: (surroundings, attempt) =>
-        place(type, { wanted, hash, storedHash }, surroundings, attempt).catch((error: unknown) => {
+      run: (where, attempt) =>
+        place(type, { wanted, hash, storedHash }, where, attempt).catch((error: unknown) => {
           throw redacted(error, secrets)
         }),
     })
   }
   // After a restart the instances answer one by one, and the status already has what they are likely to say.
-  const failed = round.isWaiting && isObserved(resource) ? [] : round.report.failed
-  return { ...round.report, failed, hash, status }
+  if (round.report.isPending && isObserved(resource))
+    throw new ProblemError({
+      severity: 'pending',
+      reason: 'InstanceNotReady',
+      message: 'an instance has yet to answer',
+    })
+  return { ...round.report, hash, status }
 }
 
 /** For a deletion. A selected instance is visited even if it lists nothing, since a sync may be under way there. */
 export function removeContent<T extends Resource>(
   type: ContentType<T>,
   stored: T,
-  { instances, selects }: Audience,
+  { instances, selects }: SelectedInstances,
   context: SyncContext<T>,
 ): Trouble[] {
   const round = new Round(type, stored, context)
@@ -94,13 +106,12 @@ export function removeContent<T extends Resource>(
 
 interface Visit<T extends Resource, Note> extends Pick<Effect<Placement<Note>>, 'input' | 'repeatMs'> {
   awaited?: string
-  run(surroundings: Surroundings<T>, attempt: Attempt<Placement<Note>>): Promise<Placement<Note>>
+  run(where: PlacementContext<T>, attempt: Attempt<Placement<Note>>): Promise<Placement<Note>>
 }
 
-/** One pass's tour of the instances. It waits for none: each visit is an effect in that instance's own lane. */
+/** One reconcile's tour of the instances. It waits for none: each visit is an effect in that instance's own lane. */
 class Round<T extends Resource, Wanted, Note> {
-  readonly report: Report<Note> = { placed: [], failed: [], unready: [] }
-  isWaiting = false
+  readonly report: Report<Note> = { placed: [], failed: [], unready: [], isPending: false }
   readonly #type: ContentType<T, Wanted, Note>
   readonly #resource: T
   readonly #context: SyncContext<T>
@@ -115,14 +126,14 @@ class Round<T extends Resource, Wanted, Note> {
     return instance.entries(this.#type.list).some((entry) => isOf(this.#resource, entry))
   }
 
-  refuse({ stored }: Instance, message: string): void {
-    this.report.failed.push({ instance: keyOf(stored.metadata), message })
+  refuse({ stored }: Instance, message: string, more?: Partial<Trouble>): void {
+    this.report.failed.push({ instance: keyOf(stored.metadata), message, ...more })
   }
 
   withdrawFrom(instance: Instance): void {
     this.visit(instance, {
       input: 'withdrawn',
-      run: (surroundings, attempt) => withdraw(this.#type, surroundings, attempt),
+      run: (where, attempt) => withdraw(this.#type, where, attempt),
     })
   }
 
@@ -141,10 +152,13 @@ class Round<T extends Resource, Wanted, Note> {
       repeatMs,
       run: (attempt) => run({ resource: this.#resource, instance, session, context }, attempt),
     })
-    this.isWaiting ||= result.state === 'pending'
-    if (result.state === 'failed' && awaited)
-      this.report.unready.push({ instance: keyOf(instance.stored.metadata), message: `${awaited} is not there yet` })
-    else if (result.state === 'failed') this.refuse(instance, truncate(result.error.message, MAX_MESSAGE_BYTES))
+    this.report.isPending ||= result.state === 'pending'
+    if (result.state === 'failed') {
+      const { error: cause } = result
+      const waiting = { instance: keyOf(instance.stored.metadata), message: `${awaited} is not there yet`, cause }
+      if (awaited) this.report.unready.push(waiting)
+      else this.refuse(instance, truncate(cause.message, MAX_MESSAGE_BYTES), { isOutage: isOutage(cause), cause })
+    }
     if (result.state !== 'done') return
     for (const { path = [], message, reason } of result.value.warnings) context.warn(path, message, reason)
     if (result.value.identity !== undefined)
@@ -153,12 +167,14 @@ class Round<T extends Resource, Wanted, Note> {
 
   #passOver(instance: Instance): void {
     const { state, stored, message = 'it is not ready' } = instance
-    // The instance's own pass is about to offer a session, or to say why it cannot.
+    // The instance's own reconcile is about to offer a session, or to say why it cannot.
     const isUndecided = state === 'unknown' || state === 'ready'
-    this.isWaiting ||= isUndecided
-    if (isUndecided) this.#context.hold()
-    else if (state === 'failed' && this.isListedIn(instance)) this.refuse(instance, message)
-    else this.report.unready.push({ instance: keyOf(stored.metadata), message })
+    this.report.isPending ||= isUndecided
+    // Whatever is wrong with the instance, it is not this resource that needs correcting.
+    const trouble = { instance: keyOf(stored.metadata), message, isOutage: true }
+    if (isUndecided) this.#context.report({ severity: 'pending', reason: 'InstanceNotReady', message })
+    else if (state === 'failed' && this.isListedIn(instance)) this.report.failed.push(trouble)
+    else this.report.unready.push(trouble)
   }
 }
 
@@ -174,5 +190,5 @@ function redacted(error: unknown, secrets: Value[]): unknown {
     .filter(Boolean)
     .flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text)])
   const message = forms.reduce((text, form) => text.replaceAll(form, '[secret]'), messageOf(error))
-  return message === messageOf(error) ? error : new Error(message)
+  return message === messageOf(error) ? error : new Error(message, { cause: error })
 }

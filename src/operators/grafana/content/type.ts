@@ -6,10 +6,10 @@ import type { Session } from '../session/session.ts'
 import type { Value } from '../values.ts'
 
 /**
- * One kind of thing that Grafana holds. It says what to send and how to compare, and `sync.ts` does the rest: choosing
+ * One kind of thing that Grafana stores. It says what to send and how to compare, and `sync.ts` does the rest: choosing
  * instances, keeping their ledgers, repeating, retrying and removing.
  *
- * `Wanted` is JSON, and holds all that `place` depends on. `Note` is what `place` finds out for the status.
+ * `Wanted` is JSON, and contains all that `place` depends on. `Note` is what `place` finds out for the status.
  */
 export interface ContentType<T extends Resource = Resource, Wanted = unknown, Note = unknown> {
   list: ListName
@@ -65,7 +65,7 @@ export interface Site<T extends Resource = Resource> {
   assertLeading(): void
   /** Asks for another attempt straight after this one. */
   repeatNow(): void
-  /** Those of the context's parts that stay true after the pass. */
+  /** Those of the context's parts that stay true after the reconcile. */
   context: Pick<SyncContext<T>, 'self' | 'existing'>
   /** Reads, compares, and writes if need be. Resolves to what was read, if it needed no write. */
   converge<Live>(part: Part<Live>): Promise<Live | undefined>

@@ -1,10 +1,35 @@
-/** No answer came. The message stays the same from one try to the next and holds no secret, so it can go in a status. */
+/** No answer came. The message stays the same from one try to the next and contains no secret, so it can go in a status. */
 export class Unreachable extends Error {
   override readonly name = 'Unreachable'
 
   constructor(url: URL, cause: unknown, proxy?: URL) {
     super(`cannot reach ${url.host}${proxy ? ` through the proxy ${proxy.host}` : ''}: ${describe(cause)}`, { cause })
   }
+}
+
+/** A server answered, and the answer was no. */
+export class BadAnswer extends Error {
+  override readonly name: string = 'BadAnswer'
+  readonly code: number
+
+  constructor(code: number, message: string) {
+    super(message)
+    this.code = code
+  }
+}
+
+/** Somebody else has just changed the same thing, so the next attempt starts from another state. */
+export class LostRace extends Error {
+  override readonly name = 'LostRace'
+}
+
+/** Whether a failure may end with nobody's help, as when a server or the cluster is down, slow or busy. */
+export function isOutage(error: unknown): boolean {
+  if (error instanceof BadAnswer) return error.code >= 500 || [408, 429].includes(error.code)
+  if (error instanceof LostRace) return true
+  if (!(error instanceof Error)) return false
+  const isOfCluster = error.name === 'ApiError' || 'syscall' in error
+  return error instanceof Unreachable || error.name === 'TimeoutError' || isOfCluster || isOutage(error.cause)
 }
 
 export class TooLarge extends Error {
@@ -19,7 +44,7 @@ export function formatBytes(bytes: number): string {
   return bytes % 2 ** 20 ? `${bytes} bytes` : `${bytes / 2 ** 20} MiB`
 }
 
-const UNTRUSTED = 'its TLS certificate is not signed by a trusted authority'
+const UNTRUSTED = 'its TLS certificate is not signed by a trusted CA'
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: 'the connection was refused',
   ECONNRESET: 'the connection was closed before the answer was complete',
@@ -29,8 +54,8 @@ const CAUSES: Record<string, string> = {
   ENETUNREACH: 'there is no route to it',
   ENOTFOUND: 'the name does not resolve',
   EAI_AGAIN: 'the name server does not answer',
-  ERR_INVALID_CHAR: 'the value of a header or a token holds a line break or another character that HTTP forbids',
-  ERR_INVALID_HTTP_TOKEN: 'the name of a header holds a character that HTTP forbids',
+  ERR_INVALID_CHAR: 'the value of a header or a token contains a line break or another character that HTTP forbids',
+  ERR_INVALID_HTTP_TOKEN: 'the name of a header contains a character that HTTP forbids',
   EPROTO: 'the TLS handshake failed',
   ERR_SSL_WRONG_VERSION_NUMBER: 'the TLS handshake failed',
   ERR_TLS_CERT_ALTNAME_INVALID: 'its TLS certificate is for another name',
@@ -41,7 +66,7 @@ const CAUSES: Record<string, string> = {
   UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
 }
 
-/** Node's own messages hold resolved addresses and OpenSSL's thread ids, which change. Its codes do not. */
+/** Node's own messages contain resolved addresses and OpenSSL's thread ids, which change. Its codes do not. */
 function describe(cause: unknown): string {
   const { code, message } = cause as NodeJS.ErrnoException
   if (typeof code !== 'string') return message

@@ -2,12 +2,12 @@ import { getEventListeners, once } from 'node:events'
 import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
-import { createAuthority, issueCertificate } from '../../../runtime/certificates/pki.ts'
+import { createCa, issueCertificate } from '../../../runtime/certificates/pki.ts'
 import { TooLarge, Unreachable } from './errors.ts'
 import { resolvingTo, serve, setProxy, unplug } from './loopback.fixture.ts'
 import { Outbound } from './outbound.ts'
 
-const authority = await createAuthority({ commonName: 'test', days: 1 })
+const authority = await createCa({ commonName: 'test', days: 1 })
 const pair = await issueCertificate(authority, { commonName: 'grafana', hosts: ['grafana.test', '10.0.0.7'], days: 1 })
 const tls = { ca: authority.cert }
 const lookup = resolvingTo('127.0.0.1')
@@ -119,7 +119,7 @@ describe('no answer', () => {
 })
 
 describe('TLS', () => {
-  it('verifies the authority and the name unless told not to', async () => {
+  it('verifies the CA and the name unless told not to', async () => {
     const { port, url } = await serve(ok, pair)
     await expect(client({ lookup })(`https://grafana.test:${port}`)).rejects.toThrow('not signed by a trusted')
     await expect(client({ tls })(url)).rejects.toThrow('is for another name')

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { holdingGenerated, outlivingOwner, type RenderContext } from 'keelson'
-import { claimingName, outlivesOwner } from 'keelson/advanced'
+import { holdingGenerated, policyOf, type RenderContext, withPolicy } from 'keelson'
 import { encodeData, fromSecret, type KubeObject, make, Secret, type StringMap } from 'keelson/kube'
 import { type Blueprint, childMetadata, isForeign } from './blueprint.ts'
 
@@ -32,5 +31,6 @@ export async function adminSecret(blueprint: Blueprint, context: RenderContext):
   const isTheirs = live !== undefined && isForeign(live, blueprint)
   if (isTheirs && isComplete) return undefined
   const secret = holdingGenerated(make(Secret, childMetadata(blueprint, 'adminSecret'), { data }))
-  return isTheirs || (live && outlivesOwner(live)) ? outlivingOwner(claimingName(secret)) : secret
+  const staysTheirs = isTheirs || (live && policyOf(live).orphan)
+  return withPolicy(secret, { orphan: staysTheirs, adopt: staysTheirs })
 }

@@ -3,7 +3,7 @@ import { describe, dig, Ingress, isKind, type KubeObject, type ObjectOf, Route }
 import type { GrafanaSpec } from '../api/grafana.ts'
 import type { Settings } from '../settings.ts'
 import type { Blueprint } from './blueprint.ts'
-import { configuredEntrances } from './entrances.ts'
+import { configuredIngresses } from './ingress.ts'
 import { httpPort, scheme } from './server.ts'
 
 export type AdminUrl = { url: string } | { waitingFor: string }
@@ -12,13 +12,13 @@ export type AdminUrl = { url: string } | { waitingFor: string }
 export function adminUrlOf(blueprint: Blueprint, children: KubeObject[], { clusterDomain }: Settings): AdminUrl {
   const { spec, names, owner } = blueprint
   if (spec.external) return { url: spec.external.url }
-  const entrances = spec.client?.preferIngress ? configuredEntrances(spec) : []
-  const [preferred] = entrances
+  const ingresses = spec.client?.preferIngress ? configuredIngresses(spec) : []
+  const [preferred] = ingresses
   if (!preferred) {
     const host = [names.service, owner.metadata.namespace, 'svc', clusterDomain].filter(Boolean).join('.')
     return { url: `${scheme(spec)}://${host}:${httpPort(spec)}` }
   }
-  const [live] = entrances.flatMap(({ kind }) => children.filter((child) => isKind(kind, child)))
+  const [live] = ingresses.flatMap(({ kind }) => children.filter((child) => isKind(kind, child)))
   if (!live) return { waitingFor: `the ${preferred.kind.kind} ${names[preferred.field]} to exist` }
   if (isKind(Ingress, live)) return ingressUrl(live)
   return live.kind === Route.kind ? routeUrl(live) : httpRouteUrl(live, spec)

@@ -1,5 +1,5 @@
-import { InvalidInput, inheritedLabels, type Problem } from 'keelson'
-import { rivalFor } from 'keelson/advanced'
+import { type Finding, InvalidInput, inheritedLabels } from 'keelson'
+import { otherOwnerOf } from 'keelson/advanced'
 import type { KubeObject, ObjectMeta, Path, StringMap } from 'keelson/kube'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import type { MetadataOverride } from '../api/overrides.ts'
@@ -59,9 +59,13 @@ export function childMetadata(blueprint: Blueprint, child: keyof ChildNames, ove
 
 /** Whether a live object of a child's name was put there by somebody else. */
 export function isForeign(live: KubeObject, { owner }: Blueprint): boolean {
-  return rivalFor(live, owner, MANAGED_BY) !== undefined
+  return otherOwnerOf(live, owner, MANAGED_BY) !== undefined
 }
 
-export function assertValidOverride(kind: string, problems: Problem[]): void {
-  if (problems.length > 0) throw new InvalidInput(`Invalid${kind}Override`, problems)
+export function assertValidOverride(kind: string, problems: Finding[]): void {
+  if (problems.length > 0) throw new InvalidInput(overrideReason(kind), problems)
+}
+
+export function overrideReason(kind: string): string {
+  return `Invalid${kind}Override`
 }

@@ -15,7 +15,7 @@ import type { IPodSpec } from 'kubernetes-models/v1'
 /**
  * A hash of the data in the Secrets and ConfigMaps that a pod names, or empty text if none of them exists.
  *
- * @param siblings children of the same pass, which count as they are about to be
+ * @param siblings children of the same reconcile, which count as they are about to be
  */
 export async function inputsHash(
   pod: Partial<IPodSpec>,

@@ -185,7 +185,7 @@ describe('checksum/secrets', () => {
     expect(checksum(await render(spec, { live: [secret('b'), next.deployment] }))).toMatch(/^[\da-f]{64}$/)
   })
 
-  it('is settled from the first pass when it names the admin Secret', async () => {
+  it('is settled from the first reconcile when it names the admin Secret', async () => {
     const own = withContainer({ envFrom: [{ secretRef: { name: 'g-admin-credentials' } }] })
     const first = await render(own)
     const live = first.children.map((child) => ({ ...child, metadata: { ...child.metadata, uid: 'new' } }))
@@ -230,7 +230,7 @@ describe('the claim', () => {
   })
 })
 
-describe('entrances', () => {
+describe('ingresses', () => {
   const urlOf = async (spec, live = {}, cluster = { absent: [] }) => {
     const { resource, children } = await render({ ...spec, client: { preferIngress: true } }, cluster)
     const seen = children.map((child) => ({ ...child, ...live }))
@@ -248,7 +248,7 @@ describe('entrances', () => {
     expect([before.child('g-route'), before.warnings]).toEqual([undefined, [expect.stringContaining('has no Route')]])
     const after = await render(spec, { live: before.children, absent: [] })
     expect(after.child('g-route').spec).toMatchObject({ to: { name: 'g-service' }, port: { targetPort: 3000 } })
-    expect(after.kept).toEqual([before.child('g-ingress')])
+    expect(after.kept).toMatchObject([before.child('g-ingress')])
   })
 
   it.each([

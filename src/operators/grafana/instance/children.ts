@@ -1,4 +1,4 @@
-import { type OwnedKind, optional, type RenderContext } from 'keelson'
+import { optional, type RenderContext, type WatchedKind } from 'keelson'
 import {
   ConfigMap,
   Deployment,
@@ -19,15 +19,15 @@ import type { Grafana } from '../api/grafana.ts'
 import type { Settings } from '../settings.ts'
 import { adminSecret } from './admin-secret.ts'
 import { blueprintOf, childMetadata } from './blueprint.ts'
-import { dataClaim } from './claim.ts'
 import { configWithDefaults, INI_FILE, iniText } from './config.ts'
 import { deployment } from './deployment.ts'
-import { entrance } from './entrances.ts'
+import { ingresses } from './ingress.ts'
 import { installList, pluginsConfigMap } from './plugins.ts'
+import { dataClaim } from './pvc.ts'
 import { alertingService, service, serviceAccount } from './services.ts'
 import { pinnedSpec } from './version.ts'
 
-export const CHILD_KINDS: readonly OwnedKind[] = [
+export const CHILD_KINDS: readonly WatchedKind[] = [
   Secret,
   ConfigMap,
   PersistentVolumeClaim,
@@ -40,7 +40,7 @@ export const CHILD_KINDS: readonly OwnedKind[] = [
 ]
 
 /** OpenShift lets only those with this right choose a Route's host or certificate. */
-export const CHILD_RIGHTS: IPolicyRule[] = [
+export const CHILD_RULES: IPolicyRule[] = [
   { apiGroups: ['route.openshift.io'], resources: ['routes/custom-host'], verbs: ['create', 'update'] },
 ]
 
@@ -65,7 +65,7 @@ export async function instanceChildren(
     await serviceAccount(blueprint, context),
     service(blueprint),
     alertingService(blueprint),
-    entrance(blueprint, context),
+    ...ingresses(blueprint, context),
     pluginsConfigMap(blueprint, plugins),
   ].filter((child) => child !== undefined)
   const podInputs = {

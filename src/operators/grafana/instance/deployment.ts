@@ -1,4 +1,4 @@
-import type { Problem, RenderContext } from 'keelson'
+import type { Finding, RenderContext } from 'keelson'
 import {
   DEPLOYMENT_SPEC,
   Deployment,
@@ -17,7 +17,7 @@ import { CONTAINER_NAME, defaultPod, type PodInputs } from './pod.ts'
 
 const CHECKSUM = 'checksum/secrets'
 
-/** @param siblings the other children of this pass, which the override may name */
+/** @param siblings the other children of this reconcile, which the override may name */
 export async function deployment(
   blueprint: Blueprint,
   podInputs: PodInputs,
@@ -53,7 +53,7 @@ export function deploymentOf(blueprint: Blueprint, pod: IPodSpec, inputs: string
 }
 
 /** What only shows after the merge, and what the API server would report by the indexes of lists that the user never saw. */
-function* mistakesIn({ selector, template }: IDeploymentSpec, ownLabels: StringMap): Generator<Problem> {
+function* mistakesIn({ selector, template }: IDeploymentSpec, ownLabels: StringMap): Generator<Finding> {
   const path = ['spec', 'deployment']
   const { containers = [], initContainers = [], volumes = [] } = template.spec ?? {}
   if (!matchesSelector(selector as LabelSelector, template.metadata?.labels)) {

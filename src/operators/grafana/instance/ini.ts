@@ -8,7 +8,7 @@ export type Ini = Record<string, StringMap>
 /** Its keys come first, under no header. */
 const TOP_SECTION = 'global'
 
-/** @throws InvalidInput for a name or a value that the format cannot hold */
+/** @throws InvalidInput for a name or a value that the format cannot contain */
 export function formatIni(ini: Ini, at: Path): string {
   const sections = sorted(ini).filter(([, settings]) => Object.keys(settings).length > 0)
   return [...sections.filter(([name]) => name === TOP_SECTION), ...sections.filter(([name]) => name !== TOP_SECTION)]
@@ -38,7 +38,7 @@ function formatValue(value: string, at: Path): string {
   const isPlain = !/[#;\r\n]|\\$|^("""|`)/.test(text)
   if (isPlain || QUOTES.some((quote) => isQuoted(text, quote))) return value
   const quote = QUOTES.find((candidate) => fitsIn(text, candidate))
-  return quote ? quote + text + quote : refuse(at, 'a value of several lines cannot hold both """ and `')
+  return quote ? quote + text + quote : refuse(at, 'a value of several lines cannot contain both """ and `')
 }
 
 /** Go's idea of space is Unicode's, and not that of `trim`. A line break at the start stays, since it ends the value. */

@@ -16,17 +16,17 @@ export function pluginKey(kind: 'dashboard' | 'datasource' | 'librarypanel', { n
 export function newestPlugins(plugins: Plugin[]): Plugin[] {
   const newest = new Map<string, string>()
   for (const { name, version } of plugins) {
-    const rival = newest.get(name)
-    if (rival === undefined || isNewer(version, rival)) newest.set(name, version)
+    const other = newest.get(name)
+    if (other === undefined || isNewer(version, other)) newest.set(name, version)
   }
   return [...newest].map(([name, version]) => ({ name, version })).sort((a, b) => compareText(a.name, b.name))
 }
 
-function isNewer(version: string, rival: string): boolean {
-  if (version === LATEST || rival === LATEST) return version === LATEST
-  const order = validate(version) && validate(rival) ? compareVersions(version, rival) : 0
+function isNewer(version: string, other: string): boolean {
+  if (version === LATEST || other === LATEST) return version === LATEST
+  const order = validate(version) && validate(other) ? compareVersions(version, other) : 0
   // Versions that differ in their build alone must not take turns with the order in which they are listed.
-  return (order || compareText(version, rival)) > 0
+  return (order || compareText(version, other)) > 0
 }
 
 /** The value of GF_INSTALL_PLUGINS. */

@@ -4,7 +4,7 @@ import { dig, type Kind, type KubeObject } from 'keelson/kube'
 import { type Plugin, plugins } from '../api/common.ts'
 import { GrafanaDashboard, GrafanaLibraryPanel } from '../api/dashboards.ts'
 import { GrafanaDatasource } from '../api/datasource.ts'
-import { selects } from '../content/audience.ts'
+import { selects } from '../content/selected-instances.ts'
 import { pluginKey } from './plugins.ts'
 
 const ASKERS: [Parameters<typeof pluginKey>[0], Kind][] = [

@@ -1,7 +1,8 @@
-import { type Outcome, readyCondition, reasonOf, type StatedCondition, type StatedStatus } from 'keelson'
+import type { Problem, Result, StatedStatus } from 'keelson'
 import { Deployment, formatSelector, isKind } from 'keelson/kube'
 import type { Grafana } from '../api/grafana.ts'
-import type { Standing } from '../session/session.ts'
+import type { Contact } from '../session/session.ts'
+import { overrideReason } from './blueprint.ts'
 
 /** The Go operator made its children in stages. Each is named here by the kind at which it would have stopped. */
 const STAGES: Record<string, string | undefined> = {
@@ -16,58 +17,42 @@ const STAGES: Record<string, string | undefined> = {
   Deployment: 'deployment',
 }
 
-export const INSTANCE_CONDITIONS = [
-  'Ready',
-  'GrafanaReady',
-  'Suspended',
-  ...Object.keys(STAGES).map((kind) => `Invalid${kind}Override`),
-]
+export const SUSPENSION: Problem = {
+  severity: 'suspended',
+  reason: 'ReconcileSuspended',
+  message: 'spec.suspend is set, so no child is changed',
+}
 
-export function instanceStatus(grafana: Grafana, outcome: Outcome<Standing>): StatedStatus<Grafana> {
-  const { children, error, synced } = outcome
+/** The stage says whether Grafana answers, which it may while one of several pods is not ready. Content goes by that. */
+export function instanceStatus(grafana: Grafana, result: Result<Contact>): StatedStatus<Grafana> {
+  const { state, children, failure, synced } = result
   const deployment = children.find((child) => isKind(Deployment, child))
-  const waiting = synced?.waitingFor && `waiting for ${synced.waitingFor}`
-  const suspended: StatedCondition = {
-    type: 'Suspended',
-    status: 'True',
-    reason: 'ReconcileSuspended',
-    message: 'spec.suspend is set, so no child is changed',
-  }
+  const overridden = Object.keys(STAGES).find((kind) => failure?.reason === overrideReason(kind))
+  const overrides = Object.keys(STAGES).map((kind) => [
+    overrideReason(kind),
+    kind === overridden ? { status: 'True', reason: `MergingCustom${kind}` } : undefined,
+  ])
+  const answered = { message: 'Grafana has answered, and accepts our credentials' }
+  const isStarting = state === 'progressing' && !failure
   return {
     ...grafana.status,
-    stage: stageOf(outcome),
-    stageStatus: error ? 'failed' : waiting ? 'in progress' : 'success',
-    lastMessage: error?.message ?? waiting,
+    stage: stageOf(result, overridden),
+    stageStatus: failure ? 'failed' : synced?.waitingFor ? 'in progress' : 'success',
+    lastMessage: failure?.message ?? (synced?.waitingFor && `waiting for ${synced.waitingFor}`),
     adminUrl: synced ? synced.adminUrl : grafana.status?.adminUrl,
     version: synced?.version ?? grafana.status?.version,
     replicas: deployment?.status?.replicas,
     selector: deployment?.spec && formatSelector(deployment.spec.selector),
-    conditions: grafana.spec.suspend ? [suspended] : instanceConditions(outcome),
+    conditions: {
+      GrafanaReady: state === 'current' ? { ...answered, reason: 'GrafanaReady' } : undefined,
+      Ready: state === 'current' ? answered : isStarting ? { status: 'Unknown', reason: 'Starting' } : {},
+      ...Object.fromEntries(overrides),
+    },
   }
 }
 
-export function instanceConditions(outcome: Outcome<Standing>): StatedCondition[] {
-  const { error, synced } = outcome
-  const ready = readyCondition(outcome)
-  if (error) {
-    const child = overridden(error)
-    return [
-      ready,
-      ...(child ? [{ ...ready, type: ready.reason, status: 'True', reason: `MergingCustom${child}` } as const] : []),
-    ]
-  }
-  if (synced?.waitingFor)
-    return [{ type: 'Ready', status: 'Unknown', reason: 'Starting', message: `waiting for ${synced.waitingFor}` }]
-  const answered = { ...ready, message: 'Grafana has answered, and accepts our credentials' }
-  return [{ ...answered, type: 'GrafanaReady', reason: 'GrafanaReady' }, answered]
-}
-
-function overridden(error: Error): string | undefined {
-  return /^Invalid(\w+)Override$/.exec(reasonOf(error))?.[1]
-}
-
-function stageOf({ error, synced }: Outcome<Standing>): string {
+function stageOf({ failure, synced }: Result<Contact>, overridden: string | undefined): string {
   if (synced?.waitingFor) return synced.adminUrl ? 'deployment' : 'ingress'
-  if (!error || synced) return 'complete'
-  return STAGES[overridden(error) ?? error.message.split(' ')[0] ?? ''] ?? 'config'
+  if (!failure || synced) return 'complete'
+  return STAGES[overridden ?? failure.subject?.kind ?? ''] ?? 'config'
 }

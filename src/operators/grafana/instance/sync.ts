@@ -2,7 +2,7 @@ import type { SyncContext } from 'keelson'
 import { Deployment } from 'keelson/kube'
 import { accessTo } from '../session/access.ts'
 import type { LedgerFormat } from '../session/ledger.ts'
-import { connect, type Standing } from '../session/session.ts'
+import { type Contact, connect } from '../session/session.ts'
 import type { Settings } from '../settings.ts'
 import { adminUrlOf } from './admin-url.ts'
 import type { Blueprint } from './blueprint.ts'
@@ -14,7 +14,19 @@ export async function syncInstance(
   ledger: LedgerFormat,
   settings: Settings,
   context: SyncContext,
-): Promise<Standing> {
+): Promise<Contact> {
+  const contact = await contactOf(blueprint, ledger, settings, context)
+  const { waitingFor } = contact
+  if (waitingFor) context.report({ severity: 'waiting', reason: 'Starting', message: `waiting for ${waitingFor}` })
+  return contact
+}
+
+async function contactOf(
+  blueprint: Blueprint,
+  ledger: LedgerFormat,
+  settings: Settings,
+  context: SyncContext,
+): Promise<Contact> {
   const { owner, spec, names } = blueprint
   const children = CHILD_KINDS.flatMap((kind) => context.existing(kind))
   const address = adminUrlOf(blueprint, children, settings)

@@ -2,7 +2,7 @@ import type { Findings } from 'keelson'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
 import { overrides } from '../api/overrides.ts'
 import { childNames } from './blueprint.ts'
-import { configuredEntrances } from './entrances.ts'
+import { configuredIngresses } from './ingress.ts'
 import { httpPort, PATHS } from './server.ts'
 
 /** A Service's name is a DNS label, and the longest suffix that we give one is `-alerting`. */
@@ -23,7 +23,7 @@ export function validateInstance({ metadata, spec }: Grafana, findings: Findings
   if (/\s/.test(spec.version ?? '')) findings.reject(['spec', 'version'], 'must be a tag or an image, with no space')
   if (spec.route && !spec.route.spec)
     findings.warn(['spec', 'route'], 'makes no Route without a spec. For the default one, write spec: {}')
-  if (spec.client?.preferIngress && configuredEntrances(spec).length === 0)
+  if (spec.client?.preferIngress && configuredIngresses(spec).length === 0)
     findings.warn(['spec', 'client', 'preferIngress'], 'has no effect without ingress, route or httpRoute')
   validateConfig(spec, findings)
 }

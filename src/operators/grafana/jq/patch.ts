@@ -10,7 +10,7 @@ const MAX_SCRIPT_BYTES = 64 * 2 ** 10
 const MAX_RESULT_BYTES = 4 * 2 ** 20
 const MAX_MESSAGE_LENGTH = 300
 
-/** Parts of jq's messages that say what went wrong and hold no value. */
+/** Parts of jq's messages that say what went wrong and contain no value. */
 const FAULTS = [
   /Cannot (index|iterate over) (null|boolean|number|string|array|object)/,
   /cannot be (added|subtracted|multiplied|divided|matched|sorted|parsed as a number)/,
@@ -23,7 +23,7 @@ const workers = new JqWorkers()
 
 /**
  * Runs each script on the result of the one before. A script's last output is its result, and with none the object
- * stays as it was. `env` is all that `env` and `$ENV` hold.
+ * stays as it was. `env` is all that `env` and `$ENV` contain.
  */
 export async function applyPatches(
   object: JsonObject,

@@ -94,7 +94,7 @@ function start(): Worker {
     resourceLimits: { maxOldGenerationSizeMb: 64, maxYoungGenerationSizeMb: 4 },
     env: {},
     execArgv: [],
-    // Held back from the log and never read. jq's own output does not come this way, only the line of a crash.
+    // Kept out of the log and never read. jq's own output does not come this way, only the line of a crash.
     stdout: true,
     stderr: true,
   })

@@ -1,32 +1,22 @@
-import { type Controller, type Outcome, readyCondition, type StatedCondition } from 'keelson'
+import type { Controller, Resource, Result, StatedStatus } from 'keelson'
 
-/** `failing` also stands for a wait, which its message then starts with. */
-export const WAITING = 'waiting for '
-
-/** What the legacy kinds share, such as how they report a failure. None of them has a webhook. */
-export const LEGACY_REPORTING = {
+/** What the legacy kinds share. None of them has a webhook. */
+export const LEGACY_OPTIONS = {
   admission: { validates: false },
-  takeover: {
-    // Version 2 of the Go operator set it, and no later one took it off.
-    finalizer: 'grafana.cleanup',
-    failureEvent: 'ProcessingError',
-    statusOfUnreadable: ({ message }: Error) => ({ phase: 'failing', message }),
-  },
+  // Version 2 of the Go operator set it, and no later one took it off.
+  takeover: { finalizer: 'grafana.cleanup' },
 } satisfies Partial<Controller>
 
-/** The legacy fields, and a condition that says the same to `kubectl wait` and `keelson status`. */
-export function phaseOf(ready: StatedCondition): { phase: string; message: string; conditions: StatedCondition[] } {
-  const isReady = ready.status === 'True'
+/** The result in the legacy operator's words, in which `failing` also stands for a wait. */
+export function phaseOf({
+  state,
+  ready,
+  failure,
+}: Result): Required<Pick<StatedStatus<Resource>, 'conditions' | 'eventReason'>> & { phase: string; message: string } {
   return {
-    phase: isReady ? 'reconciling' : 'failing',
-    message: isReady ? 'success' : ready.message,
-    conditions: [ready],
+    phase: state === 'current' ? 'reconciling' : 'failing',
+    message: state === 'current' ? 'success' : ready.message,
+    conditions: { Ready: state === 'progressing' && !failure ? { status: 'Unknown' } : {} },
+    eventReason: 'ProcessingError',
   }
-}
-
-export function readyUnlessWaiting(outcome: Outcome<{ waitingFor?: string }>): StatedCondition {
-  const waitingFor = outcome.error ? undefined : outcome.synced?.waitingFor
-  return waitingFor
-    ? { type: 'Ready', status: 'Unknown', reason: 'Starting', message: WAITING + waitingFor }
-    : readyCondition(outcome)
 }

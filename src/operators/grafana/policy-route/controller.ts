@@ -1,4 +1,4 @@
-import { type Controller, defineController, readyCondition } from 'keelson'
+import { type Controller, defineController } from 'keelson'
 import { GrafanaNotificationPolicyRoute } from '../api/notifications.ts'
 import { checkRoute } from './validation.ts'
 
@@ -7,13 +7,11 @@ export const policyRouteController: Controller<GrafanaNotificationPolicyRoute> =
   for: GrafanaNotificationPolicyRoute,
 
   validate: ({ spec }) => checkRoute(spec, ['spec']),
-  conditions(outcome) {
-    const ready = readyCondition(outcome)
-    return outcome.error
-      ? [{ ...ready, type: 'InvalidSpec', status: 'True' }, ready]
-      : [{ ...ready, message: 'a routeSelector can take it' }]
-  },
+  status: (_, { failure }) => ({
+    conditions: failure
+      ? { InvalidSpec: { status: 'True' } }
+      : { InvalidSpec: undefined, Ready: { message: 'a routeSelector can take it' } },
+  }),
 
-  conditionTypes: ['InvalidSpec'],
   admission: { validates: false },
 })

@@ -102,7 +102,7 @@ function isSame(a: Entry[], b: Entry[]): boolean {
   return a.length === b.length && a.every((entry, index) => entry === b[index] || sameJson(entry, b[index]))
 }
 
-/** As the Go operator writes it. An identity may hold slashes. */
+/** As the Go operator writes it. An identity may contain slashes. */
 export function formatEntry({ namespace, name, identity }: Entry): string {
   return `${namespace}/${name}/${identity}`
 }

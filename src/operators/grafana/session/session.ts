@@ -1,21 +1,14 @@
 import { randomUUID } from 'node:crypto'
-import { type Attempt, cached, InvalidInput, type SyncContext } from 'keelson'
+import { type Attempt, cached, type SyncContext } from 'keelson'
 import { Channel, childSelector, truncate } from 'keelson/advanced'
-import {
-  type Deployment,
-  dig,
-  EndpointSlice,
-  type KubeObject,
-  type ObjectOf,
-  podCounts,
-  stuckReason,
-} from 'keelson/kube'
+import { type Deployment, dig, EndpointSlice, type KubeObject, type ObjectOf, podCounts } from 'keelson/kube'
 import { type Access, GrafanaClient, Refused } from '../client/client.ts'
+import { isOutage } from '../http/errors.ts'
 import { Ledger, type LedgerFormat } from './ledger.ts'
 import { Locks } from './locks.ts'
 
 /**
- * One unbroken acquaintance with a Grafana. Whatever may have emptied it, such as a new pod or a spell with no answer,
+ * One unbroken period of contact with a Grafana. Whatever may have emptied it, such as a new pod or a spell with no answer,
  * starts another session, and all its content is then compared again.
  */
 export interface Session {
@@ -41,10 +34,8 @@ export const OUR_ENDPOINTS = cached(EndpointSlice, childSelector())
 /** Nothing in the cluster tells of an outage of a Grafana that runs elsewhere. */
 const EXTERNAL_CHECK_MS = 30_000
 
-export const UNREACHABLE = 'Unreachable'
-
-/** How an instance stands, unless the pass failed or is still waiting for an answer. */
-export interface Standing {
+/** How far the operator has got in reaching an instance. */
+export interface Contact {
   adminUrl?: string
   version?: string
   /** Absent once it has answered. */
@@ -63,32 +54,37 @@ export async function connect(
   { metadata }: KubeObject,
   connection: Connection,
   context: SyncContext,
-): Promise<Standing> {
+): Promise<Contact> {
   const { access, pods } = connection
   const { uid = '' } = metadata
   const waitingFor = pods && podTrouble(pods.deployment)
   if (waitingFor) return { adminUrl: access.url, waitingFor }
 
-  const greeting = context.effect<Session>({
+  const check = context.effect<Session>({
     id: 'session',
-    lane: { name: `greeting ${uid}`, width: 1 },
+    lane: { name: `health check ${uid}`, width: 1 },
     input: [access, pods && (await incarnation(pods.service, context))],
     repeatMs: pods ? undefined : EXTERNAL_CHECK_MS,
-    run: (attempt) => greet(connection, context, attempt),
+    run: (attempt) => checkHealth(connection, context, attempt),
   })
-  if (greeting.state === 'failed')
-    context.fail(new InvalidInput(UNREACHABLE, { message: truncate(explain(greeting.error), 1000) }))
-  if (greeting.state !== 'done') return { adminUrl: access.url }
-  context.publish(SESSIONS, uid, greeting.value)
-  return { adminUrl: access.url, version: greeting.value.version }
+  if (check.state === 'failed')
+    context.report({
+      severity: isOutage(check.error) ? 'retrying' : 'stalled',
+      reason: 'Unreachable',
+      message: truncate(explain(check.error), 1000),
+      next: 'Check the address and the credentials, and that no NetworkPolicy shuts the operator out',
+      cause: check.error,
+    })
+  if (check.state !== 'done') return { adminUrl: access.url }
+  context.publish(SESSIONS, uid, check.value)
+  return { adminUrl: access.url, version: check.value.version }
 }
 
 function podTrouble(deployment: ObjectOf<typeof Deployment> | undefined): string | undefined {
   if (!deployment) return 'its Deployment'
   const { desired, ready } = podCounts(deployment)
   if (desired === 0) return 'a pod: its Deployment is scaled to zero'
-  const stuck = stuckReason(deployment)
-  return ready > 0 ? undefined : `a ready pod of Deployment ${deployment.metadata.name}${stuck ? `: ${stuck}` : ''}`
+  return ready > 0 ? undefined : `a ready pod of Deployment ${deployment.metadata.name}`
 }
 
 /** Changes whenever a pod comes, goes, or turns ready or unready, even if it has changed back by now. */
@@ -99,7 +95,7 @@ async function incarnation(service: string, context: SyncContext): Promise<unkno
   return slices.map(({ metadata }) => [metadata.uid, metadata.generation])
 }
 
-async function greet(
+async function checkHealth(
   { access, ledger }: Connection,
   { self }: SyncContext,
   { signal, previous, repeatNow }: Attempt<Session>,

@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http'
 import { withDeadline } from '../http/deadline.ts'
+import { BadAnswer } from '../http/errors.ts'
 import { Outbound, type OutboundOptions, type Reply } from '../http/outbound.ts'
 import { MAX_MODEL_BYTES } from './text.ts'
 
@@ -26,7 +27,7 @@ export async function download<T>(
   options?: OutboundOptions,
 ): Promise<T> {
   const outbound = new Outbound({ useProxy: true, ...options })
-  const late = (): Error => new Error(`the download took longer than the limit of ${SECONDS} s`)
+  const late = (): Error => new DOMException(`the download took longer than the limit of ${SECONDS} s`, 'TimeoutError')
   try {
     return await withDeadline({ signal, ms: SECONDS * 1000, late }, (bounded) =>
       work((url, request = {}) => follow(outbound, url, request, bounded)),
@@ -40,7 +41,7 @@ export async function download<T>(
 export function bodyOf({ url, status, body }: Page, subject?: string): Buffer {
   if (status === 200) return body
   const answer = [status, STATUS_CODES[status], subject && `for ${subject}`].filter(Boolean).join(' ')
-  throw new Error(`${url.host} answered ${answer}`)
+  throw new BadAnswer(status, `${url.host} answered ${answer}`)
 }
 
 export function jsonOf(page: Page, subject: string): unknown {

@@ -4,7 +4,7 @@ import type { Value } from '../values.ts'
 
 /** A model that has yet to be downloaded. */
 export interface Remote {
-  /** For `status.contentUrl`. It holds no password. */
+  /** For `status.contentUrl`. It contains no password. */
   url: string
   host: string
   /** The field that names the source. */
@@ -13,7 +13,7 @@ export interface Remote {
   key: unknown
   /** Whether it names whatever is newest, as a tag does, so that a copy should not be kept for ever. */
   floating: boolean
-  /** Gives the raw text. Its errors are fit for a status, and any of them may pass with time. */
+  /** Gives the raw text. Its errors are fit for a status, and any of them may be temporary. */
   fetch(signal: AbortSignal): Promise<string>
 }
 

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { encodeData } from '../../../kube/secrets.ts'
-import { createAuthority, issueCertificate } from '../../../runtime/certificates/pki.ts'
+import { createCa, issueCertificate } from '../../../runtime/certificates/pki.ts'
 import { serve, setProxy, unplug } from '../http/loopback.fixture.ts'
 import { download } from './download.ts'
 import { resolveSource, warnOfUnusedFields } from './source.ts'
@@ -138,11 +138,11 @@ describe('url', () => {
   })
 
   it('verifies TLS, and does not leave it for plain http', async () => {
-    const authority = await createAuthority({ commonName: 'test', days: 1 })
+    const authority = await createCa({ commonName: 'test', days: 1 })
     const pair = await issueCertificate(authority, { commonName: 'a', hosts: ['127.0.0.1'], days: 1 })
     const plain = await serve((_request, response) => response.end(MODEL))
     const { url } = await serve((_request, response) => redirect(response, plain.url.href), pair)
-    await expect(fetched({ url: url.href })).rejects.toThrow('not signed by a trusted authority')
+    await expect(fetched({ url: url.href })).rejects.toThrow('not signed by a trusted CA')
     await expect(download(signal, (get) => get(url), { tls: { ca: authority.cert } })).rejects.toThrow('plain http')
   })
 })

@@ -11,7 +11,7 @@ import { urlSource } from './url.ts'
 
 export interface Inline {
   text: string
-  /** The field that holds or names the text. */
+  /** The field that contains or names the text. */
   path: Path
 }
 

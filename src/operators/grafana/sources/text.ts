@@ -31,7 +31,7 @@ export function decodeFile(file: Buffer): string {
   }
 }
 
-/** Like `decodeFile`, for bytes that the resource holds or names at `path`. */
+/** Like `decodeFile`, for bytes that the resource contains or names at `path`. */
 export function fileText(file: Buffer, path: Path): string {
   try {
     return decodeFile(file)

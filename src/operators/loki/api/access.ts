@@ -8,7 +8,7 @@ import { Stack } from '../stack/stack.ts'
 import { caBundleName, gatewayClientSecretName } from '../stack/tls/certificates.ts'
 import type { LokiStack } from './lokistack.ts'
 
-export interface LokiEntrance {
+export interface LokiEndpoint {
   url: string
   port: number
   podLabels: StringMap
@@ -16,10 +16,10 @@ export interface LokiEntrance {
 
 export interface LokiAccess {
   /** These two are behind the gateway, if there is one, and take the tenant from `X-Scope-OrgID`. */
-  write: LokiEntrance
-  read: LokiEntrance
-  /** Under the gate httpEncryption: the ConfigMap with the authority, and the Secret with a client's pair. */
-  tls?: { authority: { name: string; key: string }; clientSecret: string }
+  write: LokiEndpoint
+  read: LokiEndpoint
+  /** Under the gate httpEncryption: the ConfigMap with the CA, and the Secret with a client's pair. */
+  tls?: { ca: { name: string; key: string }; clientSecret: string }
   /** The tenants that the gateway serves. Undefined if there is none, or it serves any. */
   gatewayTenants?: string[]
 }
@@ -30,16 +30,16 @@ export function lokiAccessUnder(flags: object): (resource: LokiStack) => LokiAcc
   return (resource) => {
     const stack = new Stack(resource, settings)
     const { httpEncryption } = stack.gates
-    const entrance = (component: Component): LokiEntrance => ({
+    const entrance = (component: Component): LokiEndpoint => ({
       url: `${httpEncryption ? 'https' : 'http'}://${stack.child(component, 'http')}.${stack.namespace}.svc:${PORTS.http}`,
       port: PORTS.http,
       podLabels: stack.labels(component),
     })
-    const authority = { name: caBundleName(stack), key: DEFAULT_CA_KEY }
+    const ca = { name: caBundleName(stack), key: DEFAULT_CA_KEY }
     return {
       write: entrance(DISTRIBUTOR),
       read: entrance(QUERY_FRONTEND),
-      tls: httpEncryption ? { authority, clientSecret: gatewayClientSecretName(stack) } : undefined,
+      tls: httpEncryption ? { ca, clientSecret: gatewayClientSecretName(stack) } : undefined,
       gatewayTenants: stack.hasOpenShiftTenants
         ? openShiftTenantNames(stack)
         : stack.tenants?.authentication?.map(({ tenantId }) => tenantId),

@@ -57,7 +57,7 @@ const specSchema = object({
     .default('Managed')
     .describe('While Unmanaged, the operator writes nothing.'),
   size: stackSize.describe('Picks replicas, requests, volumes and default limits.'),
-  storageClassName: z.string().describe('The class of every volume claim. Claims that exist keep theirs.'),
+  storageClassName: z.string().describe('The class of every PersistentVolumeClaim. Those that exist keep theirs.'),
   storage: object({
     secret: bucketSecret,
     schemas: z
@@ -65,8 +65,8 @@ const specSchema = object({
       .min(1)
       .default([{ effectiveDate: '2020-10-11', version: 'v11' }])
       .describe('How logs are stored, by date. An entry that has taken effect can never change.'),
-    tls: caReference.optional().describe("The authority of the object store's certificate, for s3 and swift."),
-  }).describe('The object store that holds the logs.'),
+    tls: caReference.optional().describe("The CA of the object store's certificate, for s3 and swift."),
+  }).describe('The object store that contains the logs.'),
   ...object({
     replication: object({
       factor: int32.min(1).describe('How many ingesters get each line.'),

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
 import { lokiStack, manifest, renderLoki } from '../../../../test/support/render-loki.ts'
-import { migrateOffline } from '../../../runtime/offline.ts'
+import { migrateOffline } from '../../../inspect/offline.ts'
 import { LokiStack } from './lokistack.ts'
 import { RulerConfig } from './ruler-config.ts'
 import { AlertingRule, RecordingRule } from './rules.ts'

@@ -41,7 +41,7 @@ const alertmanagerSchema = object({
     relabelConfigs: z.array(relabelSchema).describe("Steps that change alerts' labels before they are sent."),
     client: object({
       tls: object({
-        caPath: text.describe('The authority to trust.'),
+        caPath: text.describe('The CA to trust.'),
         certPath: text.describe('The client certificate.'),
         keyPath: text.describe('Its private key.'),
         serverName: text.describe("The name to expect in the server's certificate."),
@@ -58,7 +58,7 @@ const alertmanagerSchema = object({
       headerAuth: object({
         type: text.describe('Its scheme, such as Bearer.'),
         credentials: text.describe("What follows the scheme. It ends up in Loki's ConfigMap."),
-        credentialsFile: text.describe('A file that holds it, in place of credentials.'),
+        credentialsFile: text.describe('A file that contains it, in place of credentials.'),
       })
         .partial()
         .describe('The header Authorization.'),

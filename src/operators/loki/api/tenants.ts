@@ -9,7 +9,7 @@ export const caReference = object({
 })
 
 const valueReference = object({
-  key: z.string().describe('The key that holds it.'),
+  key: z.string().describe('The key that contains it.'),
   configMapName: z.string().optional().describe('A ConfigMap in this namespace.'),
   secretName: z.string().optional().describe('A Secret, in place of the ConfigMap.'),
 }).refine(
@@ -25,14 +25,14 @@ const authenticationSchema = object({
       'Holds clientID and, if there is one, clientSecret.',
     ),
     issuerURL: z.string().describe("The provider's address."),
-    issuerCA: caReference.optional().describe("The authority of the provider's certificate."),
+    issuerCA: caReference.optional().describe("The CA of the provider's certificate."),
     redirectURL: z.string().optional().describe('Where the provider sends users back.'),
-    usernameClaim: z.string().optional().describe("The claim that holds the user's name."),
-    groupClaim: z.string().optional().describe('The claim that holds their groups.'),
+    usernameClaim: z.string().optional().describe("The claim that contains the user's name."),
+    groupClaim: z.string().optional().describe('The claim that contains their groups.'),
   })
     .optional()
     .describe('Signs users in with OpenID Connect.'),
-  mTLS: object({ ca: caReference.describe('The authority that signs them.') })
+  mTLS: object({ ca: caReference.describe('The CA that signs them.') })
     .optional()
     .describe('Knows clients by their certificates, in place of oidc.'),
 })
@@ -95,10 +95,10 @@ export const tenantsSchema = object({
     .describe('For mode passthrough.'),
   gateway: object({
     tls: object({
-      ca: valueReference.describe('The authority, unless it is a public one.'),
+      ca: valueReference.describe('The CA, unless it is a public one.'),
       certificate: valueReference.describe('The certificate, as PEM.'),
       privateKey: object({
-        key: z.string().describe('The key that holds it.'),
+        key: z.string().describe('The key that contains it.'),
         secretName: z.string().describe('A Secret in this namespace.'),
       }).describe('Its private key, as PEM.'),
     })

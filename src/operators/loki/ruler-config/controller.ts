@@ -1,20 +1,32 @@
 /** A RulerConfig has no children. Its controller checks it, and says whether a stack has picked it up. */
 
-import { type Controller, cached, defineController } from 'keelson'
+import { type Controller, cached, defineController, type ReadContext } from 'keelson'
 import { LokiStack } from '../api/lokistack.ts'
 import { RulerConfig } from '../api/ruler-config.ts'
+import { notSelected, pickedUpStatus, requireFollowing } from '../rules/status.ts'
 import type { Settings } from '../settings.ts'
-import { rulerConfigStatus } from './status.ts'
 import { validateRulerConfig } from './validation.ts'
 
 export function rulerConfigController({ config: { gates } }: Settings): Controller<RulerConfig> {
-  return defineController({
+  return defineController<RulerConfig, LokiStack[]>({
     for: RulerConfig,
     reads: [cached(LokiStack)],
 
     validate: validateRulerConfig,
-    status: (config, { error }, context) => (error ? {} : rulerConfigStatus(config, context)),
+    sync: stackUsing,
+    status: (_, result) => pickedUpStatus(result),
 
     admission: { validates: gates.rulerConfigWebhook },
   })
+}
+
+async function stackUsing({ metadata: { name } }: RulerConfig, context: ReadContext): Promise<LokiStack[]> {
+  const stack = await context.get(LokiStack, name)
+  if (!stack)
+    throw notSelected(
+      `a RulerConfig applies to the LokiStack of its own name, and there is none named ${name} in this namespace`,
+    )
+  if (!stack.spec?.rules?.enabled) throw notSelected(`LokiStack ${name} does not have spec.rules.enabled`)
+  requireFollowing(stack)
+  return [stack]
 }

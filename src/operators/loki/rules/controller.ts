@@ -6,17 +6,18 @@ import { ConfigMap, Namespace } from 'keelson/kube'
 import { LokiStack } from '../api/lokistack.ts'
 import { AlertingRule, type Rules } from '../api/rules.ts'
 import type { Settings } from '../settings.ts'
-import { rulesStatus } from './status.ts'
+import { pickedUpStatus, stacksRunning } from './status.ts'
 import { validateRules } from './validation.ts'
 
 export function rulesController(kind: CustomKind<Rules>, { config: { gates } }: Settings): Controller<Rules> {
-  return defineController({
+  return defineController<Rules, LokiStack[]>({
     for: kind,
     // This selector is that of the children's cache, so the two share a watch.
     reads: [cached(kind), cached(LokiStack), cached(ConfigMap, childSelector()), Namespace],
 
     validate: (rules, findings) => validateRules(rules, gates, findings),
-    status: (rules, { error }, context) => (error ? {} : rulesStatus(kind, rules, gates, context)),
+    sync: (rules, context) => stacksRunning(kind, rules, gates, context),
+    status: (_, result) => pickedUpStatus(result),
 
     admission: { validates: kind === AlertingRule ? gates.alertingRuleWebhook : gates.recordingRuleWebhook },
   })

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { lokiController, manifest } from '../../../../test/support/render-loki.ts'
+import { renderOffline } from '../../../inspect/offline.ts'
 import { formatPath } from '../../../kube/json.ts'
-import { renderOffline } from '../../../runtime/offline.ts'
 
 const RULE = 'spec.groups[0].rules[0]'
 const count = (matchers) => `sum(count_over_time({${matchers}}[5m]))`

@@ -31,7 +31,7 @@ export async function stackChildren(stack: Stack, context: RenderContext<LokiSta
   const certificates = await readCertificates(stack, context)
   const others = await childrenWith(certificates, stack, context).catch((error: unknown) => {
     if (!(error instanceof InvalidInput)) throw error
-    context.suspend(error)
+    for (const problem of error.problems) context.report(problem)
     return []
   })
   return [...certificates.children, ...others]
@@ -47,7 +47,7 @@ async function childrenWith(
   const storage = await readStorage(stack, context)
   const request = storage.mode === 'token-cco' ? credentialsRequest(stack) : undefined
   if (storage.awaited) {
-    context.suspend(storage.awaited)
+    context.report(storage.awaited)
     return [request]
   }
   const schemas = await checkedSchemas(stack, context)

@@ -10,7 +10,6 @@ import {
   Namespace,
   NetworkPolicy,
   Node,
-  PersistentVolumeClaim,
   Pod,
   PodDisruptionBudget,
   PrometheusRule,
@@ -32,9 +31,9 @@ import { STACK_LABELS } from './components.ts'
 import { DISCOVERY_RULES, GATEWAY_RULES, openShiftGrants, RULER_RULES } from './openshift.ts'
 import { RULE_KINDS } from './ruler/files.ts'
 import { Stack } from './stack.ts'
-import { conditionsFor, degraded, stackStatus } from './status.ts'
+import { stackStatus } from './status.ts'
 import { validateStack } from './validation.ts'
-import { ZONE_NEXT_STEPS, zonePatches } from './zones.ts'
+import { reportZones, zonePatches } from './zones.ts'
 
 export function stackController(settings: Settings): Controller<LokiStack> {
   const stackOf = (resource: LokiStack): Stack => new Stack(resource, settings)
@@ -47,19 +46,18 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     ],
     reads: [
       ...[Secret, ConfigMap, Service, EndpointSlice, Namespace, Node, ClusterDns, ClusterProxy, ClusterApiServer],
-      ...[Pod, PersistentVolumeClaim].map((kind) => cached(kind, { matchLabels: STACK_LABELS })),
+      cached(Pod, { matchLabels: STACK_LABELS }),
       ...[...RULE_KINDS, RulerConfig].map((kind) => cached(kind)),
     ],
 
     isUnmanaged: (stored) => dig(stored, 'spec', 'managementState') === 'Unmanaged',
     validate: (resource, findings) => validateStack(stackOf(resource), findings),
     render: (resource, context) => stackChildren(stackOf(resource), context),
-    status: (resource, outcome, context) => stackStatus(stackOf(resource), outcome, context),
-    conditions: ({ error }, previous) => (error ? conditionsFor(degraded(error), previous) : []),
+    sync: (resource, context) => reportZones(stackOf(resource), context),
+    status: (resource, result, context) => stackStatus(stackOf(resource), result, context),
 
-    nextSteps: ZONE_NEXT_STEPS,
     admission: { validates: settings.config.gates.lokiStackWebhook },
-    rights: {
+    rbac: {
       extra: DISCOVERY_RULES,
       grantable: [...GATEWAY_RULES, ...RULER_RULES],
       grants: (resource) => openShiftGrants(stackOf(resource)),

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { PASSTHROUGH, passLoki, RULES_ON, renderLoki } from '../../../../test/support/render-loki.ts'
+import { PASSTHROUGH, RULES_ON, reconcileLoki, renderLoki } from '../../../../test/support/render-loki.ts'
 import { matchesSelector } from '../../../kube/selectors.ts'
 
 it('has no monitors and no alerts without their gates', async () => {
@@ -60,7 +60,10 @@ it('alerts on a component with no pod at all, and for as long as a write-ahead l
 })
 
 it('runs without monitors where the cluster lacks their kind, and says so', async () => {
-  const { names, warnings } = await passLoki({}, { gates: { serviceMonitors: true }, absentKinds: ['ServiceMonitor'] })
+  const { names, warnings } = await reconcileLoki(
+    {},
+    { gates: { serviceMonitors: true }, absentKinds: ['ServiceMonitor'] },
+  )
   expect(names('ServiceMonitor')).toEqual([])
   expect(warnings).toEqual([expect.stringMatching(/orchard-querier-monitor.*left out/)])
 })

@@ -4,8 +4,8 @@ import {
   CLUSTER_DNS,
   manifest,
   PASSTHROUGH,
-  passLoki,
   RULES_ON,
+  reconcileLoki,
   secret,
 } from '../../../../test/support/render-loki.ts'
 import { matchesSelector } from '../../../kube/selectors.ts'
@@ -13,7 +13,7 @@ import { matchesSelector } from '../../../kube/selectors.ts'
 const ALWAYS = ['default-deny', 'loki-allow', 'loki-allow-bucket-egress']
 const GATEWAY = ['loki-allow-gateway-ingress', 'gateway-allow']
 const confined = (spec, options) =>
-  passLoki({ networkPolicies: { ruleSet: 'RestrictIngressEgress' }, ...spec }, options)
+  reconcileLoki({ networkPolicies: { ruleSet: 'RestrictIngressEgress' }, ...spec }, options)
 const portsOf = (rules) => rules.flatMap(({ ports }) => ports.map(({ port }) => port))
 
 /** Whether both ends let a connection through. An end that is not a component is outside the cluster. */
@@ -48,7 +48,7 @@ it.each([
 })
 
 it.each([{}, { networkPolicies: { ruleSet: 'None' } }])('has none with %j', async (spec) => {
-  const { names, recorded } = await passLoki(spec)
+  const { names, recorded } = await reconcileLoki(spec)
   expect(names('NetworkPolicy')).toEqual([])
   expect(recorded.networkPolicyStatus).toEqual({ ruleSet: 'None' })
 })

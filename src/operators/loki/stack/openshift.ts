@@ -1,4 +1,4 @@
-/** The rights, accounts and authorities that a stack needs of OpenShift. */
+/** The RBAC objects, ServiceAccounts and CAs that a stack needs of OpenShift. */
 
 import type { RenderContext } from 'keelson'
 import type { Grant } from 'keelson/advanced'

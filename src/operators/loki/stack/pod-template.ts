@@ -23,7 +23,7 @@ export interface TemplateInputs {
   spec: IPodSpec
 }
 
-/** An account that somebody has put on a workload by hand stays, since a cloud role may be bound to it. */
+/** A ServiceAccount that somebody has put on a workload by hand stays, since a cloud role may be bound to it. */
 export function accountOf(stack: Stack, component: Component, live: IPodTemplateSpec | undefined): string {
   const current = live?.spec?.serviceAccountName
   if (current && ![stack.name, stack.child(RULER), stack.child(GATEWAY)].includes(current)) return current

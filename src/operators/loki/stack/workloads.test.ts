@@ -4,8 +4,8 @@ import {
   clusterConfig,
   namespace,
   PASSTHROUGH,
-  passLoki,
   RULES_ON,
+  reconcileLoki,
   renderLoki,
   rolled,
 } from '../../../../test/support/render-loki.ts'
@@ -149,16 +149,16 @@ describe('claim templates', () => {
     [{ storageClassName: 'fast' }, /^spec.storageClassName: .*orchard-ingester.*"plain"/],
     [{ size: '1x.small' }, /^spec.size: .*orchard-ingester/],
   ])('the live ones stay after %j, with a warning', async (change, warning) => {
-    const before = await passLoki({ size: '1x.demo' })
-    const after = await passLoki({ size: '1x.demo', ...change }, { live: before.children })
+    const before = await reconcileLoki({ size: '1x.demo' })
+    const after = await reconcileLoki({ size: '1x.demo', ...change }, { live: before.children })
     const claims = ({ workload }) => workload('ingester').spec.volumeClaimTemplates
     expect(claims(after)).toEqual(claims(before))
     expect(after.warnings).toContainEqual(expect.stringMatching(warning))
   })
 
-  it('a second pass changes nothing and warns of nothing', async () => {
-    const { children } = await passLoki(RULES_ON)
-    const second = await passLoki(RULES_ON, { live: children })
+  it('a second reconcile changes nothing and warns of nothing', async () => {
+    const { children } = await reconcileLoki(RULES_ON)
+    const second = await reconcileLoki(RULES_ON, { live: children })
     expect(second.children).toEqual(children)
     expect(second.warnings).toEqual([])
   })
@@ -183,15 +183,15 @@ describe('writable volumes (L1, L2)', () => {
   })
 
   it('a group that was set by hand stays', async () => {
-    const edited = structuredClone((await passLoki()).workload('ingester'))
+    const edited = structuredClone((await reconcileLoki()).workload('ingester'))
     edited.spec.template.spec.securityContext.fsGroup = 77
-    expect((await passLoki({}, { live: [edited] })).pod('ingester').spec.securityContext.fsGroup).toBe(77)
+    expect((await reconcileLoki({}, { live: [edited] })).pod('ingester').spec.securityContext.fsGroup).toBe(77)
   })
 
   it.each(['ingester', 'querier', 'gateway'])('an account that was set by hand on the %s stays', async (component) => {
-    const edited = structuredClone((await passLoki(PASSTHROUGH)).workload(component))
+    const edited = structuredClone((await reconcileLoki(PASSTHROUGH)).workload(component))
     edited.spec.template.spec.serviceAccountName = 'with-cloud-role'
-    const { pod } = await passLoki(PASSTHROUGH, { live: [edited] })
+    const { pod } = await reconcileLoki(PASSTHROUGH, { live: [edited] })
     expect([pod(component).spec.serviceAccountName, pod('compactor').spec.serviceAccountName]).toEqual([
       'with-cloud-role',
       'orchard',

@@ -154,12 +154,12 @@ function claimTemplates(
   if (classOf(live) !== classOf(wanted))
     context.warn(
       ['spec', 'storageClassName'],
-      `the claims of ${name} keep the class "${classOf(live)}", since that cannot change`,
+      `the PersistentVolumeClaims of ${name} keep the class "${classOf(live)}", since that cannot change`,
     )
   else
     context.warn(
       ['spec', 'size'],
-      `the claims of ${name} keep their sizes. To enlarge them, edit each PersistentVolumeClaim`,
+      `the PersistentVolumeClaims of ${name} keep their sizes. To enlarge them, edit each PersistentVolumeClaim`,
     )
   return live
 }

@@ -1,9 +1,9 @@
 /**
  * A pod cannot read its node's labels. So once it has a node we copy its zone into an annotation, and an init container
- * holds Loki back until that has arrived.
+ * makes Loki wait until that has arrived.
  */
 
-import type { ReadContext } from 'keelson'
+import type { HookContext, ReadContext } from 'keelson'
 import { fromField, type KubeObject, Node, Pod } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
 import { COMPACTOR, type Component } from './components.ts'
@@ -46,7 +46,7 @@ export function zoneWait(stack: Stack, runAsUser: number | undefined): { initCon
 }
 
 /** The zone of the pod's node. Undefined while it has no node, or the node lacks one of the labels. */
-export async function zoneOf({ metadata, spec }: Pod, context: ReadContext): Promise<string | undefined> {
+async function zoneOf({ metadata, spec }: Pod, context: ReadContext): Promise<string | undefined> {
   const node = spec?.nodeName ? await context.get(Node, spec.nodeName) : undefined
   const values = (metadata.annotations?.[ZONE_KEYS_ANNOTATION] ?? '')
     .split(',')
@@ -54,7 +54,7 @@ export async function zoneOf({ metadata, spec }: Pod, context: ReadContext): Pro
   return values.every(Boolean) ? values.join('_') : undefined
 }
 
-export function awaitsZone({ metadata }: Pod): boolean {
+function awaitsZone({ metadata }: Pod): boolean {
   return (
     metadata.labels?.[ZONE_AWARE_LABEL] !== undefined &&
     !metadata.annotations?.[ZONE_ANNOTATION] &&
@@ -74,15 +74,27 @@ export async function zonePatches(
   )
 }
 
-const LABEL_THE_NODES = 'Give the nodes those labels, or name others in spec.replication.zones'
+export const ZONE_REASONS = { missing: 'ReasonZoneAwareNodesMissing', empty: 'ReasonZoneAwareEmptyLabel' }
 
-export const ZONE_NEXT_STEPS = {
-  ReasonZoneAwareNodesMissing: LABEL_THE_NODES,
-  ReasonZoneAwareEmptyLabel: LABEL_THE_NODES,
+/** Says so if a pod is pending for lack of a zone. */
+export async function reportZones(stack: Stack, context: HookContext): Promise<void> {
+  if (stack.zones.length === 0) return
+  const pods = await context.list(Pod, { selector: { matchLabels: stack.labels() } })
+  const pending = pods.filter(
+    ({ metadata, status }) => !metadata.deletionTimestamp && (status?.phase ?? 'Pending') === 'Pending',
+  )
+  const lack = pending.length > 0 ? await lackOfNodes(stack, context) : undefined
+  const next = 'Give the nodes those labels, or name others in spec.replication.zones'
+  if (lack) return context.report({ ...lack, severity: 'stalled', path: ['spec', 'replication', 'zones'], next })
+  for (const pod of pending.filter((one) => one.spec?.nodeName && awaitsZone(one))) {
+    if (await zoneOf(pod, context)) continue
+    const message = `pod ${pod.metadata.name}: its node ${pod.spec?.nodeName} has no value for a label in spec.replication.zones`
+    context.report({ severity: 'waiting', reason: 'NodeWithoutZone', message, next })
+  }
 }
 
 /** Why no node can take a zoned pod, if none can. */
-export async function zoneProblem(
+async function lackOfNodes(
   stack: Stack,
   context: ReadContext,
 ): Promise<{ reason: string; message: string } | undefined> {
@@ -90,12 +102,10 @@ export async function zoneProblem(
   const nodes = await context.list(Node, {
     selector: { matchExpressions: keys.map((key) => ({ key, operator: 'Exists' })) },
   })
-  const field = 'spec.replication.zones'
-  if (nodes.length === 0)
-    return { reason: 'ReasonZoneAwareNodesMissing', message: `${field}: no node has the labels ${keys.join(', ')}` }
+  if (nodes.length === 0) return { reason: ZONE_REASONS.missing, message: `no node has the labels ${keys.join(', ')}` }
   if (nodes.some(({ metadata }) => keys.every((key) => metadata.labels?.[key]))) return undefined
   return {
-    reason: 'ReasonZoneAwareEmptyLabel',
-    message: `${field}: every node with the labels ${keys.join(', ')} has an empty value for one, such as ${nodes[0]?.metadata.name}`,
+    reason: ZONE_REASONS.empty,
+    message: `every node with the labels ${keys.join(', ')} has an empty value for one, such as ${nodes[0]?.metadata.name}`,
   }
 }

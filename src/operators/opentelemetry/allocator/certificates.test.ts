@@ -4,7 +4,8 @@ import { connect, createServer } from 'node:tls'
 import { beforeAll, describe, expect, it } from 'vitest'
 import { allocator, certManagerSecrets, DAY, JOB, renderFirst, view } from '../../../../test/support/allocators.ts'
 import { parseBundle } from '../../../runtime/certificates/pem.ts'
-import { readResource, renderResource } from '../../../runtime/render.ts'
+import { renderResource } from '../../../runtime/render/render.ts'
+import { readResource } from '../../../runtime/render/validate.ts'
 import { settingsSchema } from '../settings.ts'
 import { allocatorController } from './controller.ts'
 
@@ -13,11 +14,19 @@ const START = Math.floor(Date.now() / 1000) * 1000
 const controller = allocatorController(settingsSchema.parse({}))
 const resource = allocator({ mtls: { enabled: true }, scrapeConfigs: [JOB] }, { namespace: 'shop', uid: 'pool' })
 
-/** One pass, so many days after the start, in a cluster that has these objects. */
-async function pass(days, live = []) {
+/** One reconcile, so many days after the start, in a cluster that has these objects. */
+async function reconcile(days, live = []) {
   const find = async ({ kind }, { name }) => live.find((one) => one.kind === kind && one.metadata.name === name)
   const now = new Date(START + days * DAY)
-  const world = { now, purpose: 'pass', get: find, current: find, list: async () => [], obstacle() {}, children: [] }
+  const world = {
+    now,
+    source: 'reconcile',
+    get: find,
+    current: find,
+    list: async () => [],
+    unavailable() {},
+    children: [],
+  }
   const warnings = []
   const plan = await renderResource(controller, readResource(controller, resource), world, warnings)
   return { ...plan, ...view({ children: plan.children.map(({ object }) => object), warnings }) }
@@ -43,27 +52,27 @@ async function handshake(serverFiles, clientFiles) {
 describe('from our own issuer', () => {
   let first
   beforeAll(async () => {
-    first = await pass(0)
+    first = await reconcile(0)
   })
 
   it('let an allocator and its collector trust each other, and no stranger', async () => {
-    const stranger = { ...(await pass(0)).secret(CLIENT), 'ca.crt': first.secret(CLIENT)['ca.crt'] }
+    const stranger = { ...(await reconcile(0)).secret(CLIENT), 'ca.crt': first.secret(CLIENT)['ca.crt'] }
     expect(await handshake(first.secret(SERVER), first.secret(CLIENT))).toBe(true)
     expect(await handshake(first.secret(SERVER), stranger)).toBe(false)
   })
 
   it('are kept, and then renewed without a restart', async () => {
-    expect((await pass(71, first.children)).children).toEqual(first.children)
-    const due = await pass((first.wakeAt - START) / DAY + 0.1, first.children)
+    expect((await reconcile(71, first.children)).children).toEqual(first.children)
+    const due = await reconcile((first.wakeAt - START) / DAY + 0.1, first.children)
     expect(Math.round((first.wakeAt - START) / DAY)).toBe(72)
     expect(renewed(first, due)).toEqual([SERVER, CLIENT])
     expect(due.pod()).toEqual(first.pod())
   })
 
-  it('stay valid and trusted from each wake to the next, with one restart for a new authority', async () => {
+  it('stay valid and trusted from each wake to the next, with one restart for a new CA', async () => {
     const templates = new Set()
     for (let before = first; before.wakeAt < START + 800 * DAY; ) {
-      const after = await pass((before.wakeAt - START) / DAY, before.children)
+      const after = await reconcile((before.wakeAt - START) / DAY, before.children)
       expect(after.wakeAt > before.wakeAt).toBe(true)
       for (const name of [SERVER, CLIENT]) {
         const leaf = new X509Certificate(after.secret(name)['tls.crt'])
@@ -81,7 +90,7 @@ describe('from our own issuer', () => {
     const damaged = first.children.map((child) =>
       child.metadata.name === CLIENT ? { ...child, data: { ...child.data, 'tls.key': '' } } : child,
     )
-    expect(renewed(first, await pass(1, damaged))).toEqual([CLIENT])
+    expect(renewed(first, await reconcile(1, damaged))).toEqual([CLIENT])
   })
 
   it('are placeholders with no cluster', async () => {
@@ -98,12 +107,12 @@ describe("cert-manager's", () => {
   })
 
   it('are taken as they are, past the day on which cert-manager would renew them', async () => {
-    const { child } = await pass(-10, inherited)
+    const { child } = await reconcile(-10, inherited)
     for (const { metadata, data } of inherited) expect(data).toMatchObject(child('Secret', metadata.name).data)
   })
 
-  it('are renewed under the same authority, without a restart', async () => {
-    const [before, after] = [await pass(-10, inherited), await pass(0, inherited)]
+  it('are renewed under the same CA, without a restart', async () => {
+    const [before, after] = [await reconcile(-10, inherited), await reconcile(0, inherited)]
     expect(renewed(before, after)).toEqual([SERVER, CLIENT])
     expect(after.pod()).toEqual(before.pod())
     expect(await handshake(after.secret(SERVER), after.secret(CLIENT))).toBe(true)
@@ -111,14 +120,14 @@ describe("cert-manager's", () => {
 
   it('are left alone while a Certificate owns them', async () => {
     const owner = { apiVersion: 'cert-manager.io/v1', kind: 'Certificate', name: CA, controller: true }
-    const { child, warnings, pod } = await pass(0, changed({ ownerReferences: [owner] }))
+    const { child, warnings, pod } = await reconcile(0, changed({ ownerReferences: [owner] }))
     expect(child('Secret')).toBeUndefined()
     expect(pod().spec.volumes[1].secret).toEqual({ secretName: SERVER })
     expect(warnings).toEqual([expect.stringContaining('cert-manager owns the Secrets')])
   })
 
   it('sign nothing if another Issuer made them', async () => {
-    await expect(pass(0, changed({ annotations: { 'cert-manager.io/issuer-name': 'company' } }))).rejects.toThrow(
+    await expect(reconcile(0, changed({ annotations: { 'cert-manager.io/issuer-name': 'company' } }))).rejects.toThrow(
       'Secret pool-ca-cert: it exists already and belongs to someone else',
     )
   })

@@ -1,5 +1,6 @@
-import { holdingGenerated, type RenderContext } from 'keelson'
-import { claimingName, type Issued, issuedIn, keepOrRenewAuthority, rivalFor } from 'keelson/advanced'
+import type { RenderContext } from 'keelson'
+import { InvalidInput, withPolicy } from 'keelson'
+import { type Issued, issuedIn, keepOrRenewCa, otherOwnerOf } from 'keelson/advanced'
 import { controllerOf, DAY_MS, decodeData, groupOf, type KubeObject, make, Secret, type StringMap } from 'keelson/kube'
 import { dnsName } from '../names.ts'
 import { type Allocator, allocatorName, childMetadata, ownLabels } from './metadata.ts'
@@ -36,10 +37,10 @@ async function keepOrRenew(
   context: RenderContext,
 ): Promise<{ secrets: KubeObject[]; bundle?: string }> {
   const { name, namespace = '' } = allocator.metadata
-  const authorityName = dnsName`${name}-ca-cert`
+  const caName = dnsName`${name}-ca-cert`
   const leafNames = [secretName(allocator, 'server'), secretName(allocator, 'client')]
-  const stored = await Promise.all([authorityName, ...leafNames].map((secret) => context.current(Secret, secret)))
-  const [storedAuthority, ...storedLeaves] = stored
+  const stored = await Promise.all([caName, ...leafNames].map((secret) => context.current(Secret, secret)))
+  const [storedCa, ...storedLeaves] = stored
   const live = stored.filter((secret) => secret !== undefined)
 
   if (live.some(isControlledByCertManager)) {
@@ -51,22 +52,25 @@ async function keepOrRenew(
     for (const { metadata } of live) await context.get(Secret, metadata.name)
     return { secrets: [] }
   }
-  for (const secret of context.purpose !== 'offline' ? live : []) assertNoRival(secret, allocator)
+  for (const secret of live) await requireOurs(secret, allocator, context)
 
   const published = storedLeaves.map((secret) => decodeData(secret?.data)['ca.crt'] ?? '').join('')
-  const authority = await keepOrRenewAuthority(
+  const ca = await keepOrRenewCa(
     namespace,
-    { secretName: authorityName, stored: issuedIn(storedAuthority), published, lifetimes: LIFETIMES },
+    { secretName: caName, stored: issuedIn(storedCa), published, lifetimes: LIFETIMES },
     context,
   )
   const service = allocatorName(allocator)
   const hosts = [service, `${service}.${namespace}.svc`, `${service}.${namespace}.svc.cluster.local`]
-  const { bundle } = authority
+  const { bundle } = ca
   const leaves = leafNames.map(async (leafName, index) => {
-    const leaf = await authority.certify(issuedIn(storedLeaves[index]), { commonName: leafName, hosts })
+    const leaf = await ca.certify(issuedIn(storedLeaves[index]), { commonName: leafName, hosts })
     return tlsSecret(allocator, leafName, leaf, { 'ca.crt': bundle })
   })
-  return { secrets: [tlsSecret(allocator, authorityName, authority), ...(await Promise.all(leaves))], bundle }
+  return {
+    secrets: [withPolicy(tlsSecret(allocator, caName, ca), ca.policy), ...(await Promise.all(leaves))],
+    bundle,
+  }
 }
 
 /** So it is when cert-manager runs with --enable-certificate-owner-ref. */
@@ -75,22 +79,26 @@ function isControlledByCertManager(secret: Secret): boolean {
   return controller !== undefined && groupOf(controller) === 'cert-manager.io'
 }
 
-/** Comes before any signing, since a Secret that merely has the name may hold somebody else's authority. */
-function assertNoRival(secret: Secret, allocator: Allocator): void {
+/** Comes before any signing, since a Secret that merely has the name may contain somebody else's CA. */
+async function requireOurs(secret: Secret, allocator: Allocator, context: RenderContext): Promise<void> {
   const { name } = allocator.metadata
   const issuer = secret.metadata.annotations?.['cert-manager.io/issuer-name']
   // cert-manager passes on none of the Go operator's labels, but it notes which of that operator's Issuers signed.
   const inherited = issuer === dnsName`${name}-self-signed-issuer` || issuer === dnsName`${name}-ca-issuer`
-  const rival = rivalFor(secret, allocator, inherited ? {} : ownLabels(allocator))
-  if (rival)
-    throw new Error(
-      `Secret ${secret.metadata.name}: it exists already and belongs to ${rival}. Delete it, or name it in mtls.tls with useCertManager: false`,
-    )
+  const otherOwner = otherOwnerOf(secret, allocator, inherited ? {} : ownLabels(allocator))
+  if (!otherOwner) return
+  // Its deletion is no change to a child of ours, so it takes a read to hear of it.
+  await context.get(Secret, secret.metadata.name)
+  throw new InvalidInput('NameClash', {
+    subject: { kind: Secret.kind, name: secret.metadata.name },
+    message: `Secret ${secret.metadata.name}: it exists already and belongs to ${otherOwner}. Delete it, or name it in mtls.tls with useCertManager: false`,
+  })
 }
 
 function tlsSecret(allocator: Allocator, name: string, { cert, key }: Issued, more?: StringMap): KubeObject {
   // No annotations: one that asks for a resource to be copied elsewhere must not reach a private key.
   const { labels } = childMetadata(allocator, name)
   const stringData = { 'tls.crt': cert, 'tls.key': key, ...more }
-  return claimingName(holdingGenerated(make(Secret, { name, labels }, { type: 'kubernetes.io/tls', stringData })))
+  const secret = make(Secret, { name, labels }, { type: 'kubernetes.io/tls', stringData })
+  return withPolicy(secret, { generated: true, adopt: true })
 }

@@ -28,7 +28,7 @@ export async function findServed(allocator: KubeObject, context: ReadContext): P
     : ((await findRestored(allocator, context)) ?? (await findLabelled(allocator, context)))
   if (owner && !collector)
     throw new InvalidInput('MissingCollector', { message: `the collector ${owner}, which embeds it, is gone` })
-  // A file may hold the older version, whose config is text.
+  // A file may contain the older version, whose config is text.
   const current = collector && (convert(Collector, collector, Collector.apiVersion) as Partial<Collector>)
   return collector && { collector, receiver: receiverOf(current?.spec?.config) }
 }

@@ -37,7 +37,7 @@ export function configFile(spec: AllocatorSpec, served: Served | undefined, sett
 const HTTPS = {
   enabled: true,
   listen_addr: `:${HTTPS_PORT}`,
-  ca_file_path: TLS_FILES.authority,
+  ca_file_path: TLS_FILES.ca,
   tls_cert_file_path: TLS_FILES.certificate,
   tls_key_file_path: TLS_FILES.key,
 }

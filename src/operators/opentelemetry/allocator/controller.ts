@@ -12,11 +12,11 @@ import {
 } from 'keelson/kube'
 import { TargetAllocator } from '../api/allocator.ts'
 import type { Settings } from '../settings.ts'
-import { neededRights } from './account.ts'
 import { allocatorChildren } from './children.ts'
 import { COLLECTORS } from './collector.ts'
 import { ownLabels } from './metadata.ts'
 import { API_ENDPOINTS } from './policies.ts'
+import { neededGrants } from './rbac.ts'
 import { allocatorStatus } from './status.ts'
 import { validateAllocator } from './validation.ts'
 
@@ -40,7 +40,7 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
     render: (allocator, context) => allocatorChildren(allocator, settings, context),
     status: allocatorStatus,
 
-    rights: { needs: neededRights },
+    rbac: { needs: neededGrants },
     takeover: { adopts: ownLabels },
   })
 }

@@ -9,7 +9,7 @@ import { dnsName } from '../names.ts'
 
 const TLS_DIR = '/tls'
 export const TLS_FILES = {
-  authority: `${TLS_DIR}/ca.crt`,
+  ca: `${TLS_DIR}/ca.crt`,
   certificate: `${TLS_DIR}/tls.crt`,
   key: `${TLS_DIR}/tls.key`,
 }
@@ -41,7 +41,7 @@ export function secretName({ metadata }: KubeObject, side: Side): string {
 
 /**
  * The whole Secret as one folder, where the kubelet keeps it fresh. Both programs pick up a renewed certificate from
- * there, but not a new authority, which is the first in `bundle`.
+ * there, but not a new CA, which is the first in `bundle`.
  */
 export function issuedFiles(volume: string, secret: string, bundle: string | undefined): TlsFiles {
   return {
@@ -61,12 +61,11 @@ export async function providedFiles(volume: string, mtls: Mtls, side: Side, cont
 
   const certificates: string[] = []
   for (const source of sources) {
-    const values = await valuesOf(context, source.kind, source.name)
+    const values = (await valuesOf(context, source.kind, source.name)) ?? context.assume({ [source.key]: '' })
     const text = values?.[source.key]
     if (source.path !== TLS_FILES.key) certificates.push(text ?? '')
     const lack = values ? `${holderOf(source)} has no key ${source.key}` : `there is no ${holderOf(source)}`
-    if (text === undefined && (values || context.purpose !== 'offline'))
-      context.warn([], `pods cannot use mutual TLS: ${lack}`)
+    if (text === undefined) context.warn([], `pods cannot use mutual TLS: ${lack}`)
   }
   return {
     volumes: holders.map((holder) => ({
@@ -89,7 +88,7 @@ function sourcesOf({ tls = {} }: Mtls, side: Side): Source[] {
   const from = (kind: Source['kind'], path: string, reference?: { name: string; key?: string }): Source[] =>
     reference ? [{ kind, path, name: reference.name, key: reference.key || path.slice(TLS_DIR.length + 1) }] : []
   return [
-    ...(secret ? from('Secret', TLS_FILES.authority, secret) : from('ConfigMap', TLS_FILES.authority, configMap)),
+    ...(secret ? from('Secret', TLS_FILES.ca, secret) : from('ConfigMap', TLS_FILES.ca, configMap)),
     ...from('Secret', TLS_FILES.certificate, pair?.certificateSecret),
     ...from('Secret', TLS_FILES.key, pair?.keySecret),
   ]

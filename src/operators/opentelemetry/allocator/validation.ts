@@ -38,8 +38,8 @@ export function checkAllocation(spec: AllocatorSpec, at: Path, reject: Findings[
 }
 
 function namesEveryFile({ tls = {} }: Mtls): boolean {
-  const { certificateAuthorityCertificate: authority, serverCertificate, clientCertificate } = tls
-  return Boolean(serverCertificate && clientCertificate) && !authority?.secret !== !authority?.configMap
+  const { certificateAuthorityCertificate: ca, serverCertificate, clientCertificate } = tls
+  return Boolean(serverCertificate && clientCertificate) && !ca?.secret !== !ca?.configMap
 }
 
 export function validateAllocator({ spec = {} }: TargetAllocator, findings: Findings): void {

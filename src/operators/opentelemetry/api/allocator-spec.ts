@@ -10,7 +10,7 @@ const names = z.array(z.string())
 
 const keyReference = object({
   name: z.string().min(1).describe('An object in this namespace.'),
-  key: z.string().optional().describe('The key that holds the PEM text.'),
+  key: z.string().optional().describe('The key that contains the PEM text.'),
 })
 const certificate = object({
   certificateSecret: keyReference.describe('Its key defaults to tls.crt.'),
@@ -50,11 +50,11 @@ const mtlsSchema = object({
     certificateAuthorityCertificate: object({
       secret: keyReference.describe('Its key defaults to ca.crt.'),
       configMap: keyReference
-        .extend({ key: z.string().default('ca.crt').describe('The key that holds the PEM text.') })
+        .extend({ key: z.string().default('ca.crt').describe('The key that contains the PEM text.') })
         .describe('In place of secret.'),
     })
       .partial()
-      .describe('The authority that both sides trust, from a Secret or a ConfigMap.'),
+      .describe('The CA that both sides trust, from a Secret or a ConfigMap.'),
     serverCertificate: certificate.describe("The allocator's."),
     clientCertificate: certificate.describe("The collector's."),
   })

@@ -81,7 +81,7 @@ it('takes a section with nothing under it as absent, and keeps a null component'
 
 it.each([
   ['receivers: [otlp\nexporters: {}', 'spec.config: is not valid YAML: its line 2'],
-  ['just words', 'spec.config: must hold a map'],
+  ['just words', 'spec.config: must contain a map'],
   ['service: {pipeline: {}}', 'spec.config.service.pipeline: unknown field. Did you mean "pipelines"?'],
 ])('refuses the config %j instead of emptying it', (text, message) => {
   expect(() => toNew(old({ config: text }))).toThrow(message)

@@ -179,7 +179,7 @@ function parseConfig(text: unknown): Fields {
   }
   const config = withoutDroppedNulls(configSchema, parsed)
   if (!isRecord(config))
-    throw new InvalidInput('InvalidSpec', { path, message: 'must hold a map of receivers, exporters and service' })
+    throw new InvalidInput('InvalidSpec', { path, message: 'must contain a map of receivers, exporters and service' })
   // The API server would drop these from the converted object without a word.
   const unknown = unknownFieldsIn(configSchema, config, path)
   if (unknown.length > 0) throw new InvalidInput('InvalidSpec', unknown)

@@ -9,7 +9,7 @@ export const Collector = defineKind({
   kind: 'OpenTelemetryCollector',
   plural: 'opentelemetrycollectors',
   shortNames: ['otelcol', 'otelcols'],
-  description: 'Runs an OpenTelemetry Collector, with the Services and rights that its configuration calls for.',
+  description: 'Runs an OpenTelemetry Collector, with the Services and RBAC rules that its configuration calls for.',
   spec: collectorSpecSchema,
   status: {
     version: z

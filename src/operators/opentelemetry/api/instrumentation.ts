@@ -14,11 +14,11 @@ const path = z
   .regex(/^[A-Za-z0-9._/-]*$/, 'may hold only letters, digits and . _ / -')
 
 const agentFields = {
-  image: z.string().describe("The image that holds the agent. Defaults to the operator's, and then follows it."),
+  image: z.string().describe("The image that contains the agent. Defaults to the operator's, and then follows it."),
   env: variables.describe("Variables for this language. They win over spec.env, and lose to the container's own."),
   volumeLimitSize: intOrString.describe('The size limit of the emptyDir that the agent is copied to. Default 200Mi.'),
   volumeClaimTemplate: embedded<core.IPersistentVolumeClaimTemplate>('PersistentVolumeClaimTemplate').describe(
-    'An ephemeral claim to use in place of that emptyDir.',
+    'An ephemeral volume to use in place of that emptyDir.',
   ),
 }
 const agent = object({ ...agentFields, resourceRequirements: resources })
@@ -30,7 +30,7 @@ const spec = object({
     tls: object({
       secretName: z.string().describe("A Secret in the pod's namespace to mount."),
       configMapName: z.string().describe("A ConfigMap in the pod's namespace to mount, for ca_file."),
-      ca_file: z.string().describe('The authority: a key of the ConfigMap, else of the Secret, or an absolute path.'),
+      ca_file: z.string().describe('The CA: a key of the ConfigMap, else of the Secret, or an absolute path.'),
       cert_file: z.string().describe('The client certificate: a key of the Secret, or an absolute path.'),
       key_file: z.string().describe('Its private key: a key of the Secret, or an absolute path.'),
     })
@@ -85,8 +85,8 @@ const spec = object({
     extensions: z
       .array(
         object({
-          image: z.string().describe('The image that holds it.'),
-          dir: z.string().describe('The folder in the image that holds the JARs.'),
+          image: z.string().describe('The image that contains it.'),
+          dir: z.string().describe('The folder in the image that contains the JARs.'),
         }),
       )
       .describe('Extensions of the agent. Of two files with one name, the later wins.'),
@@ -104,7 +104,7 @@ const spec = object({
     .extend({
       attrs,
       version: z.string().describe('The version of the server: 2.4, the default, or 2.2.'),
-      configPath: path.describe('The folder that holds httpd.conf. Default /usr/local/apache2/conf.'),
+      configPath: path.describe('The folder that contains httpd.conf. Default /usr/local/apache2/conf.'),
     })
     .partial()
     .describe('The module for Apache HTTP Server.'),

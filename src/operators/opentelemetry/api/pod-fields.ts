@@ -8,7 +8,7 @@ export const podFields = {
   imagePullSecrets: z
     .array(embedded<core.ILocalObjectReference>('LocalObjectReference'))
     .describe('Secrets with which to pull the images.'),
-  serviceAccount: z.string().describe('An existing service account to run as. Without it, one is created.'),
+  serviceAccount: z.string().describe('An existing ServiceAccount to run as. Without it, one is created.'),
   env: z
     .array(embedded<core.IEnvVar>('EnvVar'))
     .describe('Variables of the container. They win over those that the operator adds.'),

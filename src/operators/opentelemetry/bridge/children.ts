@@ -21,8 +21,8 @@ import {
   CONFIG_DIR,
   configVolume,
   environment,
-  keepNamedAccount,
   limitVariables,
+  namedAccount,
   podSettings,
   pullPolicy,
 } from '../pods.ts'
@@ -44,12 +44,11 @@ export function bridgeChildren(
   context: RenderContext,
 ): (KubeObject | undefined)[] {
   const bridge = withFilteredMetadata(resource, settings)
-  keepNamedAccount(bridge.spec.serviceAccount, context)
   const metadata = inheritedMetadata(bridge, dnsName`${bridge.metadata.name}-opamp-bridge`, selectorLabels(bridge))
   const config = configFile(bridge.spec)
   return [
     make(ConfigMap, metadata, { data: { [CONFIG_FILE]: config } }),
-    bridge.spec.serviceAccount ? undefined : make(ServiceAccount, metadata, {}),
+    bridge.spec.serviceAccount ? namedAccount(bridge.spec.serviceAccount, context) : make(ServiceAccount, metadata, {}),
     deployment(bridge, metadata, config, settings),
     service(bridge, metadata),
   ]

@@ -3,7 +3,7 @@ import { bridge, renderFirst } from '../../../../test/support/allocators.ts'
 
 const render = (spec, metadata, settings) => renderFirst([bridge(spec, metadata)], settings)
 
-it('has one pod, an account and a Service', async () => {
+it('has one pod, a ServiceAccount and a Service', async () => {
   const { names, child, pod } = await render(
     { ports: [{ name: 'metrics', port: 8888 }] },
     {},

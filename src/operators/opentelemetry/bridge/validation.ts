@@ -24,7 +24,7 @@ const CAPABILITIES = [
   'ReportsStatus',
 ]
 
-/** No message quotes a URL or a header, either of which may hold a password. */
+/** No message quotes a URL or a header, either of which may contain a password. */
 export function validateBridge({ spec }: OpAMPBridge, findings: Findings): void {
   checkConnection(spec, findings)
   checkPorts(spec, findings)

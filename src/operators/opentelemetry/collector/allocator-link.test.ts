@@ -25,7 +25,7 @@ describe('an embedded allocator', () => {
     expect(rendered.warnings).toEqual([])
   })
 
-  it("gets the collector's filtered metadata, and passes on none of Keelson's marks", async () => {
+  it("gets the collector's filtered metadata, and passes on none of Keelson's own keys", async () => {
     const given = { team: 'a', 'argocd.test/app': 'x' }
     const spec = { ...scraping({ replicas: 2 }), podAnnotations: { pod: 'only' } }
     const settings = { labelsFilter: ['argocd'], annotationsFilter: ['argocd'] }

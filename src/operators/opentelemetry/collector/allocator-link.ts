@@ -1,8 +1,9 @@
 /** What changes in a collector that gets its targets from an allocator, embedded or named in a label. */
 
-import { type Condition, InvalidInput, NotYet, type Problem, type RenderContext } from 'keelson'
-import { viewed } from 'keelson/advanced'
-import { decodeData, digestOf, Secret } from 'keelson/kube'
+import { type Finding, InvalidInput, type RenderContext, valuesOf } from 'keelson'
+import { verdictOf, viewed } from 'keelson/advanced'
+import type { StringMap } from 'keelson/kube'
+import { digestOf } from 'keelson/kube'
 import { ALLOCATOR_LABEL, embeddingCollector } from '../allocator/collector.ts'
 import { allocatorUrl } from '../allocator/service.ts'
 import { isIssued, issuedFiles, providedFiles, secretName, TLS_FILES, type TlsFiles } from '../allocator/tls-files.ts'
@@ -14,7 +15,7 @@ import { type AllocatorClient, checkReceiver, goDuration, withAllocator } from '
 const LABEL_PATH = ['metadata', 'labels', ALLOCATOR_LABEL]
 
 const CLIENT_TLS = {
-  ca_file: TLS_FILES.authority,
+  ca_file: TLS_FILES.ca,
   cert_file: TLS_FILES.certificate,
   key_file: TLS_FILES.key,
   reload_interval: '5m',
@@ -23,7 +24,7 @@ const CLIENT_TLS = {
 export const ALLOCATORS = viewed(TargetAllocator, (allocator) => [
   allocator.spec?.mtls,
   embeddingCollector(allocator),
-  failureOf(allocator)?.message,
+  failureOf(allocator),
 ])
 
 export interface AllocatorLink {
@@ -45,7 +46,7 @@ export async function findAllocator(
     context.warn(LABEL_PATH, 'has no effect in mode sidecar')
     return undefined
   }
-  const mistakes: Problem[] = []
+  const mistakes: Finding[] = []
   checkReceiver(spec.config, (path, message) => mistakes.push({ path, message }))
   if (mistakes.length > 0) throw new InvalidInput('InvalidSpec', mistakes)
 
@@ -71,7 +72,9 @@ export async function linkTo(
   const { spec } = collector
   const live = await context.get(TargetAllocator, allocator.metadata.name)
   const failure = live && failureOf(live)
-  if (failure) context.warn([], `TargetAllocator ${allocator.metadata.name}: ${failure.message}`)
+  // An embedded allocator is a child, and so counts towards the collector's own readiness.
+  if (failure && embeddingCollector(live) !== collector.metadata.name)
+    context.warn([], `TargetAllocator ${allocator.metadata.name}: ${failure}`)
 
   const client: AllocatorClient = {
     endpoint: allocatorUrl(allocator),
@@ -86,7 +89,7 @@ export async function linkTo(
   // An allocator that works is about to issue it, which is not worth an Event.
   const stuck = failure || allocator.spec?.managementState === 'unmanaged'
   const message = `the pods stay as they are until the allocator has issued the Secret ${secretName(allocator, 'client')}`
-  context.suspend(stuck ? new InvalidInput('MissingSecret', { message }) : new NotYet())
+  context.report({ severity: stuck ? 'stalled' : 'pending', reason: 'MissingSecret', message })
   return { config }
 }
 
@@ -101,10 +104,8 @@ async function clientFiles(
   const volume = secretName(collector, 'client')
   if (!isIssued(mtls)) return providedFiles(volume, mtls, 'client', context)
   const name = secretName(allocator, 'client')
-  const secret = await context.get(Secret, name)
-  return secret || context.purpose === 'offline'
-    ? issuedFiles(volume, name, decodeData(secret?.data)['ca.crt'])
-    : undefined
+  const values = (await valuesOf(context, 'Secret', name)) ?? context.assume<StringMap>({})
+  return values && issuedFiles(volume, name, values['ca.crt'])
 }
 
 /** @param hash of all that the link adds. The config's own hash leaves that out, and alone would restart no pod for it */
@@ -121,6 +122,7 @@ function withFiles(collector: Collector, { volumes, mounts }: TlsFiles, hash: st
   }
 }
 
-function failureOf({ status }: TargetAllocator): Condition | undefined {
-  return status?.conditions?.find((condition) => condition.type === 'Ready' && condition.status === 'False')
+function failureOf(allocator: TargetAllocator): string | undefined {
+  const { state, message } = verdictOf(allocator)
+  return state === 'stalled' ? message : undefined
 }

@@ -1,16 +1,16 @@
-import { InvalidInput, type RenderContext } from 'keelson'
+import { InvalidInput, type RenderContext, withPolicy } from 'keelson'
 import { ConfigMap, type KubeObject, Namespace, WORKLOAD_KINDS } from 'keelson/kube'
 import type { Collector } from '../api/collector.ts'
 import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
 import { withFilteredMetadata } from '../labels.ts'
-import { keepNamedAccount } from '../pods.ts'
+import { namedAccount } from '../pods.ts'
 import type { Settings } from '../settings.ts'
-import { clusterRoleAndBinding, serviceAccount } from './account.ts'
 import { findAllocator, linkTo } from './allocator-link.ts'
 import { configMap, configMapsToKeep, isForSidecar } from './config-map.ts'
 import { embeddedAllocator } from './embedded-allocator.ts'
 import { monitors } from './monitors.ts'
 import { autoscaler, disruptionBudget, networkPolicy } from './policies.ts'
+import { clusterRoleAndBinding, serviceAccount } from './rbac.ts'
 import { httpRoutes, ingress, openShiftRoutes } from './routes.ts'
 import { services } from './services.ts'
 import { modeChangeMessage } from './validation.ts'
@@ -27,9 +27,12 @@ export async function collectorChildren(
   const allocator = await findAllocator(resource, embedded, context)
   const { config, forPods } = allocator ? await linkTo(allocator, collector, context) : { forPods: collector }
 
-  for (const older of configMapsToKeep(collector, context.existing(ConfigMap))) context.keep(older)
-  keepNamedAccount(collector.spec.serviceAccount, context)
-  const inEveryMode = [configMap(collector, config), serviceAccount(collector), ...clusterRoleAndBinding(collector)]
+  const inEveryMode = [
+    configMap(collector, config),
+    ...configMapsToKeep(collector, context.existing(ConfigMap)).map((older) => withPolicy(older, { apply: 'skip' })),
+    serviceAccount(collector) ?? namedAccount(collector.spec.serviceAccount, context),
+    ...clusterRoleAndBinding(collector),
+  ]
   if (collector.spec.mode === 'sidecar') return [...inEveryMode, ...monitors(collector)]
   return [
     ...inEveryMode,

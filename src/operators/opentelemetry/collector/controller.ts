@@ -1,4 +1,4 @@
-import { type Controller, defineController, optional, readyCondition } from 'keelson'
+import { type Controller, defineController, optional } from 'keelson'
 import {
   ClusterRole,
   ClusterRoleBinding,
@@ -18,18 +18,18 @@ import {
   ServiceMonitor,
   WORKLOAD_KINDS,
 } from 'keelson/kube'
-import { neededRights } from '../allocator/account.ts'
+import { neededGrants } from '../allocator/rbac.ts'
 import { TargetAllocator } from '../api/allocator.ts'
 import { Collector } from '../api/collector.ts'
 import { GRANTABLE_RULES } from '../config/rules.ts'
 import { identityLabels } from '../labels.ts'
 import type { Settings } from '../settings.ts'
-import { grantsFor } from './account.ts'
 import { ALLOCATORS } from './allocator-link.ts'
 import { collectorChildren } from './children.ts'
 import { defaultSpec, withMinReplicas } from './defaults.ts'
 import { embeddedAllocator } from './embedded-allocator.ts'
 import { migrateSpec } from './migrations.ts'
+import { grantsFor } from './rbac.ts'
 import { collectorStatus } from './status.ts'
 import { validateCollector } from './validation.ts'
 
@@ -59,18 +59,16 @@ export function collectorController(settings: Settings): Controller<Collector> {
     },
     render: (collector, context) => collectorChildren(collector, settings, context),
     status: collectorStatus,
-    // Users alert on the Go operator's one reason for failure. The Event has the precise one.
-    conditions: (outcome) => [{ ...readyCondition(outcome), ...(outcome.error && { reason: 'ReconcileError' }) }],
 
     // The Go operator's name, so that we also release the resources that it finalized.
     finalizer: 'opentelemetrycollector.opentelemetry.io/finalizer',
-    rights: {
+    rbac: {
       extra: [{ apiGroups: ['route.openshift.io'], resources: ['routes/custom-host'], verbs: ['create', 'update'] }],
       grantable: GRANTABLE_RULES,
       grants: grantsFor,
       needs(collector) {
         const embedded = embeddedAllocator(collector, settings)
-        return embedded ? neededRights(embedded) : []
+        return embedded ? neededGrants(embedded) : []
       },
     },
     takeover: { adopts: identityLabels },

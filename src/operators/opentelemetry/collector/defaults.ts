@@ -17,7 +17,7 @@ export function defaultSpec(collector: Collector): CollectorSpec {
   return spec
 }
 
-/** This default has to be stored. Worked out anew in each pass, it would rise with `replicas` and never come down. */
+/** This default has to be stored. Worked out anew in each reconcile, it would rise with `replicas` and never come down. */
 export function withMinReplicas(collector: Collector): CollectorSpec {
   const { spec } = collector
   if (spec.autoscaler?.maxReplicas)

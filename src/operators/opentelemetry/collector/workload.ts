@@ -5,10 +5,10 @@ import { telemetryPort } from '../config/telemetry.ts'
 import { configHash } from '../config/text.ts'
 import { configVolume, podSettings } from '../pods.ts'
 import type { Settings } from '../settings.ts'
-import { accountName } from './account.ts'
 import { CONFIG_FILE, configMapName } from './config-map.ts'
 import { CONFIG_VOLUME, container, extraVolumes } from './container.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
+import { accountName } from './rbac.ts'
 import { serviceName } from './services.ts'
 
 /** @param defaultFsGroup for pods whose spec sets none */

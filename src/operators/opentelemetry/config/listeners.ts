@@ -4,7 +4,7 @@ import { textAt } from './lookup.ts'
 
 /** One socket that a component opens. */
 export interface Listener {
-  /** The keys that lead from the component's settings to the map that holds its `endpoint`. */
+  /** The keys that lead from the component's settings to the map that contains its `endpoint`. */
   at: string[]
   /** Added to the component's id to name the port. */
   suffix?: string

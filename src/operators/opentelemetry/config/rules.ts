@@ -36,7 +36,7 @@ const CLUSTER_RULES = [
 ]
 
 /**
- * What the operator holds in order to hand it on. Kubernetes lets nobody grant more than they hold, so this also bounds
+ * The rules that the operator has in order to grant them. Kubernetes lets nobody grant more than they have, so this also bounds
  * `k8s_objects`, which can name any resource. The alternative, the `escalate` verb, would amount to cluster-admin.
  */
 export const GRANTABLE_RULES = [
@@ -90,7 +90,7 @@ const RULES_BY_COMPONENT: Record<string, (settings: unknown) => (IPolicyRule | f
     ),
 }
 
-/** The cluster-wide rights that the enabled components need. */
+/** The cluster-wide permissions that the enabled components need. */
 export function inferRules(config: CollectorConfig): IPolicyRule[] {
   return enabledComponents(config, 'receivers', 'processors', 'extensions')
     .flatMap(({ section, type, settings }) => RULES_BY_COMPONENT[`${section}/${type}`]?.(settings) ?? [])

@@ -2,7 +2,7 @@ import type { ObjectMeta } from 'keelson/kube'
 
 export const INSTRUMENTATION_PREFIX = 'instrumentation.opentelemetry.io/'
 
-/** The value of an annotation that holds for a pod, or '' if there is none. */
+/** The value of an annotation that applies to a pod, or '' if there is none. */
 export type Annotations = (key: string) => string
 
 /** The pod's value wins, except that its `true` leaves the choice to a name on the namespace. */

@@ -2,14 +2,14 @@ import type { IContainer, IPodSpec } from 'kubernetes-models/v1'
 import { plain } from '../../../kube/json.ts'
 import { make, Pod } from '../../../kube/kinds.ts'
 import { isKind, type Kind, type KubeObject, type ObjectMeta, type StringMap } from '../../../kube/objects.ts'
-import type { Mutation, MutationContext } from '../../../runtime/webhooks/mutation.ts'
+import type { Mutation, MutationContext } from '../../../runtime/controller/mutation.ts'
 import { Instrumentation, type InstrumentationSpec } from '../api/instrumentation.ts'
 import { instrumentationController } from '../instrumentation/controller.ts'
 import { settingsSchema } from '../settings.ts'
 import { INSTRUMENTATION_PREFIX } from './annotations.ts'
 import { allContainers, type Draft } from './draft.ts'
 
-interface Surroundings {
+interface AdmitOptions {
   /** In the namespace `shop`, unless they name another. */
   objects?: KubeObject[]
   namespaceAnnotations?: StringMap
@@ -43,9 +43,9 @@ export function instrumentation(spec: InstrumentationSpec = {}, metadata: Partia
 }
 
 /** Takes a pod through the webhook's mutation, with no cluster. */
-export async function admit(given: Pod, surroundings: Surroundings = {}): Promise<Admitted> {
-  const { objects = [instrumentation()], kubernetesVersion = '1.34', failing = [] } = surroundings
-  const settings = settingsSchema.parse({ enableGoInstrumentation: true, ...surroundings.settings })
+export async function admit(given: Pod, options: AdmitOptions = {}): Promise<Admitted> {
+  const { objects = [instrumentation()], kubernetesVersion = '1.34', failing = [] } = options
+  const settings = settingsSchema.parse({ enableGoInstrumentation: true, ...options.settings })
   const all = <T extends KubeObject>(kind: Kind<T>, namespace: string): T[] => {
     if (failing.includes(kind.kind)) throw new Error(`${kind.plural} are forbidden`)
     return objects
@@ -54,7 +54,7 @@ export async function admit(given: Pod, surroundings: Surroundings = {}): Promis
   }
   const warnings: string[] = []
   const context: MutationContext = {
-    namespace: { name: 'shop', annotations: surroundings.namespaceAnnotations },
+    namespace: { name: 'shop', annotations: options.namespaceAnnotations },
     get: async (kind, name, namespace = 'shop') => all(kind, namespace).find(({ metadata }) => metadata.name === name),
     list: async (kind, matches = () => true) => all(kind, 'shop').filter(matches),
     kubernetesVersion: async () => kubernetesVersion,

@@ -37,8 +37,8 @@ it("starts a native sidecar after the pod's init containers and the collector's 
 
 it.each([{ kubernetesVersion: '1.28' }, { settings: { nativeSidecars: 'false' } }])(
   'is an ordinary container with %j',
-  async (surroundings) => {
-    const { pod, container } = await admit(wanting(), { objects: [sidecar()], ...surroundings })
+  async (context) => {
+    const { pod, container } = await admit(wanting(), { objects: [sidecar()], ...context })
     expect(names(pod.spec.containers)).toEqual(['app', 'otc-container'])
     expect(container('otc-container').restartPolicy).toBeUndefined()
   },

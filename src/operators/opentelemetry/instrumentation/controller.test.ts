@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
-import { renderOffline } from '../../../runtime/offline.ts'
-import { formatProblem } from '../../../runtime/problems.ts'
+import { renderOffline } from '../../../inspect/offline.ts'
+import { formatProblem } from '../../../runtime/controller/problems.ts'
 import { instrumentation } from '../injection/pods.fixture.ts'
 import { settingsSchema } from '../settings.ts'
 import { instrumentationController } from './controller.ts'

@@ -13,7 +13,7 @@ export function defaultImage({ setting }: NamedAgent, settings: Settings): strin
 }
 
 /** Why this image should not be replaced by the default without a person's decision, if there is a reason. */
-export function upgradeObstacle(agent: NamedAgent, image: string, settings: Settings): string | undefined {
+export function whyNotUpgraded(agent: NamedAgent, image: string, settings: Settings): string | undefined {
   const { name, field, breakingVersion } = agent
   const [from, to] = [parseImage(image), parseImage(defaultImage(agent, settings))]
   if (!breakingVersion || from.repository !== to.repository) return undefined
@@ -32,21 +32,21 @@ export function defaultImageRecords(resource: Instrumentation, settings: Setting
 /** Moves the images that were defaults to the present defaults. */
 export function withUpgradedImages(resource: Instrumentation, settings: Settings): InstrumentationSpec {
   const moved = followers(resource, settings)
-    .filter(({ obstacle }) => !obstacle)
+    .filter(({ blocker }) => !blocker)
     .map(({ agent }) => [agent.field, { ...resource.spec[agent.field], image: defaultImage(agent, settings) }])
   return { ...resource.spec, ...Object.fromEntries(moved) }
 }
 
 export function blockedUpgrades(resource: Instrumentation, settings: Settings): StringMap | undefined {
-  const blocked = followers(resource, settings).filter(({ obstacle }) => obstacle)
+  const blocked = followers(resource, settings).filter(({ blocker }) => blocker)
   if (blocked.length === 0) return undefined
-  return Object.fromEntries(blocked.map(({ agent, obstacle = '' }) => [agent.name, obstacle]))
+  return Object.fromEntries(blocked.map(({ agent, blocker = '' }) => [agent.name, blocker]))
 }
 
-function followers(resource: Instrumentation, settings: Settings): { agent: NamedAgent; obstacle?: string }[] {
+function followers(resource: Instrumentation, settings: Settings): { agent: NamedAgent; blocker?: string }[] {
   return AGENTS.flatMap((agent) => {
     const image = settings[`enable${agent.setting}Instrumentation`] && defaultedImage(agent, resource)
-    return image ? [{ agent, obstacle: upgradeObstacle(agent, image, settings) }] : []
+    return image ? [{ agent, blocker: whyNotUpgraded(agent, image, settings) }] : []
   })
 }
 

@@ -5,7 +5,7 @@ import type { AgentSpec, Instrumentation, InstrumentationSpec } from '../api/ins
 import { excessRequest } from '../injection/draft.ts'
 import type { Settings } from '../settings.ts'
 import { hasClaim } from './delivery.ts'
-import { upgradeObstacle } from './images.ts'
+import { whyNotUpgraded } from './images.ts'
 import { AGENTS } from './languages.ts'
 
 const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never']
@@ -18,8 +18,8 @@ export function validateInstrumentation({ spec }: Instrumentation, settings: Set
     findings.reject(['spec', 'imagePullPolicy'], `must be one of ${PULL_POLICIES.join(', ')}`)
   for (const agent of AGENTS) {
     const section = spec[agent.field] ?? {}
-    const obstacle = upgradeObstacle(agent, section.image ?? '', settings)
-    if (obstacle) findings.warn(['spec', agent.field, 'image'], obstacle, 'UpgradeBlocked')
+    const blocker = whyNotUpgraded(agent, section.image ?? '', settings)
+    if (blocker) findings.warn(['spec', agent.field, 'image'], blocker, 'UpgradeBlocked')
     checkVolume(agent.field, section, findings)
     checkResources(agent.field, section, findings)
   }
@@ -49,7 +49,7 @@ function checkSampler({ sampler = {} }: InstrumentationSpec, { reject, warn }: F
 function checkExporter({ exporter: { endpoint, tls } = {} }: InstrumentationSpec, { warn }: Findings): void {
   const at = ['spec', 'exporter', 'tls']
   const isSecure = endpoint?.trim().startsWith('https://')
-  if (isSecure && !tls) warn(at, "is not set although the endpoint is https://, so only the image's authorities count")
+  if (isSecure && !tls) warn(at, "is not set although the endpoint is https://, so only the image's CAs are trusted")
   if (!tls) return
   if (!isSecure) warn(at, 'is set, but the endpoint does not start with https://')
   if (!tls.cert_file !== !tls.key_file) warn(at, 'needs both cert_file and key_file, or neither')

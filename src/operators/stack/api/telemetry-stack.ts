@@ -48,7 +48,7 @@ const forward = object({
       .describe('What the endpoint takes. Default: both.'),
     authorization: object({
       name: z.string().min(1).describe('A Secret in this namespace.'),
-      key: z.string().min(1).describe('Its key that holds the whole value, such as "Bearer TOKEN".'),
+      key: z.string().min(1).describe('Its key that contains the whole value, such as "Bearer TOKEN".'),
     }).describe('Where the header Authorization comes from.'),
   }).partial().shape,
 })
@@ -56,8 +56,8 @@ const forward = object({
 // No field has a default in the CRD. One added later would change stored specs, and so void their approval.
 const spec = object({
   size: stackSize.describe("Picks Loki's replicas, requests, volumes and limits."),
-  storageClassName: z.string().describe("The class of Loki's volume claims."),
-  storage: object({ secret: bucketSecret }).describe('The object store that holds the logs.'),
+  storageClassName: z.string().describe("The class of Loki's PersistentVolumeClaims."),
+  storage: object({ secret: bucketSecret }).describe('The object store that contains the logs.'),
   ...object({
     tenant: z
       .string()
@@ -90,7 +90,7 @@ const partStatus = object({
   name: z.string().describe("The child's name."),
   state: z
     .enum(['Ready', 'InProgress', 'Failed'])
-    .describe("Failed will not pass without somebody's help, and InProgress may."),
+    .describe('A part that is Failed needs a person. One that is InProgress may become ready by itself.'),
   message: z.string().optional().describe('Why it is not ready.'),
   warnings: z.array(z.string()).optional().describe("The child's own warnings."),
 })

@@ -19,7 +19,7 @@ import { admittingPolicy, lokiSpec } from './parts/loki.ts'
 import { daprSpec, daprSpecSchema, instrumentationSpec, type OtlpUrls, SIGNALS, type Signal } from './parts/senders.ts'
 
 /** What a stack is built with, beside its spec. */
-export interface Workshop {
+export interface Dependencies {
   agentImage: string
   lokiAccess(resource: LokiStack): LokiAccess
   /** Those of the children's kinds, whether or not they run in this process. */
@@ -36,22 +36,18 @@ export class Assembly {
   readonly collector: Collector
   readonly otlp: OtlpUrls
   readonly grafana?: Grafana
-  readonly #workshop: Workshop
+  readonly #dependencies: Dependencies
 
   /** @throws InvalidInput for an override that does not fit its child's schema */
-  constructor(stack: TelemetryStack, workshop: Workshop, authorityHash?: string) {
+  constructor(stack: TelemetryStack, dependencies: Dependencies, caHash?: string) {
     const { tenant = DEFAULT_TENANT, forward, agent, instrumentation, dapr } = stack.spec
     this.stack = stack
     this.tenant = tenant
-    this.#workshop = workshop
+    this.#dependencies = dependencies
 
     const lokiStack = this.#add('loki', LokiStack, lokiSpec(stack))
-    this.loki = workshop.lokiAccess(lokiStack)
-    this.collector = this.#add(
-      'collector',
-      Collector,
-      collectorSpec({ loki: this.loki, tenant, forward, authorityHash }),
-    )
+    this.loki = dependencies.lokiAccess(lokiStack)
+    this.collector = this.#add('collector', Collector, collectorSpec({ loki: this.loki, tenant, forward, caHash }))
     this.otlp = otlpUrls(this.collector)
     if (agent?.enabled) this.#addAgent()
     this.grafana = this.#addGrafana()
@@ -83,7 +79,7 @@ export class Assembly {
   }
 
   controllerOf(kind: TypeName): Controller | undefined {
-    return this.#workshop.controllers.find((controller) => isSameType(controller.for, kind))
+    return this.#dependencies.controllers.find((controller) => isSameType(controller.for, kind))
   }
 
   #add<T extends Resource>(field: PartField, kind: CustomKind<T>, spec: object): T {
@@ -98,7 +94,7 @@ export class Assembly {
   #addAgent(): void {
     const metadata = { ...this.collector.metadata, name: nameOf(this.stack, 'agent') }
     const carriers = [{ ...this.collector, metadata }, this.collector].map((one) => collectorAccess(one).name)
-    const inputs = { image: this.#workshop.agentImage, endpoint: this.otlp.http, carriers }
+    const inputs = { image: this.#dependencies.agentImage, endpoint: this.otlp.http, carriers }
     this.#add('agent', Collector, agentSpec(this.stack, inputs))
   }
 

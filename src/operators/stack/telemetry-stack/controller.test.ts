@@ -4,9 +4,9 @@ import { afterAll, describe, expect, it } from 'vitest'
 import { temporaryDir } from '../../../../test/support/process.ts'
 import { BUCKET, renderTelemetry, telemetryController, telemetryStack } from '../../../../test/support/telemetry.ts'
 import { controllersFor } from '../../../cli/flags.ts'
+import { renderOffline, withDescendants } from '../../../inspect/offline.ts'
 import { openApiOf } from '../../../runtime/api/openapi.ts'
-import { renderOffline, withDescendants } from '../../../runtime/offline.ts'
-import { readResource, validateResource } from '../../../runtime/render.ts'
+import { readResource, validateResource } from '../../../runtime/render/validate.ts'
 import { OPERATORS } from '../../index.ts'
 import { analyzeQuery } from '../../loki/logql/query.ts'
 import { TelemetryStack } from '../api/telemetry-stack.ts'
@@ -115,7 +115,7 @@ describe('wiring', () => {
     expect(Object.values(used)).toEqual(files)
   })
 
-  it("restarts the collector when Loki's authority changes", async () => {
+  it("restarts the collector when Loki's CA changes", async () => {
     const annotationsWith = async (pem) => {
       const metadata = { name: 'shop-loki-ca-bundle', namespace: 'obs' }
       const others = [{ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { 'service-ca.crt': pem } }]
@@ -218,7 +218,7 @@ describe('mistakes', () => {
     [{ collector: { spec: { mode: 'sidecar' } } }, 'spec.collector.spec.mode: cannot be sidecar'],
     [{ collector: { spec: { replicas: 2, autoscaler: { maxReplicas: 3 } } } }, 'use autoscaler.minReplicas'],
     [{ agent: { ...ON, spec: { mode: 'deployment' } } }, 'spec.agent.spec.mode: must be daemonset'],
-    [{ loki: { metadata: { annotations: { 'keelson.dev/outlives-owner': 'true' } } } }, "Keelson's own marks"],
+    [{ loki: { metadata: { annotations: { 'keelson.dev/outlives-owner': 'true' } } } }, "Keelson's own keys"],
     [{ datasource: { enabled: false }, dashboard: ON }, 'spec.dashboard.enabled: needs the datasource'],
     [{ tenant: 'a|b' }, 'spec.tenant: must be'],
     [{ forward: { endpoint: 'https://me:secret@a.test' } }, 'spec.forward.endpoint: must be an http://'],

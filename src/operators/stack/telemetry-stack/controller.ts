@@ -2,30 +2,32 @@ import { type Controller, defineController, optional } from 'keelson'
 import type { Grant } from 'keelson/advanced'
 import { ConfigMap, isSameType, NetworkPolicy } from 'keelson/kube'
 import { DaprConfiguration, TelemetryStack } from '../api/telemetry-stack.ts'
-import { Assembly, type Workshop } from './assembly.ts'
+import { Assembly, type Dependencies } from './assembly.ts'
 import { KINDS_BY_OPERATOR, stackChildren } from './children.ts'
-import { STATUS_READS, stackStatus } from './status.ts'
+import { reportWaitsForSiblings, stackStatus } from './status.ts'
 import { assemblyIfValid, validateStack } from './validation.ts'
 
-export function stackController(workshop: Workshop): Controller<TelemetryStack> {
+export function stackController(dependencies: Dependencies): Controller<TelemetryStack> {
   const kinds = Object.values(KINDS_BY_OPERATOR).flat()
-  const ofChildren = workshop.controllers.filter((controller) => kinds.some((kind) => isSameType(kind, controller.for)))
+  const ofChildren = dependencies.controllers.filter((controller) =>
+    kinds.some((kind) => isSameType(kind, controller.for)),
+  )
   return defineController({
     for: TelemetryStack,
     owns: [...kinds, NetworkPolicy, optional(DaprConfiguration)],
-    reads: [ConfigMap, ...STATUS_READS],
+    reads: [ConfigMap],
 
-    validate: (stack, findings) => validateStack(stack, workshop, findings),
-    render: (stack, context) => stackChildren(stack, workshop, context),
-    status: (stack, outcome, context) => stackStatus(stack, assemblyIfValid(stack, workshop), outcome, context),
+    validate: (stack, findings) => validateStack(stack, dependencies, findings),
+    render: (stack, context) => stackChildren(stack, dependencies, context),
+    sync: (stack, context) => reportWaitsForSiblings(new Assembly(stack, dependencies), context),
+    status: (stack, result) => stackStatus(stack, assemblyIfValid(stack, dependencies), result),
 
-    triesFirst: true,
-    rights: {
+    rbac: {
       // The children's admission takes us for their author, even where another installation serves it.
-      grantable: ofChildren.flatMap(({ rights }) => rights?.grantable ?? []),
-      needs: (stack) => askChildren(new Assembly(stack, workshop), 'needs'),
+      grantable: ofChildren.flatMap(({ rbac }) => rbac?.grantable ?? []),
+      needs: (stack) => askChildren(new Assembly(stack, dependencies), 'needs'),
       writesForAuthor(stack) {
-        const assembly = new Assembly(stack, workshop)
+        const assembly = new Assembly(stack, dependencies)
         return {
           kinds: [...assembly.parts.map(({ kind }) => kind), ...assembly.policies.map(() => NetworkPolicy)],
           grants: askChildren(assembly, 'grants'),
@@ -36,5 +38,5 @@ export function stackController(workshop: Workshop): Controller<TelemetryStack> 
 }
 
 function askChildren(assembly: Assembly, hook: 'grants' | 'needs'): Grant[] {
-  return assembly.parts.flatMap(({ kind, resource }) => assembly.controllerOf(kind)?.rights?.[hook]?.(resource) ?? [])
+  return assembly.parts.flatMap(({ kind, resource }) => assembly.controllerOf(kind)?.rbac?.[hook]?.(resource) ?? [])
 }

@@ -1,4 +1,4 @@
-import { InvalidInput, inheritedLabels, type Problem, type Resource } from 'keelson'
+import { type Finding, InvalidInput, inheritedLabels, type Resource } from 'keelson'
 import { type Kind, type KubeObject, type Path, plain } from 'keelson/kube'
 import { STACK_LABEL, type TelemetryStack } from '../api/telemetry-stack.ts'
 import { merged, pathInOverride } from './merge.ts'
@@ -58,7 +58,7 @@ export function blamingOverride<R>(stack: TelemetryStack, field: PartField, chil
     return check()
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error
-    const located = ({ path = [], ...problem }: Problem): Problem => {
+    const located = ({ path = [], ...problem }: Finding): Finding => {
       const within: Path = pathInOverride(path, child, stack.spec[field])
       return { ...problem, path: ['spec', field, ...within] }
     }

@@ -1,32 +1,46 @@
 import { expect, it } from 'vitest'
 import { telemetryController, telemetryStack } from '../../../../test/support/telemetry.ts'
-import { readResource, renderResource } from '../../../runtime/render.ts'
+import { resultOf } from '../../../runtime/controller/result.ts'
+import { childProblems } from '../../../runtime/health/children.ts'
+import { renderResource } from '../../../runtime/render/render.ts'
+import { readResource } from '../../../runtime/render/validate.ts'
+import { hookContext } from '../../../runtime/render/world.ts'
 
-const READY = { type: 'Ready', status: 'True', reason: 'Reconciled', message: '', observedGeneration: 1 }
-const refused = (reason, message) => [{ ...READY, status: 'False', reason, message }]
+const condition = (type, status, reason) => ({ type, status, reason, message: 'why', observedGeneration: 1 })
+const READY = { conditions: [condition('Ready', 'True', 'Reconciled')], adminUrl: 'http://service' }
+const stalled = (reason, name) => ({
+  conditions: [condition('Ready', 'False', reason), condition('Stalled', 'True', reason)],
+  problems: [{ severity: 'stalled', reason, message: 'why', subject: { kind: 'GrafanaFolder', name } }],
+})
 
-/** The status of a stack whose children are all ready, but for those of the kinds in `conditions`. */
-async function statusWith(conditions, spec) {
+/** The status of a stack whose children are all ready, but for those of the kinds in `statuses`. */
+async function statusWith(statuses, spec) {
   const controller = telemetryController()
   const stack = readResource(controller, telemetryStack(spec, { namespace: 'obs' }))
-  const plan = await renderResource(controller, stack, { purpose: 'offline', obstacle: () => undefined }, [])
+  const world = { source: 'files', unavailable: () => undefined, list: async () => [], get: async () => undefined }
+  const plan = await renderResource(controller, stack, world, [])
   const children = plan.children.map(({ object }) => ({
     ...object,
     metadata: { ...object.metadata, generation: 1 },
-    status: { conditions: conditions[object.kind] ?? [READY], adminUrl: 'http://service' },
+    status: statuses[object.kind] ?? READY,
   }))
-  return controller.status(stack, { children, warnings: [] }, { list: async () => [] })
+  const reported = []
+  const context = hookContext(controller, stack, { ...world, children }, reported)
+  await controller.sync(stack, context)
+  const evidence = { lookup: () => world.list }
+  const unhealthy = await childProblems(stack, children, reported, { controller, evidence })
+  return controller.status(stack, resultOf(reported, unhealthy, children), context)
 }
 
 it.each([
   ['PartsReady', {}],
-  ['PartsReady', { Grafana: [{ ...READY, type: 'Suspended' }] }],
-  ['InProgress', { LokiStack: [{ ...READY, observedGeneration: 0 }] }],
-  ['InProgress', { GrafanaDashboard: refused('NotFound', 'there is no GrafanaFolder named shop-folder') }],
-  ['PartFailed', { GrafanaDashboard: refused('NotFound', 'there is no GrafanaFolder named theirs') }],
-  ['PartFailed', { LokiStack: [], GrafanaDashboard: refused('ApplyFailed', 'shop-folder is gone') }],
-])('is %s with %j', async (reason, conditions) => {
-  expect((await statusWith(conditions)).conditions).toMatchObject([{ reason }])
+  ['PartsReady', { Grafana: { conditions: [condition('Suspended', 'True', 'Suspended')] } }],
+  ['InProgress', { LokiStack: { conditions: [{ ...READY.conditions[0], observedGeneration: 0 }] } }],
+  ['InProgress', { GrafanaDashboard: stalled('NotFound', 'shop-folder') }],
+  ['PartFailed', { GrafanaDashboard: stalled('NotFound', 'theirs') }],
+  ['PartFailed', { LokiStack: { observedGeneration: -1 }, GrafanaDashboard: stalled('ApplyFailed', 'shop-folder') }],
+])('is %s with %j', async (reason, statuses) => {
+  expect((await statusWith(statuses)).conditions.Ready).toMatchObject({ reason })
 })
 
 it.each([

@@ -1,8 +1,8 @@
 import { type Findings, InvalidInput, type ValidationContext } from 'keelson'
-import { ifValid, isMark, validateResource } from 'keelson/advanced'
+import { ifValid, isRuntimeKey, validateResource } from 'keelson/advanced'
 import { dig } from 'keelson/kube'
 import type { TelemetryStack } from '../api/telemetry-stack.ts'
-import { Assembly, type Workshop } from './assembly.ts'
+import { Assembly, type Dependencies } from './assembly.ts'
 import { blamingOverride, type Part } from './part.ts'
 import { protocolOf } from './parts/collector.ts'
 
@@ -13,7 +13,7 @@ const SWITCHABLE = ['agent', 'grafana', 'datasource', 'folder', 'dashboard', 'in
 
 type Context = ValidationContext<TelemetryStack>
 
-export function validateStack(stack: TelemetryStack, workshop: Workshop, context: Context): void {
+export function validateStack(stack: TelemetryStack, dependencies: Dependencies, context: Context): void {
   const { name } = stack.metadata
   if (name.length > MAX_NAME_LENGTH || !/^[a-z][^.]*$/.test(name)) {
     const rule = `must start with a letter, have no dot, and be at most ${MAX_NAME_LENGTH} characters`
@@ -21,8 +21,8 @@ export function validateStack(stack: TelemetryStack, workshop: Workshop, context
     return
   }
   checkForward(stack, context)
-  const assembly = new Assembly(stack, workshop)
-  const earlier = context.previous && assemblyIfValid(context.previous, workshop)
+  const assembly = new Assembly(stack, dependencies)
+  const earlier = context.previous && assemblyIfValid(context.previous, dependencies)
   for (const part of assembly.parts) {
     checkMetadata(stack, part, context)
     checkChild(assembly, part, earlier, context)
@@ -31,8 +31,8 @@ export function validateStack(stack: TelemetryStack, workshop: Workshop, context
   checkIdleParts(assembly, context)
 }
 
-export function assemblyIfValid(stack: TelemetryStack, workshop: Workshop): Assembly | undefined {
-  return ifValid(() => new Assembly(stack, workshop))
+export function assemblyIfValid(stack: TelemetryStack, dependencies: Dependencies): Assembly | undefined {
+  return ifValid(() => new Assembly(stack, dependencies))
 }
 
 function checkForward({ spec: { forward } }: TelemetryStack, { reject }: Findings): void {
@@ -46,8 +46,8 @@ function checkForward({ spec: { forward } }: TelemetryStack, { reject }: Finding
 
 function checkMetadata({ spec }: TelemetryStack, { field }: Part, { reject }: Findings): void {
   for (const [group, entries] of Object.entries(spec[field]?.metadata ?? {})) {
-    for (const key of Object.keys(entries).filter(isMark))
-      reject(['spec', field, 'metadata', group, key], "is one of Keelson's own marks, and cannot be set")
+    for (const key of Object.keys(entries).filter(isRuntimeKey))
+      reject(['spec', field, 'metadata', group, key], "is one of Keelson's own keys, and cannot be set")
   }
 }
 

@@ -7,7 +7,7 @@ import type { Caches } from '../../../runtime/cache/caches.ts'
 import type { Store } from '../../../runtime/cache/store.ts'
 import { SimulatedGrafana } from '../grafana.ts'
 import { adminOf, dataClaimOf, grafanaContainer, versionOf } from './container.ts'
-import { servicesBehind } from './entrances.ts'
+import { servicesBehind } from './ingress.ts'
 
 type LiveService = ObjectOf<typeof Service>
 

@@ -3,7 +3,7 @@ import { createServer as createHttpServer, type IncomingMessage, type ServerResp
 import { createServer as createHttpsServer } from 'node:https'
 import { type AddressInfo, createServer, type Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
-import { createAuthority } from '../../../runtime/certificates/pki.ts'
+import { createCa } from '../../../runtime/certificates/pki.ts'
 import { LOOPBACK } from '../../control-plane.ts'
 import type { GrafanaInstances } from './instances.ts'
 
@@ -28,7 +28,7 @@ export async function serveGrafanas(instances: Pick<GrafanaInstances, 'behind'>)
     if (!grafana) return void request.socket.destroy()
     await grafana.handle(request, response)
   }
-  const certificate = await createAuthority({ commonName: 'keelson-sandbox-grafana', days: 365 })
+  const certificate = await createCa({ commonName: 'keelson-sandbox-grafana', days: 365 })
   const plain = createHttpServer({ keepAliveTimeout: 0 }, answer('http'))
   const secure = createHttpsServer({ keepAliveTimeout: 0, ...certificate }, answer('https'))
 

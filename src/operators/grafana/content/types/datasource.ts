@@ -94,9 +94,9 @@ export const datasource = defineContent({
 
   remove: (uid, { api }) => api.delete(path`/api/datasources/uid/${uid}`),
 
-  status: ({ status }, { error, synced }) => ({
+  status: ({ status }, { failure, synced }) => ({
     uid: synced?.placed[0]?.identity ?? status?.uid,
-    lastMessage: error?.message,
+    lastMessage: failure?.message,
   }),
 })
 
@@ -105,5 +105,5 @@ export function replacePlaceholder(...[present, value, key]: Parameters<Fill>): 
   if (present === undefined || present === null || present === '') return value
   const name = key.replace(/[^\w]/g, '\\$&')
   const parts = typeof present === 'string' ? present.split(new RegExp(`\\$\\{${name}\\}|\\$${name}(?!\\w)`)) : []
-  return parts.length > 1 ? parts.join(value) : { problem: `holds something else, and no placeholder \${${key}}` }
+  return parts.length > 1 ? parts.join(value) : { problem: `contains something else, and no placeholder \${${key}}` }
 }

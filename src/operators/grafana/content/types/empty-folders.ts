@@ -14,7 +14,7 @@ export interface Remainder {
   hasOther: boolean
 }
 
-/** Deletes a folder unless it holds something, and otherwise says what. Its parent may be left empty in turn. */
+/** Deletes a folder unless it contains something, and otherwise says what. Its parent may be left empty in turn. */
 export async function deleteIfEmpty(uid: string, site: Site): Promise<Remainder | undefined> {
   const { api, session } = site
   const { folder, remainder } = await session.locks.exclusive(`folder ${uid}`, async () => {

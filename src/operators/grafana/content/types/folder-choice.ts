@@ -6,7 +6,7 @@ import { describe, type Path, sha256 } from 'keelson/kube'
 import { GrafanaFolder } from '../../api/dashboards.ts'
 import { path } from '../../client/client.ts'
 import type { Entry } from '../../session/ledger.ts'
-import { selects } from '../audience.ts'
+import { selects } from '../selected-instances.ts'
 import { NO_SUCH_FOLDER } from '../status.ts'
 import type { Instance, Site } from '../type.ts'
 
@@ -55,6 +55,8 @@ export async function chooseFolder(
     throw new InvalidInput(NO_SUCH_FOLDER, {
       path: at,
       message: `there is no GrafanaFolder named ${ref} in this namespace`,
+      subject: { kind: GrafanaFolder.kind, name: ref },
+      next: 'Create that folder, or name another',
     })
   const { namespace, name } = folder.metadata
   return { uid: ownUid(folder), resource: { namespace, name, synced: folder.status?.lastResync } }
@@ -118,7 +120,7 @@ export async function inFolder<R>(choice: FolderChoice, site: Site, write: (uid:
     const hint = choice.resource
       ? `. See whether the GrafanaFolder ${choice.resource.name} is ready and selects this instance`
       : ''
-    throw new Error(`there is no folder with the uid ${uid}${hint}`)
+    throw new Error(`there is no folder with the uid ${uid}${hint}`, { cause: error })
   }
 }
 

@@ -1,6 +1,7 @@
 import { InvalidInput, type ReadContext, type StatedCondition } from 'keelson'
 import { GrafanaFolder } from '../../api/dashboards.ts'
 import { path } from '../../client/client.ts'
+import { LostRace } from '../../http/errors.ts'
 import type { ListName } from '../../session/ledger.ts'
 import { isOf, listedFor, otherHolder } from '../claims.ts'
 import { defineContent } from '../controller.ts'
@@ -96,7 +97,7 @@ export const folder = defineContent({
     if (!remainder) return
     const strangers = undeclared(uid, remainder, site)
     if (strangers.length > 0) {
-      const message = `the folder ${uid} is left in Grafana ${site.instance.stored.metadata.name}, since it holds what no resource declares: ${strangers.join(', ')}`
+      const message = `the folder ${uid} is left in Grafana ${site.instance.stored.metadata.name}, since it contains what no resource declares: ${strangers.join(', ')}`
       return site.warn([], message, 'FolderNotEmpty')
     }
     await site.session.ledger.change('folders', (entries) =>
@@ -107,7 +108,7 @@ export const folder = defineContent({
   },
 
   status: (resource, { synced }) => ({
-    conditions: synced?.placed.length ? [uidCondition(resource, synced.placed)] : [],
+    conditions: { FolderUIDMismatch: synced?.placed.length ? uidCondition(resource, synced.placed) : undefined },
   }),
 })
 
@@ -120,7 +121,7 @@ function create(uid: string, wanted: WantedFolder, site: Site): Promise<void> {
   const { title, mayAdopt } = wanted
   return withTitle(site, title, async () => {
     if (mayAdopt && (await adoptable(wanted, site)))
-      throw new Error(`a folder titled ${title} has just appeared, and will be adopted`)
+      throw new LostRace(`a folder titled ${title} has just appeared, and will be adopted`)
     await inFolder(wanted.folder, site, (parentUid) =>
       site.api.write('POST', '/api/folders', { uid, title, parentUid: parentUid || undefined }),
     )
@@ -164,13 +165,11 @@ function uidCondition(resource: GrafanaFolder, placed: { instance: string; ident
   const adopted = placed
     .filter(({ identity }) => identity !== ownUid(resource))
     .map(({ instance, identity }) => `${identity} in ${instance}`)
-  const type = 'FolderUIDMismatch'
   return adopted.length > 0
     ? {
-        type,
         status: 'True',
         reason: 'FolderUIDInferred',
         message: `stands for a folder of the same title, which it will never move or delete: ${adopted.join(', ')}`,
       }
-    : { type, status: 'False', reason: 'ConsistentUID', message: `the uid is ${ownUid(resource)} in every instance` }
+    : { status: 'False', reason: 'ConsistentUID', message: `the uid is ${ownUid(resource)} in every instance` }
 }

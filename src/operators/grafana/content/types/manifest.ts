@@ -80,7 +80,7 @@ export const manifest = defineContent({
   async remove(identity, site) {
     const collection = await collectionOf(identity, site)
     const name = identity.split('/').slice(3).join('/')
-    // A namespace that Grafana does not have answers 403, and so cannot hold the object.
+    // A namespace that Grafana does not have answers 403, and so cannot contain the object.
     if (collection) await site.api.delete(collection + path`/${name}`).catch(unless(403))
   },
 })
@@ -119,7 +119,7 @@ async function patched(wanted: WantedManifest, { instance, resource, signal, war
       isConfidential(instanceFields[name] ?? '')
     )
       throw fail(
-        `${instanceFields[name]} may hold a credential, and cannot be read from an instance in another namespace`,
+        `${instanceFields[name]} may contain a credential, and cannot be read from an instance in another namespace`,
       )
     env[name] = String(value)
   }
@@ -144,7 +144,7 @@ async function patched(wanted: WantedManifest, { instance, resource, signal, war
   return restored
 }
 
-/** Nearly any setting of Grafana's may hold a password, if only inside a URL. */
+/** Nearly any setting of Grafana's may contain a password, if only inside a URL. */
 function isConfidential(fieldPath: string): boolean {
   const field = parseFieldPath(fieldPath)?.join('.') ?? ''
   return !/^(metadata\.|status\.|spec\.(version|external\.tenantNamespace|config\.server\.(root_url|domain))$)/.test(

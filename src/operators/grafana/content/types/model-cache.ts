@@ -1,10 +1,11 @@
-/** The status holds a model as it was downloaded, so that a restart needs no download and the spec still applies to it. */
+/** The status contains a model as it was downloaded, so that a restart needs no download and the spec still applies to it. */
 import { gzipSync } from 'node:zlib'
-import { InvalidInput, type Resource, type SyncContext } from 'keelson'
+import { InvalidInput, ProblemError, type Resource, type SyncContext } from 'keelson'
 import { timestamp } from 'keelson/advanced'
 import { parseDuration } from 'keelson/kube'
 import type { ModelStatus } from '../../api/dashboards.ts'
 import type { SourceSpec } from '../../api/sources.ts'
+import { isOutage } from '../../http/errors.ts'
 import { buildModel } from '../../sources/model.ts'
 import type { Remote } from '../../sources/remote.ts'
 import { gunzipText } from '../../sources/text.ts'
@@ -62,8 +63,12 @@ function latestCopy(
   // The same text keeps its time, and so costs no write.
   if (fetched.state === 'done') return stored?.contentCache === fetched.value.contentCache ? stored : fetched.value
   if (fetched.state === 'pending') return stored
-  if (!stored) throw new InvalidInput('InvalidModelResolution', { path, message: fetched.error.message })
-  context.warn(path, `the copy of ${contentTimestamp} is still in use: ${fetched.error.message}`, 'DownloadFailed')
+  const { error: cause } = fetched
+  const severity = isOutage(cause) ? 'retrying' : 'stalled'
+  if (!stored)
+    throw new ProblemError({ severity, reason: 'InvalidModelResolution', path, message: cause.message, cause })
+  const message = `the copy of ${contentTimestamp} is still in use: ${cause.message}`
+  context.report({ severity: 'warning', reason: 'DownloadFailed', path, message, cause })
   return stored
 }
 
@@ -72,7 +77,7 @@ async function fetchCopy(remote: Remote, { datasources }: SourceSpec, signal: Ab
   try {
     buildModel(text, remote.path, { datasources }, () => {})
   } catch (error) {
-    // An error page that came with a 200 may pass with time, and must not be cached.
+    // An error page that came with a 200 may be temporary, and must not be cached.
     throw error instanceof InvalidInput ? new Error(error.problems[0]?.message) : error
   }
   return {

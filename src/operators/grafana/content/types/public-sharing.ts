@@ -11,7 +11,7 @@ export interface Share {
   timeSelectionEnabled: boolean
 }
 
-/** Holds the uid of the share that the resource has made. It is stored first, so that a link is never forgotten. */
+/** Contains the uid of the share that the resource has made. It is stored first, so that a link is never forgotten. */
 const SHARED_ANNOTATION = 'operator.grafana.com/public-sharing'
 
 export function shareOf({ metadata: { uid = '' }, spec: { publicSharing } }: GrafanaDashboard): Share | undefined {

@@ -1,7 +1,7 @@
-/** A service account's tokens, and the Secrets that hold them. Grafana shows a token once, so a Secret that is lost means a new one. */
+/** A service account's tokens, and the Secrets that contain them. Grafana shows a token once, so a Secret that is lost means a new one. */
 
-import { inheritedLabels, type RenderContext } from 'keelson'
-import { childSelector, rivalFor, timestamp } from 'keelson/advanced'
+import { inheritedLabels, type RenderContext, withPolicy } from 'keelson'
+import { childSelector, otherOwnerOf, timestamp } from 'keelson/advanced'
 import { encodeData, type KubeObject, make, matchesSelector, Secret, type StringMap, sha256 } from 'keelson/kube'
 import type { Account, GrafanaServiceAccount, Token } from '../../api/service-account.ts'
 import { path } from '../../client/client.ts'
@@ -28,17 +28,17 @@ const EXPIRY_TOLERANCE_MS = 5000
 export async function tokenSecrets(resource: GrafanaServiceAccount, context: RenderContext): Promise<KubeObject[]> {
   const ours = context.existing(Secret)
   const selector = { matchLabels: { [`${PREFIX}name`]: labelValue(resource.metadata.name) } }
-  const left = (await context.list(Secret, { selector })).filter((secret) => !rivalFor(secret, resource))
-  for (const secret of resource.spec.suspend ? ours : []) context.keep(secret)
-  return (resource.spec.tokens ?? []).flatMap((token) => {
-    const kept = secretOf(token, ours)
-    if (kept) context.keep(kept)
-    const found = !kept && secretOf(token, left)
+  const left = (await context.list(Secret, { selector })).filter((secret) => !otherOwnerOf(secret, resource))
+  const { tokens = [], suspend } = resource.spec
+  const kept = suspend ? ours : tokens.flatMap((token) => secretOf(token, ours) ?? [])
+  const adopted = tokens.flatMap((token) => {
+    const found = !secretOf(token, ours) && secretOf(token, left)
     // The list may lag behind a deletion, and a Secret that we have had must not come back from there.
     if (!found || matchesSelector(childSelector(resource), found.metadata.labels)) return []
     const notes = pick(found.metadata.annotations ?? {}, [TOKEN_ID, EXPIRY, CREATED]) as StringMap
     return [tokenSecret(resource, token, found.metadata.name, { token: found.data?.token ?? '' }, notes)]
   })
+  return [...kept.map((secret) => withPolicy(secret, { apply: 'skip' })), ...adopted]
 }
 
 /** What `placeTokens` goes by, without the tokens themselves. */
@@ -58,7 +58,7 @@ export async function placeTokens(
   const isRight = (live: LiveToken): boolean => {
     const token = tokens.find(({ name }) => name === live.name)
     const secret = token && secretOf(token, context.existing(Secret))
-    return token !== undefined && secret !== undefined && holds(secret, live, token)
+    return token !== undefined && secret !== undefined && containsToken(secret, live, token)
   }
   const present = await api.get<LiveToken[]>(address)
   for (const { id } of present.filter((live) => !isRight(live))) await api.delete(address + path`/${id}`)
@@ -98,12 +98,12 @@ async function issue(
   const secret = tokenSecret(resource, token, earlier ?? secretName(resource, token), encodeData({ token: key }), notes)
   // A write that fails may yet have landed, and its token be in use. If not, the next attempt revokes it.
   await context.self.apply(secret, signal)
-  // If the Secret were lost before a pass had seen it, nothing would seem to have changed.
+  // If the Secret were lost before a reconcile had seen it, nothing would seem to have changed.
   repeatNow()
   return live
 }
 
-function holds({ metadata: { annotations = {} } }: Secret, live: LiveToken, { expires }: Token): boolean {
+function containsToken({ metadata: { annotations = {} } }: Secret, live: LiveToken, { expires }: Token): boolean {
   const issuedUntil = annotations[EXPIRY] ?? live.expiration ?? undefined
   const sameExpiry =
     expires && issuedUntil

@@ -24,7 +24,7 @@ describe("a datasource's valuesFrom", () => {
   })
 
   it.each([
-    [{ user: '$pwd' }, 'user', 'user holds something else, and no placeholder ${pw}'],
+    [{ user: '$pwd' }, 'user', 'user contains something else, and no placeholder ${pw}'],
     [{ list: [] }, 'list[0].name', 'does not exist: list has no place for 0'],
     [{ url: 'text' }, 'url.more', 'does not exist: url has no place for more'],
     [{ list: [] }, 'list[*]', 'matches nothing'],

@@ -19,8 +19,8 @@ export const LegacyDashboard = defineKind({
       revision: int64.optional().describe('Default: the highest.'),
     }).describe('A dashboard published on grafana.com.'),
     url: z.string().describe('Where to download the model.'),
-    configMapRef: keySelector.describe('The key of a ConfigMap that holds the model.'),
-    gzipConfigMapRef: keySelector.describe('The key of a ConfigMap that holds it gzipped.'),
+    configMapRef: keySelector.describe('The key of a ConfigMap that contains the model.'),
+    gzipConfigMapRef: keySelector.describe('The key of a ConfigMap that contains it gzipped.'),
     gzipJson: bytes.describe('The model, gzipped and then encoded as base64.'),
     json: z.string().describe('The model as JSON text.'),
     jsonnet: z.string().describe('Not supported.'),
@@ -54,7 +54,7 @@ export const LegacyDashboard = defineKind({
       retries: int64.optional().describe('Keelson does not set it.'),
     })
       .optional()
-      .describe('Why the last pass failed.'),
+      .describe('Why the last reconcile failed.'),
   },
   columns: PHASE_COLUMNS,
 })

@@ -117,7 +117,7 @@ const spec = object({
   ingress: ingress.describe('An Ingress, or a Route on OpenShift.'),
   service: service.describe('Settings of the Service.'),
   serviceAccount: serviceAccount.describe('Settings of the ServiceAccount.'),
-  dataStorage: dataStorage.describe("Keeps Grafana's data in the claim grafana-pvc."),
+  dataStorage: dataStorage.describe("Keeps Grafana's data in the PersistentVolumeClaim grafana-pvc."),
   client: object({
     timeout: int64.describe('Seconds for one request. The default is 5, and 0 is no limit.'),
     preferService: z.boolean().describe('Reaches Grafana by its Service although it has an Ingress or a Route.'),
@@ -153,7 +153,8 @@ export const LegacyGrafana = defineKind({
   apiVersion: LEGACY_API_VERSION,
   kind: 'Grafana',
   plural: 'grafanas',
-  description: 'A Grafana server, in the form of versions 3 and 4 of the Grafana operator. A namespace can hold one.',
+  description:
+    'A Grafana server, in the form of versions 3 and 4 of the Grafana operator. A namespace can contain one.',
   spec: spec.prefault({}),
   status: {
     ...phaseFields,

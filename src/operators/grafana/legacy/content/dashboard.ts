@@ -1,10 +1,13 @@
-import { InvalidInput, type SyncContext } from 'keelson'
-import { sha256 } from 'keelson/kube'
+import type { Problem } from 'keelson'
+import { InvalidInput, ProblemError, type SyncContext } from 'keelson'
+import { formatPath, sha256 } from 'keelson/kube'
 import type { GrafanaDashboard } from '../../api/dashboards.ts'
 import { path } from '../../client/client.ts'
 import { isOf } from '../../content/claims.ts'
+import { NO_MATCHING_INSTANCE } from '../../content/status.ts'
 import type { Site } from '../../content/type.ts'
 import { dashboard, type WantedDashboard } from '../../content/types/dashboard.ts'
+import { BadAnswer } from '../../http/errors.ts'
 import type { Settings } from '../../settings.ts'
 import type { LegacyDashboard } from '../api/content.ts'
 import type { Details } from '../instance/ledger.ts'
@@ -46,11 +49,21 @@ export function legacyDashboard(settings: Settings): LegacyContent<LegacyDashboa
 
     remove: (uid, site) => current.remove(uid, currentSite(site)),
 
-    status({ error, synced }) {
-      const code = Number(/ answered (\d{3})\b/.exec(error?.message ?? '')?.[1] ?? 0)
-      return { ...synced?.status, ...synced?.placed[0]?.note, error: error && { code, error: error.message } }
+    status({ failure, synced }) {
+      const error =
+        failure && failure.reason !== NO_MATCHING_INSTANCE
+          ? { code: httpCodeOf(failure.cause), error: failure.message }
+          : undefined
+      return { ...synced?.status, ...synced?.placed[0]?.note, error }
     },
   }
+}
+
+/** Of the first answer among the causes that was a refusal, or 0. */
+function httpCodeOf(cause: unknown): number {
+  if (Array.isArray(cause)) return cause.map(httpCodeOf).find(Boolean) ?? 0
+  if (cause instanceof BadAnswer) return cause.code
+  return cause instanceof Error ? httpCodeOf(cause.cause) : 0
 }
 
 async function firstThatAnswers<R>(
@@ -58,34 +71,39 @@ async function firstThatAnswers<R>(
   context: SyncContext<LegacyDashboard>,
   attempt: (source: Source) => Promise<R>,
 ): Promise<R> {
-  const failures: InvalidInput[] = []
+  const failures: Problem[] = []
   for (const source of SOURCE_ORDER.filter((field) => spec[field])) {
     try {
       const result = await attempt(source)
-      for (const { message } of failures) context.warn([], `${source} is in use, because of ${message}`, 'FellBack')
+      for (const { path, message, cause } of failures) {
+        const because = path ? `${formatPath(path)}: ${message}` : message
+        context.report({
+          severity: 'warning',
+          reason: 'FellBack',
+          message: `${source} is in use, because of ${because}`,
+          cause,
+        })
+      }
       return result
     } catch (error) {
-      if (!(error instanceof InvalidInput)) throw error
-      failures.push(source === 'gzipConfigMapRef' ? blamedOn(source, error) : error)
+      if (!(error instanceof ProblemError)) throw error
+      failures.push(...error.problems.map((problem) => blamedOn(source, problem)))
     }
   }
-  const none = { path: ['spec'], message: `needs a source: one of ${SOURCE_ORDER.slice(0, -1).join(', ')}` }
-  const problems = failures.length > 0 ? failures.flatMap((failure) => failure.problems) : [none]
-  throw new InvalidInput(failures[0]?.reason ?? 'InvalidModelResolution', problems)
+  if (failures.length > 0) throw new ProblemError(failures)
+  const message = `needs a source: one of ${SOURCE_ORDER.slice(0, -1).join(', ')}`
+  throw new InvalidInput('InvalidModelResolution', { path: ['spec'], message })
 }
 
-function blamedOn(source: Source, { reason, problems }: InvalidInput): InvalidInput {
-  return new InvalidInput(
-    reason,
-    problems.map((problem) =>
-      problem.path?.[1] === 'configMapRef' ? { ...problem, path: ['spec', source] } : problem,
-    ),
-  )
+/** The current kind reads a gzipped ConfigMap through its field for a plain one. */
+function blamedOn(source: Source, problem: Problem): Problem {
+  const isMisnamed = source === 'gzipConfigMapRef' && problem.path?.[1] === 'configMapRef'
+  return isMisnamed ? { ...problem, path: ['spec', source] } : problem
 }
 
 function asCurrent(legacy: LegacyDashboard, source: Source, cacheDuration?: string): GrafanaDashboard {
   const { customFolderName, datasources, contentCacheDuration = cacheDuration } = legacy.spec
-  // A ConfigMap's key is unzipped whenever it holds gzip data.
+  // A ConfigMap's key is unzipped whenever it contains gzip data.
   const field = source === 'gzipConfigMapRef' ? 'configMapRef' : source
   const spec = {
     instanceSelector: {},

@@ -39,9 +39,9 @@ export function provisioningFiles(stored: KubeObject[]): Map<string, string | In
 function claimDefaults(datasources: DatasourceEntry[], owner: string, defaults: Map<number, string>): void {
   const claimed = new Map(defaults)
   for (const [index, { isDefault, orgId }] of datasources.entries()) {
-    const rival = isDefault && claimed.get(orgId || 1)
-    if (rival) {
-      const message = `the GrafanaDataSource ${rival} has the default already, and Grafana does not start with two`
+    const earlier = isDefault && claimed.get(orgId || 1)
+    if (earlier) {
+      const message = `the GrafanaDataSource ${earlier} has the default already, and Grafana does not start with two`
       throw new InvalidInput('SecondDefault', { path: ['spec', 'datasources', index, 'isDefault'], message })
     }
     if (isDefault) claimed.set(orgId || 1, owner)

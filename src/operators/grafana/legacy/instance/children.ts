@@ -1,4 +1,5 @@
 import type { RenderContext } from 'keelson'
+import { withPolicy } from 'keelson'
 import {
   ConfigMap,
   Deployment,
@@ -17,11 +18,11 @@ import type { Plugin } from '../../api/common.ts'
 import { adminSecret } from '../../instance/admin-secret.ts'
 import { type Blueprint, type ChildNames, childMetadata, childNames } from '../../instance/blueprint.ts'
 import { keepsChecksums } from '../../instance/checksum.ts'
-import { dataClaim } from '../../instance/claim.ts'
 import { INI_FILE, iniText } from '../../instance/config.ts'
 import { deploymentOf } from '../../instance/deployment.ts'
-import { entrance } from '../../instance/entrances.ts'
+import { ingresses } from '../../instance/ingress.ts'
 import { CONTAINER_NAME, imageOf } from '../../instance/pod.ts'
+import { dataClaim } from '../../instance/pvc.ts'
 import { alertingService, service, serviceAccount } from '../../instance/services.ts'
 import { defaultVersion } from '../../instance/version.ts'
 import type { Settings } from '../../settings.ts'
@@ -98,17 +99,17 @@ export async function legacyChildren(
     make(ConfigMap, configMetadata, { data: { [INI_FILE]: ini } }),
     make(ConfigMap, { name: DATASOURCES_CONFIG_MAP }, Object.keys(files).length > 0 ? { data: files } : {}),
     await dataClaim(blueprint, context),
-    grafana.spec.serviceAccount?.skip ? keepAccount(context) : await serviceAccount(blueprint, context),
+    ...(grafana.spec.serviceAccount?.skip ? earlierAccounts(context) : [await serviceAccount(blueprint, context)]),
     service(blueprint),
     alertingService(blueprint),
-    entrance(blueprint, context),
+    ...ingresses(blueprint, context),
     deploymentOf(blueprint, pod, inputs),
   ]
 }
 
 /** The pod still runs under it, so one that we made earlier stays. */
-function keepAccount(context: RenderContext): undefined {
-  for (const account of context.existing(ServiceAccount)) context.keep(account)
+function earlierAccounts(context: RenderContext): KubeObject[] {
+  return context.existing(ServiceAccount).map((account) => withPolicy(account, { apply: 'skip' }))
 }
 
 function checksums(hashes: StringMap, kept: IContainer | undefined): IEnvVar[] {

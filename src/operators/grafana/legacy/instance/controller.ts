@@ -2,14 +2,14 @@ import { type Controller, defineController } from 'keelson'
 import { viewed } from 'keelson/advanced'
 import { ConfigMap, Namespace, Route, Secret } from 'keelson/kube'
 import { MANAGED_BY } from '../../instance/blueprint.ts'
-import { CHILD_KINDS, CHILD_RIGHTS } from '../../instance/children.ts'
+import { CHILD_KINDS, CHILD_RULES } from '../../instance/children.ts'
 import { syncInstance } from '../../instance/sync.ts'
-import { OUR_ENDPOINTS, type Standing } from '../../session/session.ts'
+import { type Contact, OUR_ENDPOINTS } from '../../session/session.ts'
 import type { Settings } from '../../settings.ts'
 import { LegacyDashboard, LegacyDataSource } from '../api/content.ts'
 import type { LegacyGrafana } from '../api/grafana.ts'
 import { MIGRATING } from '../migration/kinds.ts'
-import { LEGACY_REPORTING } from '../status.ts'
+import { LEGACY_OPTIONS } from '../status.ts'
 import { legacyBlueprint, legacyChildren } from './children.ts'
 import { LEGACY_LEDGER } from './ledger.ts'
 import { pluginsOf } from './plugins.ts'
@@ -23,8 +23,8 @@ const PLUGIN_ASKERS = viewed(LegacyDashboard, ({ spec, metadata }) => [spec?.plu
 const ANY_CERTIFICATE = { insecureSkipVerify: true }
 
 export function legacyInstanceController(settings: Settings): Controller<LegacyGrafana> {
-  return defineController<LegacyGrafana, Standing>({
-    ...LEGACY_REPORTING,
+  return defineController<LegacyGrafana, Contact>({
+    ...LEGACY_OPTIONS,
     for: MIGRATING.grafana,
     owns: CHILD_KINDS,
     reads: [Secret, ConfigMap, Namespace, OUR_ENDPOINTS, DATA_SOURCES, PLUGIN_ASKERS],
@@ -41,9 +41,9 @@ export function legacyInstanceController(settings: Settings): Controller<LegacyG
       const spec = { ...blueprint.spec, client: { ...blueprint.spec.client, tls: ANY_CERTIFICATE } }
       return syncInstance({ ...blueprint, spec }, LEGACY_LEDGER, settings, context)
     },
-    status: (grafana, outcome, context) => legacyInstanceStatus(grafana, outcome, settings, context),
+    status: (grafana, result, context) => legacyInstanceStatus(grafana, result, settings, context),
 
-    rights: { extra: CHILD_RIGHTS },
-    takeover: { ...LEGACY_REPORTING.takeover, adopts: () => MANAGED_BY },
+    rbac: { extra: CHILD_RULES },
+    takeover: { ...LEGACY_OPTIONS.takeover, adopts: () => MANAGED_BY },
   })
 }

@@ -1,19 +1,19 @@
-import type { Outcome, ReadContext, StatedStatus } from 'keelson'
-import type { Standing } from '../../session/session.ts'
+import type { ReadContext, Result, StatedStatus } from 'keelson'
+import type { Contact } from '../../session/session.ts'
 import type { Settings } from '../../settings.ts'
 import type { LegacyGrafana } from '../api/grafana.ts'
-import { phaseOf, readyUnlessWaiting } from '../status.ts'
+import { phaseOf } from '../status.ts'
 import { legacyNames } from './children.ts'
 import { pluginsOf } from './plugins.ts'
 
 export async function legacyInstanceStatus(
   grafana: LegacyGrafana,
-  outcome: Outcome<Standing>,
+  result: Result<Contact>,
   settings: Settings,
   context: ReadContext,
 ): Promise<StatedStatus<LegacyGrafana>> {
-  const status = { ...grafana.status, ...phaseOf(readyUnlessWaiting(outcome)) }
-  if (!outcome.synced) return status
+  const status = { ...grafana.status, ...phaseOf(result) }
+  if (!result.synced) return status
   const { installedPlugins, failedPlugins } = await pluginsOf(grafana, settings, context)
   return {
     ...status,

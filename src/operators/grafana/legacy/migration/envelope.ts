@@ -1,4 +1,4 @@
-import { ifValid, type MigrationContext, parseResource, withoutMarks } from 'keelson/advanced'
+import { ifValid, type MigrationContext, parseResource, withoutRuntimeKeys } from 'keelson/advanced'
 import { isKind, type KubeObject, type LabelSelector, Namespace, type ObjectMeta, type StringMap } from 'keelson/kube'
 import { API_VERSION } from '../../api/common.ts'
 import { LegacyGrafana } from '../api/grafana.ts'
@@ -14,7 +14,7 @@ export function instanceLabels({ name, namespace }: ObjectMeta): StringMap {
 
 /** With only the metadata that a user writes, since the input may come from `kubectl get`. */
 export function successor(kind: string, metadata: ObjectMeta, spec: object): KubeObject {
-  const { name, namespace, labels, annotations: own } = withoutMarks(metadata)
+  const { name, namespace, labels, annotations: own } = withoutRuntimeKeys(metadata)
   const annotations = Object.keys(own ?? {}).length > 0 ? own : undefined
   return { apiVersion: API_VERSION, kind, metadata: { name, namespace, labels, annotations }, spec } as KubeObject
 }

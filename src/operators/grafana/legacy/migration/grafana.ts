@@ -24,7 +24,7 @@ const WITHOUT_EQUIVALENT: Record<string, string> = {
   jsonnet: 'Jsonnet is not supported',
   compat: 'every dashboard reaches Grafana whole',
   'service.name': 'the Service is named after the Grafana',
-  'serviceAccount.skip': 'to run under another account, set serviceAccountName in deployment',
+  'serviceAccount.skip': 'to run under another ServiceAccount, set serviceAccountName in deployment',
 }
 
 export function migrateGrafana({ metadata, spec: legacy }: LegacyGrafana, context: MigrationContext): KubeObject[] {
@@ -80,12 +80,12 @@ function* differences(legacy: LegacySpec, spec: GrafanaSpec, name: string): Gene
     const keep = 'see "Keeping the data" in docs/grafana-legacy.md'
     yield [
       'spec.dataStorage',
-      `becomes the claim ${name}-pvc, and deleting the legacy Grafana deletes grafana-pvc: ${keep}`,
+      `becomes the PersistentVolumeClaim ${name}-pvc, and deleting the legacy Grafana deletes grafana-pvc: ${keep}`,
     ]
   }
   if (legacy.resources && !legacy.resources.limits?.memory)
     yield ['spec.resources', 'has no memory limit, and a current Grafana without one gets 1Gi']
   if (spec.ingress) yield ['spec.ingress', 'becomes an Ingress. For a Route on OpenShift, set termination first']
   if (spec.client?.preferIngress || scheme(spec) === 'https')
-    yield ['spec.client', "Grafana's certificate is verified from now on. For a private authority, set client.tls"]
+    yield ['spec.client', "Grafana's certificate is verified from now on. For a private CA, set client.tls"]
 }

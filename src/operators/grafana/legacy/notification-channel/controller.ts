@@ -1,9 +1,9 @@
-import { defineController, readyCondition } from 'keelson'
+import { defineController } from 'keelson'
 import { MIGRATING } from '../migration/kinds.ts'
-import { LEGACY_REPORTING, phaseOf } from '../status.ts'
+import { LEGACY_OPTIONS, phaseOf } from '../status.ts'
 
 export const legacyChannelController = defineController({
-  ...LEGACY_REPORTING,
+  ...LEGACY_OPTIONS,
   for: MIGRATING.notificationChannel,
 
   validate: (_, { reject }) =>
@@ -14,5 +14,5 @@ export const legacyChannelController = defineController({
       'Unsupported',
     ),
   // The CRD of version 4 demands every field.
-  status: ({ status }, outcome) => ({ uid: '', id: 0, hash: '', ...status, ...phaseOf(readyCondition(outcome)) }),
+  status: ({ status }, result) => ({ uid: '', id: 0, hash: '', ...status, ...phaseOf(result) }),
 })

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { InvalidInput } from '../../../../runtime/problems.ts'
+import { InvalidInput } from '../../../../runtime/controller/problems.ts'
 import { parseReference } from './reference.ts'
 
 const parts = fc.record({

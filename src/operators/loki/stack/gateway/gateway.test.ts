@@ -3,8 +3,8 @@ import {
   CLUSTER_DNS,
   configMap,
   PASSTHROUGH,
-  passLoki,
   RULES_ON,
+  reconcileLoki,
   refusal,
   rolled,
   secret,
@@ -32,7 +32,7 @@ const INPUTS = [
 ]
 
 const withInputs = ({ others = [], ...options } = {}) => ({ ...options, others: [...INPUTS, ...others] })
-const gateway = (tenants, options, spec) => passLoki({ tenants, ...spec }, withInputs(options))
+const gateway = (tenants, options, spec) => reconcileLoki({ tenants, ...spec }, withInputs(options))
 const tenantsOf = ({ secretData }) => parseYaml(secretData('orchard-gateway')['tenants.yaml']).tenants
 const filesOf = ({ child }) => decodeData(child('ConfigMap', 'orchard-gateway').binaryData)
 const url = (component, scheme = 'http') => `${scheme}://orchard-${component}-http.farm.svc.cluster.local:3100`
@@ -72,7 +72,7 @@ describe('modes static and dynamic', () => {
     expect(tenantsOf(await gateway(DYNAMIC)).map(({ opa }) => opa)).toEqual([OPA.opa])
   })
 
-  it("mounts an issuer's authority", async () => {
+  it("mounts an issuer's CA", async () => {
     const authentication = [{ ...PEARS, oidc: { ...OIDC, issuerCA: { caName: 'issuer', caKey: 'own.pem' } } }]
     const stack = await gateway({ ...DYNAMIC, authentication }, { others: [configMap('issuer', { 'own.pem': 'x' })] })
     expect(tenantsOf(stack)[0].oidc.issuerCAPath).toBe('/var/run/tenants-ca/pears/own.pem')
@@ -262,7 +262,7 @@ describe('encryption', () => {
     expect(rolled(before, after)).toEqual(['gateway'])
   })
 
-  it("asks OpenShift's service authority behind its gate", async () => {
+  it("asks OpenShift's service CA behind its gate", async () => {
     const gates = {
       httpEncryption: true,
       builtInCertManagement: { enabled: true },

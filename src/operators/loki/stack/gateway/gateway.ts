@@ -103,7 +103,7 @@ function service(stack: Stack): KubeObject {
 function usesRoute(stack: Stack, context: RenderContext): boolean {
   const { lokiExpose } = stack.settings
   if (lokiExpose !== 'auto') return lokiExpose === 'route'
-  return context.purpose !== 'offline' ? context.serves(Route) : stack.usesOpenShift
+  return context.serves(Route, stack.usesOpenShift)
 }
 
 function ingress(stack: Stack): KubeObject {

@@ -48,9 +48,8 @@ function tenantsIn(file = ''): unknown[] {
 }
 
 async function baseDomain(context: RenderContext): Promise<string> {
-  const domain = (await context.get(ClusterDns, CLUSTER))?.spec?.baseDomain
+  const domain = (await context.get(ClusterDns, CLUSTER))?.spec?.baseDomain || context.assume('base-domain.invalid')
   if (typeof domain === 'string' && domain) return domain
-  if (context.purpose === 'offline') return 'base-domain.invalid'
   const message =
     'needs OpenShift, and this cluster has no DNS object with a base domain. Elsewhere, use mode static, dynamic or passthrough'
   throw new InvalidInput('MissingGatewayOpenShiftBaseDomain', { path: ['spec', 'tenants', 'mode'], message })

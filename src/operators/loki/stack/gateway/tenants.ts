@@ -77,7 +77,7 @@ export async function tenantFiles(
       mount('tenants', TENANTS_FILE, { secret: { secretName: name } }),
       mount('lokistack-gateway', POLICY_FILE, { configMap: { name } }),
       ...listed.map(({ pod }) => pod),
-      // A file that is mounted by subPath never changes in a running pod, and the authorities are read only at the start.
+      // A file that is mounted by subPath never changes in a running pod, and the CAs are read only at the start.
       rollOn('config-hash', sha1(tenantsText, ...Object.values(files), ...listed.map(({ pem }) => pem))),
     ),
   }

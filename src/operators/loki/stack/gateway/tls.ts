@@ -29,7 +29,7 @@ export const UPSTREAM_FILES = {
 
 export interface GatewayTls {
   pod: PodPart
-  /** The authority of what the gateway serves with. Undefined if that is a public one. */
+  /** The CA of what the gateway serves with. Undefined if that is a public one. */
   serverCa?: ValueReference
   serverCaFile?: string
   /** Mode passthrough only. */
@@ -87,7 +87,7 @@ async function servingFiles(stack: Stack, tenants: Tenants, context: RenderConte
     if (!provided)
       context.warn(
         ['spec', 'tenants'],
-        `the gateway cannot start until the Secret "${secretName}" holds its certificate, or gateway.tls names one`,
+        `the gateway cannot start until the Secret "${secretName}" has its certificate, or gateway.tls names one`,
       )
     return {
       ca: { configMapName: stack.child(GATEWAY, 'ca-bundle'), key: DEFAULT_CA_KEY },

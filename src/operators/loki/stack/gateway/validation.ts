@@ -1,4 +1,4 @@
-import { InvalidInput, type Problem } from 'keelson'
+import { type Finding, InvalidInput } from 'keelson'
 import type { Tenants } from '../../api/tenants.ts'
 
 const PATH = ['spec', 'tenants']
@@ -18,7 +18,7 @@ export function checkTenants({ mode, authentication = [], authorization = {} }: 
     'authorization.opa': opa?.url,
   }
   const needed = NEEDED_FIELDS[mode] ?? []
-  const problems = Object.entries(fields).flatMap(([field, value]): Problem[] =>
+  const problems = Object.entries(fields).flatMap(([field, value]): Finding[] =>
     needed.includes(field) === Boolean(value)
       ? []
       : [{ path: [...PATH, ...field.split('.')], message: `is ${value ? 'not allowed' : 'required'} in mode ${mode}` }],

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { manifest, namespace, passLoki, RULES_ON, renderLoki } from '../../../../../test/support/render-loki.ts'
+import { manifest, namespace, RULES_ON, reconcileLoki, renderLoki } from '../../../../../test/support/render-loki.ts'
 import { parseYaml } from '../../../../kube/yaml.ts'
 
 const expr = 'sum(count_over_time({app="press"} |= "jam" [5m])) > 3'
@@ -110,26 +110,26 @@ describe('a broken rule', () => {
   )
 
   it('goes on running in its last good version, until it is deleted', async () => {
-    const before = await passLoki(RULES_ON, { others: [rules('jams')] })
+    const before = await reconcileLoki(RULES_ON, { others: [rules('jams')] })
     const live = before.children
-    const broken = await passLoki(RULES_ON, { live, others: [rules('jams', { rule: { expr: 'sum(' } })] })
+    const broken = await reconcileLoki(RULES_ON, { live, others: [rules('jams', { rule: { expr: 'sum(' } })] })
     expect(filesOf(broken)).toEqual(filesOf(before))
-    expect(pathsOf(await passLoki(RULES_ON, { live }))).toEqual([])
+    expect(pathsOf(await reconcileLoki(RULES_ON, { live }))).toEqual([])
   })
 
   it('goes on running from a shard that is not yet adopted', async () => {
-    const before = await passLoki(RULES_ON, { others: [rules('jams')] })
+    const before = await reconcileLoki(RULES_ON, { others: [rules('jams')] })
     const others = [...shardsOf(before), rules('jams', { rule: { expr: 'sum(' } })]
-    expect(filesOf(await passLoki(RULES_ON, { others }))).toEqual(filesOf(before))
+    expect(filesOf(await reconcileLoki(RULES_ON, { others }))).toEqual(filesOf(before))
   })
 
   it('does not move to a tenant that the checks refuse it', async () => {
     const gates = { openshift: { ruleExtendedValidation: true } }
     const rule = { expr: 'sum(rate({k8s_namespace_name="farm"}[5m]))' }
     const under = (tenantID) => [rules('jams', { kind: 'RecordingRule', rule, tenantID })]
-    const before = await passLoki(RULES_ON, { gates, others: under('application') })
+    const before = await reconcileLoki(RULES_ON, { gates, others: under('application') })
     expect(pathsOf(before)).toEqual(['application/farm-jams-u.yaml'])
-    const after = await passLoki(RULES_ON, { gates, others: under('audit'), live: before.children })
+    const after = await reconcileLoki(RULES_ON, { gates, others: under('audit'), live: before.children })
     expect(pathsOf(after)).not.toContain('audit/farm-jams-u.yaml')
   })
 

@@ -92,7 +92,7 @@ export function sizeOf({ name, text }: Omit<RuleFile, 'tenant'>): number {
   return Buffer.byteLength(name + text)
 }
 
-/** By the cached object, which a change replaces. Every change of a pod wakes its stack, and parsing LogQL is slow. */
+/** By the cached object, which a change replaces. Every change of a pod enqueues its stack, and parsing LogQL is slow. */
 const checked = new WeakMap<Rules, Map<string | undefined, string | undefined>>()
 
 /** The file of a stored resource as it would be for this stack, or undefined if it cannot be one. */

@@ -23,7 +23,7 @@ export function credentialsRequest(stack: Stack): KubeObject | undefined {
 
 const BLOBS = 'Microsoft.Storage/storageAccounts'
 
-/** The identity that the operator was installed with, and the rights that Loki needs under it. */
+/** The identity that the operator was installed with, and the RBAC rules that Loki needs under it. */
 export function cloudProvider({ gates, settings }: Stack): object | undefined {
   if (!gates.openshift.enabled) return undefined
   const {

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { NOW, passLoki, refusal, STORAGE } from '../../../../../test/support/render-loki.ts'
+import { NOW, reconcileLoki, refusal, STORAGE } from '../../../../../test/support/render-loki.ts'
 import { reduceSchemas, schemaProblems } from './schemas.ts'
 
 /** From text such as `v12@2023-01-01 v13@2024-05-01`. */
@@ -41,13 +41,13 @@ it.each([
 })
 
 it('finds the history in the live config when the status has lost it', async () => {
-  const { children: live } = await passLoki(spec('v12@2023-01-01'))
+  const { children: live } = await reconcileLoki(spec('v12@2023-01-01'))
   expect(await refusal(spec('v13@2023-01-01'), { live })).toMatch(/^InvalidObjectStorageSchema .*must keep v12/)
   expect(await refusal(spec('v12@2023-01-01'), { live })).toBe('accepted')
 })
 
 it('sorts and reduces the list, for the status and the config', async () => {
-  const { recorded, config } = await passLoki(spec('v13@2024-05-01 v12@2023-06-01 v12@2023-01-01'))
+  const { recorded, config } = await reconcileLoki(spec('v13@2024-05-01 v12@2023-06-01 v12@2023-01-01'))
   const common = { object_store: 's3', index: { prefix: 'index_', period: '24h' } }
   expect(recorded.storage.schemas).toEqual(list('v12@2023-01-01 v13@2024-05-01'))
   expect(config().schema_config.configs).toEqual([
@@ -58,16 +58,16 @@ it('sorts and reduces the list, for the status and the config', async () => {
 })
 
 it('defaults to v11 from 2020-10-11', async () => {
-  const { recorded, config } = await passLoki({ storage: { secret: STORAGE.secret } })
+  const { recorded, config } = await reconcileLoki({ storage: { secret: STORAGE.secret } })
   expect(recorded.storage.schemas).toEqual(list('v11@2020-10-11'))
   expect(config().storage_config.tsdb_shipper).toBeUndefined()
 })
 
-it('wakes on the day that v13 takes effect, and only then allows structured metadata', async () => {
+it('is reconciled on the day that v13 takes effect, and only then allows structured metadata', async () => {
   const upgrade = spec('v12@2023-01-01 v13@2026-04-01')
-  const before = await passLoki(upgrade)
+  const before = await reconcileLoki(upgrade)
   expect(before.wakeAt).toEqual(new Date('2026-04-01T00:00:00Z'))
-  const onTheDay = await passLoki(upgrade, { now: before.wakeAt, status: before.recorded })
+  const onTheDay = await reconcileLoki(upgrade, { now: before.wakeAt, status: before.recorded })
   expect(onTheDay.wakeAt).toBeUndefined()
   expect([before, onTheDay].map(({ config }) => config().limits_config.allow_structured_metadata)).toEqual([
     false,

@@ -1,4 +1,4 @@
-import type { Problem } from 'keelson'
+import type { Finding } from 'keelson'
 import { compareText, DAY_MS, dig, parseYaml } from 'keelson/kube'
 import type { SchemaEntry } from '../../api/lokistack.ts'
 
@@ -22,8 +22,8 @@ export function reduceSchemas(schemas: SchemaEntry[]): SchemaEntry[] {
 /**
  * What is wrong with the list, or would make logs unreadable that were stored under `history`.
  */
-export function schemaProblems(schemas: SchemaEntry[], history: SchemaEntry[], now: Date): Problem[] {
-  const problem = (message: string, entry?: SchemaEntry): Problem => ({
+export function schemaProblems(schemas: SchemaEntry[], history: SchemaEntry[], now: Date): Finding[] {
+  const problem = (message: string, entry?: SchemaEntry): Finding => ({
     path: entry ? [...PATH, schemas.indexOf(entry)] : PATH,
     message,
     reason: SCHEMA_REASON,

@@ -3,8 +3,8 @@ import { describe, expect, it } from 'vitest'
 import {
   BUCKET,
   configMap,
-  passLoki,
   RULES_ON,
+  reconcileLoki,
   refusal,
   renderLoki,
   rolled,
@@ -105,7 +105,7 @@ it.each([
     },
   },
 ])('reaches $type in mode $mode, with no credential in a child', async ({ type, mode, bucket, ...expected }) => {
-  const stack = await passLoki(stored(type), { bucket })
+  const stack = await reconcileLoki(stored(type), { bucket })
   expect(stack.recorded.storage.credentialMode).toBe(mode)
   expect(blockOf(stack)).toMatchObject(expected.block)
   expect(stack.config().schema_config.configs[0].object_store).toBe(type)
@@ -214,7 +214,7 @@ describe('s3', () => {
   })
 
   it('lets a stated mode win over the keys', async () => {
-    const { recorded } = await passLoki(stored('s3', 'static'), { bucket: { ...S3_TOKEN, ...BUCKET } })
+    const { recorded } = await reconcileLoki(stored('s3', 'static'), { bucket: { ...S3_TOKEN, ...BUCKET } })
     expect(recorded.storage.credentialMode).toBe('static')
   })
 })
@@ -241,11 +241,11 @@ describe('mode token-cco', () => {
     ['azure', 'Azure', { azureClientId: 'c', azureTenantId: 't', azureSubscriptionId: 's' }, AZURE_BASE, 'client_id'],
     ['gcs', 'GCP', gcp, { bucketname: 'logs' }, 'key.json'],
   ])('on %s', (type, provider, settings, bucket, credential) => {
-    const pass = (others) => passLoki(stored(type), { gates, settings, bucket, others })
+    const reconcile = (others) => reconcileLoki(stored(type), { gates, settings, bucket, others })
 
     it('asks for credentials, and makes nothing else until they come', async () => {
-      const { children, suspended } = await pass()
-      expect(suspended.reason).toBe('MissingTokenCCOAuthenticationSecret')
+      const { children, blocking } = await reconcile()
+      expect(blocking[0].reason).toBe('MissingTokenCCOAuthenticationSecret')
       expect(children).toMatchObject([
         {
           kind: 'CredentialsRequest',
@@ -259,11 +259,16 @@ describe('mode token-cco', () => {
     })
 
     it('uses them, and rolls when they change', async () => {
-      const stack = await pass(managed('one'))
+      const stack = await reconcile(managed('one'))
       expect(stack.recorded.storage.credentialMode).toBe('token-cco')
       expect(JSON.stringify(stack.pod('querier'))).toContain('orchard-managed-credentials')
       expect(stack.volumeAt('querier', TOKEN_DIR).name).toBe('bound-sa-token')
-      expect(rolled(stack, await pass(managed('two')))).toEqual(['compactor', 'index-gateway', 'ingester', 'querier'])
+      expect(rolled(stack, await reconcile(managed('two')))).toEqual([
+        'compactor',
+        'index-gateway',
+        'ingester',
+        'querier',
+      ])
     })
 
     it(`refuses ${credential}`, async () => {
@@ -273,7 +278,7 @@ describe('mode token-cco', () => {
   })
 })
 
-describe("the store's authority", () => {
+describe("the store's CA", () => {
   const others = [configMap('trust', { 'service-ca.crt': 'first', 'own.pem': 'second' })]
 
   it.each([

@@ -1,3 +1,4 @@
+import type { Problem } from 'keelson'
 import { InvalidInput, Referenced, type RenderContext, valuesOf } from 'keelson'
 import type { CredentialMode, StackSpec } from '../../api/lokistack.ts'
 import { readCa } from '../ca.ts'
@@ -33,7 +34,7 @@ export interface Storage extends Pick<Bucket, 'config' | 'endpoint'> {
   /** For the components that use the object store, and so the only ones that a change of credentials rolls. */
   pod: PodPart
   /** In mode token-cco, that OpenShift has not filled the Secret that we asked it for. */
-  awaited?: InvalidInput
+  awaited?: Problem
 }
 
 export async function readStorage(stack: Stack, context: RenderContext): Promise<Storage> {
@@ -101,10 +102,12 @@ async function managedCredentials(
       ? 'the cloud credential operator has not made it yet'
       : 'Keelson has no cloud identity with which to ask OpenShift for it'
     return {
-      awaited: new InvalidInput('MissingTokenCCOAuthenticationSecret', {
+      awaited: {
+        severity: 'stalled',
+        reason: 'MissingTokenCCOAuthenticationSecret',
         path: PATH,
         message: `mode token-cco needs the Secret "${secretName}", and ${cause}`,
-      }),
+      },
     }
   }
   // Azure's credentials come as variables.

@@ -6,8 +6,8 @@ import {
   clusterConfig,
   configMap,
   NOW,
-  passLoki,
   RULES_ON,
+  reconcileLoki,
   renderLoki,
   rolled,
   secret,
@@ -19,8 +19,8 @@ const [CA, LEAF] = ['orchard-signing-ca', 'orchard-ingester-grpc']
 const ENCRYPTED = { httpEncryption: true, grpcEncryption: true }
 
 const at = (hours) => new Date(NOW.getTime() + hours * HOUR)
-const pass = (hours, live, { lifetimes, spec, ...options } = {}) =>
-  passLoki(spec, {
+const reconcile = (hours, live, { lifetimes, spec, ...options } = {}) =>
+  reconcileLoki(spec, {
     gates: { ...ENCRYPTED, builtInCertManagement: { enabled: true, ...lifetimes } },
     now: at(hours),
     live,
@@ -34,11 +34,11 @@ const signs = (issuer, leaf) => leaf.checkIssued(issuer) && leaf.verify(issuer.p
 
 let first
 beforeAll(async () => {
-  first = await pass(0)
+  first = await reconcile(0)
 })
 
 describe('issue', () => {
-  it('makes an authority, its bundle and 15 leaves', () => {
+  it('makes a CA, its bundle and 15 leaves', () => {
     const components = 'compactor distributor index-gateway ingester querier query-frontend ruler'.split(' ')
     const leaves = components.flatMap((name) => [`orchard-${name}-http`, `orchard-${name}-grpc`])
     expect(first.names('Secret')).toEqual([CA, 'orchard-gateway-client-http', ...leaves].sort())
@@ -69,8 +69,8 @@ describe('issue', () => {
     })
   })
 
-  it('lets no leaf outlive the authority', async () => {
-    const stack = await pass(0, [], { lifetimes: { caValidity: '100h', caRefresh: '80h' } })
+  it('lets no leaf outlive the CA', async () => {
+    const stack = await reconcile(0, [], { lifetimes: { caValidity: '100h', caRefresh: '80h' } })
     expect(new Date(certificate(stack, LEAF).validTo)).toEqual(at(100))
   })
 
@@ -81,14 +81,14 @@ describe('issue', () => {
 })
 
 describe('rotation', () => {
-  it('changes nothing before the refresh age, and wakes for it', async () => {
-    const later = await pass(1727, first.children)
+  it('changes nothing before the refresh age, and asks for a reconcile then', async () => {
+    const later = await reconcile(1727, first.children)
     expect(later.children).toEqual(first.children)
     expect([first.wakeAt, later.wakeAt]).toEqual([at(1728), at(1728)])
   })
 
   it('renews the leaves at that age, which rolls every pod', async () => {
-    const later = await pass(1728, first.children)
+    const later = await reconcile(1728, first.children)
     expect(renewed(first, later)).toEqual(first.names('Secret').filter((name) => name !== CA))
     expect(rolled(first, later)).toEqual(first.components)
   })
@@ -99,31 +99,31 @@ describe('rotation', () => {
     ['100h', 100],
   ])('with a life of 100h and a refresh of %s, renews after %d hours', async (certRefresh, hours) => {
     const options = { lifetimes: { certValidity: '100h', certRefresh } }
-    const start = await pass(0, [], options)
+    const start = await reconcile(0, [], options)
     expect(start.wakeAt).toEqual(at(hours))
-    expect(renewed(start, await pass(hours - 1, start.children, options))).toEqual([])
-    expect(renewed(start, await pass(hours, start.children, options))).toContain(LEAF)
+    expect(renewed(start, await reconcile(hours - 1, start.children, options))).toEqual([])
+    expect(renewed(start, await reconcile(hours, start.children, options))).toContain(LEAF)
   })
 
-  it('has pods trust a new authority before it signs, and the old one until it ends', async () => {
+  it('has pods trust a new CA before it signs, and the old one until it ends', async () => {
     const options = { lifetimes: { caValidity: '1000h', caRefresh: '500h', certValidity: '700h', certRefresh: '500h' } }
-    const start = await pass(0, [], options)
-    const turned = await pass(500, start.children, options)
+    const start = await reconcile(0, [], options)
+    const turned = await reconcile(500, start.children, options)
     expect(renewed(start, turned)).toEqual([CA])
     expect(bundle(turned).map(String)).toEqual([pem(turned, CA), pem(start, CA)])
     expect(rolled(start, turned)).toEqual(start.components)
     expect(turned.wakeAt).toEqual(at(550))
 
-    const signed = await pass(550, turned.children, options)
+    const signed = await reconcile(550, turned.children, options)
     expect(signs(certificate(turned, CA), certificate(signed, LEAF))).toBe(true)
-    expect(bundle(await pass(1000, signed.children, options)).map(String)).not.toContain(pem(start, CA))
+    expect(bundle(await reconcile(1000, signed.children, options)).map(String)).not.toContain(pem(start, CA))
   })
 
   it('holds a valid and trusted leaf from each wake until the next', async () => {
     const options = { lifetimes: { caValidity: '100h', caRefresh: '70h', certValidity: '40h', certRefresh: '30h' } }
     let [hours, live] = [0, []]
     while (hours < 200) {
-      const stack = await pass(hours, live, options)
+      const stack = await reconcile(hours, live, options)
       const leaf = certificate(stack, LEAF)
       const issuer = bundle(stack).find((candidate) => signs(candidate, leaf))
       expect(stack.wakeAt.getTime()).toBeGreaterThan(at(hours).getTime())
@@ -135,13 +135,13 @@ describe('rotation', () => {
   })
 
   it('goes on while the stack is degraded, and touches no workload', async () => {
-    const later = await pass(1728, first.children, { bucket: null })
-    expect([later.suspended.reason, later.components]).toEqual(['MissingObjectStorageSecret', []])
+    const later = await reconcile(1728, first.children, { bucket: null })
+    expect([later.blocking[0].reason, later.components]).toEqual(['MissingObjectStorageSecret', []])
     expect(renewed(first, later)).toHaveLength(15)
   })
 
   it('starts anew when everything has expired', async () => {
-    const later = await pass(50_000, first.children)
+    const later = await reconcile(50_000, first.children)
     expect(renewed(first, later)).toHaveLength(16)
     expect(bundle(later)).toHaveLength(1)
   })
@@ -150,22 +150,22 @@ describe('rotation', () => {
     ['is damaged', async () => ({ 'tls.crt': 'rubbish', 'tls.key': '' })],
     ['has the wrong key', async () => ({ ...first.secretData(CA), 'tls.crt': pem(first, LEAF) })],
     ['is for another host', async () => first.secretData('orchard-querier-grpc')],
-    ['is from an unknown authority', async () => (await pass(0)).secretData(LEAF)],
+    ['is from an unknown authority', async () => (await reconcile(0)).secretData(LEAF)],
   ])('replaces only a leaf that %s', async (_, make) => {
     const planted = await make()
-    const later = await pass(1, [...first.children, secret(LEAF, planted)])
+    const later = await reconcile(1, [...first.children, secret(LEAF, planted)])
     expect(pem(later, LEAF)).not.toBe(planted['tls.crt'])
     expect(renewed(first, later)).toEqual([LEAF])
     expect(rolled(first, later)).toEqual(['ingester'])
   })
 
   it('renews the leaves for another cluster domain', async () => {
-    const later = await pass(1, first.children, { settings: { clusterDomain: 'valley.test' } })
+    const later = await reconcile(1, first.children, { settings: { clusterDomain: 'valley.test' } })
     expect(certificate(later, LEAF).subjectAltName).toContain(`${LEAF}.farm.svc.valley.test`)
   })
 
   it('renews nothing when rules are turned on', async () => {
-    expect(renewed(first, await pass(1, first.children, { spec: RULES_ON }))).toEqual([])
+    expect(renewed(first, await reconcile(1, first.children, { spec: RULES_ON }))).toEqual([])
   })
 })
 
@@ -208,21 +208,21 @@ describe("another operator's RSA certificates", () => {
   })
 
   it('are adopted as they are, and keep their age', async () => {
-    const stack = await pass(0, live)
+    const stack = await reconcile(0, live)
     expect([stack.secretData(CA), stack.secretData(LEAF)]).toEqual([authority.data, leaf.data])
     expect(bundle(stack)).toHaveLength(1)
     expect(stack.wakeAt).toEqual(at(1728 - 500))
   })
 
-  it('go on under the same authority', async () => {
-    const stack = await pass(1728 - 500, live)
+  it('go on under the same CA', async () => {
+    const stack = await reconcile(1728 - 500, live)
     expect(pem(stack, LEAF)).not.toBe(leaf.data['tls.crt'])
     expect(signs(new X509Certificate(authority.data['tls.crt']), certificate(stack, LEAF))).toBe(true)
   })
 
-  it('give a sound bundle though the authority lacks its last line break', async () => {
+  it('give a sound bundle though the CA lacks its last line break', async () => {
     const trimmed = secret(CA, { ...authority.data, 'tls.crt': authority.data['tls.crt'].trimEnd() })
-    const { child } = await pass(0, [...live, trimmed])
+    const { child } = await reconcile(0, [...live, trimmed])
     expect(child('ConfigMap', 'orchard-ca-bundle').data['service-ca.crt'].trimEnd()).toBe(trimmed.stringData['tls.crt'])
   })
 })
@@ -246,7 +246,7 @@ describe('encryption', () => {
   })
 
   it('has each client expect a name that a leaf holds', async () => {
-    const stack = await pass(1, first.children, { spec: { ...RULES_ON, template: { patternIngester: {} } } })
+    const stack = await reconcile(1, first.children, { spec: { ...RULES_ON, template: { patternIngester: {} } } })
     const hosts = [...JSON.stringify(stack.config()).matchAll(/"tls_server_name":"(([^.]+)[^"]+)"/g)]
     expect(
       hosts
@@ -267,7 +267,10 @@ describe('encryption', () => {
   })
 
   it('names the Secrets that the user has yet to supply', async () => {
-    const { warnings } = await passLoki({}, { gates: { grpcEncryption: true }, others: [secret(LEAF, { a: 'b' })] })
+    const { warnings } = await reconcileLoki(
+      {},
+      { gates: { grpcEncryption: true }, others: [secret(LEAF, { a: 'b' })] },
+    )
     expect(warnings).toEqual([expect.stringMatching(/ConfigMap orchard-ca-bundle.*Secret orchard-querier-grpc/)])
     expect(warnings[0]).not.toMatch(/ingester|ruler|-http/)
   })

@@ -1,5 +1,5 @@
-import { holdingGenerated, type RenderContext, valuesOf } from 'keelson'
-import { type Issued, issuedIn, keepOrRenewAuthority, timestamp } from 'keelson/advanced'
+import { holdingGenerated, type RenderContext, valuesOf, withPolicy } from 'keelson'
+import { type Issued, issuedIn, keepOrRenewCa, timestamp } from 'keelson/advanced'
 import { ConfigMap, type KubeObject, make, Secret, type StringMap } from 'keelson/kube'
 import { DEFAULT_CA_KEY } from '../ca.ts'
 import { GATEWAY, RULER } from '../components.ts'
@@ -11,7 +11,7 @@ const SUBJECT = { commonName: 'system:lokistacks', organizations: ['system:loggi
 
 export interface Certificates {
   children: KubeObject[]
-  /** Changes when one of these Secrets or the bundle does, since Loki reads its authority only at its start. */
+  /** Changes when one of these Secrets or the bundle does, since Loki reads its CA only at its start. */
   hashOf(...secretNames: string[]): string
 }
 
@@ -37,16 +37,18 @@ export async function readCertificates(stack: Stack, context: RenderContext): Pr
   const { builtInCertManagement, httpEncryption, grpcEncryption } = stack.gates
   if (builtInCertManagement.enabled) return manage(stack, context)
   if (!httpEncryption && !grpcEncryption) return { children: [], hashOf: () => '' }
-  const bundle = await valuesOf(context, 'ConfigMap', caBundleName(stack))
+  const read = async (kind: 'Secret' | 'ConfigMap', name: string): Promise<StringMap | undefined> =>
+    (await valuesOf(context, kind, name)) ?? context.assume({})
+  const bundle = await read('ConfigMap', caBundleName(stack))
   const secrets = new Map<string, StringMap | undefined>()
-  for (const name of leafNames(stack)) secrets.set(name, await valuesOf(context, 'Secret', name))
+  for (const name of leafNames(stack)) secrets.set(name, await read('Secret', name))
   const missing = [
     ...(bundle ? [] : [`ConfigMap ${caBundleName(stack)}`]),
     ...mountedLeafNames(stack)
       .filter((name) => !secrets.get(name))
       .map((name) => `Secret ${name}`),
   ]
-  if (context.purpose !== 'offline' && missing.length > 0)
+  if (missing.length > 0)
     context.warn(
       [],
       `pods cannot start without ${missing.join(', ')}. Supply them, or turn on the gate builtInCertManagement`,
@@ -65,14 +67,14 @@ function mountedLeafNames(stack: Stack): string[] {
 }
 
 async function manage(stack: Stack, context: RenderContext): Promise<Certificates> {
-  const authorityName = stack.child('signing-ca')
+  const caName = stack.child('signing-ca')
   const read = async (name: string): Promise<Issued | undefined> =>
     issuedIn(await context.current(Secret, name), `${ANNOTATION}not-before`)
-  const { bundle, certify, ...authority } = await keepOrRenewAuthority(
+  const { bundle, certify, policy, ...ca } = await keepOrRenewCa(
     stack.namespace,
     {
-      secretName: authorityName,
-      stored: await read(authorityName),
+      secretName: caName,
+      stored: await read(caName),
       published: (await context.current(ConfigMap, caBundleName(stack)))?.data?.[DEFAULT_CA_KEY],
       lifetimes: stack.gates.builtInCertManagement,
     },
@@ -87,7 +89,7 @@ async function manage(stack: Stack, context: RenderContext): Promise<Certificate
   )
   return {
     children: [
-      tlsSecret(stack, authorityName, authority),
+      withPolicy(tlsSecret(stack, caName, ca), policy),
       make(ConfigMap, { name: caBundleName(stack), labels: stack.labels() }, { data: { [DEFAULT_CA_KEY]: bundle } }),
       ...[...leaves].map(([name, leaf]) => tlsSecret(stack, name, leaf, hostsOf(stack, name))),
     ],

@@ -3,7 +3,7 @@ import type { LokiAccess } from '../../../loki/api/access.ts'
 import type { Forward } from '../../api/telemetry-stack.ts'
 import { CONFINED, HEALTH_CHECK, MEMORY_LIMITER, patientDelivery, RESOURCES } from './collecting.ts'
 
-const DIRS = { authority: '/var/run/loki/ca', client: '/var/run/loki/client' }
+const DIRS = { ca: '/var/run/loki/ca', client: '/var/run/loki/client' }
 const AUTHORIZATION_VARIABLE = 'FORWARD_AUTHORIZATION'
 const LOKI_EXPORTER = 'otlp_http/loki'
 
@@ -11,26 +11,26 @@ export interface CollectorInputs {
   loki: LokiAccess
   tenant: string
   forward?: Forward
-  /** Of Loki's authority, which the collector reads only at its start. */
-  authorityHash?: string
+  /** Of Loki's CA, which the collector reads only at its start. */
+  caHash?: string
 }
 
 export function collectorSpec(inputs: CollectorInputs): object {
-  const { loki, forward, authorityHash } = inputs
+  const { loki, forward, caHash } = inputs
   const authorization = forward?.authorization
   return {
     mode: 'deployment',
     resources: RESOURCES,
     securityContext: { ...CONFINED, runAsNonRoot: true },
     env: authorization && [fromSecret(AUTHORIZATION_VARIABLE, authorization.name, authorization.key)],
-    podAnnotations: authorityHash && { 'stack.keelson.dev/loki-authority': authorityHash },
+    podAnnotations: caHash && { 'stack.keelson.dev/loki-authority': caHash },
     ...(loki.tls && {
       volumes: [
-        { name: 'loki-ca', configMap: { name: loki.tls.authority.name } },
+        { name: 'loki-ca', configMap: { name: loki.tls.ca.name } },
         { name: 'loki-client', secret: { secretName: loki.tls.clientSecret } },
       ],
       volumeMounts: [
-        { name: 'loki-ca', mountPath: DIRS.authority, readOnly: true },
+        { name: 'loki-ca', mountPath: DIRS.ca, readOnly: true },
         { name: 'loki-client', mountPath: DIRS.client, readOnly: true },
       ],
     }),
@@ -54,7 +54,7 @@ function config({ loki, tenant, forward }: CollectorInputs): object {
         endpoint: `${loki.write.url}/otlp`,
         headers: { 'X-Scope-OrgID': tenant },
         tls: loki.tls && {
-          ca_file: `${DIRS.authority}/${loki.tls.authority.key}`,
+          ca_file: `${DIRS.ca}/${loki.tls.ca.key}`,
           cert_file: `${DIRS.client}/tls.crt`,
           key_file: `${DIRS.client}/tls.key`,
           reload_interval: '5m',

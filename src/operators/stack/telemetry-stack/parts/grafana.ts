@@ -46,7 +46,7 @@ export function datasourceSpec(stack: TelemetryStack, { read, tls }: LokiAccess,
       secureJsonData: { httpHeaderValue1: tenant },
     },
     valuesFrom: tls && [
-      { targetPath: 'secureJsonData.tlsCACert', valueFrom: { configMapKeyRef: tls.authority } },
+      { targetPath: 'secureJsonData.tlsCACert', valueFrom: { configMapKeyRef: tls.ca } },
       fromClientSecret('tlsClientCert', 'tls.crt'),
       fromClientSecret('tlsClientKey', 'tls.key'),
     ],

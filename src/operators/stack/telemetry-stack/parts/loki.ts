@@ -1,5 +1,5 @@
 import { type KubeObject, make, NetworkPolicy, type StringMap } from 'keelson/kube'
-import type { LokiEntrance } from '../../../loki/api/access.ts'
+import type { LokiEndpoint } from '../../../loki/api/access.ts'
 import type { TelemetryStack } from '../../api/telemetry-stack.ts'
 import { nameOf, stackLabels } from '../part.ts'
 
@@ -37,7 +37,7 @@ export function lokiSpec({ spec: { size, storageClassName, storage, retentionDay
 export function admittingPolicy(
   stack: TelemetryStack,
   purpose: 'write' | 'read',
-  { podLabels, port }: LokiEntrance,
+  { podLabels, port }: LokiEndpoint,
   client: StringMap,
 ): KubeObject {
   return make(

@@ -1,0 +1,34 @@
+import { Readable } from 'node:stream'
+import { expect, it, vi } from 'vitest'
+import { crashLogs, lastErrors } from './logs.ts'
+
+const POD = {
+  metadata: { namespace: 'shop', name: 'web-0', uid: 'u' },
+  status: {
+    containerStatuses: [
+      { name: 'proxy', restartCount: 0, state: { running: {} } },
+      { name: 'app', restartCount: 3, state: { waiting: {} }, lastState: { terminated: { message: 'no config' } } },
+    ],
+  },
+}
+
+it.each([
+  ['the errors above a stack trace', 'starting\npanic: no port\n\tat fail.go:3\nexit\n', ['panic: no port']],
+  ['the last lines, where none is an error', 'a\nb\r\n\nc\nd\n', ['b', 'c', 'd']],
+  ['nothing for an empty log', '', []],
+])('gives %s', (_, log, lines) => {
+  expect(lastErrors(log)).toEqual(lines)
+})
+
+it("reads the crashing container's previous run, once for each crash", async () => {
+  const stream = vi.fn(async () => Readable.from(['Error: port in use\n']))
+  const logs = crashLogs({ transport: { stream } })
+  expect([await logs(POD), await logs(POD)]).toEqual([['Error: port in use'], ['Error: port in use']])
+  expect(stream.mock.calls).toMatchObject([
+    [{ path: '/api/v1/namespaces/shop/pods/web-0/log', query: { container: 'app', previous: true } }],
+  ])
+})
+
+it('gives the termination message to a user who may not read logs', async () => {
+  expect(await crashLogs({ transport: { stream: () => Promise.reject(new Error('403')) } })(POD)).toEqual(['no config'])
+})

@@ -1,0 +1,50 @@
+import { text } from 'node:stream/consumers'
+import { type Client, collectionPath } from '../../kube/client.ts'
+import { Pod } from '../../kube/kinds.ts'
+import { truncate } from '../../runtime/api/conditions.ts'
+import { containersOf } from '../../runtime/health/pods.ts'
+
+const READ_LINES = 50
+const SHOWN_LINES = 3
+const MAX_LINE_BYTES = 400
+/** The kubelet of a lost node never answers. */
+const DEADLINE_MS = 3000
+
+/** The last error lines of a pod's crashing container. They are read with the user's own permissions, and never stored. */
+export type CrashLogs = (pod: Pod) => Promise<string[]>
+
+/** Each crash is read once. */
+export function crashLogs(client: Client): CrashLogs {
+  const known = new Map<string, Promise<string[]>>()
+  return (pod) => {
+    const [container] = containersOf(pod).toSorted((a, b) => b.restartCount - a.restartCount)
+    if (!container) return Promise.resolve([])
+    const { name, restartCount, state, lastState } = container
+    const key = `${pod.metadata.uid} ${name} ${restartCount}`
+    const request = {
+      method: 'GET',
+      path: `${collectionPath(Pod, pod.metadata.namespace)}/${pod.metadata.name}/log`,
+      query: { container: name, previous: !state?.terminated, tailLines: READ_LINES },
+      accept: '*/*',
+    } as const
+    const lines =
+      known.get(key) ??
+      client.transport
+        .stream({ ...request, signal: AbortSignal.timeout(DEADLINE_MS) })
+        .then(text)
+        // Whoever may not read logs still sees the container's termination message in the pod.
+        .catch(() => (state?.terminated ?? lastState?.terminated)?.message ?? '')
+        .then(lastErrors)
+    known.set(key, lines)
+    return lines
+  }
+}
+
+/** A stack trace often follows the line that matters, so lines that speak of an error are preferred. */
+export function lastErrors(log: string): string[] {
+  const lines = log.split('\n').filter((line) => line.trim())
+  const errors = lines.filter(
+    (line) => /error|fatal|panic|exception|fail|invalid|cannot/i.test(line) && !/^\s/.test(line),
+  )
+  return (errors.length > 0 ? errors : lines).slice(-SHOWN_LINES).map((line) => truncate(line.trim(), MAX_LINE_BYTES))
+}

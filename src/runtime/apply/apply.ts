@@ -1,0 +1,166 @@
+import type { KubeClient } from '../../kube/client.ts'
+import { type ApiError, hasCode, ignoring } from '../../kube/errors.ts'
+import { dig } from '../../kube/json.ts'
+import { describe, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { isWorkload } from '../../kube/workloads.ts'
+import type { Store } from '../cache/store.ts'
+import type { Child } from '../render/plan.ts'
+import { needsReplacing, takeOverConflicts } from './conflicts.ts'
+import { Declined, NameTaken } from './failures.ts'
+import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
+import { hashOf, isManaged, otherOwnerOf, refersTo, withOwner } from './metadata.ts'
+
+export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
+
+export interface ApplyContext {
+  client: KubeClient
+  kind: Kind
+  store: Store<KubeObject>
+  owner: KubeObject
+  signal: AbortSignal
+}
+
+/** No object has this version, so an apply that demands it creates what is absent and answers 409 for what exists. */
+export const ONLY_IF_ABSENT = '1'
+
+/** Each round can clear what one refusal names, and the server may have a second refusal behind it. */
+const MAX_REPAIRS = 3
+
+/** Makes one child as rendered: with no request if it is right already, and usually with one if it is not. */
+export async function applyChild({ object, takeOver }: Child, context: ApplyContext): Promise<Applied> {
+  const { client, kind, store, owner, signal } = context
+  const desired = withOwner(object, owner)
+  if (takeOver) return update(await takeOver(), desired, context)
+  const cached = store.get(keyOf(desired.metadata))
+  if (cached) return update(ours(cached, owner), desired, context)
+  if (await create(desired, context).catch(ignoring(409, 422))) return 'Created'
+  // The cache contains only children of ours, so its miss proved nothing.
+  const live = await client.get(kind, desired.metadata, { signal })
+  return live ? update(ours(live, owner), desired, context) : create(desired, context)
+}
+
+/** Throws if the child would be refused, for its content or its name. It changes nothing, and asks nothing about a known render. */
+export async function tryChild({ object, takeOver }: Child, context: ApplyContext): Promise<void> {
+  const { client, kind, store, owner, signal } = context
+  const desired = withOwner(object, owner)
+  const cached = store.get(keyOf(desired.metadata))
+  if (cached && hashOf(cached) === hashOf(desired)) return
+  const live = takeOver ? undefined : (cached ?? (await client.get(kind, desired.metadata, { signal })))
+  if (live) ours(live, owner)
+  // What only the live object stands in the way of, such as an immutable field, is for `applyChild` to mend.
+  const tried = await client.apply(kind, desired, { dryRun: true, signal }).catch(ignoring(422))
+  if (!tried) await assertValidAlone(desired, context)
+}
+
+async function create(desired: KubeObject, context: ApplyContext): Promise<'Created'> {
+  await write(desired, { resourceVersion: ONLY_IF_ABSENT }, context)
+  return 'Created'
+}
+
+/** Throws unless we have applied the object before, for this resource. */
+function ours(live: KubeObject, owner: KubeObject): KubeObject {
+  const otherOwner = otherOwnerOf(live, owner)
+  if (otherOwner || !isManaged(live)) throw new NameTaken(live, otherOwner)
+  return live
+}
+
+async function update(live: KubeObject, whole: KubeObject, context: ApplyContext): Promise<Applied> {
+  if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be made again once it is gone')
+  const desired = isWorkload(whole) && isAutoscaled(live) ? withoutReplicas(whole) : whole
+  const sameRender = hashOf(live) === hashOf(desired)
+  if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'
+
+  await dropEarlierOwner(live, context)
+  const applied = await writeOver(live, desired, whole, context)
+  return applied === 'Configured' && sameRender ? 'Restored' : applied
+}
+
+/** @param whole what to create if the live object has to be replaced */
+async function writeOver(
+  live: KubeObject,
+  desired: KubeObject,
+  whole: KubeObject,
+  context: ApplyContext,
+): Promise<Applied> {
+  for (let repairs = 0; ; repairs++) {
+    try {
+      // The UID keeps the apply from reviving an object that was deleted in the meantime.
+      const written = await write(desired, { uid: live.metadata.uid }, context)
+      return written.metadata.resourceVersion === live.metadata.resourceVersion ? 'Unchanged' : 'Configured'
+    } catch (error) {
+      if (!hasCode(error, 422) || repairs === MAX_REPAIRS) throw error
+      await assertValidAlone(desired, context)
+      if (needsReplacing(live, error)) return replace(live, whole, context)
+      await clearConflicts(desired, error, context)
+    }
+  }
+}
+
+async function write(
+  desired: KubeObject,
+  guard: object,
+  { client, kind, store, signal }: ApplyContext,
+): Promise<KubeObject> {
+  const written = await client.apply(kind, { ...desired, metadata: { ...desired.metadata, ...guard } }, { signal })
+  store.recordWrite(written)
+  return written
+}
+
+function withoutReplicas<T extends KubeObject & { spec?: object }>(workload: T): T {
+  return { ...workload, spec: { ...workload.spec, replicas: undefined } }
+}
+
+/** A child that outlived an earlier resource of this name still refers to it, and an object may have one controller. */
+async function dropEarlierOwner(live: KubeObject, { client, kind, owner, signal }: ApplyContext): Promise<void> {
+  const { ownerReferences: references = [], resourceVersion } = live.metadata
+  const ownerReferences = references.filter(
+    (reference) => !refersTo(reference, owner) || reference.uid === owner.metadata.uid,
+  )
+  if (ownerReferences.length === references.length) return
+  await client.patch(kind, live.metadata, { metadata: { resourceVersion, ownerReferences } }, { signal })
+}
+
+/**
+ * Throws if the refusal is the fault of what we rendered, in which case the live object must not suffer for it. The
+ * server validates a create before it finds that the name is taken.
+ */
+async function assertValidAlone(desired: KubeObject, { client, kind, signal }: ApplyContext): Promise<void> {
+  await client.create(kind, desired, { dryRun: true, signal }).catch((error: unknown) => {
+    // A full quota counts the live object too, and so says nothing about its successor.
+    if (!hasCode(error, 409) && !(hasCode(error, 403) && error.message.includes('exceeded quota'))) throw error
+  })
+}
+
+async function replace(live: KubeObject, desired: KubeObject, context: ApplyContext): Promise<'Replaced'> {
+  if (dig(live, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete') {
+    throw new Declined(
+      `an immutable field changed, but replacing ${describe(live)} would delete its PersistentVolumeClaims. ` +
+        'Undo the change, set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain, and then make it again',
+    )
+  }
+  // Claims let go of a StatefulSet only when its controller has seen the change to Retain.
+  if (live.kind === 'StatefulSet' && dig(live, 'status', 'observedGeneration') !== live.metadata.generation) {
+    throw new Error('an immutable field changed, and it will be replaced once its controller has caught up')
+  }
+  await context.client.delete(context.kind, live, { signal: context.signal })
+  context.store.recordDelete(live)
+  await create(desired, context)
+  return 'Replaced'
+}
+
+async function clearConflicts(
+  desired: KubeObject,
+  refusal: ApiError,
+  { client, kind, signal }: ApplyContext,
+): Promise<void> {
+  // The cache trims managedFields, and the patch has to state them whole.
+  const live = await client.get(kind, desired.metadata, { signal })
+  const managedFields = live && takeOverConflicts(live, desired, refusal)
+  if (!live || !managedFields) throw refusal
+  await client.patch(
+    kind,
+    live.metadata,
+    { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } },
+    { signal },
+  )
+}

@@ -1,0 +1,143 @@
+/**
+ * Finds the way through when a live object makes a valid apply invalid.
+ *
+ * Force takes over the fields that we set, but not a field that excludes ours: a second port of the same name, a probe
+ * of another type. Removing that field by itself would often be invalid too, so we take over its ownership instead,
+ * and the next apply drops it in the same write that restores ours.
+ */
+import { FIELD_MANAGER } from '../../kube/client.ts'
+import type { ApiError } from '../../kube/errors.ts'
+import { dig, isRecord, sameJson } from '../../kube/json.ts'
+import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
+import { isItem, isOurs, stepOf, union } from './field-ownership.ts'
+
+/** The fields, by kind, that can change only by replacing the object. A StatefulSet's refusal names all of `spec`. */
+const IMMUTABLE_FIELDS: Record<string, string[]> = {
+  Deployment: ['spec.selector'],
+  DaemonSet: ['spec.selector'],
+  StatefulSet: ['spec', 'spec.selector', 'spec.serviceName', 'spec.podManagementPolicy', 'spec.volumeClaimTemplates'],
+  Job: ['spec.selector', 'spec.template'],
+  // Somebody may have set `immutable` on it.
+  ConfigMap: ['data', 'binaryData'],
+  Service: ['spec.clusterIP', 'spec.clusterIPs'],
+  RoleBinding: ['roleRef'],
+  ClusterRoleBinding: ['roleRef'],
+}
+
+/** Such as `spec.ports.name`. The server's indexes count in the merged object, which we never see. */
+function refusedFields(refusal: ApiError): string[] {
+  return refusal.causes.flatMap(({ field }) => (field ? [field.replace(/\[[^\]]*\]/g, '')] : []))
+}
+
+export function needsReplacing(live: KubeObject, refusal: ApiError): boolean {
+  return refusedFields(refusal).some((field) => IMMUTABLE_FIELDS[live.kind]?.includes(field))
+}
+
+export function immutableChanges(before: KubeObject, after: KubeObject): string[] {
+  const differs = (field: string): boolean =>
+    !sameJson(dig(before, ...field.split('.')), dig(after, ...field.split('.')))
+  return (IMMUTABLE_FIELDS[before.kind] ?? []).filter((field) => field !== 'spec' && differs(field))
+}
+
+/** The live `managedFields` with the fields in our way moved to our entry, or undefined if none is found. */
+export function takeOverConflicts(
+  live: KubeObject,
+  desired: KubeObject,
+  refusal: ApiError,
+): ManagedFieldsEntry[] | undefined {
+  const entries = structuredClone(live.metadata.managedFields ?? [])
+  const owned = entries.reduce<FieldSet>((all, { fieldsV1 = {} }) => union(all, fieldsV1), {})
+  const find = (search: Search): string[][] =>
+    refusedFields(refusal).flatMap((field) => [
+      ...conflicts({ desired, live, owned, steps: [] }, field.split('.'), search),
+    ])
+  const swapped = find('swapped')
+  const found = swapped.length > 0 ? swapped : find('neighbours')
+  if (found.length === 0) return undefined
+
+  const ours = entries.find(isOurs) ?? {
+    manager: FIELD_MANAGER,
+    operation: 'Apply',
+    apiVersion: live.apiVersion,
+    fieldsType: 'FieldsV1',
+  }
+  const others = entries.filter((entry) => entry !== ours)
+  for (const steps of found) {
+    for (const { fieldsV1 } of others) remove(fieldsV1, steps)
+    ours.fieldsV1 = union(
+      ours.fieldsV1 ?? {},
+      steps.reduceRight<FieldSet>((below, step) => ({ [step]: below }), {}),
+    )
+  }
+  return [ours, ...others]
+}
+
+/** First look only where a field of ours has given way to another, and only then at all that others set nearby. */
+type Search = 'swapped' | 'neighbours'
+
+/** One place in the object, as we want it, as it is, and as anyone owns it. */
+interface Place<T = unknown> {
+  desired: T
+  live: T
+  owned: FieldSet
+  steps: string[]
+}
+
+function* conflicts(place: Place, field: string[], search: Search): Generator<string[]> {
+  const { desired, live } = place
+  if (Array.isArray(desired) && Array.isArray(live)) yield* inList({ ...place, desired, live }, field, search)
+  else if (isRecord(desired) && isRecord(live)) yield* inMap({ ...place, desired, live }, field, search)
+}
+
+function* inList(
+  { desired, live, owned, steps }: Place<unknown[]>,
+  field: string[],
+  search: Search,
+): Generator<string[]> {
+  for (const liveItem of live) {
+    const step = stepOf(owned, liveItem)
+    if (step === undefined) continue
+    const wanted = desired.find((item) => isItem(step, item))
+    if (wanted) {
+      yield* conflicts(
+        { desired: wanted, live: liveItem, owned: owned[step] ?? {}, steps: [...steps, step] },
+        field,
+        search,
+      )
+    } else if (field.length <= 1) {
+      const repeatsOurs = desired.some((item) => dig(item, ...field) === dig(liveItem, ...field))
+      if (repeatsOurs || search === 'neighbours') yield [...steps, step]
+    }
+  }
+}
+
+function* inMap(
+  { desired, live, owned, steps }: Place<Record<string, unknown>>,
+  field: string[],
+  search: Search,
+): Generator<string[]> {
+  const [next, ...rest] = field
+  if (field.length <= 1 && steps.length > 0) {
+    const suspect = search === 'neighbours' || Object.keys(desired).some((key) => !(key in live))
+    for (const key of Object.keys(live).filter((name) => !(name in desired))) {
+      // The refused field itself may be a default that nobody owns, such as rollingUpdate beside Recreate.
+      if (key === next || (suspect && owned[`f:${key}`])) yield [...steps, `f:${key}`]
+    }
+  }
+  if (next === undefined) return
+  const step = `f:${next}`
+  yield* conflicts(
+    { desired: desired[next], live: live[next], owned: owned[step] ?? {}, steps: [...steps, step] },
+    rest,
+    search,
+  )
+}
+
+/** Also removes the branches that this empties, since an empty branch would claim its whole field. */
+function remove(fields: FieldSet | undefined, [step, ...rest]: string[]): void {
+  const below = step === undefined ? undefined : fields?.[step]
+  if (!fields || step === undefined || !below) return
+  const wasLeaf = Object.keys(below).length === 0
+  remove(below, rest)
+  if (rest.length === 0 || (!wasLeaf && Object.keys(below).length === 0)) delete fields[step]
+}

@@ -1,0 +1,82 @@
+/** What a controller's hooks are given. `sync-context.ts` has that of `sync` and `finalize`. */
+import type { Connection } from '../../kube/connection.ts'
+import type { Kind, KubeObject } from '../../kube/objects.ts'
+import type { LabelSelector } from '../../kube/selectors.ts'
+import type { Resource, StatusFields } from '../api/kind.ts'
+import type { Findings, Problem } from './problems.ts'
+
+/** Which objects `list` gives. */
+export interface ListQuery {
+  /** Defaults to the resource's own. `null` is every namespace. */
+  namespace?: string | null
+  selector?: LabelSelector
+}
+
+/** Recorded reads of the kinds in `reads`. The cluster backs them in a reconcile, and files back them in `keelson render`. */
+export interface ReadContext {
+  /** A later change to the object, or its arrival after a miss, reconciles the resource again. */
+  get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
+  /** Like `get`, and also reconciles the resource when an object enters or leaves the result. */
+  list<T extends KubeObject>(kind: Kind<T>, query?: ListQuery): Promise<T[]>
+}
+
+/** What `render`, `sync` and `finalize` all have. */
+export interface HookContext extends ReadContext {
+  now: Date
+  /** This resource's live children of one kind. */
+  existing<C extends KubeObject>(kind: Kind<C>): C[]
+  /**
+   * Adds a problem to the result, and lets the hook go on. After any but a warning, the children that `render` returns are
+   * applied, but none is pruned and `sync` is not called. From `finalize`, any but a warning blocks the deletion.
+   *
+   * A problem whose `subject` is a child takes the place of what that child's health says. One whose `cause` has the
+   * error of a failed effect takes the place of that error.
+   */
+  report(problem: Problem): void
+  /** Reports a warning. Admission and the `render` command show those of `render` too. */
+  warn: Findings['warn']
+  /** Asks for another reconcile at this time, at the latest. */
+  wakeAt(time: Date): void
+}
+
+/** Slow work that changes nothing, such as a download or a program's run. */
+export interface Computation<R> {
+  /** Such as `rendering the chart`. The message of a failure starts with it. */
+  doing: string
+  /** JSON for all that `run` depends on. */
+  input: unknown
+  /** InvalidInput waits for a change of `input`, and any other error is retried. `signal` aborts after 120 s. */
+  run(signal: AbortSignal): Promise<R>
+}
+
+/** All that `render` may look at, and all that it may ask for beside its children. */
+export interface RenderContext<T extends Resource = Resource> extends HookContext {
+  /** The operator's own, for a program that reads the cluster by itself. Those reads are not recorded. */
+  connection?: Connection
+  /**
+   * Whether the cluster has a kind in `owns`. While the server's errors hide that, it throws, and the reconcile is retried.
+   *
+   * @param assumed the answer for the `render` command, which has no cluster. Default false
+   */
+  serves(kind: Kind, assumed?: boolean): boolean
+  /** A placeholder for what only a cluster has: `value` in the `render` command, and undefined anywhere else. */
+  assume<V>(value: V): V | undefined
+  /** The live object that a child of this name would update, ours or not. A miss is certain, so a key may be made on it. */
+  current<C extends KubeObject>(kind: Kind<C>, name: string): Promise<C | undefined>
+  /** Makes a key or a password. Where nothing will be stored, it gives `placeholder`. Read it back with `current`. */
+  generate<V>(make: () => V | Promise<V>, placeholder: V): Promise<V>
+  /**
+   * The result is remembered for as long as each reconcile asks for it. Until there is one, this throws a `pending`
+   * problem and the work goes on in the background, so that an edit or a deletion does not wait for it but cancels it.
+   */
+  compute<R>(computation: Computation<R>): Promise<R>
+  /** Stores these fields in the status before any child is written. Later reconciles that fail leave them as they are. */
+  record(fields: Partial<StatusFields<T>>): void
+}
+
+/** What `validate` is given. */
+export interface ValidationContext<T> extends Findings {
+  now: Date
+  /** The stored resource, at the admission of an update. */
+  previous?: T
+}

@@ -1,0 +1,197 @@
+/**
+ * Keeps a resource from handing out permissions that its author lacks.
+ *
+ * Only admission knows the author. It signs each grant that it has approved, in an annotation, and a reconcile makes a new
+ * grant only with that signature, so a resource that got past the webhook gains nothing.
+ */
+import { createHmac, timingSafeEqual } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
+import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
+import type { Client } from '../../kube/client.ts'
+import { canonicalJson } from '../../kube/json.ts'
+import { ClusterRole, ClusterRoleBinding, make, SubjectAccessReview } from '../../kube/kinds.ts'
+import { groupOf, isKind, type Kind, type KubeObject } from '../../kube/objects.ts'
+import type { Resource } from '../api/kind.ts'
+import { ownerId } from '../apply/metadata.ts'
+import type { Authorship, Grant } from '../controller/controller.ts'
+import { InvalidInput } from '../controller/problems.ts'
+
+export const APPROVAL_ANNOTATION = 'keelson.dev/approved-grant'
+
+export interface UserInfo {
+  username?: string
+  uid?: string
+  groups?: string[]
+  extra?: Record<string, string[]>
+}
+
+type Permission = { verb: string; group: string; resource: string; namespace?: string } | { verb: string; path: string }
+
+const EVERYTHING: Permission = { verb: '*', group: '*', resource: '*' }
+
+const HOW_TO_APPROVE =
+  "Edit or annotate the resource while Keelson's webhooks are up, or run Keelson with --trust-authors"
+
+export interface GrantCheckerOptions {
+  client: Client
+  /** Undefined while the webhooks have never been set up. */
+  signingKey(): Buffer | undefined
+}
+
+export class GrantChecker {
+  readonly #options: GrantCheckerOptions
+
+  constructor(options: GrantCheckerOptions) {
+    this.#options = options
+  }
+
+  /** @param approved the grants, or for a controller with `writesForAuthor` the spec */
+  signature(resource: KubeObject, approved: unknown): string | undefined {
+    const key = this.#options.signingKey()
+    return (
+      key &&
+      createHmac('sha256', key)
+        .update(canonicalJson([ownerId(resource), approved]))
+        .digest('base64url')
+    )
+  }
+
+  isSigned(resource: KubeObject, approved: unknown): boolean {
+    const expected = Buffer.from(this.signature(resource, approved) ?? '')
+    const given = Buffer.from(resource.metadata.annotations?.[APPROVAL_ANNOTATION] ?? '')
+    return expected.length > 0 && expected.length === given.length && timingSafeEqual(expected, given)
+  }
+
+  /** For admission. Throws InvalidInput unless the author and the ServiceAccount have every permission between them. */
+  async checkAuthor(resource: KubeObject, grants: Grant[], author: UserInfo, signal: AbortSignal): Promise<void> {
+    const unrestricted = await this.#isAllowed(author, EVERYTHING, signal)
+    for (const grant of grants) {
+      const doubtful = permissionsIn(grant.rules).filter((permission) => !unrestricted || 'path' in permission)
+      const missing = await this.#lacking(
+        accountOf(resource, grant),
+        await this.#lacking(author, doubtful, signal),
+        signal,
+      )
+      if (missing.length === 0) continue
+      const message = `${author.username} may not give the ServiceAccount ${grant.serviceAccount} permissions that neither of them has: ${listPermissions(missing)}`
+      throw new InvalidInput('PrivilegeEscalation', { message })
+    }
+  }
+
+  /** For admission. Throws InvalidInput unless the author could have written the children by hand. */
+  async checkAuthorship(
+    resource: KubeObject,
+    { kinds, grants, dropped }: Authorship & { dropped: Kind[] },
+    author: UserInfo,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { namespace } = resource.metadata
+    const permissionsTo = (verb: string, some: Kind[]): Permission[] =>
+      [...new Set(some)].map((kind) => ({ verb, group: groupOf(kind), resource: kind.plural, namespace }))
+    const writes = [
+      ...permissionsTo('create', kinds),
+      ...permissionsTo('patch', kinds),
+      ...permissionsTo('delete', dropped),
+    ]
+    const missing = await this.#lacking(author, writes, signal)
+    if (missing.length > 0) {
+      const message = `${author.username} may not write the children of this ${resource.kind} in ${namespace}: ${listPermissions(missing)}`
+      throw new InvalidInput('PrivilegeEscalation', { message })
+    }
+    if (grants.length > 0) await this.checkAuthor(resource, grants, author, signal)
+  }
+
+  /** For a reconcile. Throws InvalidInput unless admission has made `checkAuthorship` for this very spec. */
+  requireApprovedSpec(stored: Resource): void {
+    if (this.isSigned(stored, stored.spec)) return
+    throw new InvalidInput('PrivilegeEscalation', {
+      message: `no admission webhook has checked that the author of this spec may write its children. ${HOW_TO_APPROVE}`,
+    })
+  }
+
+  /** For a reconcile. Throws InvalidInput unless the grants are signed or give their ServiceAccounts nothing new. */
+  async checkStored(resource: KubeObject, grants: Grant[], children: KubeObject[], signal: AbortSignal): Promise<void> {
+    for (const grant of this.isSigned(resource, grants) ? [] : grants) {
+      const granted = new Set(permissionsIn(grantedBy(children, grant.serviceAccount)).map(formatPermission))
+      const added = permissionsIn(grant.rules).filter((permission) => !granted.has(formatPermission(permission)))
+      const missing = await this.#lacking(accountOf(resource, grant), added, signal)
+      if (missing.length === 0) continue
+      throw new InvalidInput('PrivilegeEscalation', {
+        message:
+          `the ServiceAccount ${grant.serviceAccount} would gain permissions, and no admission webhook has checked that the author has them: ` +
+          `${listPermissions(missing)}. ${HOW_TO_APPROVE}`,
+      })
+    }
+  }
+
+  /** For when we may not make the grant ourselves: what the user has yet to give the ServiceAccount, if anything. */
+  async lackedByAccount(resource: KubeObject, grant: Grant, signal: AbortSignal): Promise<string | undefined> {
+    return (
+      listPermissions(await this.#lacking(accountOf(resource, grant), permissionsIn(grant.rules), signal)) || undefined
+    )
+  }
+
+  async #lacking(user: UserInfo, permissions: Permission[], signal: AbortSignal): Promise<Permission[]> {
+    // Past ten listeners, Node prints a warning into the log.
+    setMaxListeners(0, signal)
+    const allowed = await Promise.all(permissions.map((permission) => this.#isAllowed(user, permission, signal)))
+    return permissions.filter((_, index) => !allowed[index])
+  }
+
+  async #isAllowed({ username, ...identity }: UserInfo, permission: Permission, signal: AbortSignal): Promise<boolean> {
+    const spec = { user: username, ...identity, ...attributesOf(permission) }
+    const review = await this.#options.client.create(
+      SubjectAccessReview,
+      make(SubjectAccessReview, { name: '' }, { spec }),
+      { signal },
+    )
+    return review.status?.allowed === true
+  }
+}
+
+function accountOf({ metadata: { namespace } }: KubeObject, { serviceAccount }: Grant): UserInfo {
+  return {
+    username: `system:serviceaccount:${namespace}:${serviceAccount}`,
+    groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
+  }
+}
+
+/** The rules that this resource's live children give the ServiceAccount already. */
+function grantedBy(children: KubeObject[], serviceAccount: string): IPolicyRule[] {
+  const bound = children
+    .filter((child) => isKind(ClusterRoleBinding, child))
+    .filter(({ subjects }) => subjects?.some(({ name }) => name === serviceAccount))
+    .map(({ roleRef }) => roleRef.name)
+  return children
+    .filter((child) => isKind(ClusterRole, child))
+    .flatMap(({ metadata, rules }) => (bound.includes(metadata.name) && rules) || [])
+}
+
+function permissionsIn(rules: IPolicyRule[]): Permission[] {
+  const permissions = rules.flatMap(({ apiGroups = [], resources = [], nonResourceURLs = [], verbs }): Permission[] => [
+    ...apiGroups.flatMap((group) => resources.flatMap((resource) => verbs.map((verb) => ({ verb, group, resource })))),
+    ...nonResourceURLs.flatMap((path) => verbs.map((verb) => ({ verb, path }))),
+  ])
+  return [...new Map(permissions.map((permission) => [formatPermission(permission), permission])).values()]
+}
+
+function attributesOf(permission: Permission): object {
+  if ('path' in permission) return { nonResourceAttributes: permission }
+  const [resource, ...subresource] = permission.resource.split('/')
+  return { resourceAttributes: { ...permission, resource, subresource: subresource.join('/') } }
+}
+
+function resourceName(permission: Permission): string {
+  return 'path' in permission ? permission.path : [permission.resource, permission.group].filter(Boolean).join('.')
+}
+
+function formatPermission(permission: Permission): string {
+  return `${permission.verb} ${resourceName(permission)}`
+}
+
+/** Such as `pods (get, list), nodes/stats (get)`. */
+function listPermissions(permissions: Permission[]): string {
+  const verbsOn = (name: string): string[] =>
+    permissions.filter((permission) => resourceName(permission) === name).map(({ verb }) => verb)
+  return [...new Set(permissions.map(resourceName))].map((name) => `${name} (${verbsOn(name).join(', ')})`).join(', ')
+}

@@ -1,0 +1,64 @@
+import { digestOf } from '../../kube/json.ts'
+import { type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import type { Reads } from '../cache/reads.ts'
+import type { Computation } from '../controller/context.ts'
+import { ProblemError, pending } from '../controller/problems.ts'
+import type { WatchedKind } from '../controller/watched-kinds.ts'
+import type { World } from '../render/world.ts'
+import type { Effects } from '../sync/effects.ts'
+import type { ReconcileOptions } from './services.ts'
+
+/** The cluster as the caches show it, with each read recorded. */
+export function cachedWorld(owner: KubeObject, children: KubeObject[], now: Date, options: ReconcileOptions): World {
+  const { client, caches, discovered, effects, reader, signal, term } = options
+  // An effect reads after its reconcile has ended, when only the term can still abort.
+  const limits = term ? [signal, term] : [signal]
+  const readsOf = async <T extends KubeObject>(kind: Kind<T> & WatchedKind): Promise<Reads<T> | undefined> => {
+    const { reads, watcher } = caches.reads(kind)
+    // A change between an earlier read and the start of the watch would enqueue nothing.
+    await watcher.settledBefore(...limits)
+    const { cause = 'absent', message } = watcher.unavailable ?? {}
+    if (cause === 'absent') return reads
+    // A watch that has been refused would pass for an empty result.
+    if (cause === 'failing' || !kind.optional) throw new Error(message)
+    reads.untilListed(reader)
+    return undefined
+  }
+  return {
+    now,
+    source: 'reconcile',
+    get: async (kind, name) => (await readsOf(kind))?.get(reader, name),
+    list: async (kind, query) => (await readsOf(kind))?.list(reader, query) ?? [],
+    current: async (kind, name) => caches.children(kind).store.get(keyOf(name)) ?? client.get(kind, name, { signal }),
+    unavailable: (kind) => caches.children(kind).watcher.unavailable,
+    children,
+    connection: client.connection,
+    compute: effects && (async (computation) => computeInBackground(computation, owner, effects, options)),
+    discover: (type) => discovered.resolve(type, signal),
+  }
+}
+
+/** Named for its input, so that a run on an input which no reconcile wants any more is cancelled. */
+function computeInBackground<R>(
+  { doing, input, run }: Computation<R>,
+  owner: KubeObject,
+  effects: Effects,
+  { controller, reader, term, wakeAt }: ReconcileOptions,
+): R {
+  const id = digestOf([doing, input])
+  const lane = { name: `computations of ${controller.for.kind}`, width: 2 }
+  const effect = effects.request<R>(
+    { id, lane, input: id, run: ({ signal }) => run(signal) },
+    { owner: owner.metadata.uid ?? '', reader, priority: 'change', term, wakeAt },
+  )
+  if (effect.state === 'done') return effect.value
+  if (effect.state === 'pending') throw pending('Computing', `${doing} is under way`)
+  const { error: cause } = effect
+  if (cause instanceof ProblemError) throw cause
+  throw new ProblemError({
+    severity: 'retrying',
+    reason: 'Unavailable',
+    message: `${doing} failed: ${cause.message}`,
+    cause,
+  })
+}

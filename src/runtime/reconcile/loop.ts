@@ -1,0 +1,224 @@
+import { randomUUID } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
+import { aborted } from '../../kube/backoff.ts'
+import { messageOf } from '../../kube/errors.ts'
+import { sameJson } from '../../kube/json.ts'
+import { groupKind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { isObserved, type Resource } from '../api/kind.ts'
+import { DiscoveredKinds } from '../apply/any-kind.ts'
+import { isStale } from '../apply/failures.ts'
+import { ourFields } from '../apply/field-ownership.ts'
+import { ownerOf } from '../apply/metadata.ts'
+import type { Cache } from '../cache/caches.ts'
+import { type Reader, release, type Urgency } from '../cache/reads.ts'
+import type { Change } from '../cache/store.ts'
+import type { Controller } from '../controller/controller.ts'
+import type { Result } from '../controller/result.ts'
+import type { Logger } from '../log.ts'
+import type { LoopMeter, Meter, ReconcileEnding } from '../metrics/meter.ts'
+import { secondsSince, WorkQueue } from '../queue.ts'
+import type { EventRecorder } from '../status/events.ts'
+import { RECONCILE_DEADLINE_MS, Reconcile } from './reconcile.ts'
+import type { Services } from './services.ts'
+
+/** How long changes that need no repair, such as pods turning ready, are gathered into one reconcile and one status write. */
+const COALESCE_MS = 300
+
+export interface LoopOptions extends Services {
+  events: EventRecorder
+  workers: number
+  log: Logger
+  meter?: Meter
+}
+
+/** Runs one controller: turns changes in the caches into keys, and keys into reconciles. */
+export class ControlLoop {
+  readonly #controller: Controller
+  readonly #options: LoopOptions
+  readonly #resources: Cache<Resource>
+  readonly #queue: WorkQueue
+  readonly #meter?: LoopMeter
+  readonly #discovered: DiscoveredKinds
+  readonly #settled: Promise<unknown>
+  readonly #droppedFields = new Set<string>()
+  readonly #readers = new Map<string, Reader>()
+  readonly #running = new Set<AbortController>()
+  #term?: AbortSignal
+
+  constructor(controller: Controller, options: LoopOptions) {
+    const { client, caches, workers } = options
+    this.#controller = controller
+    this.#options = options
+    this.#meter = options.meter?.loop(controller, () => ({
+      queue: this.#queue,
+      resources: this.#resources.store,
+      workers,
+    }))
+    this.#queue = new WorkQueue({ workers, meter: this.#meter, process: (key) => this.#process(key) })
+    this.#resources = caches.resources(controller.for)
+    this.#resources.store.subscribe((change) => this.#resourceChanged(change))
+
+    const owned = controller.owns.map((kind) => caches.children(kind))
+    for (const cache of owned) this.#follow(cache)
+    this.#discovered = new DiscoveredKinds(client, caches, controller.owns, (cache) => this.#follow(cache))
+    // The other kinds in `reads` store nothing, so their watches can wait until a resource reads one.
+    const read = (controller.reads ?? []).flatMap((kind) => (kind.cachedBy === undefined ? [] : caches.reads(kind)))
+    this.#settled = Promise.all([this.#resources, ...owned, ...read].map(({ watcher }) => watcher.settled))
+  }
+
+  /** Runs reconciles, once the caches have synced, until `term` aborts. They are then cancelled and waited for, and so are their effects. */
+  async run(term: AbortSignal): Promise<void> {
+    await Promise.race([this.#settled, aborted(term)])
+    if (term.aborted) return
+    this.#announce()
+    this.#term = term
+    const cancel = (): void => {
+      for (const running of this.#running) running.abort()
+    }
+    term.addEventListener('abort', cancel, { once: true })
+    await this.#queue.runUntil(term)
+    for (const reader of this.#readers.values()) release(reader)
+    this.#readers.clear()
+    this.#enqueueAll()
+  }
+
+  #announce(): void {
+    const { kind } = this.#controller.for
+    const { unavailable } = this.#resources.watcher
+    const hint = unavailable?.cause === 'absent' ? 'keelson crds | kubectl apply -f -' : undefined
+    if (unavailable)
+      this.#options.log.warn(
+        { controller: kind, cause: unavailable.message, hint },
+        'controller is waiting for its kind',
+      )
+    else
+      this.#options.log.info(
+        { controller: kind, resources: this.#resources.store.values().length },
+        'controller started',
+      )
+  }
+
+  #follow({ store, watcher }: Cache): void {
+    store.subscribe((change) => this.#childChanged(change))
+    watcher.onStateChange(() => this.#enqueueAll())
+  }
+
+  #enqueue(key: string, urgency: Urgency): void {
+    if (urgency === 'now') this.#queue.add(key)
+    else this.#queue.addAfter(key, COALESCE_MS)
+  }
+
+  #enqueueAll(): void {
+    for (const { metadata } of this.#resources.store.values()) this.#queue.add(keyOf(metadata), 'backlog')
+  }
+
+  #resourceChanged({ previous, current, source }: Change<Resource>): void {
+    const resource = current ?? previous
+    if (!resource) return
+    const key = keyOf(resource.metadata)
+    if (!current) this.#queue.resetBackoff(key)
+    if (previous && current && sameJson(intentOf(previous), intentOf(current))) {
+      // During a reconcile this is the echo of our own status write, which can overtake the answer to it.
+      if (source !== 'write' && !this.#queue.isRunning(key)) this.#queue.addAfter(key, COALESCE_MS)
+      return
+    }
+    // This includes the answer to our status write, which can be the first and only news of somebody's edit.
+    const { deletionTimestamp } = resource.metadata
+    const seenBefore = source === 'list' && !previous && !deletionTimestamp && isObserved(resource)
+    this.#queue.add(key, seenBefore ? 'backlog' : 'change')
+  }
+
+  #childChanged({ previous, current, source }: Change<KubeObject>): void {
+    if (source === 'write') return
+    const prefix = `${groupKind(this.#controller.for)}/`
+    const disturbed = previous && (!current || !sameJson(ourFields(previous), ourFields(current)))
+    for (const child of [previous, current]) {
+      const owner = child && ownerOf(child)
+      if (!owner?.startsWith(prefix)) continue
+      const key = owner.slice(prefix.length)
+      this.#enqueue(key, disturbed ? 'now' : 'coalesced')
+    }
+  }
+
+  async #process(key: string): Promise<void> {
+    const stored = this.#resources.store.get(key)
+    const earlier = this.#readers.get(key)
+    this.#readers.delete(key)
+    try {
+      if (stored && !this.#term?.aborted) await this.#reconcile(key, stored)
+    } catch (error) {
+      // The retry is moments away, and will want the effects that this reconcile did not get as far as asking for.
+      if (earlier && isStale(error)) this.#readers.get(key)?.releases.push(...earlier.releases.splice(0))
+      throw error
+    } finally {
+      // Released only now, so that what both reconciles read stays cached.
+      if (earlier) release(earlier)
+    }
+  }
+
+  async #reconcile(key: string, stored: Resource): Promise<void> {
+    const controller = this.#controller
+    const { namespace, name } = stored.metadata
+    const log = this.#options.log.child({
+      controller: controller.for.kind,
+      namespace,
+      name,
+      reconcileID: randomUUID().slice(0, 8),
+    })
+    const reader: Reader = { enqueue: (urgency) => this.#enqueue(key, urgency), releases: [] }
+    const startedAt = performance.now()
+    let ending: ReconcileEnding = 'done'
+    const wakeAt = (time: Date): void => {
+      ending = 'scheduled'
+      this.#queue.addAfter(key, time.getTime() - Date.now())
+    }
+    this.#readers.set(key, reader)
+    const running = new AbortController()
+    setMaxListeners(0, running.signal)
+    const deadline = setTimeout(() => running.abort(), RECONCILE_DEADLINE_MS)
+    this.#running.add(running)
+    const reconcile = new Reconcile(stored, {
+      ...this.#options,
+      controller,
+      discovered: this.#discovered,
+      droppedFields: this.#droppedFields,
+      reader,
+      term: this.#term,
+      wakeAt,
+      log,
+      signal: running.signal,
+    })
+    let result: Result | undefined
+    try {
+      result = await reconcile.run()
+      const { error } = reconcile
+      const isRetried = error !== undefined || result?.problems.some(({ severity }) => severity === 'retrying')
+      if (isRetried) throw error ?? new Error(result?.ready.message)
+      if (result?.failure) ending = 'terminal'
+      log.debug('reconcile finished')
+    } catch (error) {
+      ending = isStale(error) || this.#term?.aborted ? 'stale' : failureOf(error, running.signal)
+      const message = ending === 'overdue' ? `timed out after ${RECONCILE_DEADLINE_MS / 1000} s` : messageOf(error)
+      // What a hook has reported, and what is stalled, has been logged once with its Event.
+      const isTold = result && (reconcile.error === undefined || result.state === 'stalled')
+      if (ending === 'stale') log.debug({ error: message }, 'reconcile was interrupted')
+      else log[isTold ? 'debug' : 'error']({ error: message }, 'reconcile failed; retrying')
+      throw error
+    } finally {
+      clearTimeout(deadline)
+      this.#running.delete(running)
+      this.#meter?.reconciled(ending, secondsSince(startedAt))
+    }
+  }
+}
+
+function failureOf(error: unknown, deadline: AbortSignal): ReconcileEnding {
+  if (deadline.aborted) return 'overdue'
+  return error instanceof TypeError || error instanceof RangeError ? 'crashed' : 'failed'
+}
+
+/** What can change a resource's children. Labels and annotations leave the generation alone. */
+function intentOf({ metadata }: KubeObject): unknown {
+  const { generation, labels, annotations, finalizers, deletionTimestamp } = metadata
+  return { generation, labels, annotations, finalizers, deletionTimestamp }
+}

@@ -1,0 +1,254 @@
+import { ignoring } from '../../kube/errors.ts'
+import { sameJson } from '../../kube/json.ts'
+import { ClusterRole } from '../../kube/kinds.ts'
+import { describe, type Kind } from '../../kube/objects.ts'
+import { parseResource, type Resource } from '../api/kind.ts'
+import { formatTypes, storedTypes } from '../apply/any-kind.ts'
+import { Children } from '../apply/children.ts'
+import { ChildrenError, isStale } from '../apply/failures.ts'
+import { KINDS_ANNOTATION } from '../apply/metadata.ts'
+import { isFailure, isWarning, type Problem, ProblemError, pending, problemsOf } from '../controller/problems.ts'
+import { type Result, resultOf } from '../controller/result.ts'
+import type { SyncContext } from '../controller/sync-context.ts'
+import { declared } from '../controller/watched-kinds.ts'
+import { childProblems } from '../health/children.ts'
+import type { Plan } from '../render/plan.ts'
+import { renderResource } from '../render/render.ts'
+import { readResource, validateResource } from '../render/validate.ts'
+import { readContext, type World } from '../render/world.ts'
+import { noticeOf } from '../status/news.ts'
+import { publishResult } from '../status/publish.ts'
+import { StoredResource } from '../status/stored-resource.ts'
+import { runSync } from '../sync/sync.ts'
+import { Takeover } from '../takeover/takeover.ts'
+import { cachedWorld } from './cached-world.ts'
+import type { ReconcileOptions } from './services.ts'
+
+export const RECONCILE_DEADLINE_MS = 120_000
+const DEFAULT_FINALIZER = 'keelson.dev/cleanup'
+
+const UNMANAGED: Problem = { severity: 'suspended', reason: 'Unmanaged', message: 'unmanaged, so no child is changed' }
+
+const CHANGE_EVENTS: Record<string, string | undefined> = {
+  Restored: 'was changed by someone else, and has been restored',
+  Replaced: 'was deleted and made again, because an immutable field changed',
+}
+
+/**
+ * One reconcile of one resource: validate, render, take over and apply, prune, sync, health, status. It may be killed
+ * between any two writes, so each step works from the cluster's state alone.
+ */
+export class Reconcile {
+  /** What ended it early, unless a hook threw that as a problem. It is then tried again, even if it is stalled. */
+  error?: unknown
+  readonly #options: ReconcileOptions
+  readonly #stored: StoredResource
+  readonly #children: Children
+  readonly #problems: Problem[] = []
+  readonly #now = new Date()
+  /** With its defaults. Absent if the spec does not fit its schema. */
+  #resource?: Resource
+  #takeover?: Takeover
+  #synced?: unknown
+
+  constructor(stored: Resource, options: ReconcileOptions) {
+    const { controller, client, caches, events, log, signal } = options
+    const kind = controller.for
+    this.#options = options
+    this.#stored = new StoredResource(stored, { client, kind, store: caches.resources(kind).store, signal })
+    this.#children = new Children({
+      client,
+      caches,
+      kinds: controller.owns,
+      owner: stored,
+      signal,
+      onChange(change, child) {
+        log.info({ child: describe(child), change }, 'changed a child')
+        const text = CHANGE_EVENTS[change]
+        if (text) events.record(stored, { type: 'Normal', reason: change, message: `${describe(child)} ${text}` })
+      },
+    })
+  }
+
+  /** Resolves to undefined when there is no result yet, or no resource any more. */
+  async run(): Promise<Result | undefined> {
+    const result = await this.converge()
+    if (!result) return undefined
+    const context = readContext(this.#options.controller, this.#stored.latest, this.#world())
+    return publishResult(result, {
+      ...this.#options,
+      stored: this.#stored,
+      resource: this.#resource,
+      context,
+      now: this.#now,
+    })
+  }
+
+  /** All but the status. */
+  async converge(): Promise<Result | undefined> {
+    const { signal } = this.#options
+    const isDeleted = this.#stored.latest.metadata.deletionTimestamp !== undefined
+    try {
+      await (isDeleted ? this.#finalize() : this.#reconcile())
+    } catch (error) {
+      if (isStale(error) || signal.aborted) throw error
+      if (!(error instanceof ProblemError) || error instanceof ChildrenError) this.error = error
+      this.#problems.push(...problemsOf(error))
+    }
+    const isPending = this.#problems.some(({ severity }) => severity === 'pending')
+    if (isPending ? !this.#problems.some(isFailure) : isDeleted && !this.#isBlocked) return undefined
+
+    const children = this.#children.live()
+    // Hand edits are what an unmanaged resource is for.
+    const takeover = this.#takeover ?? (this.#resource && this.#takeoverOf(this.#resource))
+    const own = [...this.#problems, ...(takeover?.warnings() ?? [])]
+    const unhealthy = isDeleted ? [] : await childProblems(this.#stored.latest, children, own, this.#options)
+    return resultOf(own, unhealthy, children, this.#synced)
+  }
+
+  async #reconcile(): Promise<void> {
+    const { controller } = this.#options
+    if (controller.isUnmanaged?.(this.#stored.latest)) throw new ProblemError(UNMANAGED)
+    this.#resource = readResource(controller, this.#stored.latest)
+    await this.#patchOthers(this.#resource)
+    const resource = await this.#validate(this.#resource)
+
+    await this.#watchStoredKinds()
+    const world = this.#world()
+    const plan = await renderResource(controller, resource, world, this.#problems)
+    await this.#prepare(plan)
+
+    this.#takeover = this.#takeoverOf(resource)
+    if (await this.#takeover.apply(plan.children)) {
+      this.#options.wakeAt(this.#now)
+      throw pending('Adopted', 'children have been adopted, which the next render will see')
+    }
+    if (this.#isBlocked) return
+    await this.#prune(plan, world, this.#takeover)
+
+    if (controller.sync) this.#synced = await this.#sync((context) => controller.sync?.(resource, context))
+  }
+
+  async #finalize(): Promise<void> {
+    const { controller, events } = this.#options
+    if (controller.takeover?.finalizer) await this.#stored.removeFinalizer(controller.takeover.finalizer)
+    if (!this.#stored.hasFinalizer(this.#finalizer)) return
+    await this.#sync((context) => controller.finalize?.(this.#stored.latest, context))
+    if (this.#isBlocked) return
+    // The status is about to go, so a warning is an Event alone.
+    for (const problem of this.#problems) events.record(this.#stored.latest, noticeOf(problem))
+    await this.#watchStoredKinds()
+    if (!this.#stored.hasFinalizer('orphan')) await this.#children.deleteClusterScoped()
+    await this.#stored.removeFinalizer(this.#finalizer)
+  }
+
+  /** Checks the resource as admission would have, and gives it back brought up to date. */
+  async #validate(resource: Resource): Promise<Resource> {
+    const { controller } = this.#options
+    validateResource(controller, resource, { now: this.#now, warnings: this.#problems })
+    await this.#checkGrant(resource)
+    if (!(await this.#migrate())) return resource
+    this.#problems.length = 0
+    return this.#validate(readResource(controller, this.#stored.latest))
+  }
+
+  /** Comes before any write to the resource, which admission would take for the approval of its writer: us. */
+  async #checkGrant(resource: Resource): Promise<void> {
+    const { controller, caches, grants, signal } = this.#options
+    if (controller.rbac?.writesForAuthor) grants?.requireApprovedSpec(this.#stored.latest)
+    const wanted = controller.rbac?.grants?.(resource) ?? []
+    if (wanted.length > 0 && !caches.children(ClusterRole).watcher.unavailable)
+      await grants?.checkStored(this.#stored.latest, wanted, this.#children.live(), signal)
+  }
+
+  async #migrate(): Promise<boolean> {
+    const { controller, events } = this.#options
+    if (!controller.migrate) return false
+    const given = parseResource(controller.for, this.#stored.latest)
+    const spec = controller.migrate(given)
+    if (sameJson(spec, given.spec)) return false
+    await this.#stored.replaceSpec(spec, controller.admission?.annotates?.({ ...given, spec }))
+    events.record(given, { type: 'Normal', reason: 'Migrated', message: 'The spec was brought up to date' })
+    return true
+  }
+
+  async #patchOthers(resource: Resource): Promise<void> {
+    const { controller, client, log, signal } = this.#options
+    const patches = await controller.patches?.for(resource, readContext(controller, resource, this.#world()))
+    for (const { object, patch } of patches ?? []) {
+      const kind = declared(controller.patches?.kinds ?? [], object, 'patches')
+      // The version keeps the patch off a successor of the same name.
+      const guarded = { ...patch, metadata: { ...patch.metadata, resourceVersion: object.metadata.resourceVersion } }
+      if (await client.patch(kind, object.metadata, guarded, { signal }).catch(ignoring(404)))
+        log.info({ object: describe(object) }, 'patched an object')
+    }
+  }
+
+  /** Stores what has to be there before any child is, so that no crash leaves a child that nobody will look for. */
+  async #prepare({ children, recorded, wakeAt }: Plan): Promise<void> {
+    const { controller } = this.#options
+    const kinds = [...new Set(children.map(({ kind }) => kind))]
+    if (controller.ownsAnyKind) {
+      // In an annotation, since another operator's CRD would drop a new field of the status.
+      await this.#stored.annotate(KINDS_ANNOTATION, formatTypes([...storedTypes(this.#stored.latest), ...kinds]))
+      await this.#watchKinds(kinds)
+    }
+    if (controller.finalize || kinds.some((kind) => !kind.namespaced)) await this.#stored.addFinalizer(this.#finalizer)
+    if (wakeAt) this.#options.wakeAt(wakeAt)
+    if (recorded) await this.#stored.record(recorded)
+  }
+
+  async #prune(plan: Plan, seen: World, takeover: Takeover): Promise<void> {
+    // What an effect has made in the meantime is unknown to this render.
+    const known = new Set(seen.children.map(({ metadata }) => metadata.uid))
+    const newer = this.#children.live().filter(({ metadata }) => !known.has(metadata.uid))
+    const wanted = [...plan.children.map(({ object }) => object), ...plan.kept, ...newer]
+    const { objects: spared, warnings } = await takeover.spared(wanted)
+    this.#problems.push(...warnings, ...(await this.#children.prune([...wanted, ...spared])))
+    if (!this.#options.controller.ownsAnyKind) return
+    const kinds = [...plan.children.map(({ kind }) => kind), ...this.#children.kindsInUse()]
+    await this.#stored.annotate(KINDS_ANNOTATION, formatTypes(kinds))
+  }
+
+  /** A preview has no effects, and so skips the hook. */
+  async #sync<R>(hook: (context: SyncContext) => R | Promise<R>): Promise<R | undefined> {
+    const { effects } = this.#options
+    const step = {
+      stored: this.#stored.latest,
+      world: this.#world(),
+      children: this.#children,
+      problems: this.#problems,
+    }
+    return effects && runSync({ ...this.#options, ...step, effects }, hook)
+  }
+
+  async #watchStoredKinds(): Promise<void> {
+    const { controller, discovered, signal } = this.#options
+    if (!controller.ownsAnyKind) return
+    const kinds = await Promise.all(storedTypes(this.#stored.latest).map((type) => discovered.resolve(type, signal)))
+    await this.#watchKinds(kinds.filter((kind) => kind !== undefined))
+  }
+
+  async #watchKinds(kinds: Kind[]): Promise<void> {
+    const { discovered, signal } = this.#options
+    await Promise.all(kinds.map((kind) => discovered.watch(kind, signal)))
+    for (const kind of kinds) this.#children.include(kind)
+  }
+
+  #takeoverOf(resource: Resource): Takeover {
+    const labels = this.#options.controller.takeover?.adopts?.(resource)
+    return new Takeover(this.#children, this.#stored.latest, labels)
+  }
+
+  get #isBlocked(): boolean {
+    return !this.#problems.every(isWarning)
+  }
+
+  get #finalizer(): string {
+    return this.#options.controller.finalizer ?? DEFAULT_FINALIZER
+  }
+
+  #world(): World {
+    return cachedWorld(this.#stored.latest, this.#children.live(), this.#now, this.#options)
+  }
+}

@@ -1,0 +1,21 @@
+import type { KubeObject } from '../../kube/objects.ts'
+import type { ChildPolicy } from '../controller/child-policy.ts'
+import type { WatchedKind } from '../controller/watched-kinds.ts'
+
+export interface Child {
+  kind: WatchedKind
+  object: KubeObject
+  apply?: ChildPolicy['apply']
+  /** Set by the takeover step. It readies the existing object for our write, which then does not ask whose it is. */
+  takeOver?(): Promise<KubeObject>
+}
+
+/** What `render` has asked for. */
+export interface Plan {
+  children: Child[]
+  /** Live children that are neither written nor pruned. */
+  kept: KubeObject[]
+  /** Status fields to store before any child. */
+  recorded?: object
+  wakeAt?: Date
+}

@@ -1,0 +1,114 @@
+import { assumeKind, kindDefinedIn } from '../../kube/definitions.ts'
+import { messageOf } from '../../kube/errors.ts'
+import { describe, groupKind, isSameType, type KubeObject } from '../../kube/objects.ts'
+import type { Resource } from '../api/kind.ts'
+import type { Unavailability } from '../cache/watcher.ts'
+import { policyOf, withoutApplyPolicy } from '../controller/child-policy.ts'
+import type { Computation, RenderContext } from '../controller/context.ts'
+import type { Controller } from '../controller/controller.ts'
+import { InvalidInput, type Problem, ProblemError, warning } from '../controller/problems.ts'
+import { declared, type WatchedKind } from '../controller/watched-kinds.ts'
+import { normalize } from './normalize.ts'
+import type { Plan } from './plan.ts'
+import { hookContext, type World } from './world.ts'
+
+const COMPUTE_DEADLINE_MS = 120_000
+
+/**
+ * Calls `render`, and leaves out the children of optional kinds that the cluster lacks or forbids.
+ *
+ * @param problems collects what the hook reports, and the warnings about its children
+ */
+export async function renderResource(
+  controller: Controller,
+  resource: Resource,
+  world: World,
+  problems: Problem[],
+): Promise<Plan> {
+  const plan: Plan = { children: [], kept: [] }
+  const context = renderContext(controller, resource, world, plan, problems)
+  const returned = ((await controller.render?.(resource, context)) ?? []).filter((object) => object !== undefined)
+  plan.kept = returned.filter((object) => policyOf(object).apply === 'skip')
+  const objects = returned.filter((object) => !plan.kept.includes(object))
+  const kinds = controller.ownsAnyKind ? await withOtherKinds(controller.owns, objects, world) : controller.owns
+  const leftOut = new Map<string, string[]>()
+  const rendered = new Set<string>()
+  for (const object of objects) {
+    const kind = declared(kinds, object, 'owns')
+    const id = `${groupKind(object)}/${object.metadata.name}`
+    if (rendered.has(id))
+      throw new InvalidInput('NameClash', { message: `two children would both be ${describe(object)}` })
+    rendered.add(id)
+    const unavailable = whyLeftOut(kind, world)
+    if (unavailable) {
+      leftOut.set(unavailable.message, [...(leftOut.get(unavailable.message) ?? []), describe(object)])
+    } else {
+      const namespace = kind.namespaced ? resource.metadata.namespace : undefined
+      const { apply } = policyOf(object)
+      plan.children.push({ kind, apply, object: normalize(withoutApplyPolicy(object), namespace, problems) })
+    }
+  }
+  for (const [cause, names] of leftOut)
+    problems.push(warning({ message: `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} left out: ${cause}` }))
+  return plan
+}
+
+function renderContext(
+  controller: Controller,
+  resource: Resource,
+  world: World,
+  plan: Plan,
+  problems: Problem[],
+): RenderContext {
+  return {
+    ...hookContext(controller, resource, world, problems),
+    connection: world.connection,
+    compute: world.compute ?? computeNow,
+    serves(kind, assumed = false) {
+      if (world.source === 'files') return assumed
+      const unavailable = world.unavailable(declared(controller.owns, kind, 'owns'))
+      // Pod templates depend on the answer, so a guess would restart pods twice.
+      if (unavailable?.cause === 'failing') throw new Error(unavailable.message)
+      return unavailable?.cause !== 'absent'
+    },
+    assume: (value) => (world.source === 'files' ? value : undefined),
+    async current(kind, name) {
+      if (whyLeftOut(declared(controller.owns, kind, 'owns'), world)) return undefined
+      return world.current(kind, { name, namespace: kind.namespaced ? resource.metadata.namespace : undefined })
+    },
+    generate: async (make, placeholder) => (world.source === 'reconcile' ? make() : placeholder),
+    record(fields) {
+      plan.recorded = { ...plan.recorded, ...fields }
+    },
+    wakeAt(time) {
+      if (!plan.wakeAt || time < plan.wakeAt) plan.wakeAt = time
+    },
+  }
+}
+
+function computeNow<R>({ doing, run }: Computation<R>): Promise<R> {
+  return run(AbortSignal.timeout(COMPUTE_DEADLINE_MS)).catch((cause: unknown) => {
+    throw cause instanceof ProblemError ? cause : new Error(`${doing} failed: ${messageOf(cause)}`, { cause })
+  })
+}
+
+/** Why an optional kind is done without. A list that fails says nothing about that. */
+function whyLeftOut(kind: WatchedKind, world: World): Unavailability | undefined {
+  const unavailable = kind.optional ? world.unavailable(kind) : undefined
+  return unavailable?.cause === 'failing' ? undefined : unavailable
+}
+
+async function withOtherKinds(
+  owns: readonly WatchedKind[],
+  objects: KubeObject[],
+  world: World,
+): Promise<WatchedKind[]> {
+  const kinds = [...owns]
+  for (const object of objects) {
+    if (kinds.some((kind) => isSameType(kind, object))) continue
+    const kind = kindDefinedIn(objects, object) ?? (await (world.discover ?? assumeKind)(object))
+    if (!kind) throw new Error(`${describe(object)}: the cluster does not serve ${object.kind} (${object.apiVersion})`)
+    kinds.push(kind)
+  }
+  return kinds
+}

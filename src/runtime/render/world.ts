@@ -1,0 +1,59 @@
+import type { Connection } from '../../kube/connection.ts'
+import type { Kind, KubeObject, ObjectName, TypeName } from '../../kube/objects.ts'
+import { isKind } from '../../kube/objects.ts'
+import type { ScopedQuery } from '../cache/reads.ts'
+import type { Unavailability } from '../cache/watcher.ts'
+import type { HookContext, ReadContext, RenderContext } from '../controller/context.ts'
+import type { Controller } from '../controller/controller.ts'
+import { type Findings, type Problem, warning } from '../controller/problems.ts'
+import { declared, type WatchedKind } from '../controller/watched-kinds.ts'
+
+/** What a hook sees: the caches in a reconcile, the API server at admission, files on the command line. */
+export interface World {
+  now: Date
+  /** Only a `reconcile` stores what it renders, if only in a preview. `files` has no cluster. */
+  source: 'reconcile' | 'admission' | 'files'
+  get<T extends KubeObject>(kind: Kind<T> & WatchedKind, name: ObjectName): Promise<T | undefined>
+  list<T extends KubeObject>(kind: Kind<T> & WatchedKind, query: ScopedQuery): Promise<T[]>
+  current<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>
+  /** Why children of this kind cannot be made at present, or undefined if they can. */
+  unavailable(kind: Kind): Unavailability | undefined
+  children: KubeObject[]
+  connection?: Connection
+  /** Without this, a computation runs on the spot. */
+  compute?: RenderContext['compute']
+  /** Without this, a kind outside `owns` is taken on trust. */
+  discover?(type: TypeName): Promise<Kind | undefined>
+}
+
+export function readContext(controller: Controller, { metadata }: KubeObject, world: World): ReadContext {
+  const readable = <C extends KubeObject>(kind: Kind<C>): Kind<C> =>
+    declared(controller.reads ?? [], kind, 'reads') as Kind<C>
+  return {
+    get: (kind, name, namespace = metadata.namespace) =>
+      world.get(readable(kind), { name, namespace: kind.namespaced ? namespace : undefined }),
+    list: (kind, { namespace = metadata.namespace, selector = {} } = {}) =>
+      world.list(readable(kind), { namespace: (kind.namespaced && namespace) || undefined, selector }),
+  }
+}
+
+/** @param problems collects what the hook reports */
+export function hookContext(
+  controller: Controller,
+  resource: KubeObject,
+  world: World,
+  problems: Problem[],
+): Omit<HookContext, 'wakeAt'> {
+  return {
+    ...readContext(controller, resource, world),
+    now: world.now,
+    existing: <C extends KubeObject>(kind: Kind<C>) =>
+      world.children.filter((child): child is C => isKind(kind, child)),
+    report: (problem) => void problems.push(problem),
+    warn: warnInto(problems),
+  }
+}
+
+export function warnInto(problems: Problem[]): Findings['warn'] {
+  return (path, message, reason) => void problems.push(warning({ path, message, reason }))
+}

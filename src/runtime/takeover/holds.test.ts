@@ -1,0 +1,81 @@
+import { expect, it } from 'vitest'
+import { ConfigMap, make, Secret, StatefulSet } from '../../kube/kinds.ts'
+import { heldHash, withOwner } from '../apply/metadata.ts'
+import { planHolds } from './holds.ts'
+
+const OWNER = { apiVersion: 'test/v1', kind: 'Owner', metadata: { name: 'o', namespace: 'n', uid: 'u' } }
+const volumes = [
+  { name: 'a', configMap: { name: 'config' } },
+  { name: 'b', projected: { sources: [{ secret: { name: 'tls' } }] } },
+]
+const workload = (name, image) =>
+  make(
+    StatefulSet,
+    { name },
+    { spec: { replicas: 1, template: { spec: { containers: [{ name: 'app', image }], volumes } } } },
+  )
+const children = ({ a = 'v1', config = 'v1', cert = 'first' } = {}) => [
+  workload('a', a),
+  workload('b', 'v1'),
+  make(ConfigMap, { name: 'config' }, { data: { config } }),
+  make(ConfigMap, { name: 'unmounted' }, { data: { config } }),
+  make(Secret, { name: 'tls' }, { data: { 'tls.crt': cert } }),
+]
+const THEIRS = children({ a: 'old', config: 'old' })
+
+/** Gives the names of what is held, and the objects as the cluster would have them afterwards. */
+function reconcile(rendered, live) {
+  const applied = planHolds(
+    rendered.map((object, index) => ({ object, live: live[index] })),
+    false,
+  ).children.map(({ object }) => withOwner(object, OWNER))
+  return {
+    held: applied.filter(heldHash).map(({ metadata }) => metadata.name),
+    live: applied.map((object, index) => ({
+      ...live[index],
+      ...object,
+      spec: object.spec && { ...live[index].spec, ...object.spec },
+    })),
+  }
+}
+
+it('holds workloads and what they mount, but no certificate, for as long as the render stays', () => {
+  const first = reconcile(children(), THEIRS)
+  expect(first.held).toEqual(['a', 'b', 'config'])
+  expect(reconcile(children(), first.live)).toEqual(first)
+})
+
+it('releases a shared config with the first workload that needs it, and leaves the other held', () => {
+  const released = reconcile(children({ a: 'v2' }), reconcile(children(), THEIRS).live)
+  expect(released.held).toEqual(['b'])
+  expect(reconcile(children({ a: 'v2' }), released.live).held).toEqual(['b'])
+})
+
+it('releases a config alone when only that changes', () => {
+  expect(reconcile(children({ config: 'v2' }), reconcile(children(), THEIRS).live).held).toEqual(['a', 'b'])
+})
+
+it('holds nothing whose certificate is being renewed, not even at the adoption', () => {
+  expect(reconcile(children({ cert: 'second' }), THEIRS).held).toEqual([])
+})
+
+it.each([
+  ['variable', { containers: [{ name: 'app', env: [{ name: 'PASSWORD' }] }] }],
+  ['mount', { containers: [{ name: 'app', volumeMounts: [{ name: 'b', mountPath: '/token' }] }] }],
+  ['listed key', { volumes: [{ name: 'a', configMap: { name: 'config', items: [{ key: 'k', path: 'k' }] } }] }],
+])('releases a workload with a shared config if it lacks a %s that ours has', (_, pod) => {
+  const ours = (versions) => {
+    const rendered = children(versions)
+    Object.assign(rendered[1].spec.template.spec, pod)
+    return rendered
+  }
+  const first = reconcile(ours(), THEIRS)
+  expect(first.held).toEqual(['a', 'b', 'config'])
+  expect(reconcile(ours({ a: 'v2' }), first.live).held).toEqual([])
+})
+
+it('does not hold a config that has lost our labels and annotations and still has content of ours', () => {
+  const managedFields = [{ manager: 'keelson', operation: 'Apply', fieldsV1: { 'f:data': { 'f:config': {} } } }]
+  const live = THEIRS.with(2, { ...THEIRS[2], metadata: { name: 'config', managedFields } })
+  expect(reconcile(children(), live).held).toEqual(['a', 'b'])
+})

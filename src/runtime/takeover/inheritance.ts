@@ -1,0 +1,102 @@
+/**
+ * Takes over the fields that the operator which we replace has set.
+ *
+ * The server keeps a field for as long as any manager owns it, so one that we do not render would stay for ever. That
+ * operator's entry is folded into ours before a child's next real change, which then drops such fields. Hand edits have
+ * managers of their own, and stay.
+ */
+import { FIELD_MANAGER } from '../../kube/client.ts'
+import {
+  controllerOf,
+  type FieldSet,
+  type KubeObject,
+  type ManagedFieldsEntry,
+  type StringMap,
+} from '../../kube/objects.ts'
+import { isWorkload } from '../../kube/workloads.ts'
+import type { ApplyContext } from '../apply/apply.ts'
+import { isOurs, union } from '../apply/field-ownership.ts'
+import {
+  asksForRelease,
+  HASH_ANNOTATION,
+  HELD_ANNOTATION,
+  hashOf,
+  heldHash,
+  isManaged,
+  ownerOf,
+  withOwner,
+} from '../apply/metadata.ts'
+import { policyOf } from '../controller/child-policy.ts'
+
+/** The fields of these cannot be told from what their users and the cluster have put there, or cannot be removed. */
+const KEEP_OLD_FIELDS = ['PersistentVolumeClaim', 'CustomResourceDefinition', 'Namespace']
+
+/** Whether the previous operator's fields go with the next apply of this child. */
+export function losesOldFields(live: KubeObject, rendered: KubeObject, owner: KubeObject, labels: StringMap): boolean {
+  if (inheritedEntries(live, labels).length === 0 || heldHash(rendered) !== undefined) return false
+  if (KEEP_OLD_FIELDS.includes(rendered.kind) || policyOf(rendered).generated) return false
+  // An adoption changes as little as it can, unless it is going to restart the pods anyway.
+  const isRealChange = isManaged(live)
+    ? hashOf(live) !== hashOf(withOwner(rendered, owner))
+    : isWorkload(rendered) && rendered.spec?.template !== undefined
+  return isRealChange || asksForRelease(owner)
+}
+
+/** Folds that operator's entries into ours, and resolves to the object as it then is. */
+export async function inheritFields(
+  cached: KubeObject,
+  labels: StringMap,
+  { client, kind, store, signal }: ApplyContext,
+): Promise<KubeObject> {
+  // The cache trims managedFields, and the patch has to state them whole.
+  const live = await client.get(kind, cached.metadata, { signal })
+  if (!live) return cached
+  const metadata = {
+    resourceVersion: live.metadata.resourceVersion,
+    managedFields: withInheritance(live, inheritedEntries(live, labels)),
+    // If the apply does not follow, the next reconcile must make it, and whole: it would remove any part that it left out.
+    annotations: { [HASH_ANNOTATION]: null, [HELD_ANNOTATION]: null },
+  }
+  const patched = await client.patch(kind, live.metadata, { metadata }, { signal })
+  if (ownerOf(patched)) store.recordWrite(patched)
+  return patched
+}
+
+/**
+ * The entries of whoever tied the child to its resource, by owner reference or else by labels. That needs no list of
+ * names, which Go operators take from their program's file.
+ */
+export function inheritedEntries(live: KubeObject, adoptionLabels: StringMap = {}): ManagedFieldsEntry[] {
+  const others = (live.metadata.managedFields ?? []).filter(
+    ({ manager, subresource }) => manager !== FIELD_MANAGER && !subresource,
+  )
+  const owning = (field: string, steps: string[]): ManagedFieldsEntry[] =>
+    others.filter(
+      ({ fieldsV1 }) => steps.length > 0 && steps.every((step) => fieldsV1?.['f:metadata']?.[field]?.[step]),
+    )
+  const uid = controllerOf(live)?.uid
+  const byReference = owning('f:ownerReferences', uid ? [`k:${JSON.stringify({ uid })}`] : [])
+  // Users label their own objects too, and theirs are written by kubectl or Helm.
+  const byLabels = owning(
+    'f:labels',
+    Object.keys(adoptionLabels).map((key) => `f:${key}`),
+  ).filter(({ manager = '' }) => !/^(kubectl|helm)/.test(manager))
+  const managers = (byReference.length > 0 ? byReference : byLabels).map(({ manager }) => manager)
+  return others.filter(({ manager }) => managers.includes(manager))
+}
+
+/** The live `managedFields` with those entries folded into ours. */
+function withInheritance(live: KubeObject, inherited: ManagedFieldsEntry[]): ManagedFieldsEntry[] {
+  const entries = live.metadata.managedFields ?? []
+  const ours = entries.find(isOurs)
+  const fieldsV1 = [ours, ...inherited].reduce<FieldSet>((all, entry) => union(all, entry?.fieldsV1 ?? {}), {})
+  const folded = {
+    manager: FIELD_MANAGER,
+    operation: 'Apply',
+    apiVersion: live.apiVersion,
+    fieldsType: 'FieldsV1',
+    ...ours,
+    fieldsV1,
+  }
+  return [folded, ...entries.filter((entry) => entry !== ours && !inherited.includes(entry))]
+}
