@@ -15,6 +15,11 @@ const POD = {
 it.each([
   ['the errors above a stack trace', 'starting\npanic: no port\n\tat fail.go:3\nexit\n', ['panic: no port']],
   ['the last lines, where none is an error', 'a\nb\r\n\nc\nd\n', ['b', 'c', 'd']],
+  [
+    'the cause that an error announces',
+    "Error: bad config:\n\n'level' unknown\nbye",
+    ['Error: bad config:', "'level' unknown"],
+  ],
   ['nothing for an empty log', '', []],
 ])('gives %s', (_, log, lines) => {
   expect(lastErrors(log)).toEqual(lines)

@@ -40,11 +40,16 @@ export function crashLogs(client: Client): CrashLogs {
   }
 }
 
-/** A stack trace often follows the line that matters, so lines that speak of an error are preferred. */
+/**
+ * A stack trace often follows the line that matters, so lines that speak of an error are preferred. One that ends in a
+ * colon has its cause in the next.
+ */
 export function lastErrors(log: string): string[] {
-  const lines = log.split('\n').filter((line) => line.trim())
+  const lines = log.split('\n').flatMap((line) => line.trimEnd() || [])
+  const isError = (line = ''): boolean =>
+    /error|fatal|panic|exception|fail|invalid|cannot/i.test(line) && !/^\s/.test(line)
   const errors = lines.filter(
-    (line) => /error|fatal|panic|exception|fail|invalid|cannot/i.test(line) && !/^\s/.test(line),
+    (line, index) => isError(line) || (isError(lines[index - 1]) && lines[index - 1]?.endsWith(':')),
   )
   return (errors.length > 0 ? errors : lines).slice(-SHOWN_LINES).map((line) => truncate(line.trim(), MAX_LINE_BYTES))
 }

@@ -41,7 +41,8 @@ export default {
       { LokiChunksNotStored: { pod: 'logs-ingester-0' } },
       {
         cause: () => ns.patch(Secret, 'bucket', { stringData: { access_key_secret: 'wrong' } }),
-        keepUp: () => write().then(loki.flush),
+        // Loki retries a stream only once a minute, which is a long silence on the faster clock.
+        keepUp: () => loki.push({ app: `till-${Date.now()}` }, 'sold a pear').then(loki.flush),
       },
     )
 
