@@ -1,17 +1,21 @@
-import { beforeAll, beforeEach, expect, it } from 'vitest'
+import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { ConfigMap, Deployment, PersistentVolumeClaim, Pod, Service, StatefulSet } from '../src/kube/kinds.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { childrenOf, collector, config, FULL_SPEC, installOptionalKinds } from './support/collectors.ts'
 import { keelson } from './support/process.ts'
+import { startSandbox } from './support/sandbox.ts'
 
-let cluster, ns
+let sandbox, cluster, ns
 
 beforeAll(async () => {
-  cluster = await connectCluster()
+  // Not the shared sandbox, where the arrival of Routes would make every Grafana take the cluster for OpenShift.
+  sandbox = await startSandbox(['--', '--operators=opentelemetry'])
+  cluster = await connectCluster(sandbox.dir)
   await installOptionalKinds(cluster)
 })
+afterAll(() => sandbox?.stop())
 beforeEach(async () => {
   ns = await cluster.namespace()
 })

@@ -1,10 +1,11 @@
-import { beforeAll, describe, expect, it } from 'vitest'
+import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { ClusterRoleBinding, Deployment, Service, ServiceAccount } from '../src/kube/kinds.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { scraping } from './support/allocators.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { CONTROLLER, childrenOf, collector, FULL_SPEC, installOptionalKinds } from './support/collectors.ts'
+import { startSandbox } from './support/sandbox.ts'
 
 const WORKLOAD = 'edge-collector'
 const CONTAINER = '/spec/template/spec/containers/0'
@@ -19,10 +20,12 @@ const COLLECTORS = {
   side: { mode: 'sidecar', observability: { metrics: { enableMetrics: true } } },
 }
 
-let cluster, ns, children
+let sandbox, cluster, ns, children
 
 beforeAll(async () => {
-  cluster = await connectCluster()
+  // Not the shared sandbox, where the arrival of Routes would make every Grafana take the cluster for OpenShift.
+  sandbox = await startSandbox(['--', '--operators=opentelemetry'])
+  cluster = await connectCluster(sandbox.dir)
   await installOptionalKinds(cluster)
   ns = await cluster.namespace()
   children = []
@@ -31,6 +34,7 @@ beforeAll(async () => {
     children.push(...(await childrenOf(cluster, await ns.settled(Collector, name))))
   }
 })
+afterAll(() => sandbox?.stop())
 
 /** What we decide about an object, without what the server and its controllers keep there. */
 function content({ metadata, status: _, spec, ...rest }) {
