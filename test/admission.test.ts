@@ -110,6 +110,13 @@ describe('v1alpha1', () => {
   })
 })
 
+it('admits a collector with a list of 6,000 items (R4)', async () => {
+  const names = Array.from({ length: 6000 }, (_, index) => `metric_${index}`)
+  const processors = { filter: { metrics: { include: { match_type: 'strict', metric_names: names } } } }
+  const { spec } = await ns.create(Collector, collector({ config: config({ processors }) }))
+  expect([spec.replicas, spec.config.processors]).toEqual([1, processors])
+})
+
 describe('inferred RBAC', () => {
   const watching = (name) => ({ config: config({ receivers: { k8sobjects: { objects: [{ name, mode: 'watch' }] } } }) })
   const roleName = () => `edge-${ns.name}-cluster-role`
@@ -142,17 +149,39 @@ describe('inferred RBAC', () => {
     const { code, stderr } = await asDeveloper(collector({ ...watching('pods'), autoscaler: { maxReplicas: 2 } }))
     expect([code, stderr]).toEqual([
       1,
-      expect.stringContaining('permissions that neither of them has: pods (list, watch)'),
+      expect.stringContaining('permissions that the author lacks: pods (list, watch)'),
     ])
   })
 
-  it.each([
-    ['the author', () => ({ kind: 'User', name: `developer-${ns.name}` })],
-    ['the service account', () => ({ kind: 'ServiceAccount', name: 'edge-collector', namespace: ns.name })],
-  ])('grants permissions that %s has', async (_, subject) => {
-    await allow(subject(), 'pods')
+  it('grants permissions that the author has', async () => {
+    await allow({ kind: 'User', name: `developer-${ns.name}` }, 'pods')
     await eventually(async () => expect((await asDeveloper(collector(watching('pods')))).code).toBe(0))
     await ns.until(ClusterRole, roleName(), { rules: [{ resources: ['pods'] }] })
+  })
+
+  it('admits what only the ServiceAccount has, and makes no grant that would outlast it (R15)', async () => {
+    await allow({ kind: 'ServiceAccount', name: 'edge-collector', namespace: ns.name }, 'secrets')
+    await eventually(async () => expect((await asDeveloper(collector(watching('secrets')))).code).toBe(0))
+    await ns.settled(Collector, 'edge')
+    expect(await ns.get(ClusterRole, roleName())).toBeUndefined()
+
+    await ns.delete(ClusterRoleBinding, `${ns.name}-secrets`)
+    const canList = ['auth', 'can-i', 'list', 'secrets', '--as', `system:serviceaccount:${ns.name}:edge-collector`]
+    await eventually(async () => expect((await ns.tryKubectl(canList)).code).toBe(1))
+    await ns.delete(Deployment, 'edge-collector')
+    expect(conditionOf(await ns.settled(Collector, 'edge', 'False'), 'Stalled').reason).toBe('PrivilegeEscalation')
+    expect(await ns.get(ClusterRole, roleName())).toBeUndefined()
+  })
+
+  it('asks a bounded number of questions about 1,500 objects (R5)', async () => {
+    const objects = Array.from({ length: 1500 }, (_, index) => ({ name: `things${index}`, mode: 'watch' }))
+    const reviews = () =>
+      cluster.audit().filter(({ objectRef }) => objectRef?.resource === 'subjectaccessreviews').length
+    const before = reviews()
+    const { stderr } = await asDeveloper(collector({ config: config({ receivers: { k8sobjects: { objects } } }) }))
+    expect(stderr).toContain('permissions that the author lacks: things0 (list, watch)')
+    // Other tests' reviews are counted too.
+    expect(reviews() - before).toBeLessThan(1000)
   })
 
   it("lets an author edit an admin's collector, but not widen it or hand its RBAC rules to another ServiceAccount", async () => {

@@ -3,14 +3,14 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { connect as connectSocket } from 'node:net'
 import { delimiter, join } from 'node:path'
-import { afterAll, afterEach, beforeAll, expect, it } from 'vitest'
+import { afterAll, afterEach, beforeAll, expect, it, onTestFinished } from 'vitest'
 import { Client } from '../src/kube/client.ts'
 import { connect } from '../src/kube/connect.ts'
 import { podConnection } from '../src/kube/connection.ts'
 import { ServiceAccount } from '../src/kube/kinds.ts'
 import { parseYaml, toYaml } from '../src/kube/yaml.ts'
-import { connectCluster } from './support/cluster.ts'
-import { temporaryDir } from './support/process.ts'
+import { connectCluster, eventually } from './support/cluster.ts'
+import { launchKeelson, temporaryDir } from './support/process.ts'
 
 const dir = temporaryDir()
 const clients = []
@@ -84,6 +84,25 @@ it('runs an exec plugin once for concurrent requests, and again when its token i
   const client = await clientFor(connect({ kubeconfig: kubeconfig({ exec }) }, {}))
   expect(await Promise.all(Array.from({ length: 10 }, () => whoAmI(client)))).toEqual(Array(10).fill(account))
   expect(readFileSync(runs, 'utf8')).toBe('xx')
+})
+
+it("shows an exec plugin's prompt while it waits for the user (R13)", async () => {
+  const signedIn = join(dir.path, 'signed-in')
+  const script = `#!${process.execPath}
+    console.error('Enter the code PEAR-42')
+    const status = { token: ${JSON.stringify(token)} }
+    const timer = setInterval(() => {
+      if (!require('fs').existsSync(${JSON.stringify(signedIn)})) return
+      console.log(JSON.stringify({ status }))
+      clearInterval(timer)
+    }, 20)`
+  file('prompt.cjs', script, 0o755)
+  const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: './prompt.cjs' }
+  const running = launchKeelson(['status', '--kubeconfig', kubeconfig({ exec })])
+  onTestFinished(() => running.child.kill())
+  await eventually(() => expect(running.stderr).toBe('Enter the code PEAR-42\n'))
+  file('signed-in', '')
+  expect((await running.ended).stderr).not.toContain('credential plugin')
 })
 
 it('names an exec plugin that cannot be run', async () => {

@@ -256,6 +256,12 @@ describe('one resource', () => {
     expect(await upgraded('--collector-image=next.test/otel:3')).toContain('image: next.test/otel:3')
   })
 
+  it('finds no difference in what kubectl create has made from the same file (R16)', async () => {
+    await ns.kubectl(['create', '-f', '-'], list([collector(), bucket()]))
+    await isReady()
+    expect(await diff([collector(), bucket()])).toMatchObject({ code: 0, stdout: '' })
+  })
+
   it('previews a takeover, and then the release that drops what only the old operator had set', async () => {
     const { metadata } = await ns.create(Collector, collector({ managementState: 'unmanaged' }))
     const ownerReferences = [

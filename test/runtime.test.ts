@@ -347,6 +347,18 @@ describe('optional kinds', () => {
   })
 })
 
+it.each([
+  ['the watch', (path) => path.endsWith('/bundles')],
+  ['the watch and discovery', (path) => path.endsWith('/bundles') || path.endsWith(Bundle.apiVersion)],
+])('resumes after %s has answered 404 for a moment (R7)', async (_, isRefused) => {
+  let refusals = 0
+  proxy.intercept = ({ pathname }, response) => isRefused(pathname) && ++refusals <= 2 && response.writeHead(404).end()
+  for (const { response } of proxy.watches) if (response.req.url.includes('/bundles?')) response.end()
+  await eventually(() => expect(refusals).toBeGreaterThan(1))
+  await bundle({})
+  await ns.settled(Bundle, 'b')
+})
+
 describe('reconciles', () => {
   it('retries a crash, shows it meanwhile, and delays no other resource', async () => {
     hooks.render = ({ metadata }) => {

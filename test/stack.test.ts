@@ -166,7 +166,7 @@ describe('on the shared sandbox', () => {
     })
 
     it.each([
-      ['the agent', { agent: { enabled: true } }, 'shop-agent-collector permissions that neither of them has: pods'],
+      ['the agent', { agent: { enabled: true } }, 'shop-agent-collector permissions that the author lacks: pods'],
       [
         "a collector's override",
         {
@@ -179,7 +179,7 @@ describe('on the shared sandbox', () => {
             },
           },
         },
-        'shop-otlp-collector permissions that neither of them has: events',
+        'shop-otlp-collector permissions that the author lacks: events',
       ],
       ["Loki's override", { loki: { spec: { tenants: { mode: 'openshift-logging' } } } }, 'tokenreviews'],
     ])('gains no cluster-wide right through %s', async (_, spec, message) => {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { Client } from '../kube/client.ts'
+import { learnShapes } from '../kube/cluster-shapes.ts'
 import type { ConnectOptions } from '../kube/connect.ts'
 import { messageOf } from '../kube/errors.ts'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
@@ -66,6 +67,7 @@ async function predict(
     import('./installed-settings.ts'),
   ])
   const { controllers, scope } = await installedSettings(program, client, flags)
+  await learnShapes(client)
   const namespace = flags.namespace ?? client.connection.namespace
   const prediction = await preview(client, controllers, {
     objects: manifests.map(({ object }) => object),

@@ -51,6 +51,8 @@ export function webhookConfigurations(
       matchPolicy: 'Equivalent',
       failurePolicy: 'Fail',
       sideEffects: 'None',
+      // What is defaulted and signed has to be the spec as the other webhooks leave it.
+      ...(step === 'mutate' && { reinvocationPolicy: 'IfNeeded' }),
       admissionReviewVersions: ['v1'],
     }))
   // Controller by controller, since the chart puts its list together from each operator's.

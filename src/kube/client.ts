@@ -25,6 +25,12 @@ export interface WriteOptions extends RequestOptions {
   force?: boolean
 }
 
+export interface DeleteOptions extends RequestOptions {
+  gracePeriodSeconds?: number
+  /** Leaves what the object owns in place. */
+  orphan?: boolean
+}
+
 export interface ListOptions extends RequestOptions {
   /** Absent means every namespace. */
   namespace?: string
@@ -214,9 +220,10 @@ export class Client {
   async delete(
     kind: Kind,
     { metadata }: KubeObject,
-    { signal, gracePeriodSeconds }: RequestOptions & { gracePeriodSeconds?: number } = {},
+    { signal, gracePeriodSeconds, orphan }: DeleteOptions = {},
   ): Promise<void> {
-    const body = { preconditions: { uid: metadata.uid }, propagationPolicy: 'Background', gracePeriodSeconds }
+    const propagationPolicy = orphan ? 'Orphan' : 'Background'
+    const body = { preconditions: { uid: metadata.uid }, propagationPolicy, gracePeriodSeconds }
     await this.transport
       .json({ method: 'DELETE', path: objectPath(kind, metadata), body, signal })
       .catch(ignoring(404, 409))

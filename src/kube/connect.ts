@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, join } from 'node:path'
-import { getProxyForUrl } from 'proxy-from-env'
 import { type Connection, isInPod, podConnection } from './connection.ts'
 import { kubeconfigConnection } from './kubeconfig.ts'
+import { proxyFor } from './proxy.ts'
 
 export interface ConnectOptions {
   kubeconfig?: string
@@ -23,7 +23,7 @@ export async function connect(options: ConnectOptions, env: NodeJS.ProcessEnv): 
           existing(named.length ? named : [join(homedir(), '.kube', 'config')]),
           options.context,
         )
-  return { ...connection, proxyUrl: connection.proxyUrl ?? proxyFromEnvironment(connection.server) }
+  return { ...connection, proxyUrl: connection.proxyUrl ?? proxyFor(new URL(connection.server), env) }
 }
 
 function existing(files: string[]): string[] {
@@ -32,10 +32,4 @@ function existing(files: string[]): string[] {
   throw new Error(
     `no kubeconfig at ${files.join(' or ')}. Name one with --kubeconfig or KUBECONFIG, or start a local cluster with "keelson sandbox"`,
   )
-}
-
-function proxyFromEnvironment(server: string): string | undefined {
-  // Like kubectl, never send loopback through a proxy that was set for the whole shell.
-  const loopback = /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(server).hostname)
-  return loopback ? undefined : getProxyForUrl(server) || undefined
 }

@@ -76,6 +76,7 @@ export {
   type TypeName,
   versionOf,
 } from './objects.ts'
+export { proxyFor } from './proxy.ts'
 export { parseQuantity } from './quantity.ts'
 export { decodeData, encodeData, withEncodedData } from './secrets.ts'
 export { formatSelector, type LabelSelector, matchesSelector } from './selectors.ts'

@@ -4,6 +4,7 @@ import type { KubeConfig } from '@kubernetes/client-node'
 import * as z from 'zod'
 import { bearer, type Connection, type Credentials, refreshing } from './connection.ts'
 import { messageOf } from './errors.ts'
+import { execPlugin, execSchema } from './exec-plugin.ts'
 import { formatPath, type Path } from './json.ts'
 import { parseYaml } from './yaml.ts'
 
@@ -30,14 +31,7 @@ const userSchema = z.object({
   'client-key': text,
   'client-key-data': text,
   'auth-provider': z.looseObject({}).nullish(),
-  exec: z
-    .looseObject({
-      apiVersion: z.string(),
-      command: z.string(),
-      env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
-      provideClusterInfo: z.boolean().optional(),
-    })
-    .nullish(),
+  exec: execSchema.nullish(),
 })
 
 const contextSchema = z.object({ cluster: z.string(), user: text, namespace: text })
@@ -59,7 +53,7 @@ export async function kubeconfigConnection(paths: string[], contextName?: string
   const context = findEntry(files, 'context', name, contextSchema)
   const cluster = findEntry(files, 'cluster', context.cluster, clusterSchema)
   const user: User = context.user ? findEntry(files, 'user', context.user, userSchema) : { dir: '' }
-  const plugin = user.exec || user['auth-provider'] ? pluginCredentials(cluster, user) : undefined
+  const plugin = await pluginOf(cluster, user)
   return {
     server: cluster.server,
     namespace: context.namespace ?? 'default',
@@ -132,8 +126,17 @@ async function storedCredentials(cluster: Cluster, user: User): Promise<Credenti
   }
 }
 
-/** Runs an exec plugin or an auth provider through the official client, which is large and so loaded only for this. */
-function pluginCredentials(cluster: Cluster, user: User): (afterRefusal: boolean) => Promise<Credentials> {
+type Plugin = (afterRefusal: boolean) => Promise<Credentials>
+
+async function pluginOf(cluster: Cluster, { exec, dir, 'auth-provider': provider }: User): Promise<Plugin | undefined> {
+  if (!exec) return provider ? authProvider(cluster, provider) : undefined
+  const ca = await readCa(cluster)
+  const info = { server: cluster.server, 'certificate-authority-data': ca && Buffer.from(ca).toString('base64') }
+  return execPlugin(exec, exec.command.includes('/') ? resolve(dir, exec.command) : exec.command, info)
+}
+
+/** Goes through the official client, which is large and so loaded only for this. */
+function authProvider({ server }: Cluster, provider: object): Plugin {
   let config: KubeConfig | undefined
   return async (afterRefusal) => {
     // The client keeps a credential until it expires, so only a new instance forgets a revoked one.
@@ -141,31 +144,14 @@ function pluginCredentials(cluster: Cluster, user: User): (afterRefusal: boolean
       const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js')
       config = new KubeConfig()
       config.loadFromClusterAndUser(
-        { name: 'cluster', server: cluster.server, skipTLSVerify: cluster.server.startsWith('http:') },
-        { name: 'user', authProvider: user['auth-provider'], exec: await execSettings(cluster, user) },
+        { name: 'cluster', server, skipTLSVerify: server.startsWith('http:') },
+        { name: 'user', authProvider: provider },
       )
     }
-    const options: { headers: Record<string, string>; cert?: string; key?: string } = { headers: {} }
+    const options: { headers: Record<string, string> } = { headers: {} }
     await config.applyToHTTPSOptions(options).catch((cause: unknown) => {
-      throw new Error(
-        `the kubeconfig's credential plugin ${user.exec?.command ?? ''} failed: ${messageOf(cause).trim()}`,
-        { cause },
-      )
+      throw new Error(`the kubeconfig's auth-provider failed: ${messageOf(cause).trim()}`, { cause })
     })
-    return { headers: options.headers, tls: options.cert ? { cert: options.cert, key: options.key } : {} }
-  }
-}
-
-/** Adds what kubectl gives a plugin and the client does not: a resolved path, and KUBERNETES_EXEC_INFO. */
-async function execSettings(cluster: Cluster, { exec, dir }: User): Promise<object | undefined> {
-  if (!exec) return undefined
-  const ca = await readCa(cluster)
-  const clusterInfo = { server: cluster.server, 'certificate-authority-data': ca && Buffer.from(ca).toString('base64') }
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? clusterInfo : undefined }
-  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec })
-  return {
-    ...exec,
-    command: exec.command.includes('/') ? resolve(dir, exec.command) : exec.command,
-    env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: info }],
+    return { headers: options.headers, tls: {} }
   }
 }

@@ -7,7 +7,23 @@ import generated from './shapes.generated.json' with { type: 'json' }
  * The fields of the Kubernetes types that custom resources embed, by type and name. A field's type is a scalar's name
  * or another shape's, after `[]` for a list or `{}` for a map, and before `!` if the field is required.
  */
-const SHAPES: Record<string, Record<string, string>> = generated
+export type Shapes = Record<string, Record<string, string>>
+
+/** It is the process's own and not a client's, since kinds are defined, and parsed, with no cluster at hand. */
+const SHAPES: Shapes = { ...generated }
+
+export const SHAPE_NAMES = Object.keys(generated)
+
+/** Of the Kubernetes 1.x that the table was generated from. */
+export const TABLE_MINOR_VERSION = 34
+
+/** Adds types and fields. What is known already stays as it is, so nothing that was valid becomes invalid. */
+export function addShapes(shapes: Shapes): void {
+  for (const [name, fields] of Object.entries(shapes)) {
+    const optional = Object.entries(fields).map(([field, type]) => [field, type.replace(/!$/, '')])
+    SHAPES[name] = name in SHAPES ? { ...Object.fromEntries(optional), ...SHAPES[name] } : fields
+  }
+}
 
 export type ShapeName = keyof typeof generated
 
@@ -21,6 +37,7 @@ const isText = (value: unknown): value is string => typeof value === 'string'
 const SCALARS: Record<string, { expected: string; accepts(value: unknown): boolean }> = {
   string: { expected: 'text', accepts: isText },
   integer: { expected: 'a whole number', accepts: Number.isInteger },
+  number: { expected: 'a number', accepts: (value) => typeof value === 'number' },
   boolean: { expected: 'true or false', accepts: (value) => typeof value === 'boolean' },
   IntOrString: { expected: 'a whole number or text', accepts: (value) => isText(value) || Number.isInteger(value) },
   Quantity: {

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers'
 import { setTimeout } from 'node:timers/promises'
 import type { Connection, Credentials } from './connection.ts'
 import { ApiError, type Status } from './errors.ts'
+import { parseShallow } from './nesting.ts'
 
 export interface ApiRequest {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'
@@ -56,7 +57,7 @@ export class Transport {
     const agent = await this.#agent(request.method === 'GET' ? 'reads' : 'writes')
     for (let resets = 0; ; resets++) {
       try {
-        return JSON.parse(await text(await this.#open(request, agent)))
+        return parseShallow<T>(await text(await this.#open(request, agent)))
       } catch (error) {
         // A write may have landed before the reset, so only a read is repeated.
         const reset = (error as NodeJS.ErrnoException).code === 'ECONNRESET' && !request.signal?.aborted
@@ -143,7 +144,9 @@ function send(
   return new Promise((resolve, reject) => {
     let response: http.IncomingMessage | undefined
     const protocol = url.protocol === 'https:' ? https : http
-    const outgoing = protocol.request(url, { ...credentials.tls, method, headers, agent, signal, timeout: silenceMs })
+    // As in Go, a trusted certificate need not be a root.
+    const tls = { ...credentials.tls, allowPartialTrustChain: true }
+    const outgoing = protocol.request(url, { ...tls, method, headers, agent, signal, timeout: silenceMs })
     outgoing.on('response', (incoming) => {
       response = incoming
       resolve(incoming)

@@ -1,4 +1,5 @@
 import { ApiError, type Status } from './errors.ts'
+import { parseShallow } from './nesting.ts'
 
 export interface StreamEvent<T> {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'
@@ -8,7 +9,7 @@ export interface StreamEvent<T> {
 /** The events in the body of a watch. An error that arrives inside it is thrown. */
 export async function* streamEvents<T>(body: AsyncIterable<Buffer>): AsyncGenerator<StreamEvent<T>> {
   for await (const line of lines(body)) {
-    const event: StreamEvent<T> | { type: 'ERROR'; object: Status } = JSON.parse(line)
+    const event = parseShallow<StreamEvent<T> | { type: 'ERROR'; object: Status }>(line)
     if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object)
     yield event
   }

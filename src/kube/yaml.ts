@@ -17,8 +17,8 @@ import {
 } from 'yaml'
 import { messageOf } from './errors.ts'
 import { type Json, type Path, unicodeEscape } from './json.ts'
+import { MAX_DEPTH } from './nesting.ts'
 
-const MAX_DEPTH = 200
 /** In one document, whose tree takes about 200 bytes for each. A usual line has eight. */
 const MAX_TOKENS = 1_500_000
 

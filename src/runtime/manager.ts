@@ -1,7 +1,9 @@
 import { setMaxListeners } from 'node:events'
-import { aborted, within } from '../kube/backoff.ts'
+import { aborted, pause, reconnectDelay, within } from '../kube/backoff.ts'
 import { Client } from '../kube/client.ts'
+import { learnShapes } from '../kube/cluster-shapes.ts'
 import type { Connection } from '../kube/connection.ts'
+import { ApiError } from '../kube/errors.ts'
 import { needsConversion } from './api/kind.ts'
 import { Caches } from './cache/caches.ts'
 import { type Controller, hasWebhooks } from './controller/controller.ts'
@@ -50,6 +52,7 @@ export interface ManagerOptions {
 
 export const DEFAULT_WORKERS = 8
 const EVENT_FLUSH_MS = 2000
+const MAX_OPENAPI_FAILURES = 3
 
 /** Runs controllers until `signal` aborts, and resolves when all has stopped. An unreachable API server is waited for. */
 export async function runControllers(controllers: Controller[], options: ManagerOptions): Promise<void> {
@@ -125,6 +128,7 @@ export async function runControllers(controllers: Controller[], options: Manager
 
   log.info({ server: connection.server, controllers: controllers.map((controller) => controller.for.kind) }, 'starting')
   try {
+    await learnFields(reviewClient, log, signal)
     // Reconciles need the key with which admission signs grants.
     await Promise.race([webhooks?.registration.start(), stopRequested])
     await (election ? election.terms.during(signal, lead) : lead(signal))
@@ -137,6 +141,21 @@ export async function runControllers(controllers: Controller[], options: Manager
     await webhooks?.server.close()
     await Promise.all([close(probes), metrics && close(metrics.server), client.close(), reviewClient.close()])
     log.info('stopped')
+  }
+}
+
+/** Before any resource is read, or one with a field that only the cluster knows would be refused. */
+async function learnFields(client: Client, log: Logger, signal: AbortSignal): Promise<void> {
+  for (let failures = 1; !signal.aborted; failures++) {
+    try {
+      return await learnShapes(client, { signal })
+    } catch (error) {
+      if (signal.aborted) return
+      // A server that is away is waited for, and the watches tell of that.
+      if (error instanceof ApiError && error.code !== 401 && failures >= MAX_OPENAPI_FAILURES)
+        return log.warn({ error: error.message }, "cannot read the cluster's OpenAPI documents")
+      await pause(reconnectDelay(failures), signal)
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 import { aborted, backoffDelay, within } from '../kube/backoff.ts'
+import { FairLine } from './fair-line.ts'
 
 /** A `change` is something that just happened. `backlog` is work that nobody is waiting for: a restart's list, a retry. */
 export type Priority = 'change' | 'backlog'
@@ -29,14 +30,16 @@ const LONGEST_DELAY_MS = 12 * 3_600_000
 /**
  * Runs keys, not events. A waiting key is queued once, and a key added while it runs runs once more afterwards, never
  * beside itself. Changes go before the backlog, which leaves one worker free for them and pauses when one starts.
+ * Within each of the two, namespaces take turns.
  */
 export class WorkQueue {
   readonly #options: QueueOptions
-  readonly #waiting: Record<Priority, Set<string>> = { change: new Set(), backlog: new Set() }
+  readonly #waiting: Record<Priority, FairLine> = { change: new FairLine(), backlog: new FairLine() }
   readonly #running = new Map<string, Promise<void>>()
   readonly #since = { waiting: new Map<string, number>(), running: new Map<string, number>() }
   readonly #delayed = new Map<string, { at: number; timer: NodeJS.Timeout }>()
   readonly #failing = new Map<string, { count: number; retry?: NodeJS.Timeout }>()
+  #changeTurn = Promise.resolve()
   #backlogTurn = Promise.resolve()
   #rightOfWay?: Promise<void>
   #state: 'new' | 'started' | 'stopped' = 'new'
@@ -119,19 +122,20 @@ export class WorkQueue {
       this.#options.meter?.waited(secondsSince(this.#since.waiting.get(key) ?? 0))
       this.#since.waiting.delete(key)
       this.#since.running.set(key, performance.now())
-      const run = this.#run(key, change === undefined ? this.#nextBacklogTurn() : nextTurn())
+      const run = this.#run(key, change === undefined ? this.#nextBacklogTurn() : this.#nextChangeTurn())
       this.#running.set(key, run)
       if (change !== undefined) this.#rightOfWay = within(RIGHT_OF_WAY_MS, run)
     }
   }
 
   #take(priority: Priority): string | undefined {
-    for (const key of this.#waiting[priority]) {
-      if (this.#running.has(key)) continue
-      this.#waiting[priority].delete(key)
-      return key
-    }
-    return undefined
+    return this.#waiting[priority].take((key) => !this.#running.has(key))
+  }
+
+  /** Work that does not wait for I/O would otherwise keep watches, webhooks and the Lease waiting for several runs. */
+  #nextChangeTurn(): Promise<void> {
+    this.#changeTurn = this.#changeTurn.then(nextTurn)
+    return this.#changeTurn
   }
 
   /** Reconciles that need no request never wait for I/O. One a turn lets watches, probes and changes in between them. */

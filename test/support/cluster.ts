@@ -25,7 +25,7 @@ export async function connectCluster(dir = inject('sandboxDir')) {
   const programs = await findPrograms({ env: process.env })
   const tryKubectl = (args, input) =>
     launch(programs.kubectl, ['--kubeconfig', kubeconfig, '--cache-dir', join(dir, 'kubectl'), ...args], {
-      input: input && JSON.stringify(input),
+      input: typeof input === 'object' ? JSON.stringify(input) : input,
     }).ended
 
   const cluster = {

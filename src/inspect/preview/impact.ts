@@ -3,7 +3,7 @@ import { dig, sameJson, withSortedKeys } from '../../kube/json.ts'
 import { Secret } from '../../kube/kinds.ts'
 import { isKind, type KubeObject, type StringMap } from '../../kube/objects.ts'
 import { isWorkload, podCounts } from '../../kube/workloads.ts'
-import { immutableChanges } from '../../runtime/apply/conflicts.ts'
+import { canKeepPods, immutableChanges } from '../../runtime/apply/immutable.ts'
 import { withoutRuntimeKeys } from '../../runtime/apply/metadata.ts'
 import { trim } from '../../runtime/cache/store.ts'
 import { contentOf, type Difference } from './overlay.ts'
@@ -24,18 +24,20 @@ export interface Impact {
 
 /** Undefined if nothing would be written. */
 export function impactOf({ before, after }: Difference): Impact | undefined {
-  const stored = [before, after].map((object) => object && contentOf(trim(object)))
+  const stored = [before, after].map((object) => object && withoutEmptyMaps(contentOf(trim(object))))
   const isReplaced = before && after && before.metadata.uid !== after.metadata.uid
   if (!isReplaced && sameJson(stored[0], stored[1])) return undefined
   const [from, to] = masked(stored.map((object) => object && shown(object)))
   const running = before && isWorkload(before) ? podCounts(before).current : 0
   const impact = { before: from, after: to, immutable: [], pods: running }
   if (!before || !after) return { ...impact, action: before ? 'deleted' : 'created' }
-  if (isReplaced) return { ...impact, action: 'replaced', immutable: immutableChanges(before, after) }
-
   const isNewTemplate = running > 0 && !sameJson(dig(before, 'spec', 'template'), dig(after, 'spec', 'template'))
   const stalled = isNewTemplate ? stallOf(after) : undefined
   const pods = isNewTemplate && !stalled ? running : 0
+  if (isReplaced) {
+    const rolling = canKeepPods(before, after) && { pods, stalled }
+    return { ...impact, ...rolling, action: 'replaced', immutable: immutableChanges(before, after) }
+  }
   return { ...impact, action: sameJson(from, to) ? 'relabelled' : 'changed', pods, stalled }
 }
 
@@ -48,9 +50,17 @@ function shown(object: KubeObject): KubeObject {
   const { name, namespace, labels, annotations } = withoutRuntimeKeys(object.metadata)
   // A Deployment's controller keeps this one.
   const { 'deployment.kubernetes.io/revision': _, ...notes } = annotations ?? {}
+  return withSortedKeys(withoutEmptyMaps({ ...object, metadata: { name, namespace, labels, annotations: notes } }))
+}
+
+/** An object whose only annotation is kubectl's own is the same as one with none. */
+function withoutEmptyMaps(object: KubeObject): KubeObject {
   const unlessEmpty = (map: StringMap = {}): StringMap | undefined => (Object.keys(map).length > 0 ? map : undefined)
-  const metadata = { name, namespace, labels: unlessEmpty(labels), annotations: unlessEmpty(notes) }
-  return withSortedKeys({ ...object, metadata })
+  const { labels, annotations } = object.metadata
+  return {
+    ...object,
+    metadata: { ...object.metadata, labels: unlessEmpty(labels), annotations: unlessEmpty(annotations) },
+  }
 }
 
 /** As kubectl does it: each key stays, and says whether its value differs. */

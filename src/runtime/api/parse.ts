@@ -1,8 +1,12 @@
 import type * as z from 'zod'
 import type { Path } from '../../kube/json.ts'
+import { MAX_DEPTH, pathPastLimit } from '../../kube/nesting.ts'
 import { wrongType } from '../../kube/shapes.ts'
 import { type Finding, InvalidInput } from '../controller/problems.ts'
 import { dropDescribedNulls, openApiOf, unknownFields } from './openapi.ts'
+
+/** Enough of a path that is too long to tell which field it is. */
+const NAMED_STEPS = 4
 
 /**
  * Reads a value as the API server would store it, with nulls dropped and defaults filled in.
@@ -13,6 +17,11 @@ import { dropDescribedNulls, openApiOf, unknownFields } from './openapi.ts'
  * @example const limits = parseField(object({ max: int32 }), JSON.parse(text), ['spec', 'limits'])
  */
 export function parseField<T>(schema: z.ZodType<T>, value: unknown, at: Path): T {
+  const tooDeep = pathPastLimit(value)
+  if (tooDeep) {
+    const message = `is nested past the limit of ${MAX_DEPTH} levels`
+    throw new InvalidInput('InvalidSpec', { path: [...at, ...tooDeep.slice(0, NAMED_STEPS)], message })
+  }
   const { data, error } = schema.safeParse(withoutDroppedNulls(schema, value ?? undefined), { error: explain })
   if (!error) return data
   const others = error.issues.filter(({ code }) => code !== 'unrecognized_keys')

@@ -1,3 +1,4 @@
+import { pause } from '../../kube/backoff.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { type ApiError, hasCode, ignoring } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
@@ -5,9 +6,10 @@ import { describe, type Kind, type KubeObject, keyOf } from '../../kube/objects.
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Store } from '../cache/store.ts'
 import type { Child } from '../render/plan.ts'
-import { needsReplacing, takeOverConflicts } from './conflicts.ts'
+import { takeOverConflicts } from './conflicts.ts'
 import { Declined, NameTaken } from './failures.ts'
 import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
+import { canKeepPods, isRefusedAsImmutable, withRenderRecord, yieldingTo } from './immutable.ts'
 import { hashOf, isManaged, otherOwnerOf, refersTo, withOwner } from './metadata.ts'
 
 export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
@@ -25,6 +27,7 @@ export const ONLY_IF_ABSENT = '1'
 
 /** Each round can clear what one refusal names, and the server may have a second refusal behind it. */
 const MAX_REPAIRS = 3
+const [MAX_LOOKS, LOOK_MS] = [50, 200]
 
 /** Makes one child as rendered: with no request if it is right already, and usually with one if it is not. */
 export async function applyChild({ object, takeOver }: Child, context: ApplyContext): Promise<Applied> {
@@ -53,7 +56,7 @@ export async function tryChild({ object, takeOver }: Child, context: ApplyContex
 }
 
 async function create(desired: KubeObject, context: ApplyContext): Promise<'Created'> {
-  await write(desired, { resourceVersion: ONLY_IF_ABSENT }, context)
+  await write(withRenderRecord(desired), { resourceVersion: ONLY_IF_ABSENT }, context)
   return 'Created'
 }
 
@@ -82,16 +85,22 @@ async function writeOver(
   whole: KubeObject,
   context: ApplyContext,
 ): Promise<Applied> {
+  let sent = withRenderRecord(desired)
   for (let repairs = 0; ; repairs++) {
     try {
       // The UID keeps the apply from reviving an object that was deleted in the meantime.
-      const written = await write(desired, { uid: live.metadata.uid }, context)
+      const written = await write(sent, { uid: live.metadata.uid }, context)
       return written.metadata.resourceVersion === live.metadata.resourceVersion ? 'Unchanged' : 'Configured'
     } catch (error) {
       if (!hasCode(error, 422) || repairs === MAX_REPAIRS) throw error
       await assertValidAlone(desired, context)
-      if (needsReplacing(live, error)) return replace(live, whole, context)
-      await clearConflicts(desired, error, context)
+      if (isRefusedAsImmutable(live, error)) {
+        const yielding = yieldingTo(live, sent)
+        if (!yielding) return replace(live, whole, context)
+        sent = yielding
+      } else {
+        await clearConflicts(desired, error, context)
+      }
     }
   }
 }
@@ -142,8 +151,13 @@ async function replace(live: KubeObject, desired: KubeObject, context: ApplyCont
   if (live.kind === 'StatefulSet' && dig(live, 'status', 'observedGeneration') !== live.metadata.generation) {
     throw new Error('an immutable field changed, and it will be replaced once its controller has caught up')
   }
-  await context.client.delete(context.kind, live, { signal: context.signal })
-  context.store.recordDelete(live)
+  const { client, kind, store, signal } = context
+  const orphan = canKeepPods(live, desired)
+  await client.delete(kind, live, { signal, orphan })
+  store.recordDelete(live)
+  // It goes once the garbage collector has let go of its pods. If that takes longer, its deletion enqueues the owner.
+  for (let looks = 0; orphan && looks < MAX_LOOKS && (await client.get(kind, live.metadata, { signal })); looks++)
+    await pause(LOOK_MS, signal)
   await create(desired, context)
   return 'Replaced'
 }

@@ -7,36 +7,13 @@
  */
 import { FIELD_MANAGER } from '../../kube/client.ts'
 import type { ApiError } from '../../kube/errors.ts'
-import { dig, isRecord, sameJson } from '../../kube/json.ts'
+import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
 import { isItem, isOurs, stepOf, union } from './field-ownership.ts'
 
-/** The fields, by kind, that can change only by replacing the object. A StatefulSet's refusal names all of `spec`. */
-const IMMUTABLE_FIELDS: Record<string, string[]> = {
-  Deployment: ['spec.selector'],
-  DaemonSet: ['spec.selector'],
-  StatefulSet: ['spec', 'spec.selector', 'spec.serviceName', 'spec.podManagementPolicy', 'spec.volumeClaimTemplates'],
-  Job: ['spec.selector', 'spec.template'],
-  // Somebody may have set `immutable` on it.
-  ConfigMap: ['data', 'binaryData'],
-  Service: ['spec.clusterIP', 'spec.clusterIPs'],
-  RoleBinding: ['roleRef'],
-  ClusterRoleBinding: ['roleRef'],
-}
-
 /** Such as `spec.ports.name`. The server's indexes count in the merged object, which we never see. */
-function refusedFields(refusal: ApiError): string[] {
+export function refusedFields(refusal: ApiError): string[] {
   return refusal.causes.flatMap(({ field }) => (field ? [field.replace(/\[[^\]]*\]/g, '')] : []))
-}
-
-export function needsReplacing(live: KubeObject, refusal: ApiError): boolean {
-  return refusedFields(refusal).some((field) => IMMUTABLE_FIELDS[live.kind]?.includes(field))
-}
-
-export function immutableChanges(before: KubeObject, after: KubeObject): string[] {
-  const differs = (field: string): boolean =>
-    !sameJson(dig(before, ...field.split('.')), dig(after, ...field.split('.')))
-  return (IMMUTABLE_FIELDS[before.kind] ?? []).filter((field) => field !== 'spec' && differs(field))
 }
 
 /** The live `managedFields` with the fields in our way moved to our entry, or undefined if none is found. */

@@ -118,11 +118,14 @@ export function union(a: FieldSet, b: FieldSet): FieldSet {
   return merged
 }
 
+/** An autoscaler has the name of whatever program a distribution runs it in, so it is known by not being one of these. */
+const HAND_TOOLS = /^(kubectl|oc|k9s)\b/
+
 /** Whether an autoscaler that targets the workload itself was the last to set its replicas. */
 export function isAutoscaled(live: KubeObject): boolean {
   return (live.metadata.managedFields ?? []).some(
-    ({ manager, subresource, fieldsV1 }) =>
-      manager === 'kube-controller-manager' && subresource === 'scale' && fieldsV1?.['f:spec']?.['f:replicas'],
+    ({ manager = '', subresource, fieldsV1 }) =>
+      subresource === 'scale' && !HAND_TOOLS.test(manager) && fieldsV1?.['f:spec']?.['f:replicas'],
   )
 }
 

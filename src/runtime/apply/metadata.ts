@@ -16,7 +16,7 @@ const PREFIX = 'keelson.dev/'
 /** Child caches are filtered by this label. */
 export const OWNER_UID_LABEL = `${PREFIX}owner-uid`
 /** The owner by name, which outlives a restore from backup and also serves children that can have no owner reference. */
-const OWNER_ANNOTATION = `${PREFIX}owner`
+export const OWNER_ANNOTATION = `${PREFIX}owner`
 /** The child's own name, by which a copy that somebody made of it is known not to be ours. */
 const NAME_ANNOTATION = `${PREFIX}name`
 export const HASH_ANNOTATION = `${PREFIX}hash`

@@ -40,7 +40,12 @@ export const DEFINING_KINDS = [CustomResourceDefinition, APIService]
 
 /** Labels always count, since they decide what a list holds. */
 function looksSame(a: KubeObject, b: KubeObject, view: (object: KubeObject) => unknown): boolean {
-  return sameJson([a.metadata.labels, view(a)], [b.metadata.labels, view(b)])
+  try {
+    return sameJson([a.metadata.labels, view(a)], [b.metadata.labels, view(b)])
+  } catch {
+    // The view gets objects as they are stored, valid or not. One that it cannot read must not end the watch.
+    return false
+  }
 }
 
 function keyFor({ apiVersion, plural }: Kind, purpose: string): string {

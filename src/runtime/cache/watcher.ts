@@ -15,6 +15,8 @@ export interface Unavailability {
 export type WatchScope = Omit<WatchOptions, 'signal'>
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1
+/** How often a kind that has vanished unannounced is asked for again. That takes about five minutes. */
+const DOUBTS = 64
 const ABSENT = Symbol('absent')
 
 /** Keeps one kind watched while that kind comes and goes. It sends no request while the kind is absent. */
@@ -30,6 +32,7 @@ export class Watcher<T extends KubeObject> {
   #state: 'unknown' | 'listed' | Unavailability = 'unknown'
   #attempt = new AbortController()
   #rechecks = { done: 0, wanted: 0 }
+  #isExpectingChange = false
 
   constructor(
     client: KubeClient,
@@ -59,6 +62,7 @@ export class Watcher<T extends KubeObject> {
   /** Starts over at once. The server serves a kind a moment after it reports the CRD, so a miss is tried `times` more. */
   recheck(times: number): void {
     this.#rechecks = { done: 0, wanted: times }
+    this.#isExpectingChange = true
     this.#attempt.abort()
   }
 
@@ -79,11 +83,15 @@ export class Watcher<T extends KubeObject> {
     for await (const event of listAndWatch(this.#client, this.kind, { ...this.#scope, signal })) {
       if (event.type !== 'failed') {
         this.#handle(event)
-        if (event.type === 'listed') this.#enter('listed')
+        if (event.type !== 'listed') continue
+        this.#isExpectingChange = false
+        this.#enter('listed')
         continue
       }
       const error = await this.#explain(event.error, signal)
       if (error === ABSENT) {
+        // Discovery can be wrong for a moment too, and no CRD would then change to say that the kind is back.
+        if (this.#state === 'listed' && !this.#isExpectingChange) this.#rechecks = { done: 0, wanted: DOUBTS }
         this.#handle({ type: 'listed', items: [], resourceVersion: '' })
         this.#enter({
           cause: 'absent',
@@ -95,9 +103,12 @@ export class Watcher<T extends KubeObject> {
     }
   }
 
-  /** Authorization comes before routing, so a kind that does not exist can also answer 403. Only discovery can tell. */
+  /**
+   * Only discovery can tell whether a kind exists. An absent one can answer 403, since authorization comes before routing,
+   * and a server that is starting can answer 404 for one that is there (kubernetes#115241).
+   */
   async #explain(error: unknown, signal: AbortSignal): Promise<unknown> {
-    if (!hasCode(error, 403)) return hasCode(error, 404) ? ABSENT : error
+    if (!hasCode(error, 403, 404)) return error
     return this.#client.discover(this.kind, { signal }).then(
       (served) => (served ? error : ABSENT),
       (failure: unknown) => failure,

@@ -82,7 +82,7 @@ export interface Rbac<T extends Resource = Resource> {
   extra?: IPolicyRule[]
   /** All that `grants` may hand on. The server lets us grant only what we have, so we have these wherever we may make ClusterRoles. */
   grantable?: IPolicyRule[]
-  /** The runtime refuses a grant unless the ServiceAccount has it already, or the resource's author does. */
+  /** A grant is made only if the resource's author has its permissions. If only the ServiceAccount has, the ClusterRoles and their bindings are left out. */
   grants?(resource: T): Grant[]
   /** Rules that the user has to grant. Admission names those that the ServiceAccount lacks. */
   needs?(resource: T): Grant[]

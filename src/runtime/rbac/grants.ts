@@ -29,6 +29,9 @@ type Permission = { verb: string; group: string; resource: string; namespace?: s
 
 const EVERYTHING: Permission = { verb: '*', group: '*', resource: '*' }
 
+/** Each is a request to the API server. All of a collector's built-in components together need about a hundred. */
+const MAX_REVIEWS = 200
+
 const HOW_TO_APPROVE =
   "Edit or annotate the resource while Keelson's webhooks are up, or run Keelson with --trust-authors"
 
@@ -62,26 +65,37 @@ export class GrantChecker {
     return expected.length > 0 && expected.length === given.length && timingSafeEqual(expected, given)
   }
 
-  /** For admission. Throws InvalidInput unless the author and the ServiceAccount have every permission between them. */
-  async checkAuthor(resource: KubeObject, grants: Grant[], author: UserInfo, signal: AbortSignal): Promise<void> {
+  /**
+   * For admission. Throws InvalidInput unless the author has every permission that the grants add.
+   *
+   * @param approved those of the stored resource, if they are signed
+   */
+  async checkAuthor(grants: Grant[], approved: Grant[], author: UserInfo, signal: AbortSignal): Promise<void> {
     const unrestricted = await this.#isAllowed(author, EVERYTHING, signal)
     for (const grant of grants) {
-      const doubtful = permissionsIn(grant.rules).filter((permission) => !unrestricted || 'path' in permission)
-      const missing = await this.#lacking(
-        accountOf(resource, grant),
-        await this.#lacking(author, doubtful, signal),
-        signal,
+      const earlier = approved.filter(({ serviceAccount }) => serviceAccount === grant.serviceAccount)
+      const added = addedBy(
+        grant.rules,
+        earlier.flatMap(({ rules }) => rules),
       )
+      const doubtful = added.filter((permission) => !unrestricted || 'path' in permission)
+      const missing = await this.#lacking(author, doubtful, signal)
       if (missing.length === 0) continue
-      const message = `${author.username} may not give the ServiceAccount ${grant.serviceAccount} permissions that neither of them has: ${listPermissions(missing)}`
+      const message = `${author.username} may not give the ServiceAccount ${grant.serviceAccount} permissions that the author lacks: ${listPermissions(missing)}`
       throw new InvalidInput('PrivilegeEscalation', { message })
     }
+  }
+
+  /** Whether the ServiceAccounts can do without these grants, having been given as much by somebody else. */
+  async areNeedless(resource: KubeObject, grants: Grant[], signal: AbortSignal): Promise<boolean> {
+    const lacked = await Promise.all(grants.map((grant) => this.lackedByAccount(resource, grant, signal)))
+    return lacked.every((permissions) => !permissions)
   }
 
   /** For admission. Throws InvalidInput unless the author could have written the children by hand. */
   async checkAuthorship(
     resource: KubeObject,
-    { kinds, grants, dropped }: Authorship & { dropped: Kind[] },
+    { kinds, grants, dropped, approved }: Authorship & { dropped: Kind[]; approved: Grant[] },
     author: UserInfo,
     signal: AbortSignal,
   ): Promise<void> {
@@ -98,7 +112,7 @@ export class GrantChecker {
       const message = `${author.username} may not write the children of this ${resource.kind} in ${namespace}: ${listPermissions(missing)}`
       throw new InvalidInput('PrivilegeEscalation', { message })
     }
-    if (grants.length > 0) await this.checkAuthor(resource, grants, author, signal)
+    if (grants.length > 0) await this.checkAuthor(grants, approved, author, signal)
   }
 
   /** For a reconcile. Throws InvalidInput unless admission has made `checkAuthorship` for this very spec. */
@@ -109,19 +123,32 @@ export class GrantChecker {
     })
   }
 
-  /** For a reconcile. Throws InvalidInput unless the grants are signed or give their ServiceAccounts nothing new. */
-  async checkStored(resource: KubeObject, grants: Grant[], children: KubeObject[], signal: AbortSignal): Promise<void> {
-    for (const grant of this.isSigned(resource, grants) ? [] : grants) {
-      const granted = new Set(permissionsIn(grantedBy(children, grant.serviceAccount)).map(formatPermission))
-      const added = permissionsIn(grant.rules).filter((permission) => !granted.has(formatPermission(permission)))
+  /**
+   * For a reconcile. Resolves to whether the grants may be made: they are signed, or add nothing to `existing`. If the
+   * ServiceAccount has the rest from elsewhere they may not, since ours would outlast that. Otherwise it throws InvalidInput.
+   *
+   * @param existing the resource's ClusterRoles and their bindings
+   */
+  async mayGrant(
+    resource: KubeObject,
+    grants: Grant[],
+    existing: () => Promise<KubeObject[]>,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    if (this.isSigned(resource, grants)) return true
+    const objects = await existing()
+    let addsNothing = true
+    for (const grant of grants) {
+      const added = addedBy(grant.rules, grantedBy(objects, grant.serviceAccount))
+      addsNothing &&= added.length === 0
       const missing = await this.#lacking(accountOf(resource, grant), added, signal)
       if (missing.length === 0) continue
-      throw new InvalidInput('PrivilegeEscalation', {
-        message:
-          `the ServiceAccount ${grant.serviceAccount} would gain permissions, and no admission webhook has checked that the author has them: ` +
-          `${listPermissions(missing)}. ${HOW_TO_APPROVE}`,
-      })
+      throw unapproved(
+        `the ServiceAccount ${grant.serviceAccount} would gain permissions`,
+        `them: ${listPermissions(missing)}`,
+      )
     }
+    return addsNothing
   }
 
   /** For when we may not make the grant ourselves: what the user has yet to give the ServiceAccount, if anything. */
@@ -131,11 +158,23 @@ export class GrantChecker {
     )
   }
 
+  /** Past `MAX_REVIEWS`, a permission counts as lacking, unless the user has its verb on everything. */
   async #lacking(user: UserInfo, permissions: Permission[], signal: AbortSignal): Promise<Permission[]> {
     // Past ten listeners, Node prints a warning into the log.
     setMaxListeners(0, signal)
-    const allowed = await Promise.all(permissions.map((permission) => this.#isAllowed(user, permission, signal)))
-    return permissions.filter((_, index) => !allowed[index])
+    const refused = async (some: Permission[]): Promise<Permission[]> => {
+      const allowed = await Promise.all(some.map((permission) => this.#isAllowed(user, permission, signal)))
+      return some.filter((_, index) => !allowed[index])
+    }
+    if (permissions.length <= MAX_REVIEWS) return refused(permissions)
+    const verbs = [...new Set(permissions.map(({ verb }) => verb))]
+    const limited = (await refused(verbs.map((verb) => ({ ...EVERYTHING, verb })))).map(({ verb }) => verb)
+    const doubtful = permissions.filter((permission) => 'path' in permission || limited.includes(permission.verb))
+    const missing = await refused(doubtful.slice(0, MAX_REVIEWS))
+    if (missing.length > 0 || doubtful.length <= MAX_REVIEWS) return missing
+    throw new InvalidInput('PrivilegeEscalation', {
+      message: `it needs ${permissions.length} permissions, and at most ${MAX_REVIEWS} are checked one by one. Split it into several resources`,
+    })
   }
 
   async #isAllowed({ username, ...identity }: UserInfo, permission: Permission, signal: AbortSignal): Promise<boolean> {
@@ -149,6 +188,16 @@ export class GrantChecker {
   }
 }
 
+export function unapproved(consequence: string, what: string): InvalidInput {
+  const message = `${consequence}, and no admission webhook has checked that the author has ${what}. ${HOW_TO_APPROVE}`
+  return new InvalidInput('PrivilegeEscalation', { message })
+}
+
+function addedBy(rules: IPolicyRule[], earlier: IPolicyRule[]): Permission[] {
+  const known = new Set(permissionsIn(earlier).map(formatPermission))
+  return permissionsIn(rules).filter((permission) => !known.has(formatPermission(permission)))
+}
+
 function accountOf({ metadata: { namespace } }: KubeObject, { serviceAccount }: Grant): UserInfo {
   return {
     username: `system:serviceaccount:${namespace}:${serviceAccount}`,
@@ -157,7 +206,7 @@ function accountOf({ metadata: { namespace } }: KubeObject, { serviceAccount }: 
 }
 
 /** The rules that this resource's live children give the ServiceAccount already. */
-function grantedBy(children: KubeObject[], serviceAccount: string): IPolicyRule[] {
+export function grantedBy(children: KubeObject[], serviceAccount: string): IPolicyRule[] {
   const bound = children
     .filter((child) => isKind(ClusterRoleBinding, child))
     .filter(({ subjects }) => subjects?.some(({ name }) => name === serviceAccount))

@@ -6,6 +6,7 @@ import { ProblemError, pending } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import type { World } from '../render/world.ts'
 import type { Effects } from '../sync/effects.ts'
+import { effectOwner } from '../sync/effects.ts'
 import type { ReconcileOptions } from './services.ts'
 
 /** The cluster as the caches show it, with each read recorded. */
@@ -49,7 +50,7 @@ function computeInBackground<R>(
   const lane = { name: `computations of ${controller.for.kind}`, width: 2 }
   const effect = effects.request<R>(
     { id, lane, input: id, run: ({ signal }) => run(signal) },
-    { owner: owner.metadata.uid ?? '', reader, priority: 'change', term, wakeAt },
+    { owner: effectOwner(owner), reader, priority: 'change', term, wakeAt },
   )
   if (effect.state === 'done') return effect.value
   if (effect.state === 'pending') throw pending('Computing', `${doing} is under way`)

@@ -1,17 +1,19 @@
 import { ignoring } from '../../kube/errors.ts'
 import { sameJson } from '../../kube/json.ts'
-import { ClusterRole } from '../../kube/kinds.ts'
 import { describe, type Kind } from '../../kube/objects.ts'
 import { parseResource, type Resource } from '../api/kind.ts'
 import { formatTypes, storedTypes } from '../apply/any-kind.ts'
 import { Children } from '../apply/children.ts'
 import { ChildrenError, isStale } from '../apply/failures.ts'
 import { KINDS_ANNOTATION } from '../apply/metadata.ts'
+import type { Grant } from '../controller/controller.ts'
 import { isFailure, isWarning, type Problem, ProblemError, pending, problemsOf } from '../controller/problems.ts'
 import { type Result, resultOf } from '../controller/result.ts'
 import type { SyncContext } from '../controller/sync-context.ts'
 import { declared } from '../controller/watched-kinds.ts'
 import { childProblems } from '../health/children.ts'
+import { withheldGrants, withoutGrants } from '../rbac/approval.ts'
+import { unapproved } from '../rbac/grants.ts'
 import type { Plan } from '../render/plan.ts'
 import { renderResource } from '../render/render.ts'
 import { readResource, validateResource } from '../render/validate.ts'
@@ -48,6 +50,7 @@ export class Reconcile {
   readonly #now = new Date()
   /** With its defaults. Absent if the spec does not fit its schema. */
   #resource?: Resource
+  #withheld: Grant[] = []
   #takeover?: Takeover
   #synced?: unknown
 
@@ -115,7 +118,8 @@ export class Reconcile {
 
     await this.#watchStoredKinds()
     const world = this.#world()
-    const plan = await renderResource(controller, resource, world, this.#problems)
+    const rendered = await renderResource(controller, resource, world, this.#problems)
+    const plan = withoutGrants(rendered, this.#withheld, world.children)
     await this.#prepare(plan)
 
     this.#takeover = this.#takeoverOf(resource)
@@ -146,19 +150,11 @@ export class Reconcile {
   async #validate(resource: Resource): Promise<Resource> {
     const { controller } = this.#options
     validateResource(controller, resource, { now: this.#now, warnings: this.#problems })
-    await this.#checkGrant(resource)
+    // Before any write to the resource, which admission would take for the approval of its writer: us.
+    this.#withheld = await withheldGrants(resource, this.#stored.latest, this.#children, this.#options)
     if (!(await this.#migrate())) return resource
     this.#problems.length = 0
     return this.#validate(readResource(controller, this.#stored.latest))
-  }
-
-  /** Comes before any write to the resource, which admission would take for the approval of its writer: us. */
-  async #checkGrant(resource: Resource): Promise<void> {
-    const { controller, caches, grants, signal } = this.#options
-    if (controller.rbac?.writesForAuthor) grants?.requireApprovedSpec(this.#stored.latest)
-    const wanted = controller.rbac?.grants?.(resource) ?? []
-    if (wanted.length > 0 && !caches.children(ClusterRole).watcher.unavailable)
-      await grants?.checkStored(this.#stored.latest, wanted, this.#children.live(), signal)
   }
 
   async #migrate(): Promise<boolean> {
@@ -167,6 +163,7 @@ export class Reconcile {
     const given = parseResource(controller.for, this.#stored.latest)
     const spec = controller.migrate(given)
     if (sameJson(spec, given.spec)) return false
+    if (this.#withheld.length > 0) throw unapproved('the spec has to be migrated', 'the permissions that it needs')
     await this.#stored.replaceSpec(spec, controller.admission?.annotates?.({ ...given, spec }))
     events.record(given, { type: 'Normal', reason: 'Migrated', message: 'The spec was brought up to date' })
     return true

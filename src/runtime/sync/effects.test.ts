@@ -107,6 +107,27 @@ describe('an effect', () => {
     expect(one.result.value).toBe('new')
   })
 
+  it('moves to another lane only once its attempt in the first has ended', async () => {
+    let finish
+    const one = resource('one', (effect) =>
+      effect({
+        run: () =>
+          new Promise((resolve) => {
+            finish = resolve
+          }),
+      }),
+    )
+    await advance(10)
+    const run = vi.fn(async () => 'moved')
+    one.hook = (effect) => effect({ run, lane: { name: 'other', width: 1 } })
+    one.reconcile()
+    await advance(10)
+    expect([one.result, run.mock.calls]).toEqual([{ state: 'pending' }, []])
+    finish('stale')
+    await advance(10)
+    expect(one.result).toEqual({ state: 'done', value: 'moved' })
+  })
+
   it('waits for its own lane alone', async () => {
     const run = vi.fn(hanging)
     for (const name of ['a', 'b', 'c']) resource(name, (effect) => effect({ run }))

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { backoffDelay } from '../../kube/backoff.ts'
 import { digestOf } from '../../kube/json.ts'
+import type { KubeObject } from '../../kube/objects.ts'
 import type { Reader } from '../cache/reads.ts'
 import { ProblemError, problemsOf } from '../controller/problems.ts'
 import { type Priority, WorkQueue } from '../queue.ts'
@@ -42,7 +43,7 @@ const GRACE_MS = 1000
 
 interface Slot {
   readonly key: string
-  readonly lane: Lane
+  lane: Lane
   readonly readers: Set<Reader>
   input: string
   state: EffectState<unknown>
@@ -63,8 +64,12 @@ interface Lane {
   slots: number
 }
 
+export function effectOwner({ metadata }: KubeObject): string {
+  return `${metadata.namespace}/${metadata.uid}`
+}
+
 export interface EffectRequest {
-  /** Unique to the resource. */
+  /** Unique to the resource. It starts with `namespace/`, by which lanes give namespaces their turns. */
   owner: string
   reader: Reader
   priority: Priority
@@ -86,7 +91,8 @@ export class Effects {
 
   /** Starts the effect if it is due, and says how it stands. The reader is enqueued whenever an attempt ends. */
   request<R>(effect: Effect<R>, { owner, reader, priority, term, wakeAt }: EffectRequest): EffectState<R> {
-    const slot = this.#slotFor(`${owner} ${effect.lane.name} ${effect.id}`, effect, reader)
+    const slot = this.#slotFor(`${owner} ${effect.id}`, effect, reader)
+    if (slot.lane.name !== effect.lane.name && !this.#changeLane(slot, effect.lane)) return { state: 'pending' }
     const input = digestOf([effect.input])
     const changed = slot.input !== input
     slot.term = term
@@ -138,10 +144,19 @@ export class Effects {
     return slot
   }
 
+  /** False while an attempt is running in the old lane. Its end enqueues the reader, who then asks again. */
+  #changeLane(slot: Slot, lane: Effect<unknown>['lane']): boolean {
+    Object.assign(slot, { input: '', waiting: undefined })
+    if (slot.running) return false
+    this.#leave(slot.lane)
+    slot.lane = this.#join(lane)
+    return true
+  }
+
   #join({ name, width }: Effect<unknown>['lane']): Lane {
     const lane = this.#lanes.get(name) ?? {
       name,
-      queue: new WorkQueue({ workers: width, process: (key) => this.#attempt(key) }),
+      queue: new WorkQueue({ workers: width, process: (key) => this.#attempt(key, name) }),
       slots: 0,
     }
     this.#lanes.set(name, lane)
@@ -152,12 +167,16 @@ export class Effects {
 
   #forget({ key, lane }: Slot): void {
     this.#slots.delete(key)
+    this.#leave(lane)
+  }
+
+  #leave(lane: Lane): void {
     if (--lane.slots === 0) this.#lanes.delete(lane.name)
   }
 
-  async #attempt(key: string): Promise<void> {
+  async #attempt(key: string, lane: string): Promise<void> {
     const slot = this.#slots.get(key)
-    if (!slot?.waiting || this.#stopped || slot.term?.aborted) return
+    if (!slot?.waiting || slot.lane.name !== lane || this.#stopped || slot.term?.aborted) return
     const { input, waiting: run, previous, term } = slot
     const isCurrent = (): boolean => slot.input === input && !slot.waiting
     const running = new AbortController()

@@ -7,6 +7,7 @@ import type { SyncContext } from '../controller/sync-context.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
 import { hookContext, type World } from '../render/world.ts'
 import type { EffectState, Effects } from './effects.ts'
+import { effectOwner } from './effects.ts'
 import { selfOf } from './self.ts'
 
 export interface SyncStep extends ReconcileOptions {
@@ -20,8 +21,8 @@ export interface SyncStep extends ReconcileOptions {
 
 export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) => R | Promise<R>): Promise<R> {
   const { controller, effects, reader, term, wakeAt, stored, world, children, problems } = step
-  const { uid: owner = '', deletionTimestamp } = stored.metadata
-  const priority = isObserved(stored) && !deletionTimestamp ? 'backlog' : 'change'
+  const owner = effectOwner(stored)
+  const priority = isObserved(stored) && !stored.metadata.deletionTimestamp ? 'backlog' : 'change'
   const states: EffectState<unknown>[] = []
   const synced = await hook({
     ...hookContext(controller, stored, world, problems),

@@ -1,8 +1,8 @@
 /**
- * Takes over the fields that the operator which we replace has set.
+ * Takes over the fields that the operator which we replace has set, or the tool that has restored a child from a backup.
  *
  * The server keeps a field for as long as any manager owns it, so one that we do not render would stay for ever. That
- * operator's entry is folded into ours before a child's next real change, which then drops such fields. Hand edits have
+ * manager's entry is folded into ours before a child's next real change, which then drops such fields. Hand edits have
  * managers of their own, and stay.
  */
 import { FIELD_MANAGER } from '../../kube/client.ts'
@@ -23,6 +23,8 @@ import {
   hashOf,
   heldHash,
   isManaged,
+  OWNER_ANNOTATION,
+  OWNER_UID_LABEL,
   ownerOf,
   withOwner,
 } from '../apply/metadata.ts'
@@ -31,13 +33,17 @@ import { policyOf } from '../controller/child-policy.ts'
 /** The fields of these cannot be told from what their users and the cluster have put there, or cannot be removed. */
 const KEEP_OLD_FIELDS = ['PersistentVolumeClaim', 'CustomResourceDefinition', 'Namespace']
 
-/** Whether the previous operator's fields go with the next apply of this child. */
-export function losesOldFields(live: KubeObject, rendered: KubeObject, owner: KubeObject, labels: StringMap): boolean {
+const RESTARTED_AT = 'f:kubectl.kubernetes.io/restartedAt'
+
+/** Whether the previous manager's fields go with the next apply of this child. */
+export function losesOldFields(live: KubeObject, rendered: KubeObject, owner: KubeObject, labels?: StringMap): boolean {
   if (inheritedEntries(live, labels).length === 0 || heldHash(rendered) !== undefined) return false
   if (KEEP_OLD_FIELDS.includes(rendered.kind) || policyOf(rendered).generated) return false
+  // A restore gives the resource another UID, which alone is no change.
+  const earlier = { ...owner, metadata: { ...owner.metadata, uid: live.metadata.labels?.[OWNER_UID_LABEL] } }
   // An adoption changes as little as it can, unless it is going to restart the pods anyway.
   const isRealChange = isManaged(live)
-    ? hashOf(live) !== hashOf(withOwner(rendered, owner))
+    ? hashOf(live) !== hashOf(withOwner(rendered, earlier))
     : isWorkload(rendered) && rendered.spec?.template !== undefined
   return isRealChange || asksForRelease(owner)
 }
@@ -45,7 +51,7 @@ export function losesOldFields(live: KubeObject, rendered: KubeObject, owner: Ku
 /** Folds that operator's entries into ours, and resolves to the object as it then is. */
 export async function inheritFields(
   cached: KubeObject,
-  labels: StringMap,
+  labels: StringMap | undefined,
   { client, kind, store, signal }: ApplyContext,
 ): Promise<KubeObject> {
   // The cache trims managedFields, and the patch has to state them whole.
@@ -64,9 +70,9 @@ export async function inheritFields(
 
 /**
  * The entries of whoever tied the child to its resource, by owner reference or else by labels. That needs no list of
- * names, which Go operators take from their program's file.
+ * names, which Go operators take from their program's file. Whoever else has set our annotation has restored the child.
  */
-export function inheritedEntries(live: KubeObject, adoptionLabels: StringMap = {}): ManagedFieldsEntry[] {
+export function inheritedEntries(live: KubeObject, adoptionLabels?: StringMap): ManagedFieldsEntry[] {
   const others = (live.metadata.managedFields ?? []).filter(
     ({ manager, subresource }) => manager !== FIELD_MANAGER && !subresource,
   )
@@ -74,6 +80,8 @@ export function inheritedEntries(live: KubeObject, adoptionLabels: StringMap = {
     others.filter(
       ({ fieldsV1 }) => steps.length > 0 && steps.every((step) => fieldsV1?.['f:metadata']?.[field]?.[step]),
     )
+  const restorers = owning('f:annotations', [`f:${OWNER_ANNOTATION}`])
+  if (restorers.length > 0 || !adoptionLabels) return restorers
   const uid = controllerOf(live)?.uid
   const byReference = owning('f:ownerReferences', uid ? [`k:${JSON.stringify({ uid })}`] : [])
   // Users label their own objects too, and theirs are written by kubectl or Helm.
@@ -90,6 +98,8 @@ function withInheritance(live: KubeObject, inherited: ManagedFieldsEntry[]): Man
   const entries = live.metadata.managedFields ?? []
   const ours = entries.find(isOurs)
   const fieldsV1 = [ours, ...inherited].reduce<FieldSet>((all, entry) => union(all, entry?.fieldsV1 ?? {}), {})
+  // An apply without it would restart the pods once more.
+  delete fieldsV1['f:spec']?.['f:template']?.['f:metadata']?.['f:annotations']?.[RESTARTED_AT]
   const folded = {
     manager: FIELD_MANAGER,
     operation: 'Apply',

@@ -94,10 +94,9 @@ export class Takeover {
     return [...(this.#holds?.notice ? [warning(this.#holds.notice)] : []), ...changes]
   }
 
-  /** An earlier adoption goes on for as long as a child is held, or has fields of the previous operator's. */
+  /** An earlier adoption goes on for as long as a child is held, or has fields of the previous operator's or a restore's. */
   async #continued(rendered: Child[]): Promise<Child[]> {
     const isHolding = this.#children.stored().some(({ object }) => heldHash(object))
-    if (!this.#labels && !isHolding) return rendered
     const pairs = isHolding
       ? this.#held(await Promise.all(rendered.map((child) => this.#withLive(child))))
       : rendered.map((child) => ({ ...child, live: this.#cached(child) }))
@@ -116,7 +115,7 @@ export class Takeover {
   #handedOver({ live, ...child }: Pair): Child {
     if (!live || !this.#mayAdopt(live, child.object)) return child
     const labels = this.#labels
-    if (labels && losesOldFields(live, child.object, this.#owner, labels))
+    if (losesOldFields(live, child.object, this.#owner, labels))
       return { ...child, takeOver: () => inheritFields(live, labels, this.#children.context(child.kind)) }
     return isManaged(live) ? child : { ...child, takeOver: async () => live }
   }

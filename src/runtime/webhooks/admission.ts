@@ -111,13 +111,23 @@ async function mutate(
   if (!grants || wanted.length === 0 || !canGrant(services)) return defaulted
   if (!specChanged && grants.isSigned(object, wanted)) return defaulted
   try {
-    await grants.checkAuthor(object, wanted, review.author, review.signal)
+    await grants.checkAuthor(wanted, approvedGrants(controller, review, grants), review.author, review.signal)
   } catch (error) {
-    if (specChanged) throw error
+    // Left unsigned, it is granted nothing. Validation refuses it, unless it needs no grant.
+    if (specChanged && !(error instanceof InvalidInput)) throw error
     return defaulted
   }
   const signature = grants.signature(object, wanted) ?? ''
   return annotated(defaulted, { [APPROVAL_ANNOTATION]: signature })
+}
+
+/** Those of the resource as it is stored, if admission has signed them. An author answers only for what an edit adds. */
+function approvedGrants(controller: Controller, { previous }: Review, grants: GrantChecker): Grant[] {
+  const resource = previous && readIfValid(controller, trim(previous))
+  if (!resource) return []
+  const { grants: grantsOf, writesForAuthor } = controller.rbac ?? {}
+  const earlier = ifValid(() => writesForAuthor?.(resource).grants ?? grantsOf?.(resource)) ?? []
+  return grants.isSigned(previous, writesForAuthor ? previous.spec : earlier) ? earlier : []
 }
 
 /** Signs a spec whose author could have written its children. Any other is left for validation to refuse. */
@@ -143,7 +153,8 @@ async function checkAuthorship(controller: Controller, review: Review, grants: G
   const earlier = (previous && ifValid(() => authorshipOf(previous))?.kinds) ?? []
   const count = (kind: Kind, kinds: Kind[]): number => kinds.filter((other) => isSameType(other, kind)).length
   const dropped = earlier.filter((kind) => count(kind, earlier) > count(kind, authorship.kinds))
-  await grants.checkAuthorship(object, { ...authorship, dropped }, author, signal)
+  const approved = approvedGrants(controller, review, grants)
+  await grants.checkAuthorship(object, { ...authorship, dropped, approved }, author, signal)
 }
 
 function annotated(object: Resource, added?: StringMap): Resource {
@@ -174,7 +185,7 @@ async function validate(controller: Controller, review: Review, services: Admiss
   })
   if (controller.rbac?.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
     await checkAuthorship(controller, review, services.grants)
-  await reviewGrants(controller.rbac?.grants?.(resource) ?? [], review, services)
+  await reviewGrants(controller, controller.rbac?.grants?.(resource) ?? [], review, services)
   await warnOfLacking(controller.rbac?.needs?.(resource) ?? [], review, services)
 
   // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
@@ -185,13 +196,18 @@ async function validate(controller: Controller, review: Review, services: Admiss
   warnings.push(...problems.filter((problem) => isWarning(problem) || isFailure(problem)))
 }
 
-async function reviewGrants(wanted: Grant[], review: Review, services: AdmissionServices): Promise<void> {
+async function reviewGrants(
+  controller: Controller,
+  wanted: Grant[],
+  review: Review,
+  services: AdmissionServices,
+): Promise<void> {
   const { object, author, signal } = review
   const { grants } = services
   if (!grants || wanted.length === 0) return
   if (!canGrant(services)) return warnOfLacking(wanted, review, services)
-  // Unsigned means that another webhook has changed the spec after ours signed it, or that ours did not run.
-  if (!grants.isSigned(object, wanted)) await grants.checkAuthor(object, wanted, author, signal)
+  if (grants.isSigned(object, wanted) || (await grants.areNeedless(object, wanted, signal))) return
+  await grants.checkAuthor(wanted, approvedGrants(controller, review, grants), author, signal)
 }
 
 async function warnOfLacking(

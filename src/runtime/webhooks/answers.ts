@@ -2,13 +2,12 @@ import { createPatch, type Operation } from 'rfc6902'
 import { sameJson } from '../../kube/json.ts'
 
 /**
- * The part of an AdmissionReview's response that turns one object into the other.
- *
- * @param wholeLists replaces a changed list, since finding the shortest edit takes seconds for a few hundred items
+ * The part of an AdmissionReview's response that turns one object into the other. A changed list is replaced whole, since
+ * finding the shortest edit takes seconds for a few hundred items, and overflows the stack for a few thousand.
  */
-export function patchBetween(given: object, mutated: object, { wholeLists = false } = {}): object | undefined {
+export function patchBetween(given: object, mutated: object): object | undefined {
   const operations = createPatch(given, mutated, (before, value, pointer): Operation[] | undefined => {
-    if (!wholeLists || !Array.isArray(before)) return undefined
+    if (!Array.isArray(before)) return undefined
     return sameJson(before, value) ? [] : [{ op: 'replace', path: pointer.toString(), value }]
   })
   if (operations.length === 0) return undefined

@@ -70,7 +70,7 @@ export function mutationRoute(mutation: Mutation, { reads, events, log }: Mutati
     }
     return {
       allowed: true,
-      ...(mutated !== object && patchBetween(object, plain(mutated), { wholeLists: true })),
+      ...(mutated !== object && patchBetween(object, plain(mutated))),
       warnings: warnings.map(({ message }) => headerSafe(message)),
     }
   }

@@ -3,6 +3,7 @@ import { createServer, type Server } from 'node:https'
 import { setTimeout } from 'node:timers/promises'
 import { messageOf } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
+import { parseShallow } from '../../kube/nesting.ts'
 import type { KeyPair } from '../certificates/pki.ts'
 import type { Logger } from '../log.ts'
 import type { Meter } from '../metrics/meter.ts'
@@ -76,10 +77,7 @@ export class WebhookServer {
       const route = this.#routes.get(request.url?.split('?')[0] ?? '')
       if (!route) throw new Refusal(404, 'no webhook has this path')
       if (request.method !== 'POST') throw new Refusal(405, 'a webhook takes POST')
-      const review = await readJson(
-        request,
-        route.reviews === 'ConversionReview' ? MAX_CONVERSION_MIB : MAX_REQUEST_MIB,
-      )
+      const review = await readReview(request, route.reviews)
       const uid = dig(review, 'request', 'uid')
       if (dig(review, 'kind') !== route.reviews || typeof uid !== 'string')
         throw new Refusal(400, `expected a ${route.reviews} with request.uid`)
@@ -98,7 +96,10 @@ export class WebhookServer {
   }
 }
 
-async function readJson(request: IncomingMessage, maxMiB: number): Promise<unknown> {
+async function readReview(request: IncomingMessage, type: Route['reviews']): Promise<unknown> {
+  // A conversion hands its objects back, so it must not lose what is nested too deeply.
+  const [maxMiB, parse] =
+    type === 'ConversionReview' ? [MAX_CONVERSION_MIB, JSON.parse] : [MAX_REQUEST_MIB, parseShallow]
   const chunks: Buffer[] = []
   let size = 0
   // Destroying the request would also take the connection on which the refusal has to go.
@@ -108,7 +109,7 @@ async function readJson(request: IncomingMessage, maxMiB: number): Promise<unkno
     chunks.push(chunk)
   }
   try {
-    return JSON.parse(Buffer.concat(chunks).toString())
+    return parse(Buffer.concat(chunks).toString())
   } catch {
     throw new Refusal(400, 'the request is not JSON')
   }

@@ -7,6 +7,7 @@ import { keyOf, messageOf, sha256 } from 'keelson/kube'
 import { MAX_REQUESTS } from '../client/client.ts'
 import { isOutage } from '../http/errors.ts'
 import { SESSIONS } from '../session/session.ts'
+import { LARGE_MODEL_BYTES } from '../sources/outline.ts'
 import { asCredential, type Value } from '../values.ts'
 import { isOf } from './claims.ts'
 import { type Placement, type PlacementContext, place, withdraw } from './placement.ts'
@@ -48,6 +49,12 @@ export interface Trouble {
 /** Far more than may send requests, so that many resources share each write of the ledger. */
 const LANE_WIDTH = 8 * MAX_REQUESTS
 
+/** For all instances together, which bounds the memory of the models that are being sent. */
+const LARGE_LANES = [
+  { above: 8 * LARGE_MODEL_BYTES, name: 'largest models', width: 1 },
+  { above: LARGE_MODEL_BYTES, name: 'large models', width: 4 },
+]
+
 /** Cut only here, since a secret that had been cut short could no longer be found and hidden. */
 const MAX_MESSAGE_BYTES = 1000
 
@@ -62,7 +69,7 @@ export async function syncContent<T extends Resource, Wanted, Note>(
 
   const declared = await type.declare(resource, context)
   if (!declared) return { ...round.report, isPending: true }
-  const { wanted, secrets = [], needsPlugins, status } = declared
+  const { wanted, secrets = [], bytes, needsPlugins, status } = declared
   const hash = hashOf(declared)
   const awaitedIn = await type.awaits?.(resource, context)
   for (const instance of instances.filter(selects)) {
@@ -72,6 +79,7 @@ export async function syncContent<T extends Resource, Wanted, Note>(
     }
     round.visit(instance, {
       input: [hash, type.dependsOn?.(wanted, instance)],
+      bytes,
       repeatMs: resyncMs > 0 ? resyncMs : undefined,
       awaited: awaitedIn?.(instance),
       run: (where, attempt) =>
@@ -105,11 +113,12 @@ export function removeContent<T extends Resource>(
 }
 
 interface Visit<T extends Resource, Note> extends Pick<Effect<Placement<Note>>, 'input' | 'repeatMs'> {
+  bytes?: number
   awaited?: string
   run(where: PlacementContext<T>, attempt: Attempt<Placement<Note>>): Promise<Placement<Note>>
 }
 
-/** One reconcile's tour of the instances. It waits for none: each visit is an effect in that instance's own lane. */
+/** One reconcile's tour of the instances. It waits for none: each visit is an effect, as a rule in that instance's own lane. */
 class Round<T extends Resource, Wanted, Note> {
   readonly report: Report<Note> = { placed: [], failed: [], unready: [], isPending: false }
   readonly #type: ContentType<T, Wanted, Note>
@@ -137,7 +146,7 @@ class Round<T extends Resource, Wanted, Note> {
     })
   }
 
-  visit(instance: Instance, { input, repeatMs, awaited, run }: Visit<T, Note>): void {
+  visit(instance: Instance, { input, bytes = 0, repeatMs, awaited, run }: Visit<T, Note>): void {
     const context = this.#context
     const { uid = '' } = instance.stored.metadata
     const session = context.receive(SESSIONS, uid)
@@ -146,8 +155,8 @@ class Round<T extends Resource, Wanted, Note> {
       return
     }
     const result = context.effect<Placement<Note>>({
-      id: 'content',
-      lane: { name: `Grafana ${uid}`, width: LANE_WIDTH },
+      id: `content ${uid}`,
+      lane: LARGE_LANES.find(({ above }) => bytes > above) ?? { name: `Grafana ${uid}`, width: LANE_WIDTH },
       input: [session.id, input],
       repeatMs,
       run: (attempt) => run({ resource: this.#resource, instance, session, context }, attempt),

@@ -33,6 +33,8 @@ export interface ContentType<T extends Resource = Resource, Wanted = unknown, No
 
 export interface Declared<Wanted> {
   wanted: Wanted
+  /** How large it is when it is sent, if that can be much more than its resource. */
+  bytes?: number
   /** The values in it that came from Secrets. They are kept out of messages. */
   secrets?: Value[]
   /** Whether it asks for plugins, which only an instance that we run can get. */

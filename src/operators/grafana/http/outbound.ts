@@ -7,7 +7,7 @@ import { ForbiddenAddress, guarded, isForbidden, unbracketed } from './addresses
 import { basicAuthOf } from './basic-auth.ts'
 import { withDeadline } from './deadline.ts'
 import { TooLarge, Unreachable } from './errors.ts'
-import { proxyFor, screenName } from './proxy.ts'
+import { httpProxyFor, screenName } from './proxy.ts'
 
 export interface OutboundOptions {
   tls?: { ca?: string | Buffer; cert?: string | Buffer; key?: string | Buffer; rejectUnauthorized?: boolean }
@@ -61,7 +61,7 @@ export class Outbound {
       try {
         const { useProxy, connectTo } = this.#options
         if (isForbidden(url.hostname) || (connectTo && isForbidden(connectTo.host))) throw new ForbiddenAddress()
-        proxy = useProxy && !connectTo ? proxyFor(url) : undefined
+        proxy = useProxy && !connectTo ? httpProxyFor(url) : undefined
         const route = proxy ? await this.#through(proxy, url) : this.#direct(url)
         return await readReply(await open({ ...request, signal }, route), request)
       } catch (error) {
@@ -117,6 +117,8 @@ function endpoint({ protocol, hostname, port }: URL): https.RequestOptions {
     protocol,
     host,
     port: port || (protocol === 'https:' ? 443 : 80),
+    // As in Go, a trusted certificate need not be a root.
+    allowPartialTrustChain: true,
     servername: isIP(host) ? '' : host,
     checkServerIdentity: (_host, certificate) => checkServerIdentity(host, certificate),
   }

@@ -1,13 +1,12 @@
 import type { LookupFunction } from 'node:net'
-import { getProxyForUrl } from 'proxy-from-env'
+import { proxyFor } from 'keelson/kube'
 import { ForbiddenAddress } from './addresses.ts'
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/
 const LOOKUP_MS = 2000
 
-/** The proxy that `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` choose. A proxy's loopback is not ours, so that goes direct. */
-export function proxyFor(url: URL): URL | undefined {
-  const setting = LOOPBACK.test(url.hostname) ? '' : getProxyForUrl(url.origin)
+/** The proxy that the operator's environment chooses. */
+export function httpProxyFor(url: URL): URL | undefined {
+  const setting = proxyFor(url, process.env)
   if (!setting) return undefined
   if (/^https?:/i.test(setting) && URL.canParse(setting)) return new URL(setting)
   throw new Error("the operator's proxy setting is not an http or https URL")

@@ -57,6 +57,14 @@ describe('datasources', () => {
     )
   })
 
+  it('reads the text once, so a name is not taken for another input (R3)', () => {
+    const datasources = Array.from({ length: 1500 }, (_, n) => ({
+      inputName: `D${n}`,
+      datasourceName: `\${D${n + 1}}`,
+    }))
+    expect(build('{"a": "${D0} ${x${D1499}}"}', { datasources })).toEqual({ a: '${D1} ${x${D1500}}' })
+  })
+
   it('refuses an empty name, and one that makes the model too large', () => {
     const withName = (datasourceName) => () =>
       build(`{"a": "${'${A}'.repeat(1000)}"}`, { datasources: [{ inputName: 'A', datasourceName }] })

@@ -19,27 +19,42 @@ export function buildModel(
   { datasources = [], variables = [] }: Pick<SourceSpec, 'datasources'> & { variables?: Variable[] },
   warn: Findings['warn'],
 ): JsonObject {
-  const model = parse(datasources.reduce(replaceInput, text.replace(/^\uFEFF/, '')), path)
+  const model = parse(withInputs(text.replace(/^\uFEFF/, ''), datasources), path)
   const list = dig(model, 'templating', 'list')
-  const declared = Array.isArray(list) ? list.filter(isRecord) : []
-  for (const [index, { name, value }] of variables.entries()) {
-    const matches = declared.filter((variable) => variable.name === name)
-    if (matches.length === 0) warn(['spec', 'variables', index, 'name'], `the model has no variable named ${name}`)
-    for (const variable of matches) select(variable, value)
+  const unmatched = new Map(variables.map(({ name }, index) => [name, index]))
+  const values = new Map<unknown, string>(variables.map(({ name, value }) => [name, value]))
+  for (const variable of Array.isArray(list) ? list.filter(isRecord) : []) {
+    const value = values.get(variable.name)
+    if (value === undefined) continue
+    select(variable, value)
+    unmatched.delete(String(variable.name))
   }
+  for (const [name, index] of unmatched)
+    warn(['spec', 'variables', index, 'name'], `the model has no variable named ${name}`)
   return model
 }
 
 type Input = NonNullable<SourceSpec['datasources']>[number]
 
-function replaceInput(json: string, { inputName, datasourceName }: Input, index: number): string {
-  const path = ['spec', 'datasources', index]
-  if (!inputName || !datasourceName) throw unresolvable(path, 'needs both inputName and datasourceName')
-  const [placeholder, name] = [escaped(`\${${inputName}}`), escaped(datasourceName)]
-  const parts = json.split(placeholder)
-  const length = json.length + (parts.length - 1) * (name.length - placeholder.length)
-  if (length > MAX_MODEL_BYTES) throw unresolvable(path, `with this name in place, ${TOO_LARGE}`)
-  return parts.join(name)
+/** Reads the text once, however many inputs there are. Of two with one name, the first counts. */
+function withInputs(json: string, inputs: Input[]): string {
+  const names = new Map<string, { name: string; path: Path }>()
+  for (const [index, { inputName, datasourceName }] of inputs.entries()) {
+    const path = ['spec', 'datasources', index]
+    if (!inputName || !datasourceName) throw unresolvable(path, 'needs both inputName and datasourceName')
+    if (/[{}]/.test(inputName)) throw unresolvable([...path, 'inputName'], 'must be the bare name, with no braces')
+    const placeholder = escaped(`\${${inputName}}`)
+    if (!names.has(placeholder)) names.set(placeholder, { name: escaped(datasourceName), path })
+  }
+  if (names.size === 0) return json
+  let { length } = json
+  return json.replace(/\$\{[^{}]*\}/g, (placeholder) => {
+    const input = names.get(placeholder)
+    if (!input) return placeholder
+    length += input.name.length - placeholder.length
+    if (length > MAX_MODEL_BYTES) throw unresolvable(input.path, `with this name in place, ${TOO_LARGE}`)
+    return input.name
+  })
 }
 
 function escaped(text: string): string {

@@ -11,8 +11,10 @@ const LIMIT = 32 * 2 ** 20
 const BOMB = Buffer.concat(Array(1000).fill(gzipSync(Buffer.alloc(2 ** 20))))
 const signal = new AbortController().signal
 
-function resolve(spec, { object, grafanaComUrl = 'http://127.0.0.1:1' } = {}) {
-  return resolveSource(spec, { get: async () => object && { metadata: { uid: 'u' }, ...object } }, { grafanaComUrl })
+async function resolve(spec, { object, grafanaComUrl = 'http://127.0.0.1:1' } = {}) {
+  const context = { get: async () => object && { metadata: { uid: 'u' }, ...object } }
+  const source = await resolveSource(spec, context, { grafanaComUrl })
+  return source.text ? { text: source.text(), path: source.path } : source
 }
 
 const fetched = async (spec, options) => (await resolve(spec, options)).fetch(signal)

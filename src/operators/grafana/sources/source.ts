@@ -10,7 +10,9 @@ import { fileText, gunzipText, unresolvable } from './text.ts'
 import { urlSource } from './url.ts'
 
 export interface Inline {
-  text: string
+  /** As the cluster has it, which may be gzipped and a thousandth of its size. */
+  stored: string | Buffer
+  text(): string
   /** The field that contains or names the text. */
   path: Path
 }
@@ -29,9 +31,10 @@ export async function resolveSource(
   if (!field) throw unresolvable(['spec'], `needs a source: one of ${SUPPORTED.join(', ')}`)
   if (given.length > 1) throw unresolvable(['spec'], `may have only one source, but has ${given.join(' and ')}`)
   const path = ['spec', field]
-  if (spec.json) return { text: spec.json, path }
-  if (spec.gzipJson) return { text: gunzipText(Buffer.from(spec.gzipJson, 'base64'), path), path }
-  if (spec.configMapRef) return { text: await configMapText(spec.configMapRef, path, context), path }
+  const { json, gzipJson, configMapRef } = spec
+  if (json) return { stored: json, text: () => json, path }
+  if (gzipJson) return { stored: gzipJson, text: () => gunzipText(Buffer.from(gzipJson, 'base64'), path), path }
+  if (configMapRef) return configMapSource(configMapRef, path, context)
   if (spec.url) return urlSource(spec.url, spec.urlAuthorization, context)
   if (spec.grafanaCom) return grafanaComSource(spec.grafanaCom, settings.grafanaComUrl)
   if (spec.oci) return ociSource(spec.oci, context)
@@ -50,8 +53,9 @@ export function warnOfUnusedFields(spec: SourceSpec, warn: Findings['warn']): vo
   }
 }
 
-async function configMapText(ref: KeySelector, path: Path, context: ReadContext): Promise<string> {
+async function configMapSource(ref: KeySelector, path: Path, context: ReadContext): Promise<Inline> {
   // There is no model without it, so it cannot be optional.
   const value = await readConfigMapKey({ ...ref, optional: false }, path, context)
-  return fileText(value?.bytes ?? Buffer.alloc(0), path)
+  const stored = value?.bytes ?? Buffer.alloc(0)
+  return { stored, text: () => fileText(stored, path), path }
 }

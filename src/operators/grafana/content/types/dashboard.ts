@@ -22,10 +22,12 @@ import { type Model, resolveModel } from './model.ts'
 import { placeShare, type Share, shareOf } from './public-sharing.ts'
 
 export interface WantedDashboard {
-  model: Model['model']
+  model: Model
   folder: FolderChoice
   share?: Share
 }
+
+type Loaded = ReturnType<Model['load']>
 
 interface LiveDashboard {
   dashboard: JsonObject
@@ -45,11 +47,9 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
       const { spec, metadata } = resource
       const resolved = await resolveModel(resource, settings, context)
       if (!resolved) return undefined
-      const { model, path, status } = resolved
-      if (typeof model.title !== 'string' || !model.title.trim()) {
-        const hint = dig(model, 'dashboard', 'title')
-          ? '. It seems to be a reply of the API: use what is under "dashboard"'
-          : ''
+      const { model, outline, path, status } = resolved
+      if (!outline.title?.trim()) {
+        const hint = outline.isReply ? '. It seems to be a reply of the API: use what is under "dashboard"' : ''
         throw new InvalidInput('InvalidModel', { path, message: `the model has no title${hint}` })
       }
       const folder =
@@ -58,6 +58,7 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
           : { title: spec.folder?.trim() || metadata.namespace }
       return {
         wanted: { model, folder, share: shareOf(resource) },
+        bytes: model.bytes,
         status,
         needsPlugins: Boolean(spec.plugins?.length),
       }
@@ -73,7 +74,7 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
     identify: ({ model }) => model.uid,
 
     async place(uid, { model, folder, share }, site) {
-      const left = await inFolder(folder, site, (folderUid) => placeModel(model, folderUid, site))
+      const left = await inFolder(folder, site, (folderUid) => placeModel(model.load(), folderUid, site))
       await vacateLeft(site, left)
       await placeShare(uid, share, site)
       if (site.instance.homeDashboardUid === uid) await makeHome(uid, site)
@@ -95,7 +96,7 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
 }
 
 /** Resolves to the folder that the dashboard has left, if it has moved. */
-async function placeModel(model: Model['model'], folderUid: string, site: Site): Promise<string | undefined> {
+async function placeModel(model: Loaded, folderUid: string, site: Site): Promise<string | undefined> {
   const { api, session } = site
   let left: string | undefined
   const isInPlace = ({ meta }: LiveDashboard): boolean => (meta.folderUid ?? '') === folderUid
@@ -124,7 +125,7 @@ function asStored(model: JsonObject, minRefresh: string | undefined): JsonObject
   return { ...model, title: String(model.title).trim(), ...(tooQuick && { refresh: minRefresh }) }
 }
 
-async function hasNamesake({ uid, title }: Model['model'], folderUid: string, { api }: Site): Promise<boolean> {
+async function hasNamesake({ uid, title }: Loaded, folderUid: string, { api }: Site): Promise<boolean> {
   const hits = await api.list<Hit>(path`/api/search?type=dash-db&query=${String(title).trim()}`)
   return hits.some(
     (hit) => hit.uid !== uid && (hit.folderUid ?? '') === folderUid && sameTitle(hit.title, String(title)),

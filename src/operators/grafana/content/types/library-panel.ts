@@ -9,12 +9,13 @@ import type { Site } from '../type.ts'
 import { omit } from './compare.ts'
 import { noteDeparture, vacate, vacateDeclared, vacateLeft } from './empty-folders.ts'
 import { awaitedFolder, chooseFolder, FOLDERS, type FolderChoice, folderDependency, inFolder } from './folder-choice.ts'
+import type { Model } from './model.ts'
 import { resolveModel } from './model.ts'
 
 interface WantedPanel {
   uid: string
   name: string
-  model: JsonObject
+  model: Model
   folder: FolderChoice
 }
 
@@ -46,16 +47,19 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
       const { spec, metadata, status: { uid: earlier } = {} } = resource
       const resolved = await resolveModel(resource, settings, context)
       if (!resolved) return undefined
-      const { model, path, status } = resolved
+      const { model, outline, path, status } = resolved
       if (earlier && earlier !== model.uid) {
         const message = `the uid cannot change from ${earlier}, since dashboards refer to it. Make another GrafanaLibraryPanel`
         throw new InvalidInput('InvalidModel', { path, message })
       }
-      const name =
-        [model.name, model.title].find((text): text is string => typeof text === 'string' && text !== '') ??
-        metadata.name
+      const name = outline.name || outline.title || metadata.name
       const folder = await chooseFolder(spec.folderRef, spec.folderUID, ['spec', 'folderRef'], context)
-      return { wanted: { uid: model.uid, name, model, folder }, status, needsPlugins: Boolean(spec.plugins?.length) }
+      return {
+        wanted: { uid: model.uid, name, model, folder },
+        bytes: model.bytes,
+        status,
+        needsPlugins: Boolean(spec.plugins?.length),
+      }
     },
 
     awaits: ({ spec }, context) => awaitedFolder(spec.folderRef, context),
@@ -64,7 +68,8 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
 
     identify: ({ uid }) => uid,
 
-    async place(uid, { name, model, folder }, site) {
+    async place(uid, { name, model: { load }, folder }, site) {
+      const model = load()
       let left: string | undefined
       await inFolder(folder, site, (folderUid) =>
         site.converge<Element>({

@@ -8,6 +8,7 @@ import type { SourceSpec } from '../../api/sources.ts'
 import { isOutage } from '../../http/errors.ts'
 import { buildModel } from '../../sources/model.ts'
 import type { Remote } from '../../sources/remote.ts'
+import type { Inline } from '../../sources/source.ts'
 import { gunzipText } from '../../sources/text.ts'
 
 export type Cache = Pick<ModelStatus, 'contentCache' | 'contentUrl' | 'contentTimestamp'>
@@ -25,7 +26,7 @@ export function download(
   resource: Resource<SourceSpec, ModelStatus>,
   resyncPeriod: string,
   context: SyncContext,
-): { text: string; cache: Cache } | undefined {
+): (Inline & { cache: Cache }) | undefined {
   const copy = latestCopy(
     remote,
     resource,
@@ -33,8 +34,10 @@ export function download(
     context,
   )
   if (!copy) return undefined
-  const text = gunzipText(Buffer.from(copy.contentCache, 'base64'), remote.path)
-  return { text, cache: copy.contentCache.length > MAX_CACHED_LENGTH ? NO_CACHE : copy }
+  const { path } = remote
+  const { contentCache: stored } = copy
+  const text = (): string => gunzipText(Buffer.from(stored, 'base64'), path)
+  return { stored, text, path, cache: stored.length > MAX_CACHED_LENGTH ? NO_CACHE : copy }
 }
 
 function latestCopy(

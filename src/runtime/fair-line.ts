@@ -1,0 +1,41 @@
+/** Keys of the form `namespace/name`, each at most once. Namespaces take turns, and within one the oldest key goes first. */
+export class FairLine {
+  /** In the order of their turns. */
+  readonly #namespaces = new Map<string, Set<string>>()
+  size = 0
+
+  has(key: string): boolean {
+    return this.#namespaces.get(namespaceOf(key))?.has(key) ?? false
+  }
+
+  add(key: string): void {
+    if (this.has(key)) return
+    const namespace = namespaceOf(key)
+    this.#namespaces.set(namespace, (this.#namespaces.get(namespace) ?? new Set<string>()).add(key))
+    this.size++
+  }
+
+  delete(key: string): void {
+    const namespace = namespaceOf(key)
+    const keys = this.#namespaces.get(namespace)
+    if (keys?.delete(key)) this.size--
+    if (keys?.size === 0) this.#namespaces.delete(namespace)
+  }
+
+  /** Removes the next key that may run, and sends its namespace to the back. */
+  take(mayRun: (key: string) => boolean): string | undefined {
+    for (const [namespace, keys] of this.#namespaces) {
+      for (const key of keys) {
+        if (!mayRun(key)) continue
+        this.delete(key)
+        if (this.#namespaces.delete(namespace)) this.#namespaces.set(namespace, keys)
+        return key
+      }
+    }
+    return undefined
+  }
+}
+
+function namespaceOf(key: string): string {
+  return key.slice(0, key.indexOf('/') + 1)
+}
