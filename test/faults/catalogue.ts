@@ -1,8 +1,8 @@
 import { killAfterEveryWrite } from './faults/kills.ts'
-import { crdRemoved, recreated, restored } from './faults/lifecycle.ts'
+import { crdRemoved, recreated, restored, restoredByTool } from './faults/lifecycle.ts'
 import { apiServerRestart, frozenLeader, hangingGrafana, hangingHelm } from './faults/outages.ts'
 import { expiredToken, lostReplies, serverErrors, tooManyRequests } from './faults/requests.ts'
-import { delayedEvents, droppedEvents, expiredVersions, silentConnections } from './faults/watches.ts'
+import { delayedEvents, droppedEvents, expiredVersions, passing404, silentConnections } from './faults/watches.ts'
 import { CHART_LIMITS } from './limits/charts.ts'
 import { DASHBOARD_LIMITS } from './limits/dashboards.ts'
 import { FILE_LIMITS } from './limits/files.ts'
@@ -30,6 +30,7 @@ export const mixtures = (kill) => [
   [tooManyRequests, serverErrors, delayedEvents, droppedEvents, expiredVersions],
   [expiredToken, lostReplies],
   [recreated, restored, kill],
+  [restoredByTool, passing404],
   [crdRemoved, apiServerRestart],
 ]
 

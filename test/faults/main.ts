@@ -22,6 +22,9 @@ const { seed, only, apart, lanes } = new Command('npm run faults --')
 /** More than any step has. */
 const MOST_WRITES = 200
 
+/** What a limit's `attempt` is given in each of its trials, unless it has `sides` of its own. */
+const SIDES = { under: false, over: true }
+
 const startedAt = performance.now()
 const inLane = pLimit(lanes)
 const totals = { runs: 0, divergences: 0, strikes: new Map() }
@@ -96,11 +99,11 @@ async function runTogether(runs) {
 
 function runLimits(rig) {
   const trials = LIMITS.flatMap((limit) =>
-    ['under', 'over'].map((side) => ({ limit, side, name: `limit/${limit.name}-${side}` })),
+    Object.keys(limit.sides ?? SIDES).map((side) => ({ limit, side, name: `limit/${limit.name}-${side}` })),
   ).filter(({ name }) => only.test(name))
   // One at a time, since each may take a gibibyte.
   const inTurn = pLimit(1)
-  const attempt = async ({ limit, side, name }) => report(name, await limit.attempt(rig, side === 'over'))
+  const attempt = async ({ limit, side, name }) => report(name, await limit.attempt(rig, (limit.sides ?? SIDES)[side]))
   return Promise.all(trials.map((trial) => (trial.limit.mostlyWaits ? attempt(trial) : inTurn(attempt, trial))))
 }
 

@@ -1,6 +1,7 @@
 import { CustomResourceDefinition } from '../../../src/kube/kinds.ts'
 import { describe } from '../../../src/kube/objects.ts'
 import { crdName } from '../../../src/runtime/api/crd.ts'
+import { union } from '../../../src/runtime/apply/field-ownership.ts'
 import { BYSTANDER } from '../state.ts'
 import { isResource } from '../steps.ts'
 
@@ -51,16 +52,26 @@ export const recreated = {
 }
 
 /** As from a backup: each resource has a new UID and no status, and its children are there without an owner. */
-export const restored = {
-  name: 'restore-from-backup',
-  start(run, tally) {
+export const restored = restore('restore-from-backup', () => undefined)
+
+/** Most backups leave `managedFields` out, so the tool that restores a child owns all its fields. The updates then remove some. */
+export const restoredByTool = restore('restore-without-field-owners', ({ apiVersion, metadata }) => {
+  const entries = metadata.managedFields.filter(({ subresource }) => subresource !== 'status')
+  const fieldsV1 = entries.reduce((all, entry) => union(all, entry.fieldsV1), {})
+  return [{ manager: 'velero', operation: 'Update', apiVersion, fieldsType: 'FieldsV1', fieldsV1 }]
+})
+
+function restore(name, managedFieldsOf) {
+  function start(run, tally) {
     const disturb = async () => {
       await run.operator.kill()
       const resources = await Promise.all(run.wanted.filter(isResource).map((object) => run.live(object)))
       const isChild = ({ metadata }) =>
         resources.some((owner) => owner.metadata.uid === metadata.ownerReferences?.[0].uid)
       for (const child of (await run.objects()).filter(isChild))
-        await run.client.patch(run.kindOf(child), child.metadata, { metadata: { ownerReferences: null } })
+        await run.client.patch(run.kindOf(child), child.metadata, {
+          metadata: { ownerReferences: null, managedFields: managedFieldsOf(child) },
+        })
       for (const live of resources) await run.dropFinalizers(live)
       for (const object of run.wanted.filter(isResource)) {
         await run.remove(object)
@@ -74,7 +85,8 @@ export const restored = {
       run.wanted.some((object) => isResource(object) && path === `${describe(object)}.uid`)
     // The hashes cover UIDs.
     return { step: beforeUpdate(run, disturb, (path) => isResourceUid(path) || /[./]hash$/.test(path)) }
-  },
+  }
+  return { name, start }
 }
 
 /** It takes the kind's objects with it, in every namespace. The user applies theirs again. */

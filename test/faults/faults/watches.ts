@@ -58,6 +58,24 @@ export const expiredVersions = {
   },
 }
 
+/** A watch is cut, and its reconnect gets one 404, as from an API server that has not yet loaded the kind. */
+export const passing404 = {
+  name: 'passing-404',
+  start(run, tally) {
+    const strikes = budget(run, tally, { odds: 0.25, limit: 6 })
+    const cut = new Set()
+    return {
+      request: (exchange, pass) =>
+        exchange.isWatch && cut.delete(exchange.path) ? exchange.refuse(404, 'NotFound') : pass(),
+      event(line, watch, pass) {
+        if (watch.isBookkeeping || !isChange(line) || !strikes()) return pass()
+        cut.add(watch.path)
+        watch.end()
+      },
+    }
+  },
+}
+
 /** Every watch stays open and carries nothing more, and then a write gets no answer. Only the operator's timers help. */
 export const silentConnections = {
   name: 'silent-connections',

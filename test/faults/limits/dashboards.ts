@@ -22,8 +22,14 @@ const PANEL = JSON.stringify({
   targets: [{ refId: 'A', expr: 'sum by (status) (count_over_time({app="tills"} | json | status != "" [1m]))' }],
 })
 
-const ofSize = (over) =>
-  filled(32 * MIB + over, { head: HEAD, piece: (index) => (index ? ',' : '') + PANEL, tail: ']}' })
+const ofLength = (length) => filled(length, { head: HEAD, piece: (index) => (index ? ',' : '') + PANEL, tail: ']}' })
+const ofSize = (over) => ofLength(32 * MIB + over)
+const resource = ({ apiVersion, kind }, spec, name = 'main') => ({
+  apiVersion,
+  kind,
+  metadata: { name, labels: SITE },
+  spec,
+})
 const zipped = (text) => ({ gzipJson: gzipSync(text).toString('base64') })
 
 /** `serve(over)` answers the dashboard's URL, unless `source(over)` gives another source. */
@@ -36,12 +42,6 @@ function dashboardLimit({ name, refusal, source, serve, hooks, mostlyWaits }) {
       const server = http.createServer(async (_, response) => response.end(await serve(over)))
       await once(server.listen(0, '127.0.0.1'), 'listening')
       const spec = { ...selecting(), ...(source?.(over) ?? { url: `http://127.0.0.1:${server.address().port}` }) }
-      const resource = ({ apiVersion, kind }, spec) => ({
-        apiVersion,
-        kind,
-        metadata: { name: 'main', labels: SITE },
-        spec,
-      })
       const script = async (run) => {
         await run.apply(resource(Grafana, { client: { timeout: 0 } }))
         await run.until('Grafana', async () => conditionOf(await run.ns.get(Grafana, 'main'))?.status === 'True')
@@ -52,7 +52,37 @@ function dashboardLimit({ name, refusal, source, serve, hooks, mostlyWaits }) {
   }
 }
 
+/** Many dashboards that wait in the cluster when the operator starts. */
+const manyDashboards = {
+  name: 'many-dashboards',
+  sides: { '400-of-1-MiB': { count: 400, bytes: MIB, peakMiB: 300 }, '24-of-31-MiB': { count: 24, bytes: 31 * MIB } },
+  async attempt(rig, { count, bytes, peakMiB = Number.POSITIVE_INFINITY }) {
+    const source = zipped(ofLength(bytes))
+    const script = async (run) => {
+      run.operator.running.child.kill('SIGSTOP')
+      await run.apply(resource(Grafana, {}))
+      for (let index = 0; index < count; index++) {
+        const spec = { ...selecting(), ...source, uid: `d${index}`, folder: `Folder ${index}` }
+        await run.apply(resource(GrafanaDashboard, spec, `d${index}`))
+      }
+      run.operator.running.child.kill('SIGCONT')
+      const isReady = (dashboard) => conditionOf(dashboard)?.status === 'True'
+      await run.until('every dashboard', async () => (await run.ns.list(GrafanaDashboard)).every(isReady))
+    }
+    const result = await tryOperator(rig, SCENARIO, script, { request: withoutStoring })
+    if (result.peakMiB > peakMiB) result.problems.push(`the peak is over ${peakMiB} MiB`)
+    return result
+  },
+}
+
+/** The stand-in for Grafana keeps every dashboard in the sandbox's memory, which these would fill. */
+function withoutStoring(exchange, pass) {
+  if (exchange.path !== '/api/dashboards/db') return pass()
+  exchange.reply({ status: 200, headers: { 'content-type': 'application/json' }, body: '{"status":"success"}' })
+}
+
 export const DASHBOARD_LIMITS = [
+  manyDashboards,
   dashboardLimit({ name: 'dashboard-fetched', refusal: 'limit of 32 MiB', serve: ofSize }),
   dashboardLimit({ name: 'dashboard-unzipped', refusal: 'limit of 32 MiB', source: (over) => zipped(ofSize(over)) }),
   dashboardLimit({
