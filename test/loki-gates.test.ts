@@ -42,7 +42,7 @@ let sandbox, cluster, ns
 beforeAll(async () => {
   const config = join(files.path, 'gates.yaml')
   writeFileSync(config, toYaml({ featureGates }))
-  sandbox = await startSandbox(['--', '--log-level=debug', '--config', config])
+  sandbox = await startSandbox(['--', '--operators=loki', '--log-level=debug', '--config', config])
   cluster = await connectCluster(sandbox.dir)
   for (const kind of [kinds.ServiceMonitor, kinds.PrometheusRule]) await cluster.installKind(kind)
 })

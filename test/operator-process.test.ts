@@ -18,7 +18,7 @@ import { startSandbox } from './support/sandbox.ts'
 let sandbox, cluster, ns
 
 beforeAll(async () => {
-  sandbox = await startSandbox(['--', '--log-level=debug'])
+  sandbox = await startSandbox(['--', '--operators=opentelemetry', '--log-level=debug'])
   cluster = await connectCluster(sandbox.dir)
   await installOptionalKinds(cluster)
 })

@@ -8,6 +8,9 @@ import { collector } from './support/collectors.ts'
 import { keelson, launch, launchKeelson, temporaryDir } from './support/process.ts'
 import { startSandbox } from './support/sandbox.ts'
 
+/** Most of a sandbox's start goes into its CRDs. */
+const ONE_OPERATOR = ['--', '--operators=opentelemetry']
+
 describe('simulated nodes', () => {
   let ns
   beforeAll(async () => {
@@ -95,12 +98,12 @@ describe('keelson sandbox', () => {
 
   it('exits with 1, and names the cause, when a resource does not turn ready', async () => {
     const input = JSON.stringify(collector({ podAnnotations: { 'sandbox.keelson.dev/state': 'CrashLoopBackOff' } }))
-    const { code, stdout } = await keelson(['sandbox', '-f', '-', '--exit-when-ready'], { input })
+    const { code, stdout } = await keelson(['sandbox', '-f', '-', '--exit-when-ready', ...ONE_OPERATOR], { input })
     expect([code, stdout]).toEqual([1, expect.stringContaining('container otc-container is in a crash loop')])
   })
 
   it.each(['SIGINT', 'SIGKILL'])('leaves no process behind after %s', async (signal) => {
-    const sandbox = await startSandbox(signal === 'SIGINT' ? [] : ['--no-operator'])
+    const sandbox = await startSandbox([...(signal === 'SIGINT' ? [] : ['--no-operator']), ...ONE_OPERATOR])
     expect(await processesIn(sandbox.dir)).toHaveLength(signal === 'SIGINT' ? 6 : 5)
     sandbox.running.child.kill(signal)
     const { code, stderr } = await sandbox.running.ended

@@ -161,8 +161,8 @@ function startProgram(
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)
   // etcd 3.4 starts on Arm only when told that it is meant to.
   const arch = name === 'etcd' && process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {}
-  // These two let the user trade memory for speed. No other variable reaches the programs.
-  const env = { ...arch, GOGC: process.env.GOGC, GOMEMLIMIT: process.env.GOMEMLIMIT }
+  // This one lets the user trade memory for speed. No other variable reaches the programs.
+  const env = { ...arch, GOGC: process.env.GOGC }
   processes.start({ name, command: programs[name], args, env, logFile: dir.internal(`${name}.log`) })
 }
 
