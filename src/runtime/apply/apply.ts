@@ -95,7 +95,7 @@ async function writeOver(
       if (!hasCode(error, 422) || repairs === MAX_REPAIRS) throw error
       await assertValidAlone(desired, context)
       if (isRefusedAsImmutable(live, error)) {
-        const yielding = yieldingTo(live, sent)
+        const yielding = yieldingTo(live, withRenderRecord(desired))
         if (!yielding) return replace(live, whole, context)
         sent = yielding
       } else {
