@@ -18,7 +18,7 @@ export async function tryOperator(rig, scenario, script, hooks = {}) {
   return { ...result, ...measured, tallies: [], problems: [...(measured?.problems ?? []), ...result.problems] }
 }
 
-/** Applies a resource, whose first verdict has to be the refusal that is given, or else Ready. */
+/** Applies a resource, whose first verdict other than a wait for pods has to be the refusal that is given, or else Ready. */
 export async function expectVerdict(run, resource, refusal) {
   await run.apply(resource)
   let ready
@@ -26,7 +26,8 @@ export async function expectVerdict(run, resource, refusal) {
     const live = await run.live(resource)
     // A chart with no workload is never Ready.
     ready = conditionOf(live, 'Reconciled') ?? conditionOf(live)
-    return ['True', 'False'].includes(ready?.status)
+    const isWaiting = live.status.problems?.every(({ severity }) => severity === 'waiting')
+    return ready?.status === 'True' || (ready?.status === 'False' && !isWaiting)
   })
   if (refusal ? !ready.message.includes(refusal) : ready.status !== 'True')
     run.complain(`expected ${refusal || 'Ready'}, found Ready ${ready.status}: ${ready.message.slice(0, 500)}`)

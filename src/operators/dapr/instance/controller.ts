@@ -5,7 +5,7 @@ import { APIService, Secret, WORKLOAD_KINDS } from 'keelson/kube'
 import { DaprInstance } from '../api/kinds.ts'
 import type { Settings } from '../settings.ts'
 import { instanceChildren, releaseLabels, STATEFUL_KINDS } from './children.ts'
-import { instanceStatus } from './status.ts'
+import { instanceStatus, NO_WORKLOADS } from './status.ts'
 import { validateInstance } from './validation.ts'
 
 export function instanceController(settings: Settings): Controller<DaprInstance> {
@@ -18,7 +18,7 @@ export function instanceController(settings: Settings): Controller<DaprInstance>
     render: (instance, context) => instanceChildren(instance, settings, context),
     sync(_, { existing, report }) {
       if (WORKLOAD_KINDS.every((kind) => existing<KubeObject>(kind).length === 0))
-        report({ severity: 'stalled', reason: 'NoWorkloads', message: 'the chart has no workloads' })
+        report({ severity: 'stalled', reason: NO_WORKLOADS, message: 'the chart has no workloads' })
     },
     status: instanceStatus,
 

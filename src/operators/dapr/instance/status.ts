@@ -4,6 +4,9 @@ import type { DaprInstance } from '../api/kinds.ts'
 import { OPENSHIFT_API, servedApis } from './served-apis.ts'
 import { UNSUPPORTED } from './validation.ts'
 
+/** Such a chart has been applied all the same, so it is `Reconciled`. */
+export const NO_WORKLOADS = 'NoWorkloads'
+
 export async function instanceStatus(
   { status }: DaprInstance,
   result: Result,
@@ -24,7 +27,7 @@ export function inUpstreamWords(
   { state, failure }: Pick<Result, 'state' | 'failure'>,
   words: { applied: string; ready: string },
 ): StatedStatus<DaprInstance> {
-  if (failure) {
+  if (failure && failure.reason !== NO_WORKLOADS) {
     const reason = failure.reason === UNSUPPORTED ? UNSUPPORTED : 'Failure'
     return { phase: 'Error', conditions: { Ready: { reason }, Reconciled: { reason } } }
   }
