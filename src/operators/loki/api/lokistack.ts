@@ -3,19 +3,10 @@ import { dig, type LabelSelector, type ObjectOf } from 'keelson/kube'
 import type { IPodAntiAffinity, IResourceRequirements, IToleration } from 'kubernetes-models/v1'
 import * as z from 'zod'
 import { limitsSchema } from './limits.ts'
+import { stackStatusShape } from './lokistack-status.ts'
+import { credentialMode, forEachComponent, ruleSet, schemaEntry } from './parts.ts'
 import { v1beta1 } from './retired.ts'
 import { caReference, tenantsSchema } from './tenants.ts'
-
-const schemaEntry = object({
-  version: z.enum(['v11', 'v12', 'v13']).describe('The layout of the index and the chunks.'),
-  effectiveDate: z
-    .string()
-    .regex(/^[0-9]{4,}-[0-9]{2}-[0-9]{2}$/, 'must be a date as YYYY-MM-DD')
-    .describe('From midnight UTC of this day.'),
-})
-
-const credentialMode = z.enum(['static', 'token', 'token-cco'])
-const ruleSet = z.enum(['None', 'RestrictIngressEgress'])
 
 export const stackSize = z.enum(['1x.demo', '1x.pico', '1x.extra-small', '1x.small', '1x.medium'])
 
@@ -36,20 +27,6 @@ const component = object({
     'Replaces the default, which prefers one pod to a node.',
   ),
 }).partial()
-
-function forEachComponent<T extends z.ZodType>(field: T) {
-  return {
-    compactor: field.describe('Compacts the index, and deletes expired logs.'),
-    distributor: field.describe('Takes writes, and hands them to ingesters.'),
-    ingester: field.describe('Holds recent logs, and stores them as chunks.'),
-    querier: field.describe('Runs queries.'),
-    queryFrontend: field.describe('Takes queries, and splits them among queriers.'),
-    indexGateway: field.describe('Serves the index.'),
-    gateway: field.describe('Authenticates and authorizes clients.'),
-    ruler: field.describe('Evaluates rules.'),
-    patternIngester: field.describe('Finds patterns in recent logs.'),
-  }
-}
 
 const specSchema = object({
   managementState: z
@@ -133,26 +110,7 @@ export const LokiStack = defineKind({
   categories: ['logging'],
   description: 'Runs Loki as separate components on an object store.',
   spec: specSchema,
-  status: {
-    components: object(forEachComponent(z.record(z.string(), z.array(z.string()))))
-      .partial()
-      .optional()
-      .describe("Each component's pods, by state."),
-    storage: object({
-      credentialMode: credentialMode.describe('As stated or worked out.'),
-      schemas: z.array(schemaEntry).describe('The record of how logs have been stored.'),
-    })
-      .partial()
-      .optional()
-      .describe('How the object store is used.'),
-    networkPolicyStatus: object({
-      ruleSet: ruleSet.describe('The one in force.'),
-      objectStorageAllowedEgressPorts: z.array(int32).describe('The ports that are open towards the object store.'),
-    })
-      .partial()
-      .optional()
-      .describe('What the network policies allow.'),
-  },
+  status: stackStatusShape,
   columns: [{ name: 'Size', type: 'string', jsonPath: '.spec.size' }, ...READY_COLUMNS],
   olderVersions: [
     // There the factor defaulted to 1, and in v1 it defaults to the size's.
