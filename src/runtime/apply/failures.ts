@@ -2,6 +2,7 @@
 import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
 import { describe, type KubeObject } from '../../kube/objects.ts'
 import { ProblemError, RECONCILE_ERROR } from '../controller/problems.ts'
+import { Postponed } from '../memory/postponed.ts'
 import type { Child } from '../render/plan.ts'
 
 export interface Failure {
@@ -48,10 +49,11 @@ export class ChildrenError extends ProblemError {
   }
 }
 
-/** Whether an error only says that the cluster has moved on since the cache saw it. That is nothing to report. */
+/** Whether an error only says that the cache is behind, or lacks what it will have. That is nothing to report. */
 export function isStale(error: unknown): boolean {
   if (error instanceof ChildrenError) return error.failures.every((failure) => isStale(failure.error))
   return (
+    error instanceof Postponed ||
     hasCode(error, 409) ||
     (error instanceof ApiError && error.causes.some(({ reason }) => reason === 'NamespaceTerminating'))
   )
