@@ -10,8 +10,12 @@ import { watchedHelm } from '../support/charts.ts'
 import { connectCluster } from '../support/cluster.ts'
 import { startSandbox } from '../support/sandbox.ts'
 
-/** What all runs share: one sandbox with no operator and so no webhook, which lets a spec change while none is alive. */
-export async function startRig() {
+/**
+ * What all runs share: one sandbox with no operator and so no webhook, which lets a spec change while none is alive.
+ *
+ * @param isForOneRun spares that run its cleaning up
+ */
+export async function startRig({ isForOneRun = false } = {}) {
   const helm = await watchedHelm()
   const sandbox = await startSandbox(['--no-operator', '--', `--operators=${OPERATORS.map(({ name }) => name)}`])
   const processes = new Map([[sandbox.running.child, 'SIGTERM']])
@@ -24,6 +28,7 @@ export async function startRig() {
   const rig = {
     cluster,
     helm,
+    isForOneRun,
     sandboxPid: sandbox.running.child.pid,
     grafanas: readFileSync(join(sandbox.dir, 'grafana-proxy'), 'utf8').trim(),
     /** It has no client certificate, so the server goes by the operator's own token. */

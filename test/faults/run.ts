@@ -89,7 +89,7 @@ export class Run {
     this.#isOver = true
     this.meeting?.leave()
     await Promise.all(this.operators.map((operator) => operator.kill()))
-    await this.#cleanUp()
+    if (!this.rig.isForOneRun) await this.#cleanUp()
     return {
       outcomes: this.#outcomes,
       problems: this.#complaints,

@@ -6,6 +6,7 @@ import { GrafanaDashboard } from '../../../src/operators/grafana/api/dashboards.
 import { Grafana } from '../../../src/operators/grafana/api/grafana.ts'
 import { conditionOf } from '../../support/cluster.ts'
 import { SITE, selecting } from '../../support/grafana.ts'
+import { startRig } from '../rig.ts'
 import { MIB } from './cap.ts'
 import { expectVerdict, filled, tryOperator } from './trial.ts'
 
@@ -55,23 +56,32 @@ function dashboardLimit({ name, refusal, source, serve, hooks, mostlyWaits }) {
 /** Many dashboards that wait in the cluster when the operator starts. */
 const manyDashboards = {
   name: 'many-dashboards',
-  sides: { '400-of-1-MiB': { count: 400, bytes: MIB, peakMiB: 300 }, '24-of-31-MiB': { count: 24, bytes: 31 * MIB } },
-  async attempt(rig, { count, bytes, peakMiB = Number.POSITIVE_INFINITY }) {
-    const source = zipped(ofLength(bytes))
+  sides: {
+    '400-of-1-MiB-zipped': { count: 400, source: () => zipped(ofLength(MIB)), peakMiB: 300 },
+    '24-of-31-MiB-zipped': { count: 24, source: () => zipped(ofLength(31 * MIB)) },
+    '300-of-1-MiB-plain': { count: 300, source: () => ({ json: ofLength(MIB) }), peakMiB: 300, fillsEtcd: true },
+  },
+  async attempt(shared, { count, source, peakMiB = Number.POSITIVE_INFINITY, fillsEtcd }) {
+    const [names, model] = [Array.from({ length: count }, (_, index) => `d${index}`), source()]
     const script = async (run) => {
       run.operator.running.child.kill('SIGSTOP')
       await run.apply(resource(Grafana, {}))
-      for (let index = 0; index < count; index++) {
-        const spec = { ...selecting(), ...source, uid: `d${index}`, folder: `Folder ${index}` }
-        await run.apply(resource(GrafanaDashboard, spec, `d${index}`))
+      for (const name of names) {
+        const spec = { ...selecting(), ...model, uid: name, folder: `Folder ${name}` }
+        await run.ns.create(GrafanaDashboard, resource(GrafanaDashboard, spec, name))
       }
       run.operator.running.child.kill('SIGCONT')
-      const isReady = (dashboard) => conditionOf(dashboard)?.status === 'True'
-      await run.until('every dashboard', async () => (await run.ns.list(GrafanaDashboard)).every(isReady))
+      for (const name of names)
+        await run.until(name, async () => conditionOf(await run.ns.get(GrafanaDashboard, name))?.status === 'True')
     }
-    const result = await tryOperator(rig, SCENARIO, script, { request: withoutStoring })
-    if (result.peakMiB > peakMiB) result.problems.push(`the peak is over ${peakMiB} MiB`)
-    return result
+    const rig = fillsEtcd ? await startRig({ isForOneRun: true }) : shared
+    try {
+      const result = await tryOperator(rig, SCENARIO, script, { request: withoutStoring })
+      if (result.peakMiB > peakMiB) result.problems.push(`the peak is over ${peakMiB} MiB`)
+      return result
+    } finally {
+      if (fillsEtcd) await rig.stop()
+    }
   },
 }
 
