@@ -1,6 +1,7 @@
 import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject } from '../../kube/objects.ts'
-import { containsValues, isItem, isOurs, stepOf, union } from '../../runtime/apply/field-ownership.ts'
+import { containsValues, isOurs, union } from '../../runtime/apply/field-ownership.ts'
+import { itemsByStep, stepFinder } from '../../runtime/apply/list-steps.ts'
 
 /** Who owns what below one place in an object. */
 interface Owners {
@@ -36,15 +37,16 @@ function merged(live: unknown, desired: unknown, owners: Owners): unknown {
 }
 
 function mergedItems(live: unknown[], desired: unknown[], owners: Owners): unknown[] {
-  const known = { ...owners.ours, ...owners.theirs }
+  const stepOf = stepFinder({ ...owners.ours, ...owners.theirs })
+  const [liveItems, desiredItems] = [itemsByStep(live, stepOf), itemsByStep(desired, stepOf)]
   const stated = desired.map((item) => {
-    const step = stepOf(known, item)
-    const was = step && live.find((other) => isItem(step, other))
+    const step = stepOf(item)
+    const was = step && liveItems.get(step)
     return step && was ? merged(was, item, below(owners, step)) : item
   })
   const others = live.filter((item) => {
-    const step = stepOf(known, item)
-    return step !== undefined && owners.theirs?.[step] && !desired.some((other) => isItem(step, other))
+    const step = stepOf(item)
+    return step !== undefined && owners.theirs?.[step] && !desiredItems.has(step)
   })
   return [...stated, ...others]
 }

@@ -9,7 +9,8 @@ import { FIELD_MANAGER } from '../../kube/client.ts'
 import type { ApiError } from '../../kube/errors.ts'
 import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
-import { isItem, isOurs, stepOf, union } from './field-ownership.ts'
+import { isOurs, union } from './field-ownership.ts'
+import { itemsByStep, stepFinder } from './list-steps.ts'
 
 /** Such as `spec.ports.name`. The server's indexes count in the merged object, which we never see. */
 export function refusedFields(refusal: ApiError): string[] {
@@ -22,10 +23,10 @@ export function takeOverConflicts(
   desired: KubeObject,
   refusal: ApiError,
 ): ManagedFieldsEntry[] | undefined {
-  const entries = structuredClone(live.metadata.managedFields ?? [])
+  const entries = live.metadata.managedFields ?? []
   const owned = entries.reduce<FieldSet>((all, { fieldsV1 = {} }) => union(all, fieldsV1), {})
   const find = (search: Search): string[][] =>
-    refusedFields(refusal).flatMap((field) => [
+    [...new Set(refusedFields(refusal))].flatMap((field) => [
       ...conflicts({ desired, live, owned, steps: [] }, field.split('.'), search),
     ])
   const swapped = find('swapped')
@@ -38,15 +39,11 @@ export function takeOverConflicts(
     apiVersion: live.apiVersion,
     fieldsType: 'FieldsV1',
   }
-  const others = entries.filter((entry) => entry !== ours)
-  for (const steps of found) {
-    for (const { fieldsV1 } of others) remove(fieldsV1, steps)
-    ours.fieldsV1 = union(
-      ours.fieldsV1 ?? {},
-      steps.reduceRight<FieldSet>((below, step) => ({ [step]: below }), {}),
-    )
-  }
-  return [ours, ...others]
+  const taken = fieldSetOf(found)
+  const others = entries
+    .filter((entry) => entry !== ours)
+    .map((entry) => ({ ...entry, fieldsV1: entry.fieldsV1 && without(entry.fieldsV1, taken) }))
+  return [{ ...ours, fieldsV1: union(ours.fieldsV1 ?? {}, taken) }, ...others]
 }
 
 /** First look only where a field of ours has given way to another, and only then at all that others set nearby. */
@@ -71,10 +68,13 @@ function* inList(
   field: string[],
   search: Search,
 ): Generator<string[]> {
+  const stepOf = stepFinder(owned)
+  const desiredItems = itemsByStep(desired, stepOf)
+  const ourValues = new Set(desired.map((item) => dig(item, ...field)))
   for (const liveItem of live) {
-    const step = stepOf(owned, liveItem)
+    const step = stepOf(liveItem)
     if (step === undefined) continue
-    const wanted = desired.find((item) => isItem(step, item))
+    const wanted = desiredItems.get(step)
     if (wanted) {
       yield* conflicts(
         { desired: wanted, live: liveItem, owned: owned[step] ?? {}, steps: [...steps, step] },
@@ -82,7 +82,7 @@ function* inList(
         search,
       )
     } else if (field.length <= 1) {
-      const repeatsOurs = desired.some((item) => dig(item, ...field) === dig(liveItem, ...field))
+      const repeatsOurs = ourValues.has(dig(liveItem, ...field))
       if (repeatsOurs || search === 'neighbours') yield [...steps, step]
     }
   }
@@ -110,11 +110,27 @@ function* inMap(
   )
 }
 
+function fieldSetOf(paths: string[][]): FieldSet {
+  const root: FieldSet = {}
+  for (const steps of paths) {
+    let fields = root
+    for (const step of steps) {
+      fields[step] ??= {}
+      fields = fields[step]
+    }
+  }
+  return root
+}
+
 /** Also removes the branches that this empties, since an empty branch would claim its whole field. */
-function remove(fields: FieldSet | undefined, [step, ...rest]: string[]): void {
-  const below = step === undefined ? undefined : fields?.[step]
-  if (!fields || step === undefined || !below) return
-  const wasLeaf = Object.keys(below).length === 0
-  remove(below, rest)
-  if (rest.length === 0 || (!wasLeaf && Object.keys(below).length === 0)) delete fields[step]
+function without(fields: FieldSet, taken: FieldSet): FieldSet {
+  const isEmpty = (some: FieldSet): boolean => Object.keys(some).length === 0
+  const kept = Object.entries(fields).flatMap(([step, below]) => {
+    const takenBelow = taken[step]
+    if (!takenBelow) return [[step, below]]
+    if (isEmpty(takenBelow)) return []
+    const rest = without(below, takenBelow)
+    return isEmpty(rest) && !isEmpty(below) ? [] : [[step, rest]]
+  })
+  return Object.fromEntries(kept)
 }

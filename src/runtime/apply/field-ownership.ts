@@ -9,6 +9,7 @@ import { FIELD_MANAGER } from '../../kube/client.ts'
 import { dig, isRecord, type Path, valueAt } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
 import { parseQuantity } from '../../kube/quantity.ts'
+import { itemsByStep, stepFinder } from './list-steps.ts'
 
 export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry): boolean {
   return manager === FIELD_MANAGER && operation === 'Apply' && !subresource
@@ -27,7 +28,7 @@ export function ownsField(live: KubeObject, path: Path): boolean {
   let [fields, value]: [FieldSet | undefined, unknown] = [ourFields(live), live]
   for (const key of path) {
     value = valueAt(value, [key])
-    const step = typeof key === 'number' ? fields && stepOf(fields, value) : `f:${key}`
+    const step = typeof key === 'number' ? fields && stepFinder(fields)(value) : `f:${key}`
     fields = step === undefined ? undefined : fields?.[step]
   }
   return fields !== undefined
@@ -59,10 +60,11 @@ function covers(fields: FieldSet | undefined, desired: unknown, live: unknown): 
   // A leaf is usually a value owned whole. But a map entry looks the same once all of its fields have been taken.
   if (isLeaf(fields)) return !isRecord(desired) || containsValues(live, desired)
   if (Array.isArray(desired)) {
+    const stepOf = stepFinder(fields)
+    const liveItems = itemsByStep(live, stepOf)
     return desired.every((item) => {
-      const step = stepOf(fields, item)
-      const liveItem = step !== undefined && Array.isArray(live) ? live.find((other) => isItem(step, other)) : undefined
-      return step !== undefined && covers(fields[step], item, liveItem)
+      const step = stepOf(item)
+      return step !== undefined && covers(fields[step], item, liveItems.get(step))
     })
   }
   return (
@@ -97,19 +99,6 @@ export function containsValues(live: unknown, desired: unknown): boolean {
 function isSameQuantity(live: unknown, desired: unknown): boolean {
   const amount = typeof live === 'string' ? parseQuantity(live) : undefined
   return amount !== undefined && amount === parseQuantity(String(desired))
-}
-
-/** Whether `step`, such as `k:{"name":"app"}`, stands for this item of a list. A key that the item leaves out has been defaulted. */
-export function isItem(step: string, item: unknown): boolean {
-  if (step.startsWith('v:')) return JSON.parse(step.slice(2)) === item
-  if (!step.startsWith('k:') || !isRecord(item)) return false
-  return Object.entries(JSON.parse(step.slice(2))).every(
-    ([key, value]) => item[key] === undefined || item[key] === value,
-  )
-}
-
-export function stepOf(fields: FieldSet, item: unknown): string | undefined {
-  return Object.keys(fields).find((step) => isItem(step, item))
 }
 
 export function union(a: FieldSet, b: FieldSet): FieldSet {
