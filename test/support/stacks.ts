@@ -5,15 +5,16 @@ import { conditionOf, eventually } from './cluster.ts'
 
 export const V13 = { version: 'v13', effectiveDate: '2024-05-01' }
 
-export function bucket(values = {}) {
+/** The host is a Service's bare name, so each namespace has a bucket of its own. */
+export function bucket(values = {}, name = 'bucket') {
   const stringData = {
-    endpoint: 'http://store.example.test:9000',
+    endpoint: 'http://store:9000',
     bucketnames: 'logs',
     access_key_id: 'demo',
     access_key_secret: 'demo',
     ...values,
   }
-  return { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'bucket' }, stringData }
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData }
 }
 
 export function stack(spec = {}, name = 'logs') {
@@ -28,6 +29,12 @@ export function stack(spec = {}, name = 'logs') {
       ...spec,
     },
   }
+}
+
+/** Creates a further stack in a namespace, with a Secret and a bucket of its name. */
+export async function createNeighbour(ns, name, spec = {}) {
+  await ns.create(Secret, bucket({ bucketnames: name }, name))
+  return ns.create(LokiStack, stack({ storage: { secret: { name, type: 's3' }, schemas: [V13] }, ...spec }, name))
 }
 
 export function alert(name, expr = 'sum(rate({app="press"} [5m])) > 3', metadata = {}) {

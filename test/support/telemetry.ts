@@ -3,9 +3,10 @@ import { OPERATORS } from '../../src/operators/index.ts'
 import { TelemetryStack } from '../../src/operators/stack/api/telemetry-stack.ts'
 import { formatProblem } from '../../src/runtime/controller/problems.ts'
 
+/** The host is a Service's bare name, so each namespace has a bucket of its own. */
 export const BUCKET = {
   metadata: { name: 'bucket' },
-  stringData: { endpoint: 'http://127.0.0.1:9', bucketnames: 'logs', access_key_id: 'id', access_key_secret: 'key' },
+  stringData: { endpoint: 'http://store:9000', bucketnames: 'logs', access_key_id: 'id', access_key_secret: 'key' },
 }
 
 export function telemetryStack(spec = {}, metadata = {}) {

@@ -25,8 +25,10 @@ export async function readEgressPorts(
     !url || url.includes('://') ? url : `http://${url}`,
   )
   const { authentication = [], authorization } = stack.tenants ?? {}
+  // A token is exchanged with the cloud's own service, wherever the bucket is.
+  const cloud = storage.endpoint && storage.mode === 'static' ? [] : [443]
   return {
-    bucket: [...new Set([...(storage.endpoint ? [] : [443]), ...(await portsOf(storage.endpoint?.href, ...proxies))])],
+    bucket: [...new Set([...cloud, ...(await portsOf(storage.endpoint?.href, ...proxies))])],
     ruler: await portsOf(...(ruler?.destinations ?? [])),
     gateway: await portsOf(...authentication.map(({ oidc }) => oidc?.issuerURL), authorization?.opa?.url),
   }

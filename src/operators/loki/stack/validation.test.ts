@@ -10,6 +10,10 @@ it.each([
   ['spec.size', { size: '1x.huge' }],
   ['spec.replicationFactor', { replicationFactor: 2, replication: { zones: [] } }],
   ['spec.replication.factor', { replication: { factor: 0 } }],
+  ['spec.replication.factor', { size: '1x.demo', replication: { factor: 3 } }],
+  ['spec.replication.factor', { template: { ingester: { replicas: 1 } } }],
+  ['spec.replication.factor', { replication: { factor: 6 } }],
+  ['spec.replicationFactor', { size: '1x.demo', replicationFactor: 2 }],
   [
     'spec.hashRing.memberlist.instanceAddrType',
     { hashRing: { memberlist: { enableIPv6: true, instanceAddrType: 'default' } } },
@@ -64,6 +68,7 @@ const V12 = { version: 'v12', effectiveDate: '2023-01-01' }
 it.each([
   [{ size: '1x.demo' }, ['InsufficientIngesterReplicas']],
   [{ replication: { factor: 3 } }, ['InsufficientIngesterReplicas']],
+  [{ replication: { factor: 3 }, template: { ingester: { replicas: 2 } } }, ['InsufficientIngesterReplicas']],
   [{ replication: { factor: 3 }, template: { ingester: { replicas: 4 } } }, []],
   [{ storage: { ...STORAGE, schemas: [V12] } }, ['StorageNeedsSchemaUpdate']],
   [{ storage: { ...STORAGE, schemas: [...STORAGE.schemas, V12] } }, []],

@@ -54,7 +54,14 @@ function checkRing(stack: Stack, findings: Findings): void {
     findings.reject(['spec', 'hashRing', 'memberlist', 'instanceAddrType'], 'must be podIP or unset with enableIPv6')
   }
   const [ingesters, factor] = [stack.replicas(INGESTER), stack.replicationFactor]
-  if (ingesters <= factor) {
+  const quorum = Math.floor(factor / 2) + 1
+  if (ingesters > 0 && ingesters < quorum) {
+    findings.reject(
+      replicationFactor ? ['spec', 'replicationFactor'] : ['spec', 'replication', 'factor'],
+      `is ${factor}, so each write needs ${quorum} ingesters, and none could succeed with ${ingesters}. Run more ingesters, or set a lower factor`,
+      'InvalidReplicationConfiguration',
+    )
+  } else if (ingesters <= factor) {
     const message = `with ${ingesters} and a replication factor of ${factor}, writes stop whenever an ingester restarts. Run more ingesters than the factor`
     findings.warn(['spec', 'template', 'ingester', 'replicas'], message, 'InsufficientIngesterReplicas')
   }

@@ -2,6 +2,7 @@ import type { Referenced } from 'keelson'
 import { fromSecret } from 'keelson/kube'
 import type { IEnvVar } from 'kubernetes-models/v1'
 import type { CredentialMode } from '../../api/lokistack.ts'
+import { AWS_DOMAIN, awsHost, regionalHost } from './aws.ts'
 import { type Bucket, credentials, MANAGED_SECRET_DIR, refuseInManagedMode, type Store, TOKEN_FILE } from './store.ts'
 
 export const s3: Store = {
@@ -22,41 +23,43 @@ function s3WithKeys(secret: Referenced): S3Bucket {
     access_key_id: 'AWS_ACCESS_KEY_ID',
     access_key_secret: 'AWS_ACCESS_KEY_SECRET',
   })
-  const endpoint = webAddress(secret, 'endpoint')
-  if (endpoint.href !== `${endpoint.origin}/`)
-    secret.refuse('has an endpoint with more than a host and a port. The bucket goes in bucketnames')
-  const onAws = endpoint.hostname.endsWith('.amazonaws.com')
-  if (onAws) checkAwsEndpoint(secret, endpoint)
-  const pathStyle = secret.optional('forcepathstyle') ?? String(!onAws)
-  if (pathStyle !== 'true' && pathStyle !== 'false')
-    secret.refuse('has a forcepathstyle that is neither true nor false')
+  const endpoint = statedEndpoint(secret)
   const config = {
     endpoint: endpoint.host,
     bucket_name: bucketnames,
     region: secret.optional('region'),
     access_key_id: refer.access_key_id,
     secret_access_key: refer.access_key_secret,
-    insecure: endpoint.protocol === 'http:' || undefined,
-    bucket_lookup_type: pathStyle === 'true' ? 'path' : undefined,
+    ...addressing(secret, endpoint),
   }
   return { config, env, endpoint }
 }
 
-function webAddress(secret: Referenced, key: string): URL {
-  const text = secret.optional(key) ?? ''
+function statedEndpoint(secret: Referenced): URL {
+  const text = secret.optional('endpoint') ?? ''
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
-    secret.refuse(`has an ${key} that is not a URL starting with http:// or https://`)
-  return new URL(text)
+    secret.refuse('has an endpoint that is not a URL starting with http:// or https://')
+  const endpoint = new URL(text)
+  if (endpoint.href !== `${endpoint.origin}/`)
+    secret.refuse('has an endpoint with more than a host and a port. The bucket goes in bucketnames')
+  const aws = awsHost(endpoint.hostname)
+  if (!aws) return endpoint
+  if (!aws.servesBuckets)
+    secret.refuse('has an AWS endpoint that is not one of the S3 API for all buckets. The bucket goes in bucketnames')
+  if (aws.domain === AWS_DOMAIN) {
+    secret.required('region')
+    if (endpoint.protocol !== 'https:') secret.refuse('has an AWS endpoint that does not start with https://')
+  }
+  const region = secret.optional('region')
+  if (region && aws.region && aws.region !== region) secret.refuse('has an AWS endpoint outside its region')
+  return endpoint
 }
 
-function checkAwsEndpoint(secret: Referenced, { origin }: URL): void {
-  const { region } = secret.required('region')
-  const [, publicRegion, privateRegion] =
-    /^https:\/\/(?:s3\.([\w-]+)|bucket\.vpce-[\w-]+\.s3\.([\w-]+)\.vpce)\.amazonaws\.com$/.exec(origin) ?? []
-  if ((publicRegion ?? privateRegion) === region) return
-  secret.refuse(
-    'has an AWS endpoint that is not https://s3.REGION.amazonaws.com or https://bucket.vpce-ID.s3.REGION.vpce.amazonaws.com for its region',
-  )
+function addressing(secret: Referenced, { hostname, protocol }: URL): object {
+  const pathStyle = secret.optional('forcepathstyle') ?? String(!awsHost(hostname))
+  if (pathStyle !== 'true' && pathStyle !== 'false')
+    secret.refuse('has a forcepathstyle that is neither true nor false')
+  return { insecure: protocol === 'http:' || undefined, bucket_lookup_type: pathStyle === 'true' ? 'path' : undefined }
 }
 
 function s3WithToken(secret: Referenced, mode: CredentialMode): S3Bucket {
@@ -76,8 +79,16 @@ function s3WithToken(secret: Referenced, mode: CredentialMode): S3Bucket {
           { name: 'AWS_SHARED_CREDENTIALS_FILE', value: `${MANAGED_SECRET_DIR}/credentials` },
           { name: 'AWS_SDK_LOAD_CONFIG', value: 'true' },
         ]
+  const endpoint = secret.optional('endpoint') ? statedEndpoint(secret) : undefined
   return {
-    config: { endpoint: `s3.${region}.amazonaws.com`, bucket_name: bucketnames, region, native_aws_auth_enabled: true },
+    config: {
+      endpoint: endpoint?.host ?? regionalHost(region),
+      bucket_name: bucketnames,
+      region,
+      native_aws_auth_enabled: true,
+      ...(endpoint && addressing(secret, endpoint)),
+    },
+    endpoint,
     env: [...identity, { name: 'AWS_REGION', value: region }],
     audience: secret.optional('audience') ?? 'sts.amazonaws.com',
   }

@@ -154,6 +154,8 @@ describe('a Secret that will not do', () => {
       ['s3', BUCKET, { endpoint: 'https://s3.eu-north-1.amazonaws.com', region: 'us-east-2' }, 'AWS endpoint'],
       ['s3', BUCKET, { endpoint: 'http://s3.eu-north-1.amazonaws.com', region: 'eu-north-1' }, 'AWS endpoint'],
       ['s3', BUCKET, { endpoint: 'https://logs.s3.eu-north-1.amazonaws.com', region: 'eu-north-1' }, 'AWS endpoint'],
+      ['s3', S3_TOKEN, { endpoint: 'https://s3-website.eu-north-1.amazonaws.com' }, 'AWS endpoint'],
+      ['s3', S3_TOKEN, { endpoint: 'store.orchard.svc:9000' }, 'endpoint'],
       ['s3', BUCKET, { forcepathstyle: 'yes' }, 'forcepathstyle'],
       ['s3', BUCKET, { sse_type: 'SSE-C' }, 'sse_type'],
       ['s3', BUCKET, { sse_type: 'SSE-KMS' }, 'sse_kms_key_id'],
@@ -195,6 +197,57 @@ describe('s3', () => {
   ])('passes %j on in usable form (L5)', async (change, ...expected) => {
     const { s3 } = blockOf(await renderLoki({}, { bucket: { ...BUCKET, region: 'eu-north-1', ...change } }))
     expect([s3.endpoint, s3.insecure, s3.bucket_lookup_type]).toEqual(expected)
+  })
+
+  it.each([
+    ['s3-fips.us-gov-east-1.amazonaws.com', 'us-gov-east-1'],
+    ['s3-fips.dualstack.us-east-2.amazonaws.com', 'us-east-2'],
+    ['s3-fips-us-gov-west-1.amazonaws.com', 'us-gov-west-1'],
+    ['s3.dualstack.ap-southeast-4.amazonaws.com', 'ap-southeast-4'],
+    ['s3-eu-west-1.amazonaws.com', 'eu-west-1'],
+    ['s3.amazonaws.com', 'eu-west-1'],
+    ['s3-external-1.amazonaws.com', 'us-east-1'],
+    ['s3-accelerate.dualstack.amazonaws.com', 'eu-west-1'],
+    ['s3express-use1-az4.us-east-1.amazonaws.com', 'us-east-1'],
+    ['op-01ac.s3-outposts.us-west-2.amazonaws.com', 'us-west-2'],
+    [VPC, 'eu-north-1'],
+    ['accesspoint.vpce-0a1-b2-us-east-1a.s3.us-east-1.vpce.amazonaws.com', 'us-east-1'],
+    ['s3.cn-northwest-1.amazonaws.com.cn', 'cn-northwest-1'],
+    ['s3.eusc-de-east-1.amazonaws.eu', 'eusc-de-east-1'],
+    ['s3.us-iso-east-1.c2s.ic.gov', 'us-iso-east-1'],
+  ])('takes %s in every mode, for its own region alone (L9)', async (host, region) => {
+    const others = [secret('orchard-managed-credentials', { credentials: 'a' })]
+    for (const [mode, base] of Object.entries({ static: BUCKET, token: S3_TOKEN, 'token-cco': { bucketnames: 'a' } })) {
+      const bucket = { ...base, endpoint: `https://${host}`, region }
+      const { s3 } = blockOf(await reconcileLoki(stored('s3', mode), { bucket, others }))
+      expect([s3.endpoint, s3.region, s3.bucket_lookup_type]).toEqual([host, region, undefined])
+      expect(await refusal(stored('s3', mode), { bucket: { ...bucket, region: 'sa-east-1' }, others })).toMatch(
+        host.includes(region) ? 'outside its region' : 'accepted',
+      )
+    }
+  })
+
+  it.each([
+    ['eu-north-1', 'amazonaws.com'],
+    ['us-gov-west-1', 'amazonaws.com'],
+    ['cn-north-1', 'amazonaws.com.cn'],
+    ['us-isob-east-1', 'sc2s.sgov.gov'],
+  ])('with a token and no endpoint, finds %s under %s (L9)', async (region, domain) => {
+    const { s3 } = blockOf(await renderLoki({}, { bucket: { ...S3_TOKEN, region } }))
+    expect(s3.endpoint).toBe(`s3.${region}.${domain}`)
+  })
+
+  it.each([
+    [BUCKET, [9000]],
+    [S3_TOKEN, [443, 9000]],
+  ])('takes a host behind a load balancer of AWS for a store of another make', async (base, ports) => {
+    const endpoint = 's3-store-1a2b.elb.eu-west-1.amazonaws.com:9000'
+    const stack = await reconcileLoki(
+      { networkPolicies: { ruleSet: 'RestrictIngressEgress' } },
+      { bucket: { ...base, endpoint: `http://${endpoint}` } },
+    )
+    expect(blockOf(stack).s3).toMatchObject({ endpoint, insecure: true, bucket_lookup_type: 'path' })
+    expect(stack.recorded.networkPolicyStatus.objectStorageAllowedEgressPorts).toEqual(ports)
   })
 
   it('makes no workload for an endpoint without a scheme (L5)', async () => {
