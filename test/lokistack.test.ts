@@ -199,11 +199,11 @@ describe('zones', () => {
 })
 
 describe('children', () => {
-  it('keep their claim templates and a group set by hand through a change of size and class', async () => {
+  it('keep their claim templates and a group set by hand through a change of class', async () => {
     await readyStack(ns)
     const { spec } = await ns.get(StatefulSet, 'logs-ingester')
     await ns.edit(StatefulSet, 'logs-ingester', { spec: { template: { spec: { securityContext: { fsGroup: 7 } } } } })
-    await change({ size: '1x.pico', storageClassName: 'fast' })
+    await change({ template: { ingester: { replicas: 3 } }, storageClassName: 'fast' })
     await ns.until(StatefulSet, 'logs-ingester', {
       spec: {
         replicas: 3,

@@ -1,11 +1,11 @@
-import { defineKind, embedded, int32, object, READY_COLUMNS, stringMap } from 'keelson'
+import { defineKind, embedded, int32, object, READY_COLUMNS } from 'keelson'
 import { dig, type LabelSelector, type ObjectOf } from 'keelson/kube'
-import type { IPodAntiAffinity, IResourceRequirements, IToleration } from 'kubernetes-models/v1'
 import * as z from 'zod'
 import { limitsSchema } from './limits.ts'
 import { stackStatusShape } from './lokistack-status.ts'
-import { credentialMode, forEachComponent, ruleSet, schemaEntry } from './parts.ts'
+import { credentialMode, ruleSet, schemaEntry } from './parts.ts'
 import { v1beta1 } from './retired.ts'
+import { templateSchema } from './template.ts'
 import { caReference, tenantsSchema } from './tenants.ts'
 
 export const stackSize = z.enum(['1x.demo', '1x.pico', '1x.extra-small', '1x.small', '1x.medium'])
@@ -15,18 +15,6 @@ export const bucketSecret = object({
   type: z.enum(['azure', 'gcs', 's3', 'swift', 'alibabacloud']).describe('The kind of object store.'),
   credentialMode: credentialMode.optional().describe("Worked out from the Secret's keys if unset."),
 }).describe('The Secret that describes the bucket.')
-
-const component = object({
-  replicas: int32.describe("Defaults to the size's."),
-  resources: embedded<IResourceRequirements>('ResourceRequirements').describe(
-    "Laid over the size's requests, one resource at a time.",
-  ),
-  nodeSelector: stringMap.describe('Labels that a node must have.'),
-  tolerations: z.array(embedded<IToleration>('Toleration')).describe('Taints that the pods tolerate.'),
-  podAntiAffinity: embedded<IPodAntiAffinity>('PodAntiAffinity').describe(
-    'Replaces the default, which prefers one pod to a node.',
-  ),
-}).partial()
 
 const specSchema = object({
   managementState: z
@@ -59,12 +47,7 @@ const specSchema = object({
       .partial()
       .describe('How many copies of each line there are, and where.'),
     replicationFactor: int32.min(1).describe('Use replication.factor.'),
-    template: object({
-      ...forEachComponent(component),
-      useRequestsAsLimits: z.boolean().describe('Makes each request a limit too.'),
-    })
-      .partial()
-      .describe('Settings for each component. Naming patternIngester turns that component on.'),
+    template: templateSchema.describe('Settings for each component. Naming patternIngester turns that component on.'),
     limits: limitsSchema.describe('Limits and retention, for all tenants and for each.'),
     hashRing: object({
       type: z.enum(['memberlist']).default('memberlist').describe('How components find each other.'),
@@ -126,4 +109,3 @@ export type LokiStack = ObjectOf<typeof LokiStack>
 export type StackSpec = LokiStack['spec']
 export type SchemaEntry = z.infer<typeof schemaEntry>
 export type CredentialMode = z.infer<typeof credentialMode>
-export type ComponentField = keyof ReturnType<typeof forEachComponent>

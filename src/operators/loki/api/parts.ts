@@ -13,16 +13,28 @@ export const schemaEntry = object({
 export const credentialMode = z.enum(['static', 'token', 'token-cco'])
 export const ruleSet = z.enum(['None', 'RestrictIngressEgress'])
 
-export function forEachComponent<T extends z.ZodType>(field: T) {
-  return {
-    compactor: field.describe('Compacts the index, and deletes expired logs.'),
-    distributor: field.describe('Takes writes, and hands them to ingesters.'),
-    ingester: field.describe('Holds recent logs, and stores them as chunks.'),
-    querier: field.describe('Runs queries.'),
-    queryFrontend: field.describe('Takes queries, and splits them among queriers.'),
-    indexGateway: field.describe('Serves the index.'),
-    gateway: field.describe('Authenticates and authorizes clients.'),
-    ruler: field.describe('Evaluates rules.'),
-    patternIngester: field.describe('Finds patterns in recent logs.'),
-  }
+const COMPONENTS = {
+  compactor: 'Compacts the index, and deletes expired logs.',
+  distributor: 'Takes writes, and hands them to ingesters.',
+  ingester: 'Holds recent logs, and stores them as chunks.',
+  querier: 'Runs queries.',
+  queryFrontend: 'Takes queries, and splits them among queriers.',
+  indexGateway: 'Serves the index.',
+  gateway: 'Authenticates and authorizes clients.',
+  ruler: 'Evaluates rules.',
+  patternIngester: 'Finds patterns in recent logs.',
+}
+
+export type ComponentField = keyof typeof COMPONENTS
+
+/** @param own the fields of those components that differ from the rest */
+export function forEachComponent<T extends z.ZodType, Own extends Partial<Record<ComponentField, z.ZodType>> = object>(
+  field: T,
+  own?: Own,
+): Omit<Record<ComponentField, T>, keyof Own> & Own {
+  const entries = Object.entries(COMPONENTS).map(([name, text]) => [
+    name,
+    (own?.[name as ComponentField] ?? field).describe(text),
+  ])
+  return Object.fromEntries(entries)
 }

@@ -1,4 +1,4 @@
-import type { ComponentField } from '../api/lokistack.ts'
+import type { ComponentField } from '../api/parts.ts'
 
 export interface Component {
   /** Loki's `-target`, and the end of the workload's name. */

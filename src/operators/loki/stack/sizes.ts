@@ -1,4 +1,5 @@
-import type { ComponentField, StackSpec } from '../api/lokistack.ts'
+import type { StackSpec } from '../api/lokistack.ts'
+import type { ComponentField } from '../api/parts.ts'
 
 type Sizing = [replicas: number, cpu?: string, memory?: string]
 

@@ -1,6 +1,7 @@
 import { type ObjectMeta, plain, type StringMap } from 'keelson/kube'
 import type { IResourceRequirements } from 'kubernetes-models/v1'
 import type { LokiStack, StackSpec } from '../api/lokistack.ts'
+import type { ComponentTemplate } from '../api/template.ts'
 import type { Tenants } from '../api/tenants.ts'
 import type { Gates } from '../gates.ts'
 import type { Settings } from '../settings.ts'
@@ -86,6 +87,10 @@ export class Stack {
 
   runs(component: Component): boolean {
     return this.components.includes(component)
+  }
+
+  template({ field }: Component): ComponentTemplate {
+    return this.spec.template?.[field] ?? {}
   }
 
   replicas(component: Component): number {

@@ -145,9 +145,34 @@ describe('claim templates', () => {
       expect(container(component).volumeMounts).toContainEqual({ name, mountPath })
   })
 
+  const sized = (volumeSizes) => ({ template: { ingester: { volumeSizes } } })
+
+  it('have the sizes that are stated', async () => {
+    const template = { ingester: { volumeSizes: { wal: '1Ti' } }, compactor: { volumeSizes: { storage: '1.5Gi' } } }
+    const { workload } = await renderLoki({ ...RULES_ON, template })
+    expect(STATEFUL.map(workload).map(claimSizes)).toEqual([['1.5Gi'], ['50Gi'], ['10Gi', '1Ti'], ['10Gi', '150Gi']])
+  })
+
+  it.each(['big', '-1Gi', '200', '200m'])('cannot have the size %s', async (wal) => {
+    expect((await renderLoki(sized({ wal }))).mistakes).toEqual([expect.stringMatching(/volumeSizes.wal: must be a/)])
+  })
+
+  it.each([
+    [sized({ wal: '20Gi' }), ['10Gi', '20Gi']],
+    [{ size: '1x.small' }, ['10Gi', '150Gi']],
+    [{ storageClassName: 'fast', ...sized({ storage: '11Gi', wal: '1Gi' }) }, ['11Gi', '10Gi']],
+  ])('grow after %j, and keep their class', async (change, sizes) => {
+    const before = await reconcileLoki({ size: '1x.demo' })
+    const ingester = (await reconcileLoki({ size: '1x.demo', ...change }, { live: before.children })).workload(
+      'ingester',
+    )
+    expect(claimSizes(ingester)).toEqual(sizes)
+    expect(ingester.spec.volumeClaimTemplates.map(({ spec }) => spec.storageClassName)).toEqual(['plain', 'plain'])
+  })
+
   it.each([
     [{ storageClassName: 'fast' }, /^spec.storageClassName: .*orchard-ingester.*"plain"/],
-    [{ size: '1x.small' }, /^spec.size: .*orchard-ingester/],
+    [sized({ wal: '5Gi' }), /^spec.template.ingester.volumeSizes.wal: .*orchard-ingester keep 10Gi/],
   ])('the live ones stay after %j, with a warning', async (change, warning) => {
     const before = await reconcileLoki({ size: '1x.demo' })
     const after = await reconcileLoki({ size: '1x.demo', ...change }, { live: before.children })

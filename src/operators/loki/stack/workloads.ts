@@ -1,27 +1,17 @@
 import type { RenderContext } from 'keelson'
-import { Deployment, type KubeObject, make, parseQuantity, StatefulSet } from 'keelson/kube'
-import type { IStatefulSetSpec } from 'kubernetes-models/apps/v1'
+import { Deployment, type KubeObject, make, StatefulSet } from 'keelson/kube'
 import type { IContainer, IPodTemplateSpec } from 'kubernetes-models/v1'
-import {
-  type Component,
-  DISTRIBUTOR,
-  INDEX_GATEWAY,
-  PATTERN_INGESTER,
-  PORTS,
-  QUERY_FRONTEND,
-  RULER,
-} from './components.ts'
+import { type Component, DISTRIBUTOR, PATTERN_INGESTER, PORTS, QUERY_FRONTEND, RULER } from './components.ts'
 import { VOLUME_DIRS } from './config/locations.ts'
 import { combine, type PodPart } from './pod-parts.ts'
 import { accountOf, podTemplate } from './pod-template.ts'
 import type { Stack } from './stack.ts'
+import { claimTemplates } from './volumes.ts'
 import { isZoned, zoneWait } from './zones.ts'
 
 /** The user and group of Loki's image. */
 const LOKI_ID = 10_001
 const BUILD_INFO = '/loki/api/v1/status/buildinfo'
-
-type ClaimTemplate = NonNullable<IStatefulSetSpec['volumeClaimTemplates']>[number]
 
 export interface WorkloadInputs {
   part: PodPart
@@ -123,43 +113,4 @@ function container(stack: Stack, component: Component, { args, env, mounts }: Po
       failureThreshold: 3,
     },
   }
-}
-
-/** Templates cannot change, and replacing the StatefulSet would not change the claims. So the live ones stay. */
-function claimTemplates(
-  stack: Stack,
-  component: Component,
-  live: ClaimTemplate[] | undefined,
-  context: RenderContext,
-): ClaimTemplate[] {
-  const sizes = { wal: stack.size.walClaim, storage: component === INDEX_GATEWAY ? stack.size.indexClaim : '10Gi' }
-  const wanted = (component.claims ?? []).map(
-    (name): ClaimTemplate => ({
-      metadata: { name, labels: stack.labels(component) },
-      spec: {
-        accessModes: ['ReadWriteOnce'],
-        volumeMode: 'Filesystem',
-        storageClassName: stack.spec.storageClassName,
-        resources: { requests: { storage: sizes[name] } },
-      },
-    }),
-  )
-  const classOf = (claims: ClaimTemplate[]): string =>
-    [...new Set(claims.map(({ spec }) => spec?.storageClassName))].join()
-  const bytesOf = (claims: ClaimTemplate[]): string =>
-    claims.map(({ spec }) => parseQuantity(spec?.resources?.requests?.storage ?? 0)).join()
-  if (!live || (classOf(live) === classOf(wanted) && bytesOf(live) === bytesOf(wanted))) return wanted
-
-  const name = stack.child(component)
-  if (classOf(live) !== classOf(wanted))
-    context.warn(
-      ['spec', 'storageClassName'],
-      `the PersistentVolumeClaims of ${name} keep the class "${classOf(live)}", since that cannot change`,
-    )
-  else
-    context.warn(
-      ['spec', 'size'],
-      `the PersistentVolumeClaims of ${name} keep their sizes. To enlarge them, edit each PersistentVolumeClaim`,
-    )
-  return live
 }
