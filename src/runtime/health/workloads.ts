@@ -1,12 +1,15 @@
 import { compareText, dig } from '../../kube/json.ts'
-import { Deployment, Event, PersistentVolumeClaim, Pod, ReplicaSet } from '../../kube/kinds.ts'
+import { Deployment, Event, PersistentVolumeClaim, Pod, ReplicaSet, StatefulSet } from '../../kube/kinds.ts'
 import { controllerOf, describe, isKind, type KubeObject } from '../../kube/objects.ts'
 import { isRolledOut, podCounts, type Workload } from '../../kube/workloads.ts'
 import type { Problem } from '../controller/problems.ts'
+import { isOutdated } from '../statefulsets/revisions.ts'
+import { replacesStuckPods } from '../statefulsets/stuck-pods.ts'
 import { type Health, kubectl, type Lookup, subjectOf } from './health.ts'
 import { ORDINARY_REASONS, podHealth } from './pods.ts'
 
 export const REFUSED_POD_EVENT = 'FailedCreate'
+export const OUTDATED_POD = 'OutdatedPod'
 const REVISION = 'deployment.kubernetes.io/revision'
 
 export interface HealthOptions {
@@ -47,9 +50,24 @@ export async function workloadHealth(workload: Workload, options: HealthOptions)
   return { ...health, problem, detail: stuck?.message }
 }
 
-async function podsOf({ spec }: Workload, { lookup, now }: HealthOptions): Promise<Health[]> {
-  const pods = await lookup(Pod, spec?.selector)
-  return Promise.all(pods.map((pod) => withClaims(podHealth(pod, now), pod, lookup)))
+async function podsOf(workload: Workload, { lookup, now }: HealthOptions): Promise<Health[]> {
+  const pods = await lookup(Pod, workload.spec?.selector)
+  return Promise.all(
+    pods.map(async (pod) => withRevision(await withClaims(podHealth(pod, now), pod, lookup), pod, workload)),
+  )
+}
+
+/** The trouble of an outdated pod comes from a spec that is gone, so the advice must not be to change that. */
+function withRevision(health: Health, pod: Pod, set: KubeObject): Health {
+  const { problem } = health
+  if (!problem || ORDINARY_REASONS.includes(problem.reason)) return health
+  if (!isKind(StatefulSet, set) || !isOutdated(pod, set)) return health
+  const deletion = kubectl('delete', pod)
+  const outlook: Partial<Problem> = replacesStuckPods(set)
+    ? { severity: 'waiting', next: `It is replaced in its turn. If this lasts, run ${deletion}` }
+    : { severity: 'stalled', next: `It gets the latest spec only when you delete it: ${deletion}` }
+  const message = `has an earlier spec: ${problem.message}`
+  return { ...health, problem: { ...problem, ...outlook, reason: OUTDATED_POD, message } }
 }
 
 /** The scheduler says only that a pod has unbound claims, and not which. */
@@ -78,7 +96,11 @@ async function blamedPod(workload: Workload, pods: Health[], lookup: Lookup): Pr
   )
   const outdated = troubled.length > 0 ? await outdatedReplicaSets(workload, lookup) : []
   const latest = troubled.filter(({ object }) => !outdated.includes(controllerOf(object)?.uid))
-  return latest.find(({ problem }) => problem?.severity === 'stalled') ?? latest[0]
+  return (
+    latest.find(({ problem }) => problem?.severity === 'stalled') ??
+    latest.find(({ problem }) => problem?.reason !== OUTDATED_POD) ??
+    latest[0]
+  )
 }
 
 /** Their pods stay until the new ones are ready, and must not fail the very change that replaces them. */

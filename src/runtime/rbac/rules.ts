@@ -6,7 +6,9 @@ import {
   Lease,
   MutatingWebhookConfiguration,
   Namespace,
+  Pod,
   Secret,
+  StatefulSet,
   SubjectAccessReview,
   ValidatingWebhookConfiguration,
 } from '../../kube/kinds.ts'
@@ -67,6 +69,7 @@ function addControllerRules(roles: RoleRules, controller: Controller, onlyNamesp
   for (const kind of controller.reads ?? []) allow(kind, READ)
   const hasWorkloads = controller.owns.some((owned) => WORKLOAD_KINDS.some((kind) => isSameType(kind, owned)))
   for (const kind of hasWorkloads ? EVIDENCE_KINDS : []) allow(kind, ['list', 'watch'])
+  if (controller.owns.some((owned) => isSameType(StatefulSet, owned))) allow(Pod, ['delete'])
   for (const kind of controller.patches?.kinds ?? []) allow(kind, ['patch'])
   allowMutation(controller.admission?.mutates, allow)
   const { extra = [], grantable = [], grants, needs, writesForAuthor } = controller.rbac ?? {}

@@ -1,6 +1,6 @@
 import { ignoring } from '../../kube/errors.ts'
 import { sameJson } from '../../kube/json.ts'
-import { describe, type Kind } from '../../kube/objects.ts'
+import { describe, type Kind, type KubeObject } from '../../kube/objects.ts'
 import { parseResource, type Resource } from '../api/kind.ts'
 import { formatTypes, storedTypes } from '../apply/any-kind.ts'
 import { Children } from '../apply/children.ts'
@@ -18,6 +18,7 @@ import type { Plan } from '../render/plan.ts'
 import { renderResource } from '../render/render.ts'
 import { readResource, validateResource } from '../render/validate.ts'
 import { readContext, type World } from '../render/world.ts'
+import { unblockRollouts } from '../statefulsets/rollout.ts'
 import { noticeOf } from '../status/news.ts'
 import { publishResult } from '../status/publish.ts'
 import { StoredResource } from '../status/stored-resource.ts'
@@ -105,8 +106,15 @@ export class Reconcile {
     // Hand edits are what an unmanaged resource is for.
     const takeover = this.#takeover ?? (this.#resource && this.#takeoverOf(this.#resource))
     const own = [...this.#problems, ...(takeover?.warnings() ?? [])]
-    const unhealthy = isDeleted ? [] : await childProblems(this.#stored.latest, children, own, this.#options)
-    return resultOf(own, unhealthy, children, this.#synced)
+    return resultOf(own, isDeleted ? [] : await this.#health(children, own), children, this.#synced)
+  }
+
+  /** A rollout that has begun goes on, whatever has become of this reconcile, unless the resource is to be left alone. */
+  async #health(children: KubeObject[], own: Problem[]): Promise<Problem[]> {
+    const { latest } = this.#stored
+    const isSuspended = own.some(({ severity }) => severity === 'suspended')
+    const rollouts = isSuspended ? [] : await unblockRollouts(latest, children, this.#options)
+    return [...(await childProblems(latest, children, own, this.#options)), ...rollouts]
   }
 
   async #reconcile(): Promise<void> {
