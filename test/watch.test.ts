@@ -127,7 +127,19 @@ it('lists in pages, and starts over when the snapshot expires between them', asy
     (response) => response.writeHead(410).end(status(410)),
   )
   expect((await list()).items).toEqual(paged.items)
-  expect(lists()).toHaveLength(5)
+  expect(lists()).toHaveLength(6)
+})
+
+it('asks for smaller pages when the objects are large, and shrinks each as it arrives', async () => {
+  const data = { text: 'x'.repeat(1_000_000) }
+  for (let index = 0; index < 10; index++) {
+    const metadata = { namespace: ns.name, name: `large-${index}`, labels: { test: 'yes' } }
+    await client.create(ConfigMap, { apiVersion: 'v1', kind: 'ConfigMap', metadata, data })
+  }
+  const transform = ({ metadata, data }) => ({ metadata, length: data.text.length })
+  const { items } = await client.list(ConfigMap, { namespace: ns.name, labelSelector: 'test', transform })
+  expect(items.map(({ length }) => length)).toEqual(Array(10).fill(1_000_000))
+  expect(lists().map(({ searchParams }) => searchParams.get('limit'))).toEqual(['500', '42', '4', '4', '4'])
 })
 
 it('repeats a read after a reset, but never a write', async () => {

@@ -1,14 +1,17 @@
 import type { Connection } from './connection.ts'
-import { hasCode, ignoring } from './errors.ts'
+import { ignoring } from './errors.ts'
+import { parseShallow } from './nesting.ts'
 import type { TypeName } from './objects.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
-import { type ApiRequest, Transport, type TransportHooks } from './transport.ts'
+import { type ApiRequest, TooLong, Transport, type TransportHooks } from './transport.ts'
 import { type StreamEvent, streamEvents } from './watch-stream.ts'
 
 /** The one name under which the server records every field that we write. */
 export const FIELD_MANAGER = 'keelson'
 
 const PAGE_SIZE = 500
+/** The server pages by count alone, and 500 objects can be 750 MiB. A longer page is dropped, and asked for in smaller ones. */
+const PAGE_BYTES = 8 * 2 ** 20
 
 export interface RequestOptions {
   signal?: AbortSignal
@@ -40,6 +43,8 @@ export interface ListOptions extends RequestOptions {
   metadataOnly?: boolean
   /** Objects for which this is false count as absent. They are dropped page by page, so a long list is never in memory whole. */
   keep?(object: KubeObject): boolean
+  /** What a list contains in place of each object that it keeps. This too is done page by page. */
+  transform?(object: KubeObject): KubeObject
 }
 
 export interface ObjectList<T> {
@@ -129,39 +134,27 @@ export class Client {
 
   /** One consistent snapshot, read in pages. */
   async list<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): Promise<ObjectList<T>> {
-    const items: T[] = []
-    let token: string | undefined
-    let limit: number | undefined = PAGE_SIZE
-    for (;;) {
-      try {
-        const page: Page<T> = await this.#page(kind, options, limit, token)
-        // Items of built-in lists come without their type.
-        const typed = (page.items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }))
-        for (const item of typed) if (options.keep?.(item) ?? true) items.push(item)
-        token = page.metadata.continue
-        if (!token) return { items, resourceVersion: page.metadata.resourceVersion }
-      } catch (error) {
-        if (!token || !hasCode(error, 410)) throw error
-        // The snapshot expired between pages, and paging again could be as slow again.
-        items.length = 0
-        token = limit = undefined
+    const read = async (): Promise<ObjectList<T>> => {
+      const list: ObjectList<T> = { items: [], resourceVersion: '' }
+      for await (const { items, resourceVersion } of this.#pages(kind, options)) {
+        list.items.push(...items)
+        list.resourceVersion = resourceVersion
       }
+      return list
     }
+    // The snapshot can expire between two pages.
+    return (await read().catch(ignoring(410))) ?? read()
   }
 
   /** For a list that is too long to keep in memory. It throws if the snapshot expires before the last page. */
   async *pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions = {}): AsyncGenerator<T[]> {
-    let token: string | undefined
-    do {
-      const page: Page<T> = await this.#page(kind, options, PAGE_SIZE, token)
-      yield (page.items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }))
-      token = page.metadata.continue
-    } while (token)
+    for await (const { items } of this.#pages(kind, options)) yield items
   }
 
   /** A version to watch from, without the cost of a list. */
   async latestVersion(kind: Kind, options: ListOptions = {}): Promise<string> {
-    return (await this.#page(kind, { ...options, metadataOnly: true }, 1)).metadata.resourceVersion
+    return parseShallow<Page<unknown>>(await this.#page(kind, { ...options, metadataOnly: true }, 1)).metadata
+      .resourceVersion
   }
 
   /** One connection's worth of changes after `version`. `listAndWatch` is the watch that lasts. */
@@ -233,9 +226,30 @@ export class Client {
     return this.transport.close()
   }
 
-  #page<T>(kind: Kind, options: ListOptions, limit?: number, token?: string): Promise<Page<T>> {
+  async *#pages<T extends KubeObject>(kind: Kind<T>, options: ListOptions): AsyncGenerator<ObjectList<T>> {
+    const { keep = () => true, transform = (object) => object } = options
+    let token: string | undefined
+    for (let limit = PAGE_SIZE; token !== ''; ) {
+      const text = await this.#page(kind, options, limit, token).catch((error: unknown) => {
+        if (!(error instanceof TooLong)) throw error
+      })
+      if (text === undefined) {
+        limit = Math.ceil(limit / 12)
+        continue
+      }
+      if (text.length < PAGE_BYTES / 4) limit = Math.min(2 * limit, PAGE_SIZE)
+      const { items, metadata } = parseShallow<Page<T>>(text)
+      // Items of built-in lists come without their type.
+      const typed = (items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }))
+      token = metadata.continue ?? ''
+      yield { items: typed.filter(keep).map((item) => transform(item) as T), resourceVersion: metadata.resourceVersion }
+    }
+  }
+
+  #page(kind: Kind, options: ListOptions, limit: number, token?: string): Promise<string> {
     const { namespace, labelSelector, fieldSelector, metadataOnly, signal } = options
-    return this.transport.json({
+    return this.transport.text({
+      maxBytes: limit > 1 ? PAGE_BYTES : undefined,
       method: 'GET',
       path: collectionPath(kind, namespace),
       query: { labelSelector, fieldSelector, limit, continue: token },

@@ -16,6 +16,12 @@ export interface ApiRequest {
   signal?: AbortSignal
   /** How long the connection may carry nothing before it counts as dead. */
   silenceMs?: number
+  /** A longer answer is cut off with `TooLong`. */
+  maxBytes?: number
+}
+
+export class TooLong extends Error {
+  override readonly name = 'TooLong'
 }
 
 export class Silence extends Error {
@@ -54,10 +60,14 @@ export class Transport {
   }
 
   async json<T>(request: ApiRequest): Promise<T> {
+    return parseShallow<T>(await this.text(request))
+  }
+
+  async text(request: ApiRequest): Promise<string> {
     const agent = await this.#agent(request.method === 'GET' ? 'reads' : 'writes')
     for (let resets = 0; ; resets++) {
       try {
-        return parseShallow<T>(await text(await this.#open(request, agent)))
+        return await textUpTo(await this.#open(request, agent), request.maxBytes)
       } catch (error) {
         // A write may have landed before the reset, so only a read is repeated.
         const reset = (error as NodeJS.ErrnoException).code === 'ECONNRESET' && !request.signal?.aborted
@@ -168,6 +178,17 @@ function send(
       socket.connecting ? socket.once(protocol === https ? 'secureConnect' : 'connect', leave) : leave(),
     )
   })
+}
+
+async function textUpTo(body: AsyncIterable<Buffer>, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
+  const chunks: Buffer[] = []
+  let size = 0
+  for await (const chunk of body) {
+    size += chunk.length
+    if (size > maxBytes) throw new TooLong(`the answer is longer than ${maxBytes} bytes`)
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks, size).toString()
 }
 
 function parseStatus(body: string): Status {
