@@ -22,9 +22,20 @@ export class FairLine {
     if (keys?.size === 0) this.#namespaces.delete(namespace)
   }
 
+  /** Whether a key of the namespace is in the line. */
+  hasAnyOf(namespace: string): boolean {
+    return this.#namespaces.has(namespace)
+  }
+
+  /** Whether a key is in the line whose namespace `mayGo`. */
+  hasAny(mayGo: (namespace: string) => boolean): boolean {
+    return [...this.#namespaces.keys()].some(mayGo)
+  }
+
   /** Removes the next key that may run, and sends its namespace to the back. */
-  take(mayRun: (key: string) => boolean): string | undefined {
+  take(mayRun: (key: string) => boolean, mayGo: (namespace: string) => boolean = () => true): string | undefined {
     for (const [namespace, keys] of this.#namespaces) {
+      if (!mayGo(namespace)) continue
       for (const key of keys) {
         if (!mayRun(key)) continue
         this.delete(key)
@@ -36,6 +47,6 @@ export class FairLine {
   }
 }
 
-function namespaceOf(key: string): string {
-  return key.slice(0, key.indexOf('/') + 1)
+export function namespaceOf(key: string): string {
+  return key.slice(0, Math.max(0, key.indexOf('/')))
 }

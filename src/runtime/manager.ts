@@ -12,6 +12,7 @@ import { leaseScopeOf } from './election/lease-scope.ts'
 import { Evidence } from './health/evidence.ts'
 import { leaderWork } from './leadership.ts'
 import type { Logger } from './log.ts'
+import { Memory } from './memory/memory.ts'
 import { createProbeServer } from './probes.ts'
 import { GrantChecker } from './rbac/grants.ts'
 import { hasNamespacedChildren } from './rbac/rules.ts'
@@ -76,17 +77,16 @@ export async function runControllers(controllers: Controller[], options: Manager
   // What any replica may do has a pool of its own, since a reconcile's write that waits for our own webhook occupies a connection.
   const reviewClient = new Client(connection, counted)
   const client = new Client(connection, { ...counted, beforeWrite: () => election?.assertLeading() })
-  const caches = new Caches(client, log, {
-    ...installation,
-    namespacedChildren: hasNamespacedChildren(controllers, installation),
-  })
+  const memory = new Memory()
+  const namespacedChildren = hasNamespacedChildren(controllers, installation)
+  const caches = new Caches(client, log, { ...installation, namespacedChildren }, memory)
   const kinds = controllers.map((controller) => controller.for)
   const scope = leaseScopeOf(kinds, installation)
   const election: Election | undefined =
     options.election &&
     new Election(options.election, { client: new Client(connection, counted), caches, scope, log, meter })
   const events = new EventRecorder(reviewClient, log)
-  const effects = new Effects(() => election?.assertLeading())
+  const effects = new Effects(() => election?.assertLeading(), memory)
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })

@@ -206,3 +206,28 @@ it('starts a change at once, however long the backlog, unless other changes have
     }),
   )
 })
+
+it("keeps a worker from one namespace's flood of changes, for another's", async () => {
+  const { queue, running } = manualQueue(8)
+  queue.start()
+  for (let index = 0; index < 20; index++) queue.add(`flood/${index}`)
+  await advance(20)
+  expect(running.size).toBe(7)
+  queue.add('quiet/edit')
+  await advance(1)
+  expect(running.has('quiet/edit')).toBe(true)
+})
+
+it("gets to a namespace's backlog during another's flood of changes", async () => {
+  const { queue, started, finish } = manualQueue(1)
+  queue.add('flood/old', 'backlog')
+  queue.add('quiet/retry', 'backlog')
+  for (let index = 0; index < 20; index++) queue.add(`flood/${index}`)
+  queue.start()
+  await advance(1)
+  while (started.length < 10) {
+    await finish(started.at(-1))
+    await advance(30)
+  }
+  expect(started.filter((key) => !/\d/.test(key))).toEqual(['quiet/retry'])
+})

@@ -1,5 +1,6 @@
 import { aborted, backoffDelay, within } from '../kube/backoff.ts'
-import { FairLine } from './fair-line.ts'
+import { FairLine, namespaceOf } from './fair-line.ts'
+import { turn } from './turns.ts'
 
 /** A `change` is something that just happened. `backlog` is work that nobody is waiting for: a restart's list, a retry. */
 export type Priority = 'change' | 'backlog'
@@ -24,13 +25,19 @@ const SLOWEST_RETRY_MS = 60_000
 /** Time enough for a reconcile and its write. The backlog waits no longer, or a change that hangs would block it. */
 const RIGHT_OF_WAY_MS = 25
 
+/** After this many changes in a row, a namespace that has only backlog gets a turn, or a flood elsewhere would starve it. */
+const CHANGES_IN_A_ROW = 4
+
+/** A queue that is no wider is a limit on something scarce, and has no worker to spare. */
+const NARROW = 4
+
 /** A timer cannot wait 25 days, and it stands still while the machine sleeps. The run that comes early asks again. */
 const LONGEST_DELAY_MS = 12 * 3_600_000
 
 /**
  * Runs keys, not events. A waiting key is queued once, and a key added while it runs runs once more afterwards, never
  * beside itself. Changes go before the backlog, which leaves one worker free for them and pauses when one starts.
- * Within each of the two, namespaces take turns.
+ * Within each of the two, namespaces take turns, and the changes of one never have all the workers.
  */
 export class WorkQueue {
   readonly #options: QueueOptions
@@ -39,8 +46,9 @@ export class WorkQueue {
   readonly #since = { waiting: new Map<string, number>(), running: new Map<string, number>() }
   readonly #delayed = new Map<string, { at: number; timer: NodeJS.Timeout }>()
   readonly #failing = new Map<string, { count: number; retry?: NodeJS.Timeout }>()
-  #changeTurn = Promise.resolve()
-  #backlogTurn = Promise.resolve()
+  /** How many changes are running, by namespace. */
+  readonly #changing = new Map<string, number>()
+  #changesInARow = 0
   #rightOfWay?: Promise<void>
   #state: 'new' | 'started' | 'stopped' = 'new'
 
@@ -115,45 +123,63 @@ export class WorkQueue {
   #dispatch(): void {
     const { workers } = this.#options
     while (this.#state === 'started' && this.#running.size < workers) {
-      const backlogMayRun = this.#running.size < Math.max(1, workers - 1)
-      const change = this.#take('change')
-      const key = change ?? (backlogMayRun ? this.#take('backlog') : undefined)
+      const [key, priority] = this.#next() ?? []
       if (key === undefined) return
       this.#options.meter?.waited(secondsSince(this.#since.waiting.get(key) ?? 0))
       this.#since.waiting.delete(key)
       this.#since.running.set(key, performance.now())
-      const run = this.#run(key, change === undefined ? this.#nextBacklogTurn() : this.#nextChangeTurn())
-      this.#running.set(key, run)
-      if (change !== undefined) this.#rightOfWay = within(RIGHT_OF_WAY_MS, run)
+      this.#changesInARow = priority === 'change' ? this.#changesInARow + 1 : 0
+      this.#running.set(key, priority === 'change' ? this.#runChange(key) : this.#run(key, this.#nextBacklogTurn(key)))
     }
   }
 
-  #take(priority: Priority): string | undefined {
-    return this.#waiting[priority].take((key) => !this.#running.has(key))
+  #next(): [string, Priority] | undefined {
+    const { workers } = this.#options
+    const take = (priority: Priority, mayGo?: (namespace: string) => boolean): [string, Priority] | undefined => {
+      const key = this.#waiting[priority].take((key) => !this.#running.has(key), mayGo)
+      return key === undefined ? undefined : [key, priority]
+    }
+    if (workers > 1 && this.#running.size === workers - 1)
+      return take('change', (namespace) => workers <= NARROW || !this.#changing.has(namespace))
+    const overdue =
+      this.#changesInARow >= CHANGES_IN_A_ROW
+        ? take('backlog', (namespace) => !this.#waiting.change.hasAnyOf(namespace))
+        : undefined
+    return overdue ?? take('change') ?? take('backlog')
   }
 
-  /** Work that does not wait for I/O would otherwise keep watches, webhooks and the Lease waiting for several runs. */
-  #nextChangeTurn(): Promise<void> {
-    this.#changeTurn = this.#changeTurn.then(nextTurn)
-    return this.#changeTurn
+  /** Work that does not wait for I/O would keep watches, webhooks and the Lease waiting for several runs, but for the turn. */
+  #runChange(key: string): Promise<void> {
+    const namespace = namespaceOf(key)
+    const count = (by: number): void => {
+      const changing = (this.#changing.get(namespace) ?? 0) + by
+      if (changing > 0) this.#changing.set(namespace, changing)
+      else this.#changing.delete(namespace)
+    }
+    count(1)
+    const run = this.#run(key, turn(namespace), () => count(-1))
+    this.#rightOfWay = within(RIGHT_OF_WAY_MS, run)
+    return run
   }
 
   /** Reconciles that need no request never wait for I/O. One a turn lets watches, probes and changes in between them. */
-  #nextBacklogTurn(): Promise<void> {
-    this.#backlogTurn = this.#backlogTurn.then(nextTurn).then(() => this.#rightOfWay)
-    return this.#backlogTurn
+  async #nextBacklogTurn(key: string): Promise<void> {
+    await turn(namespaceOf(key))
+    // Others have waited for the same change, and would all go on at once.
+    if (this.#changing.size > 0) await this.#rightOfWay?.then(() => turn(namespaceOf(key)))
   }
 
-  async #run(key: string, turn: Promise<void>): Promise<void> {
+  async #run(key: string, start: Promise<void>, ended?: () => void): Promise<void> {
     clearTimeout(this.#delayed.get(key)?.timer)
     this.#delayed.delete(key)
     try {
-      await turn
+      await start
       await this.#options.process(key)
       this.resetBackoff(key)
     } catch {
       this.#scheduleRetry(key)
     }
+    ended?.()
     this.#running.delete(key)
     this.#since.running.delete(key)
     this.#dispatch()
@@ -174,10 +200,6 @@ export class WorkQueue {
       backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS),
     )
   }
-}
-
-function nextTurn(): Promise<void> {
-  return new Promise((resolve) => setImmediate(resolve))
 }
 
 export function secondsSince(start: number): number {

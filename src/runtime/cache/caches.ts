@@ -9,9 +9,11 @@ import { OWNER_UID_LABEL, ownerOf } from '../apply/metadata.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { bothSelectors } from '../controller/watched-kinds.ts'
 import type { Logger } from '../log.ts'
+import type { Memory } from '../memory/memory.ts'
+import { Residency } from '../memory/residency.ts'
 import type { Scope } from '../scope.ts'
 import { Reads, serverSource, storeSource } from './reads.ts'
-import { Store } from './store.ts'
+import { Store, trim } from './store.ts'
 import { WatchGroup } from './watch-group.ts'
 import { Watcher, type WatchScope } from './watcher.ts'
 
@@ -55,6 +57,8 @@ function keyFor({ apiVersion, plural }: Kind, purpose: string): string {
 /** Every watch of the process. Those who ask for the same thing share one. */
 export class Caches {
   readonly scope: CacheScope
+  /** Bounds what users' objects take. A command that ends soon does without, and caches them all whole. */
+  readonly memory?: Memory
   readonly #client: KubeClient
   readonly #log: Logger
   readonly #stop = new AbortController()
@@ -65,8 +69,9 @@ export class Caches {
   readonly #views: WatchedKind['view'][] = []
   readonly #running: Promise<void>[] = []
 
-  constructor(client: KubeClient, log: Logger, scope: CacheScope = {}) {
+  constructor(client: KubeClient, log: Logger, scope: CacheScope = {}, memory?: Memory) {
     this.scope = scope
+    this.memory = memory
     this.#client = client
     this.#log = log
     setMaxListeners(0, this.#stop.signal)
@@ -76,10 +81,7 @@ export class Caches {
 
   /** Whole objects: all of a kind, or those that `query` picks. */
   objects<T extends KubeObject>(kind: Kind<T>, query: Query = {}): Cache<T> {
-    return this.#once(kind, JSON.stringify(query), () => {
-      const store = new Store<T>(ownerOf)
-      return { store, watcher: this.#watch(kind, query, (event, namespace) => store.handle(event, namespace)) }
-    })
+    return this.#cache(kind, query)
   }
 
   named<T extends KubeObject>(kind: Kind<T>, { namespace, name }: ObjectName): Cache<T> {
@@ -88,7 +90,7 @@ export class Caches {
 
   /** The resources that this installation reconciles. */
   resources<T extends KubeObject>(kind: Kind<T>): Cache<T> {
-    return this.objects(kind, { labelSelector: this.scope.labelSelector })
+    return this.#cache(kind, { labelSelector: this.scope.labelSelector }, this.memory)
   }
 
   /** Only the objects that bear our label, indexed by owner. */
@@ -99,7 +101,8 @@ export class Caches {
   }
 
   #watchChildren<T extends KubeObject>(kind: Kind<T>): Cache<T> {
-    if (kind.namespaced || !this.scope.namespacedChildren) return this.objects(kind, { labelSelector: OWNER_UID_LABEL })
+    if (kind.namespaced || !this.scope.namespacedChildren)
+      return this.#cache(kind, { labelSelector: OWNER_UID_LABEL }, this.memory)
     const message = `this installation of Keelson is limited to namespaces, and so makes no ${kind.kind}`
     return this.#once(kind, 'excluded', () => ({
       store: new Store<T>(),
@@ -110,7 +113,7 @@ export class Caches {
   /** The objects of a `cached` kind. */
   cached<T extends KubeObject>(kind: Kind<T> & WatchedKind): Cache<T> {
     const labelSelector = bothSelectors(kind.inShard ? this.scope.labelSelector : undefined, kind.cachedBy)
-    return this.objects<T>(kind, { labelSelector: labelSelector || undefined })
+    return this.#cache<T>(kind, { labelSelector: labelSelector || undefined }, this.memory)
   }
 
   /** Unless the kind is `cached`, it is watched as metadata, of which nothing is stored, and objects are fetched on demand. */
@@ -127,7 +130,7 @@ export class Caches {
         if (kind.optional) watcher.onStateChange(() => reads.invalidateAll())
         return { reads, watcher }
       }
-      const reads = new Reads(serverSource<T>(this.#client, kind, this.scope), 'now')
+      const reads = new Reads(serverSource<T>(this.#client, kind, this.scope), 'now', this.memory)
       const watcher = this.#watch<T>(kind, CHANGES_AS_METADATA, (event) => {
         if (event.type === 'listed') reads.invalidateAll()
         if ('object' in event) reads.changed(event.object)
@@ -146,19 +149,42 @@ export class Caches {
 
   /** A watch that nobody shares, and that lasts until `signal` aborts. */
   transient<T extends KubeObject>(kind: Kind<T>, scope: WatchScope, signal: AbortSignal): Cache<T> {
-    const store = new Store<T>()
-    const watcher = new Watcher<T>(this.#client, this.#log, kind, scope, (event) => store.handle(event))
+    const residency = this.#residency(kind, this.memory)
+    const store = new Store<T>(undefined, residency)
+    const transform = (object: T): T => store.arrive(object)
+    const watcher = new Watcher<T>(this.#client, this.#log, kind, { ...scope, transform }, (event) =>
+      store.handle(event),
+    )
     const stop = new AbortController()
     // The listeners go with the watch, or the process would keep one for each that it has ever had.
     for (const ending of [signal, this.#stop.signal])
       ending.addEventListener('abort', () => stop.abort(), { signal: stop.signal })
-    if (!this.#stop.signal.aborted) void watcher.run(stop.signal)
+    if (!this.#stop.signal.aborted) void watcher.run(stop.signal).then(() => residency?.evictAll())
     return { store, watcher: new WatchGroup(kind, [watcher]) }
   }
 
   async stop(): Promise<void> {
     this.#stop.abort()
     await Promise.all(this.#running)
+  }
+
+  #cache<T extends KubeObject>(kind: Kind<T>, query: Query, memory?: Memory): Cache<T> {
+    return this.#once(kind, JSON.stringify([query, memory !== undefined]), () => {
+      const store = new Store<T>(ownerOf, this.#residency(kind, memory))
+      const handle = (event: WatchEvent<T>, namespace?: string): void => store.handle(event, namespace)
+      return {
+        store,
+        watcher: this.#watch(kind, query, handle, (object, namespace) => store.arrive(object, namespace)),
+      }
+    })
+  }
+
+  #residency<T extends KubeObject>(kind: Kind<T>, memory?: Memory): Residency<T> | undefined {
+    const get = async (name: ObjectName, signal?: AbortSignal): Promise<T | undefined> => {
+      const found = await this.#client.get(kind, name, { signal })
+      return found && trim(found)
+    }
+    return memory && new Residency(memory, get)
   }
 
   #readPurpose({ cachedBy, inShard, optional, view }: WatchedKind): string {
@@ -176,14 +202,15 @@ export class Caches {
     kind: Kind<T>,
     { everywhere, ...query }: Query,
     handle: (event: WatchEvent<T>, namespace?: string) => void,
+    arrive: (object: T, namespace?: string) => T = (object) => object,
   ): WatchGroup<T> {
     const namespaces = kind.namespaced
       ? (!query.namespace && !everywhere && this.scope.namespaces) || [query.namespace]
       : [undefined]
-    const watchers = namespaces.map(
-      (namespace) =>
-        new Watcher(this.#client, this.#log, kind, { ...query, namespace }, (event) => handle(event, namespace)),
-    )
+    const watchers = namespaces.map((namespace) => {
+      const scope = { ...query, namespace, transform: (object: T) => arrive(object, namespace) }
+      return new Watcher(this.#client, this.#log, kind, scope, (event) => handle(event, namespace))
+    })
     this.#watchers.push(...watchers)
     this.#running.push(...watchers.map((watcher) => watcher.run(this.#stop.signal)))
     return new WatchGroup(kind, watchers)

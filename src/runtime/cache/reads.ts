@@ -4,6 +4,12 @@ import { compareText } from '../../kube/json.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectName } from '../../kube/objects.ts'
 import type { LabelSelector } from '../../kube/selectors.ts'
 import { formatSelector, matchesSelector } from '../../kube/selectors.ts'
+import { LeftOut, type Miss } from '../memory/abridged.ts'
+import type { Release } from '../memory/allowance.ts'
+import { type Loan, readsTooMuch } from '../memory/loans.ts'
+import type { Memory } from '../memory/memory.ts'
+import { borrow, isAbridged, lacksToo } from '../memory/residency.ts'
+import { HEAVY_BYTES, MIB, weightOf } from '../memory/weight.ts'
 import { covers, type Scope } from '../scope.ts'
 import { type Store, trim } from './store.ts'
 
@@ -21,6 +27,10 @@ export interface Reader {
   readonly releases: (() => void)[]
   /** Set once `releases` have been called. A read that comes after that is not recorded, since nothing would release it. */
   isReleased?: boolean
+  /** For what it reads and the caches have no room for. */
+  loan?: Loan
+  /** What earlier reconciles of the resource needed, and found left out of a cached object. */
+  missed?: Miss[]
 }
 
 export function release(reader: Reader): void {
@@ -28,10 +38,23 @@ export function release(reader: Reader): void {
   for (const releaseOne of reader.releases.splice(0)) releaseOne()
 }
 
+/** Whether the error is of a part that was left out, and is news to the reader. */
+export function noteMiss(reader: Reader, error: unknown): boolean {
+  if (!(error instanceof LeftOut)) return false
+  const { missed = [] } = reader
+  if (missed.some(({ object, part }) => object.metadata.uid === error.object.metadata.uid && part === error.part))
+    return false
+  // Without its stack, which would keep alive whatever the frames have referred to.
+  reader.missed = [...missed, { object: error.object, part: error.part }]
+  return true
+}
+
 interface Read<T> {
   readers: Set<Reader>
   /** Dropped when a change makes it stale, and fetched again by whoever needs it next. */
   result?: Promise<T>
+  /** Of the memory that the result takes. */
+  release?: Release
 }
 
 interface ListRead<T> extends Read<T[]> {
@@ -42,7 +65,19 @@ interface ListRead<T> extends Read<T[]> {
 
 export interface ReadSource<T> {
   get(name: ObjectName): Promise<T | undefined>
-  list(query: ScopedQuery): Promise<T[]>
+  /** @param charge is told the weight of each object that the list brings into memory, and may throw to end it */
+  list(query: ScopedQuery, charge?: (bytes: number) => void): Promise<T[]>
+}
+
+/** For a list that no loan covers, as at admission. */
+const UNLENT_LIST_BYTES = 32 * MIB
+
+function chargingUpTo(limitBytes: number): (bytes: number) => void {
+  let total = 0
+  return (bytes) => {
+    total += bytes
+    if (total > limitBytes) throw readsTooMuch(limitBytes)
+  }
 }
 
 /** What is outside the scope counts as absent. */
@@ -57,21 +92,25 @@ export function serverSource<T extends KubeObject>(
       const found = covers(scope, name.namespace) ? await client.get(kind, name, { signal }) : undefined
       return found && trim(found)
     },
-    async list({ namespace: asked, selector }) {
+    async list({ namespace: asked, selector }, charge = chargingUpTo(UNLENT_LIST_BYTES)) {
+      const transform = (object: KubeObject): KubeObject => {
+        const trimmed = trim(object)
+        charge(weightOf(trimmed))
+        return trimmed
+      }
+      const labelSelector = formatSelector(selector)
       const namespaces = (kind.namespaced && asked === undefined && scope.namespaces?.toSorted(compareText)) || [asked]
       const lists = namespaces
         .filter((namespace) => covers(scope, namespace))
-        .map((namespace) =>
-          client.list(kind, { namespace, labelSelector: formatSelector(selector), signal }).catch(ignoring(404)),
-        )
-      return (await Promise.all(lists)).flatMap((list) => list?.items.map(trim) ?? [])
+        .map((namespace) => client.list(kind, { namespace, labelSelector, signal, transform }).catch(ignoring(404)))
+      return (await Promise.all(lists)).flatMap((list) => list?.items ?? [])
     },
   }
 }
 
 export function storeSource<T extends KubeObject>(store: Store<T>): ReadSource<T> {
   return {
-    get: async (name) => store.get(keyOf(name)),
+    get: async (name) => store.peek(keyOf(name)),
     // In the server's order, so that a render does not depend on the order of events.
     list: async (query) =>
       store
@@ -92,34 +131,45 @@ export function matchesQuery({ namespace, selector }: ScopedQuery, { metadata }:
 export class Reads<T extends KubeObject> {
   readonly #source: ReadSource<T>
   readonly #urgency: Urgency
+  readonly #memory?: Memory
   readonly #objects = new Map<string, Read<T | undefined>>()
   readonly #lists = new Map<string, ListRead<T>>()
   readonly #refused = new Map<string, Read<never>>()
 
-  constructor(source: ReadSource<T>, urgency: Urgency) {
+  /** @param memory for a source whose objects no cache accounts for */
+  constructor(source: ReadSource<T>, urgency: Urgency, memory?: Memory) {
     this.#source = source
     this.#urgency = urgency
+    this.#memory = memory
   }
 
-  get(reader: Reader, name: ObjectName): Promise<T | undefined> {
+  async get(reader: Reader, name: ObjectName): Promise<T | undefined> {
     const read = register(this.#objects, keyOf(name), { readers: new Set<Reader>() }, reader)
-    return remember(read, () => this.#source.get(name))
+    const found = await this.#remember(read, name.namespace, () => this.#source.get(name))
+    if (!found || !reader.loan) return found
+    if (this.#memory && !read.result) chargingWhenHeavy(reader.loan)(weightOf(found))
+    return borrow(found, reader.loan)
   }
 
   /** The object, if a reconcile has read it and no change has been seen since. It sends no request and enqueues nothing. */
   async remembered(name: ObjectName): Promise<T | undefined> {
-    return this.#objects.get(keyOf(name))?.result?.catch(() => undefined)
+    const found = await this.#objects.get(keyOf(name))?.result?.catch(() => undefined)
+    return found && !isAbridged(found) ? found : undefined
   }
 
-  list(reader: Reader, query: ScopedQuery): Promise<T[]> {
+  /** An abridged object stays so unless the reader is known to need what it lacks, since most lists look at little. */
+  async list(reader: Reader, query: ScopedQuery): Promise<T[]> {
+    const { loan, missed = [] } = reader
     const key = `${query.namespace}?${formatSelector(query.selector)}`
     const read = register(this.#lists, key, { readers: new Set<Reader>(), query }, reader)
-    return remember(read, async () => {
+    const listed = await this.#remember(read, query.namespace, async () => {
       read.members = undefined
-      const items = await this.#source.list(query)
+      const items = await this.#source.list(query, loan && chargingWhenHeavy(loan))
       read.members = new Set([...(read.members ?? []), ...items.map((item) => keyOf(item.metadata))])
       return items
     })
+    if (!loan || missed.length === 0) return listed
+    return Promise.all(listed.map((item) => (missed.some((miss) => lacksToo(item, miss)) ? borrow(item, loan) : item)))
   }
 
   /** For a reader that did without the kind, which the operator may not list. */
@@ -145,8 +195,27 @@ export class Reads<T extends KubeObject> {
 
   #invalidate(read: Read<unknown> | undefined, enqueue: boolean): void {
     if (!read) return
-    read.result = undefined
+    forget(read)
     if (enqueue) for (const reader of read.readers) reader.enqueue(this.#urgency)
+  }
+
+  /** What there is no room for is fetched again by each reconcile that needs it. */
+  #remember<V>(read: Read<V>, namespace: string | undefined, fetch: () => Promise<V>): Promise<V> {
+    if (read.result) return read.result
+    const result = fetch().then(
+      (value) => {
+        if (!this.#memory || read.result !== result) return value
+        read.release = read.readers.size > 0 ? this.#memory.cache(namespace, weightOf(value)) : undefined
+        if (!read.release) forget(read)
+        return value
+      },
+      (error: unknown) => {
+        if (read.result === result) forget(read)
+        throw error
+      },
+    )
+    read.result = result
+    return result
   }
 }
 
@@ -158,15 +227,23 @@ function register<R extends Read<unknown>>(reads: Map<string, R>, key: string, f
   read.readers.add(reader)
   reader.releases.push(() => {
     read.readers.delete(reader)
-    if (read.readers.size === 0) reads.delete(key)
+    if (read.readers.size > 0) return
+    reads.delete(key)
+    forget(read)
   })
   return read
 }
 
-function remember<V>(read: Read<V>, fetch: () => Promise<V>): Promise<V> {
-  read.result ??= fetch().catch((error: unknown) => {
-    read.result = undefined
-    throw error
-  })
-  return read.result
+function forget(read: Read<unknown>): void {
+  read.release?.()
+  read.result = read.release = undefined
+}
+
+/** A small read must not have to wait for its namespace's large objects. */
+function chargingWhenHeavy(loan: Loan): (bytes: number) => void {
+  let total = 0
+  return (bytes) => {
+    total += bytes
+    if (total > HEAVY_BYTES) loan.take(bytes)
+  }
 }

@@ -4,6 +4,7 @@ import type { Reads } from '../cache/reads.ts'
 import type { Computation } from '../controller/context.ts'
 import { ProblemError, pending } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
+import { borrow } from '../memory/residency.ts'
 import type { World } from '../render/world.ts'
 import type { Effects } from '../sync/effects.ts'
 import { effectOwner } from '../sync/effects.ts'
@@ -30,7 +31,11 @@ export function cachedWorld(owner: KubeObject, children: KubeObject[], now: Date
     source: 'reconcile',
     get: async (kind, name) => (await readsOf(kind))?.get(reader, name),
     list: async (kind, query) => (await readsOf(kind))?.list(reader, query) ?? [],
-    current: async (kind, name) => caches.children(kind).store.get(keyOf(name)) ?? client.get(kind, name, { signal }),
+    async current(kind, name) {
+      const cached = caches.children(kind).store.get(keyOf(name))
+      if (!cached) return client.get(kind, name, { signal })
+      return reader.loan ? borrow(cached, reader.loan, signal) : cached
+    },
     unavailable: (kind) => caches.children(kind).watcher.unavailable,
     children,
     connection: client.connection,

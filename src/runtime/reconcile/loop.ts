@@ -11,13 +11,16 @@ import { ourFields } from '../apply/field-ownership.ts'
 import { ownerOf } from '../apply/metadata.ts'
 import type { Cache } from '../cache/caches.ts'
 import { type Reader, release, type Urgency } from '../cache/reads.ts'
-import type { Change } from '../cache/store.ts'
+import type { Change, Store } from '../cache/store.ts'
 import type { Controller } from '../controller/controller.ts'
 import type { Result } from '../controller/result.ts'
+import { namespaceOf } from '../fair-line.ts'
 import type { Logger } from '../log.ts'
+import { unlessLeftOut } from '../memory/abridged.ts'
 import type { LoopMeter, Meter, ReconcileEnding } from '../metrics/meter.ts'
 import { secondsSince, WorkQueue } from '../queue.ts'
 import type { EventRecorder } from '../status/events.ts'
+import { borrowFor, learnFrom } from './borrowing.ts'
 import { RECONCILE_DEADLINE_MS, Reconcile } from './reconcile.ts'
 import type { Services } from './services.ts'
 
@@ -36,6 +39,7 @@ export class ControlLoop {
   readonly #controller: Controller
   readonly #options: LoopOptions
   readonly #resources: Cache<Resource>
+  readonly #children: Store<KubeObject>[] = []
   readonly #queue: WorkQueue
   readonly #meter?: LoopMeter
   readonly #discovered: DiscoveredKinds
@@ -99,6 +103,7 @@ export class ControlLoop {
   }
 
   #follow({ store, watcher }: Cache): void {
+    this.#children.push(store)
     store.subscribe((change) => this.#childChanged(change))
     watcher.onStateChange(() => this.#enqueueAll())
   }
@@ -117,23 +122,23 @@ export class ControlLoop {
     if (!resource) return
     const key = keyOf(resource.metadata)
     if (!current) this.#queue.resetBackoff(key)
-    if (previous && current && sameJson(intentOf(previous), intentOf(current))) {
+    if (previous && current && unlessLeftOut(() => sameJson(intentOf(previous), intentOf(current)))) {
       // During a reconcile this is the echo of our own status write, which can overtake the answer to it.
       if (source !== 'write' && !this.#queue.isRunning(key)) this.#queue.addAfter(key, COALESCE_MS)
       return
     }
     // This includes the answer to our status write, which can be the first and only news of somebody's edit.
     const { deletionTimestamp } = resource.metadata
-    const seenBefore = source === 'list' && !previous && !deletionTimestamp && isObserved(resource)
+    const seenBefore = source === 'list' && !previous && !deletionTimestamp && unlessLeftOut(() => isObserved(resource))
     this.#queue.add(key, seenBefore ? 'backlog' : 'change')
   }
 
   #childChanged({ previous, current, source }: Change<KubeObject>): void {
     if (source === 'write') return
     const prefix = `${groupKind(this.#controller.for)}/`
-    const disturbed = previous && (!current || !sameJson(ourFields(previous), ourFields(current)))
+    const disturbed = previous && (!current || !unlessLeftOut(() => sameJson(ourFields(previous), ourFields(current))))
     for (const child of [previous, current]) {
-      const owner = child && ownerOf(child)
+      const owner = child && unlessLeftOut(() => ownerOf(child))
       if (!owner?.startsWith(prefix)) continue
       const key = owner.slice(prefix.length)
       this.#enqueue(key, disturbed ? 'now' : 'coalesced')
@@ -141,22 +146,34 @@ export class ControlLoop {
   }
 
   async #process(key: string): Promise<void> {
-    const stored = this.#resources.store.get(key)
+    const stored = this.#resources.store.peek(key)
     const earlier = this.#readers.get(key)
+    const reader = this.#readerOf(key, earlier)
+    const letGo = reader.loan?.hold()
     this.#readers.delete(key)
     try {
-      if (stored && !this.#term?.aborted) await this.#reconcile(key, stored)
+      if (stored && !this.#term?.aborted) await this.#reconcile(key, stored, reader)
     } catch (error) {
       // The retry is moments away, and will want the effects that this reconcile did not get as far as asking for.
-      if (earlier && isStale(error)) this.#readers.get(key)?.releases.push(...earlier.releases.splice(0))
-      throw error
+      if (earlier && isStale(error)) reader.releases.push(...earlier.releases.splice(0))
+      if (learnFrom(error, reader)) this.#queue.add(key)
+      else if (!reader.loan?.isWaiting) throw error
     } finally {
       // Released only now, so that what both reconciles read stays cached.
       if (earlier) release(earlier)
+      letGo?.()
     }
   }
 
-  async #reconcile(key: string, stored: Resource): Promise<void> {
+  /** Made apart from the reconcile, since it lasts until the next one and must keep no object alive. */
+  #readerOf(key: string, earlier?: Reader): Reader {
+    const enqueue = (urgency: Urgency): void => this.#enqueue(key, urgency)
+    const borrower = `${groupKind(this.#controller.for)}/${key}`
+    const loan = this.#options.caches.memory?.lend(namespaceOf(key), borrower, () => enqueue('now'))
+    return { enqueue, releases: [], loan, missed: earlier?.missed }
+  }
+
+  async #reconcile(key: string, stored: Resource, reader: Reader): Promise<void> {
     const controller = this.#controller
     const { namespace, name } = stored.metadata
     const log = this.#options.log.child({
@@ -165,7 +182,6 @@ export class ControlLoop {
       name,
       reconcileID: randomUUID().slice(0, 8),
     })
-    const reader: Reader = { enqueue: (urgency) => this.#enqueue(key, urgency), releases: [] }
     const startedAt = performance.now()
     let ending: ReconcileEnding = 'done'
     const wakeAt = (time: Date): void => {
@@ -177,19 +193,24 @@ export class ControlLoop {
     setMaxListeners(0, running.signal)
     const deadline = setTimeout(() => running.abort(), RECONCILE_DEADLINE_MS)
     this.#running.add(running)
-    const reconcile = new Reconcile(stored, {
-      ...this.#options,
-      controller,
-      discovered: this.#discovered,
-      droppedFields: this.#droppedFields,
-      reader,
-      term: this.#term,
-      wakeAt,
-      log,
-      signal: running.signal,
-    })
+    const { signal } = running
+    let reconcile: Reconcile | undefined
     let result: Result | undefined
     try {
+      const { loan } = reader
+      const stores = { resources: this.#resources.store, children: this.#children }
+      const whole = loan ? await borrowFor(stored, { ...stores, reader, loan, signal }) : stored
+      reconcile = new Reconcile(whole, {
+        ...this.#options,
+        controller,
+        discovered: this.#discovered,
+        droppedFields: this.#droppedFields,
+        reader,
+        term: this.#term,
+        wakeAt,
+        log,
+        signal,
+      })
       result = await reconcile.run()
       const { error } = reconcile
       const isRetried = error !== undefined || result?.problems.some(({ severity }) => severity === 'retrying')
@@ -197,10 +218,10 @@ export class ControlLoop {
       if (result?.failure) ending = 'terminal'
       log.debug('reconcile finished')
     } catch (error) {
-      ending = isStale(error) || this.#term?.aborted ? 'stale' : failureOf(error, running.signal)
+      ending = isStale(error) || this.#term?.aborted ? 'stale' : failureOf(error, signal)
       const message = ending === 'overdue' ? `timed out after ${RECONCILE_DEADLINE_MS / 1000} s` : messageOf(error)
       // What a hook has reported, and what is stalled, has been logged once with its Event.
-      const isTold = result && (reconcile.error === undefined || result.state === 'stalled')
+      const isTold = result && (reconcile?.error === undefined || result.state === 'stalled')
       if (ending === 'stale') log.debug({ error: message }, 'reconcile was interrupted')
       else log[isTold ? 'debug' : 'error']({ error: message }, 'reconcile failed; retrying')
       throw error

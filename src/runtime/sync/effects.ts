@@ -2,8 +2,12 @@ import { setMaxListeners } from 'node:events'
 import { backoffDelay } from '../../kube/backoff.ts'
 import { digestOf } from '../../kube/json.ts'
 import type { KubeObject } from '../../kube/objects.ts'
-import type { Reader } from '../cache/reads.ts'
+import { noteMiss, type Reader } from '../cache/reads.ts'
 import { ProblemError, problemsOf } from '../controller/problems.ts'
+import { namespaceOf } from '../fair-line.ts'
+import type { Release } from '../memory/allowance.ts'
+import type { Memory } from '../memory/memory.ts'
+import { weightOf } from '../memory/weight.ts'
 import { type Priority, WorkQueue } from '../queue.ts'
 
 /** Work outside Kubernetes. It runs beside the reconciles, so a system that is slow to answer blocks none of them. */
@@ -48,12 +52,14 @@ interface Slot {
   input: string
   state: EffectState<unknown>
   previous?: unknown
+  /** Of the memory that the result takes. */
+  release?: Release
   failing?: { count: number; since: number }
   endedAt?: number
   /** Another attempt is wanted without the usual wait. */
   urgent?: boolean
-  /** Kept only while it waits, since it may close over a large input. */
-  waiting?: Effect<unknown>['run']
+  /** Kept only while it waits, since it may close over a large input. Its reconcile's loan lasts as long. */
+  waiting?: { run: Effect<unknown>['run']; letGo?: Release }
   running?: AbortController
   term?: AbortSignal
 }
@@ -83,9 +89,11 @@ export class Effects {
   readonly #slots = new Map<string, Slot>()
   readonly #lanes = new Map<string, Lane>()
   readonly #assertLeading: () => void
+  readonly #memory?: Memory
   #stopped = false
 
-  constructor(assertLeading: () => void = () => {}) {
+  constructor(assertLeading: () => void = () => {}, memory?: Memory) {
+    this.#memory = memory
     this.#assertLeading = assertLeading
   }
 
@@ -96,7 +104,8 @@ export class Effects {
     const input = digestOf([effect.input])
     const changed = slot.input !== input
     slot.term = term
-    if (changed)
+    if (changed) {
+      slot.release?.()
       Object.assign(slot, {
         input,
         state: { state: 'pending' },
@@ -104,10 +113,11 @@ export class Effects {
         failing: undefined,
         endedAt: undefined,
       })
+    }
 
     const dueAt = dueTime(slot, effect.repeatMs)
     if (changed || (dueAt <= Date.now() && !slot.running && !slot.waiting)) {
-      slot.waiting = effect.run as Effect<unknown>['run']
+      setWaiting(slot, { run: effect.run as Effect<unknown>['run'], letGo: reader.loan?.hold() })
       if (!this.#stopped) slot.lane.queue.add(slot.key, changed ? priority : 'backlog')
     } else if (dueAt > Date.now() && Number.isFinite(dueAt)) {
       wakeAt(new Date(dueAt))
@@ -137,7 +147,7 @@ export class Effects {
       if (!slot.readers.delete(reader) || slot.readers.size > 0) return
       // A later reconcile that asks again must not get the answer of the attempt that is cut short here.
       slot.input = ''
-      slot.waiting = undefined
+      setWaiting(slot)
       if (slot.running) slot.running.abort()
       else this.#forget(slot)
     })
@@ -146,7 +156,8 @@ export class Effects {
 
   /** False while an attempt is running in the old lane. Its end enqueues the reader, who then asks again. */
   #changeLane(slot: Slot, lane: Effect<unknown>['lane']): boolean {
-    Object.assign(slot, { input: '', waiting: undefined })
+    slot.input = ''
+    setWaiting(slot)
     if (slot.running) return false
     this.#leave(slot.lane)
     slot.lane = this.#join(lane)
@@ -165,7 +176,8 @@ export class Effects {
     return lane
   }
 
-  #forget({ key, lane }: Slot): void {
+  #forget({ key, lane, release }: Slot): void {
+    release?.()
     this.#slots.delete(key)
     this.#leave(lane)
   }
@@ -177,7 +189,8 @@ export class Effects {
   async #attempt(key: string, lane: string): Promise<void> {
     const slot = this.#slots.get(key)
     if (!slot?.waiting || slot.lane.name !== lane || this.#stopped || slot.term?.aborted) return
-    const { input, waiting: run, previous, term } = slot
+    const { input, previous, term } = slot
+    const { run, letGo } = slot.waiting
     const isCurrent = (): boolean => slot.input === input && !slot.waiting
     const running = new AbortController()
     setMaxListeners(0, running.signal)
@@ -194,14 +207,9 @@ export class Effects {
         previous,
         repeatNow: () => repeatNow(slot),
       })
-      if (isCurrent())
-        Object.assign(slot, {
-          state: { state: 'done', value },
-          previous: value,
-          failing: undefined,
-          endedAt: Date.now(),
-        })
+      if (isCurrent()) this.#recordSuccess(slot, value)
     } catch (error) {
+      for (const reader of slot.readers) noteMiss(reader, error)
       if (isCurrent()) recordFailure(slot, running.signal.reason === overdue ? overdue : error, startedAt)
     }
     clearTimeout(deadline)
@@ -209,7 +217,20 @@ export class Effects {
     slot.running = undefined
     if (slot.readers.size === 0) this.#forget(slot)
     for (const reader of slot.readers) reader.enqueue('now')
+    letGo?.()
   }
+
+  #recordSuccess(slot: Slot, value: unknown): void {
+    slot.release?.()
+    slot.release = this.#memory?.retain(namespaceOf(slot.key), 'a large result', weightOf(value, new Set()))
+    Object.assign(slot, { state: { state: 'done', value }, previous: value, failing: undefined, endedAt: Date.now() })
+  }
+}
+
+function setWaiting(slot: Slot, waiting?: Slot['waiting']): void {
+  const { letGo } = slot.waiting ?? {}
+  slot.waiting = waiting
+  letGo?.()
 }
 
 function dueTime({ endedAt, failing, state, urgent }: Slot, repeatMs = Number.POSITIVE_INFINITY): number {
@@ -228,8 +249,9 @@ function recordFailure(slot: Slot, thrown: unknown, startedAt: number): void {
   slot.failing = { count: (slot.failing?.count ?? 0) + 1, since: slot.failing?.since ?? startedAt }
   slot.previous = undefined
   slot.endedAt = Date.now()
-  if (error instanceof ProblemError || slot.endedAt - slot.failing.since >= GRACE_MS)
-    slot.state = { state: 'failed', error }
+  if (!(error instanceof ProblemError) && slot.endedAt - slot.failing.since < GRACE_MS) return
+  slot.state = { state: 'failed', error }
+  slot.release?.()
 }
 
 function repeatNow(slot: Slot): void {

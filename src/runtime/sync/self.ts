@@ -33,7 +33,7 @@ export function selfOf(
   }
   return {
     latest,
-    sibling: (other) => store.get(keyOf(other)),
+    sibling: (other) => store.peek(keyOf(other)),
     warn: (finding) => events.record(latest(), noticeOf(warning(finding))),
     async amend(change) {
       for (let conflicts = 0; ; conflicts++) {

@@ -4,6 +4,7 @@ import { isObserved, type Resource } from '../api/kind.ts'
 import type { Children } from '../apply/children.ts'
 import { type Problem, pending, problemsOf } from '../controller/problems.ts'
 import type { SyncContext } from '../controller/sync-context.ts'
+import { weightOf } from '../memory/weight.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
 import { hookContext, type World } from '../render/world.ts'
 import type { EffectState, Effects } from './effects.ts'
@@ -24,6 +25,7 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
   const owner = effectOwner(stored)
   const priority = isObserved(stored) && !stored.metadata.deletionTimestamp ? 'backlog' : 'change'
   const states: EffectState<unknown>[] = []
+  let hasPublished = false
   const synced = await hook({
     ...hookContext(controller, stored, world, problems),
     wakeAt,
@@ -35,7 +37,11 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
       states.push(state)
       return state
     },
-    publish: (channel, key, value) => channel.publish(key, value, reader),
+    publish(channel, key, value) {
+      if (!hasPublished) keepWhole(step)
+      hasPublished = true
+      channel.publish(key, value, reader)
+    },
     receive: (channel, key) => channel.receive(key, reader),
   })
 
@@ -45,4 +51,10 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
     if (state.state === 'failed' && !explained.has(state.error)) problems.push(...problemsOf(state.error))
   }
   return synced
+}
+
+/** What a resource publishes outlasts its reconcile, and may refer to the resource or call `self.latest`. */
+function keepWhole({ controller, caches, reader, stored }: SyncStep): void {
+  const release = caches.memory?.retain(stored.metadata.namespace ?? '', 'the resource', weightOf(stored))
+  if (release) reader.releases.push(release, caches.resources(controller.for).store.pin(stored))
 }

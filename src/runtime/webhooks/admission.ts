@@ -19,6 +19,7 @@ import {
   problemsOf,
   warning,
 } from '../controller/problems.ts'
+import { wholeOf } from '../memory/residency.ts'
 import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../rbac/grants.ts'
 import { renderResource } from '../render/render.ts'
 import { readResource, validateResource } from '../render/validate.ts'
@@ -243,7 +244,10 @@ function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): 
       (await caches.remembered(kind, name)) ?? serverSource(client, kind, caches.scope, { signal }).get(name),
     list: (kind, query) => serverSource(client, kind, caches.scope, { signal }).list(query),
     // The cache alone, since a review that reads every absent child would slow each create for the sake of a warning.
-    current: async (kind, name) => caches.children(kind).store.get(keyOf(name)),
+    async current(kind, name) {
+      const cached = caches.children(kind).store.get(keyOf(name))
+      return cached && wholeOf(cached, signal)
+    },
     unavailable: (kind) => caches.children(kind).watcher.unavailable,
     children: [],
   }

@@ -6,6 +6,7 @@ import { serverSource } from '../cache/reads.ts'
 import type { Lookups } from '../controller/mutation.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { declared } from '../controller/watched-kinds.ts'
+import { isAbridged } from '../memory/residency.ts'
 import type { Scope } from '../scope.ts'
 
 const DEADLINE_MS = 2000
@@ -56,12 +57,13 @@ export class MutationReads {
     const found = store.get(home) ?? (mayRead ? await fetch(Namespace, home) : undefined)
     return {
       namespace: found?.metadata ?? { name: home },
-      get: async (kind, name, namespace = home) =>
-        storeOf(kind)?.get(keyOf({ name, namespace })) ?? fetch(kind, name, namespace),
+      async get(kind, name, namespace = home) {
+        const cached = storeOf(kind)?.get(keyOf({ name, namespace }))
+        return cached && !isAbridged(cached) ? cached : fetch(kind, name, namespace)
+      },
       list: async (kind, matches = () => true) => {
-        const known = (storeOf(kind)?.values() ?? []).filter(
-          (object) => object.metadata.namespace === home && matches(object),
-        )
+        const cached = (storeOf(kind)?.values() ?? []).filter(({ metadata }) => metadata.namespace === home)
+        const known = cached.some(isAbridged) ? [] : cached.filter(matches)
         if (known.length > 0) return known
         const listed = await live(kind.plural, (signal) =>
           serverSource(this.#client, kind, this.#caches.scope, { signal }).list({ namespace: home, selector: {} }),

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { createServer, type Server } from 'node:https'
 import { setTimeout } from 'node:timers/promises'
+import pLimit from 'p-limit'
 import { messageOf } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
 import { parseShallow } from '../../kube/nesting.ts'
@@ -8,10 +9,13 @@ import type { KeyPair } from '../certificates/pki.ts'
 import type { Logger } from '../log.ts'
 import type { Meter } from '../metrics/meter.ts'
 import { type Address, close, listen } from '../serving.ts'
+import { turn } from '../turns.ts'
 
 const MAX_REQUEST_MIB = 7
 /** A list is converted in one request. */
 const MAX_CONVERSION_MIB = 64
+/** The API server sends hundreds of requests at once. Larger ones wait unread, and so take no memory. */
+const LARGE_BYTES = 256 * 2 ** 10
 const DRAIN = { quietMs: 1000, longestMs: 5000 }
 
 export interface Route {
@@ -35,6 +39,8 @@ export class WebhookServer {
   readonly #address: Address
   readonly #log: Logger
   readonly #server: Server
+  /** Apart, since an admission can wait for a read that waits for a conversion. */
+  readonly #large = { AdmissionReview: pLimit(4), ConversionReview: pLimit(2) }
   #draining = false
   #quietAt = 0
 
@@ -77,12 +83,8 @@ export class WebhookServer {
       const route = this.#routes.get(request.url?.split('?')[0] ?? '')
       if (!route) throw new Refusal(404, 'no webhook has this path')
       if (request.method !== 'POST') throw new Refusal(405, 'a webhook takes POST')
-      const review = await readReview(request, route.reviews)
-      const uid = dig(review, 'request', 'uid')
-      if (dig(review, 'kind') !== route.reviews || typeof uid !== 'string')
-        throw new Refusal(400, `expected a ${route.reviews} with request.uid`)
-      const answer = { uid, ...(await route.answer(dig(review, 'request') as never)) }
-      const body = JSON.stringify({ apiVersion: dig(review, 'apiVersion'), kind: route.reviews, response: answer })
+      const isLarge = Number(request.headers['content-length']) > LARGE_BYTES
+      const body = await (isLarge ? this.#large[route.reviews](answerTo, request, route) : answerTo(request, route))
       this.#quietAt = performance.now() + DRAIN.quietMs
       if (this.#draining) response.setHeader('Connection', 'close')
       response.writeHead(200, { 'Content-Type': 'application/json' }).end(body)
@@ -94,6 +96,17 @@ export class WebhookServer {
         .end(messageOf(error))
     }
   }
+}
+
+async function answerTo(request: IncomingMessage, route: Route): Promise<string> {
+  const review = await readReview(request, route.reviews)
+  const uid = dig(review, 'request', 'uid')
+  if (dig(review, 'kind') !== route.reviews || typeof uid !== 'string')
+    throw new Refusal(400, `expected a ${route.reviews} with request.uid`)
+  // Not the namespace's own turns, so that its pods are admitted while its reconciles rest.
+  await turn(`webhooks of ${dig(review, 'request', 'namespace')}`)
+  const answer = { uid, ...(await route.answer(dig(review, 'request') as never)) }
+  return JSON.stringify({ apiVersion: dig(review, 'apiVersion'), kind: route.reviews, response: answer })
 }
 
 async function readReview(request: IncomingMessage, type: Route['reviews']): Promise<unknown> {
