@@ -23,10 +23,15 @@ export class LostRace extends Error {
   override readonly name = 'LostRace'
 }
 
+/** The operator has no room for this answer at present. */
+export class Busy extends Error {
+  override readonly name = 'Busy'
+}
+
 /** Whether a failure may end with nobody's help, as when a server or the cluster is down, slow or busy. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof BadAnswer) return error.code >= 500 || [408, 429].includes(error.code)
-  if (error instanceof LostRace) return true
+  if (error instanceof LostRace || error instanceof Busy) return true
   if (!(error instanceof Error)) return false
   const isOfCluster = error.name === 'ApiError' || 'syscall' in error
   return error instanceof Unreachable || error.name === 'TimeoutError' || isOfCluster || isOutage(error.cause)

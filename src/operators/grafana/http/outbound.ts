@@ -6,8 +6,9 @@ import { checkServerIdentity } from 'node:tls'
 import { ForbiddenAddress, guarded, isForbidden, unbracketed } from './addresses.ts'
 import { basicAuthOf } from './basic-auth.ts'
 import { withDeadline } from './deadline.ts'
-import { TooLarge, Unreachable } from './errors.ts'
+import { Busy, TooLarge, Unreachable } from './errors.ts'
 import { httpProxyFor, screenName } from './proxy.ts'
+import { inTransit } from './transit.ts'
 
 export interface OutboundOptions {
   tls?: { ca?: string | Buffer; cert?: string | Buffer; key?: string | Buffer; rejectUnauthorized?: boolean }
@@ -52,7 +53,7 @@ export class Outbound {
     this.#lookup = guarded(options.lookup ?? dns.lookup)
   }
 
-  /** Gives any answer, a redirect too. Otherwise it throws `Unreachable`, `TooLarge` or the signal's reason. */
+  /** Gives any answer, a redirect too. Otherwise it throws `Unreachable`, `TooLarge`, `Busy` or the signal's reason. */
   send(request: OutboundRequest): Promise<Reply> {
     const { url, timeoutMs = 0 } = request
     const late = (): Error => new Unreachable(url, new Error(`no answer within ${timeoutMs / 1000} s`))
@@ -65,7 +66,7 @@ export class Outbound {
         const route = proxy ? await this.#through(proxy, url) : this.#direct(url)
         return await readReply(await open({ ...request, signal }, route), request)
       } catch (error) {
-        throw error instanceof TooLarge ? error : new Unreachable(url, error, proxy)
+        throw error instanceof TooLarge || error instanceof Busy ? error : new Unreachable(url, error, proxy)
       }
     })
   }
@@ -160,12 +161,15 @@ async function readReply(incoming: http.IncomingMessage, { method, url, maxBytes
     incoming.destroy()
     throw new TooLarge(url, maxBytes)
   }
-  const chunks: Buffer[] = []
-  let size = 0
-  for await (const chunk of incoming) {
-    size += chunk.length
-    if (size > maxBytes) throw new TooLarge(url, maxBytes)
-    chunks.push(chunk)
-  }
-  return { status, headers, body: Buffer.concat(chunks, size) }
+  return inTransit(async (hold) => {
+    const chunks: Buffer[] = []
+    let size = 0
+    for await (const chunk of incoming) {
+      size += chunk.length
+      if (size > maxBytes) throw new TooLarge(url, maxBytes)
+      hold(size)
+      chunks.push(chunk)
+    }
+    return { status, headers, body: Buffer.concat(chunks, size) }
+  })
 }

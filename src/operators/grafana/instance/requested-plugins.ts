@@ -31,7 +31,10 @@ export async function requestedPlugins(grafana: KubeObject, context: ReadContext
   const requested: Record<string, Plugin[]> = {}
   for (const [name, kind] of ASKERS) {
     for (const content of await context.list(kind, { namespace: null })) {
-      const given = !content.metadata.deletionTimestamp && dig(content, 'spec', 'plugins')
+      // What may not reach this instance is not read, since a large field would have to be fetched.
+      const mayReach =
+        content.metadata.namespace === grafana.metadata.namespace || dig(content, 'spec', 'allowCrossNamespaceImport')
+      const given = mayReach && !content.metadata.deletionTimestamp && dig(content, 'spec', 'plugins')
       const asked = given && selects(content, grafana) ? plugins.safeParse(given).data : undefined
       if (asked?.length) requested[pluginKey(name, content.metadata)] = asked
     }

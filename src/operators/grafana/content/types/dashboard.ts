@@ -27,7 +27,7 @@ export interface WantedDashboard {
   share?: Share
 }
 
-type Loaded = ReturnType<Model['load']>
+type Loaded = Awaited<ReturnType<Model['load']>>
 
 interface LiveDashboard {
   dashboard: JsonObject
@@ -74,7 +74,7 @@ export function dashboard(settings: Settings): ContentKind<GrafanaDashboard, Wan
     identify: ({ model }) => model.uid,
 
     async place(uid, { model, folder, share }, site) {
-      const left = await inFolder(folder, site, (folderUid) => placeModel(model.load(), folderUid, site))
+      const left = await inFolder(folder, site, async (folderUid) => placeModel(await model.load(), folderUid, site))
       await vacateLeft(site, left)
       await placeShare(uid, share, site)
       if (site.instance.homeDashboardUid === uid) await makeHome(uid, site)

@@ -69,7 +69,7 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
     identify: ({ uid }) => uid,
 
     async place(uid, { name, model: { load }, folder }, site) {
-      const model = load()
+      const model = await load()
       let left: string | undefined
       await inFolder(folder, site, (folderUid) =>
         site.converge<Element>({

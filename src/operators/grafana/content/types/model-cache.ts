@@ -1,11 +1,13 @@
 /** The status contains a model as it was downloaded, so that a restart needs no download and the spec still applies to it. */
-import { gzipSync } from 'node:zlib'
+import { promisify } from 'node:util'
+import { gzip } from 'node:zlib'
 import { InvalidInput, ProblemError, type Resource, type SyncContext } from 'keelson'
-import { timestamp } from 'keelson/advanced'
+import { timestamp, turn } from 'keelson/advanced'
 import { parseDuration } from 'keelson/kube'
 import type { ModelStatus } from '../../api/dashboards.ts'
 import type { SourceSpec } from '../../api/sources.ts'
 import { isOutage } from '../../http/errors.ts'
+import { inTransit } from '../../http/transit.ts'
 import { buildModel } from '../../sources/model.ts'
 import type { Remote } from '../../sources/remote.ts'
 import type { Inline } from '../../sources/source.ts'
@@ -42,7 +44,7 @@ export function download(
 
 function latestCopy(
   remote: Remote,
-  { spec, status = {} }: Resource<SourceSpec, ModelStatus>,
+  { metadata, spec, status = {} }: Resource<SourceSpec, ModelStatus>,
   life: string,
   context: SyncContext,
 ): Copy | undefined {
@@ -61,7 +63,7 @@ function latestCopy(
     lane: { name: `download ${host}`, width: DOWNLOADS_PER_HOST },
     input: [url, key, stored?.contentTimestamp],
     repeatMs: lifeMs,
-    run: ({ signal }) => fetchCopy(remote, spec, signal),
+    run: ({ signal }) => fetchCopy(remote, { metadata, spec }, signal),
   })
   // The same text keeps its time, and so costs no write.
   if (fetched.state === 'done') return stored?.contentCache === fetched.value.contentCache ? stored : fetched.value
@@ -75,19 +77,27 @@ function latestCopy(
   return stored
 }
 
-async function fetchCopy(remote: Remote, { datasources }: SourceSpec, signal: AbortSignal): Promise<Copy> {
+async function fetchCopy(
+  remote: Remote,
+  { metadata, spec: { datasources } }: Pick<Resource<SourceSpec>, 'metadata' | 'spec'>,
+  signal: AbortSignal,
+): Promise<Copy> {
   const text = await remote.fetch(signal)
-  try {
-    buildModel(text, remote.path, { datasources }, () => {})
-  } catch (error) {
-    // An error page that came with a 200 may be temporary, and must not be cached.
-    throw error instanceof InvalidInput ? new Error(error.problems[0]?.message) : error
-  }
-  return {
-    contentCache: gzipSync(text).toString('base64'),
-    contentUrl: remote.url,
-    contentTimestamp: timestamp(new Date()),
-  }
+  return inTransit(async (hold) => {
+    hold(text.length)
+    await turn(metadata.namespace)
+    try {
+      buildModel(text, remote.path, { datasources }, () => {})
+    } catch (error) {
+      // An error page that came with a 200 may be temporary, and must not be cached.
+      throw error instanceof InvalidInput ? new Error(error.problems[0]?.message) : error
+    }
+    return {
+      contentCache: (await promisify(gzip)(text)).toString('base64'),
+      contentUrl: remote.url,
+      contentTimestamp: timestamp(new Date()),
+    }
+  })
 }
 
 /** The Go operator's copy has its inputs replaced already. Go's gzip is known by giving "unknown" as its operating system. */

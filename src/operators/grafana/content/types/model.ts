@@ -1,4 +1,5 @@
 import { InvalidInput, type Resource, type SyncContext } from 'keelson'
+import { turn } from 'keelson/advanced'
 import type { JsonObject, Path } from 'keelson/kube'
 import { uid as uidSchema } from '../../api/common.ts'
 import type { ModelStatus } from '../../api/dashboards.ts'
@@ -23,7 +24,7 @@ export interface Model {
   /** The length of its text. */
   bytes: number
   /** With its uid, and without what Grafana assigns. */
-  load(): JsonObject & { uid: string }
+  load(): Promise<JsonObject & { uid: string }>
 }
 
 export interface ResolvedModel {
@@ -46,6 +47,7 @@ export async function resolveModel(
   const { resyncPeriod = settings.defaultResyncPeriod } = spec
   const found = 'text' in source ? { ...source, cache: NO_CACHE } : download(source, resource, resyncPeriod, context)
   if (!found) return undefined
+  await turn(metadata.namespace)
   const outline = outlineOf(found, spec)
   for (const { path = [], message } of outline.warnings) context.warn(path, message)
   const { data: uid, error } = uidSchema.safeParse(spec.uid ?? (outline.uid || metadata.uid))
@@ -54,7 +56,8 @@ export async function resolveModel(
       path,
       message: `the model's uid ${error.issues[0]?.message}. Set spec.uid`,
     })
-  const load: Model['load'] = () => {
+  const load: Model['load'] = async () => {
+    await turn(metadata.namespace)
     const { id: _id, version: _version, ...model } = buildModel(found.text(), path, spec, () => {})
     return { ...model, uid }
   }

@@ -138,7 +138,7 @@ async function noteDetails(uid: string, wanted: WantedDashboard, { api, session,
     dashboard: { id?: number }
     meta: { slug?: string; folderId?: number; folderTitle?: string }
   }>(path`/api/dashboards/uid/${uid}`)
-  const hash = sha256(JSON.stringify({ ...wanted, model: wanted.model.load() }))
+  const hash = sha256(JSON.stringify({ ...wanted, model: await wanted.model.load() }))
   const details: Details = { hash, folderId: meta.folderId ?? 0, folderName: meta.folderTitle ?? '' }
   await session.ledger.change('dashboards', (entries) =>
     entries.map((entry) => (isOf(resource, entry) && entry.identity === uid ? { ...entry, ...details } : entry)),
