@@ -20,6 +20,7 @@ interface Flags {
   dashboards: number
   unrelated: number
   fleet: number
+  neighbour: number
   churnMinutes: number
   idleSeconds: number
   rounds: number
@@ -29,9 +30,18 @@ interface Flags {
 }
 
 async function bench(flags: Flags): Promise<void> {
-  const { collectors, lokistacks, dashboards, fleet, idleSeconds, rounds } = flags
+  const { collectors, lokistacks, dashboards, fleet, neighbour, idleSeconds, rounds } = flags
   const tenth = Math.ceil(collectors / 10)
-  const sizes = { collectors, lokistacks, dashboards, tenth, memory: flags.unrelated, fleet, churn: flags.churnMinutes }
+  const sizes = {
+    collectors,
+    lokistacks,
+    dashboards,
+    tenth,
+    memory: flags.unrelated,
+    fleet,
+    neighbour,
+    churn: flags.churnMinutes,
+  }
   const peers = flags.peers ? await readPeers(flags.peers) : []
   const results = new Results(flags.results)
   const trials = planTrials(flags.only, { sizes, idleSeconds, rounds, peers })
@@ -59,12 +69,16 @@ async function run({ measure, ...trial }: Trial, results: Results): Promise<void
 await new Command('npm run bench --')
   .description('Measures Keelson against its targets, on a fresh sandbox for each run. Exits with 1 if one is missed.')
   .addOption(new Option('--only <scenarios...>', 'what to measure').choices(SCENARIOS).default(SCENARIOS, 'all'))
-  .option('--contenders <names...>', 'whom to measure: keelson, floor, peers, or the name of one (default: all)')
+  .option(
+    '--contenders <names...>',
+    'whom to measure: keelson, floor, peers, the name of one, or a flood (default: all)',
+  )
   .option('--collectors <count>', 'how many to time', positiveInteger, 500)
   .option('--lokistacks <count>', 'how many to time', positiveInteger, 50)
   .option('--dashboards <count>', 'how many to time', positiveInteger, 1000)
   .option('--unrelated <count>', 'Secrets, ConfigMaps and pods in all, for "memory"', positiveInteger, 10_000)
   .option('--fleet <count>', 'collectors for peak memory, idling, repair and restart', positiveInteger, 1000)
+  .option('--neighbour <count>', 'dashboards of 1 MiB in a flood. The other floods go by this', positiveInteger, 100)
   .option('--churn-minutes <minutes>', 'how long "churn" lasts', positiveInteger, 20)
   .option('--idle-seconds <seconds>', 'how long an operator is left alone', positiveInteger, 20)
   .option('--rounds <count>', 'runs of which the median is taken', positiveInteger, 3)

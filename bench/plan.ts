@@ -6,9 +6,19 @@ import { observeChurn } from './scenarios/churn.ts'
 import { timeDashboards } from './scenarios/dashboards.ts'
 import { observeFleet } from './scenarios/fleet.ts'
 import { observeMemory, observePeersMemory } from './scenarios/memory.ts'
+import { FLOODS, type Flood, timeNeighbour } from './scenarios/neighbour.ts'
 import { COLLECTORS, LOKISTACKS, type Workload } from './workloads.ts'
 
-export const SCENARIOS = ['collectors', 'lokistacks', 'dashboards', 'tenth', 'memory', 'fleet', 'churn'] as const
+export const SCENARIOS = [
+  'collectors',
+  'lokistacks',
+  'dashboards',
+  'tenth',
+  'memory',
+  'fleet',
+  'neighbour',
+  'churn',
+] as const
 export type Scenario = (typeof SCENARIOS)[number]
 
 export interface Settings {
@@ -73,6 +83,13 @@ function contendersIn(scenario: Scenario, { sizes, idleSeconds, peers }: Setting
       }
     case 'fleet':
       return { keelson: () => withKeelson((rig) => observeFleet(rig, size, idleSeconds)) }
+    case 'neighbour':
+      return Object.fromEntries(
+        (Object.keys(FLOODS) as Flood[]).map((flood) => [
+          flood,
+          () => withKeelson((rig) => timeNeighbour(rig, flood, size)),
+        ]),
+      )
     case 'churn':
       return { keelson: () => observeChurn(size) }
   }

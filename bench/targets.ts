@@ -1,4 +1,5 @@
 import type { Scenario } from './plan.ts'
+import { FLOODS, type Flood, floodSize } from './scenarios/neighbour.ts'
 import { formatNumber as n, type Summary } from './summary.ts'
 
 export interface Row {
@@ -18,6 +19,7 @@ export function judge(summary: Summary): Row[] {
     ...raceRows(summary, 'lokistacks', 'LokiStacks'),
     ...peerRows(summary, 'dashboards', `${n(summary.sizes.dashboards)} dashboards`),
     ...fleetRows(summary),
+    ...neighbourRows(summary),
     ...memoryRows(summary),
     ...growthRows(summary),
   ]
@@ -72,6 +74,15 @@ function fleetRows(summary: Summary): Row[] {
     ...repair("The same during a restart's backlog", figure('backlogRepairMs')),
     ...atMost(`Peak memory with ${n(summary.sizes.fleet)} collectors`, peak, 200, ' MiB'),
   ]
+}
+
+function neighbourRows(summary: Summary): Row[] {
+  return (Object.keys(FLOODS) as Flood[]).flatMap((flood) => {
+    const figure = (name: string): number => summary.median('neighbour', flood, name)
+    const beside = `${n(floodSize(flood, summary.sizes.neighbour))} ${FLOODS[flood].what}`
+    const detail = `median ${n(figure('medianSeconds'))} s of ${n(figure('edits'))} edits`
+    return atMost(`Slowest edit beside a flood of ${beside}`, figure('worstSeconds'), 2, ' s', detail)
+  })
 }
 
 function memoryRows(summary: Summary): Row[] {
