@@ -1,4 +1,5 @@
 import type { Findings } from 'keelson'
+import { repeatedValues } from 'keelson/advanced'
 import { dig, isRecord, type Path, parseDuration } from 'keelson/kube'
 import type { AllocatorSpec, TargetAllocator } from '../api/allocator.ts'
 import type { Mtls } from '../api/allocator-spec.ts'
@@ -52,12 +53,11 @@ export function validateAllocator({ spec = {} }: TargetAllocator, findings: Find
 }
 
 function checkPorts(spec: AllocatorSpec, findings: Findings): void {
-  const all = containerPorts(spec)
+  const shared = repeatedValues(containerPorts(spec).map(({ name }) => name))
   for (const [index, { name = '', port, protocol, ...rest }] of (spec.ports ?? []).entries()) {
     const at = ['spec', 'ports', index]
     checkPort({ name, port, protocol }, at, findings)
-    if (all.filter((other) => other.name === name).length > 1)
-      findings.reject([...at, 'name'], `the container has another port named ${name}`)
+    if (shared.has(name)) findings.reject([...at, 'name'], `the container has another port named ${name}`)
     for (const field of ['targetPort', 'nodePort', 'appProtocol'] as const) {
       if (rest[field]) findings.warn([...at, field], 'has no effect, since the Service does not get this port')
     }
@@ -70,7 +70,7 @@ export function warnOfScrapeConfigs(spec: AllocatorSpec, jobs: unknown[], warn: 
     warn([], "the allocator will not start without prometheusCR or a scrape config, its own or a collector's")
 
   const names = jobs.map((job) => dig(job, 'job_name'))
-  for (const name of new Set(names.filter((one, index) => one !== undefined && names.indexOf(one) !== index)))
+  for (const name of repeatedValues(names.filter((one) => one !== undefined)))
     warn([], `the allocator will not start with two scrape configs whose job_name is ${name}`)
 
   const remote = jobs

@@ -1,6 +1,8 @@
 import type { Findings } from 'keelson'
+import { repeatedValues } from 'keelson/advanced'
 import { unknownField } from 'keelson/kube'
 import type { BridgeSpec, OpAMPBridge } from '../api/bridge.ts'
+import { socketOf } from '../config/ports.ts'
 import { checkPort } from '../config/validation.ts'
 import { SERVICE_PORT } from './children.ts'
 
@@ -50,11 +52,12 @@ function checkConnection({ endpoint, tls, proxy }: BridgeSpec, findings: Finding
 }
 
 function checkPorts({ ports = [] }: BridgeSpec, findings: Findings): void {
-  const all = [...ports, { ...SERVICE_PORT, protocol: 'TCP' }]
+  const all = [...ports, { ...SERVICE_PORT, protocol: 'TCP' as const }]
+  const [names, sockets] = [repeatedValues(all.map(({ name }) => name)), repeatedValues(all.map(socketOf))]
   for (const [index, { name = '', port, protocol }] of ports.entries()) {
     const at = ['spec', 'ports', index]
     checkPort({ name, port, protocol }, at, findings)
-    if (all.filter((other) => other.name === name || (other.port === port && other.protocol === protocol)).length > 1)
+    if (names.has(name) || sockets.has(socketOf({ port, protocol })))
       findings.reject(at, 'the Service has another port with this name or number')
   }
 }

@@ -1,6 +1,6 @@
 import { type KubeObject, make, PodMonitor, ServiceMonitor } from 'keelson/kube'
 import type { Collector } from '../api/collector.ts'
-import { inferPorts, sameSocket } from '../config/ports.ts'
+import { bySocket, inferPorts, socketOf } from '../config/ports.ts'
 import { MANAGED_BY, SIDECAR_LABEL, sidecarLabels } from '../labels.ts'
 import { dnsName } from '../names.ts'
 import { childMetadata, collectorName, selectorLabels } from './metadata.ts'
@@ -22,11 +22,11 @@ export function monitors(collector: Collector): KubeObject[] {
 }
 
 function exporterEndpoints({ spec }: Collector): { port: string }[] {
-  const exposed = exposedPorts(spec, 'receivers', 'exporters')
+  const exposed = bySocket(exposedPorts(spec, 'receivers', 'exporters'))
   // An entry in spec.ports may have given the exporter's port another name.
   return inferPorts(spec.config, 'exporters')
     .filter(({ name }) => name.includes('prometheus'))
-    .map((exporter) => ({ port: exposed.find((port) => sameSocket(port, exporter))?.name ?? exporter.name }))
+    .map((exporter) => ({ port: exposed.get(socketOf(exporter))?.name ?? exporter.name }))
 }
 
 function serviceMonitor(collector: Collector, name: string, type: ServiceType, endpoints: object[]): KubeObject {

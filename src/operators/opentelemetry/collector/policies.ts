@@ -1,7 +1,7 @@
 import { HorizontalPodAutoscaler, type KubeObject, make, NetworkPolicy, PodDisruptionBudget } from 'keelson/kube'
 import type { IMetricSpec } from 'kubernetes-models/autoscaling/v2'
 import { Collector } from '../api/collector.ts'
-import { sameSocket } from '../config/ports.ts'
+import { bySocket } from '../config/ports.ts'
 import { dnsName } from '../names.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
 import { containerPorts } from './ports.ts'
@@ -50,9 +50,7 @@ export function networkPolicy(collector: Collector): KubeObject | undefined {
   const targets = listening.flatMap((entry) =>
     typeof entry.targetPort === 'number' && entry.targetPort ? [{ ...entry, port: entry.targetPort }] : [],
   )
-  const ports = [...listening, ...targets].filter(
-    (entry, index, all) => all.findIndex((other) => sameSocket(other, entry)) === index,
-  )
+  const ports = [...bySocket([...listening, ...targets]).values()]
   return make(NetworkPolicy, childMetadata(collector, dnsName`${collector.metadata.name}-collector-networkpolicy`), {
     spec: {
       podSelector: { matchLabels: selectorLabels(collector) },

@@ -40,18 +40,28 @@ function portName(id: string, port: number): string {
   return name.length <= MAX_PORT_NAME_LENGTH && /^[a-z\d]([-.a-z\d]*[a-z\d])?$/i.test(name) ? name : `port-${port}`
 }
 
-export function sameSocket(a: Port, b: Port): boolean {
-  return a.port === b.port && a.protocol === b.protocol
+/** The same for two ports that cannot both be open. */
+export function socketOf({ port, protocol }: Pick<Port, 'port' | 'protocol'>): string {
+  return `${port}/${protocol}`
+}
+
+/** The first port on each socket, in the order given. */
+export function bySocket<P extends Port>(ports: P[]): Map<string, P> {
+  const first = new Map<string, P>()
+  for (const port of ports) if (!first.has(socketOf(port))) first.set(socketOf(port), port)
+  return first
 }
 
 /** Earlier ports win. A later one on the same socket is dropped, and one with the same name is named for its number. */
 export function withoutClashes<P extends Port>(ports: P[]): P[] {
-  const kept: P[] = []
+  const [kept, names] = [new Map<string, P>(), new Set<string>()]
   for (const port of ports) {
     const name = [port.name, `port-${port.port}`, ...(port.protocol === 'UDP' ? [`port-${port.port}-udp`] : [])].find(
-      (candidate) => kept.every((other) => other.name !== candidate),
+      (candidate) => !names.has(candidate),
     )
-    if (name !== undefined && !kept.some((other) => sameSocket(other, port))) kept.push({ ...port, name })
+    if (name === undefined || kept.has(socketOf(port))) continue
+    kept.set(socketOf(port), { ...port, name })
+    names.add(name)
   }
-  return kept
+  return [...kept.values()]
 }

@@ -48,7 +48,9 @@ function ordered(config: Record<string, unknown>): unknown {
 function sortedFields(fields: Record<string, unknown>, first: string[] = []): Map<string, unknown> {
   const others = Object.keys(fields)
     .filter((key) => !first.includes(key))
-    .sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)))
+    .map((key) => ({ key, bytes: Buffer.from(key) }))
+    .sort((a, b) => Buffer.compare(a.bytes, b.bytes))
+    .map(({ key }) => key)
   return new Map(
     [...first, ...others].filter((key) => fields[key] !== undefined).map((key) => [key, sorted(fields[key])]),
   )

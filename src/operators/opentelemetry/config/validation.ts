@@ -3,7 +3,7 @@ import { dig, formatPath, isRecord, type Path, unknownField, wrongType } from 'k
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { type Component, enabledComponents } from './components.ts'
 import { listenersOf, PROTOCOLS, portOf } from './listeners.ts'
-import { inferPorts, MAX_PORT_NAME_LENGTH, type Port, sameSocket } from './ports.ts'
+import { bySocket, inferPorts, MAX_PORT_NAME_LENGTH, type Port, socketOf } from './ports.ts'
 import { statedTelemetryPort, TELEMETRY_PATH, telemetryPort } from './telemetry.ts'
 import { CONFIG_SECTIONS } from './text.ts'
 
@@ -97,13 +97,11 @@ function checkPorts(config: CollectorConfig, findings: Findings): void {
     findings.warn(telemetry.path, `the port is not a number, so the monitoring Service assumes ${telemetry.port}`)
   }
   const ports = [telemetry, ...inferPorts(config, 'receivers', 'exporters', 'extensions')]
+  const firstOn = bySocket(ports)
   for (const port of ports) {
     checkPort(port, port.path, findings)
-    const first = ports.find((other) => sameSocket(other, port))
+    const first = firstOn.get(socketOf(port))
     if (first && first !== port)
-      findings.warn(
-        port.path,
-        `port ${port.port}/${port.protocol} is also that of ${formatPath(first.path.slice(CONFIG.length))}`,
-      )
+      findings.warn(port.path, `port ${socketOf(port)} is also that of ${formatPath(first.path.slice(CONFIG.length))}`)
   }
 }

@@ -1,4 +1,5 @@
 import type { MutationContext } from 'keelson/advanced'
+import { repeatedValues } from 'keelson/advanced'
 import { messageOf, type Pod, parseQuantity } from 'keelson/kube'
 import type { IContainer, IPodSpec, IVolume } from 'kubernetes-models/v1'
 
@@ -20,8 +21,8 @@ export async function attempt(
   const draft = structuredClone(pod)
   try {
     await change(draft)
-    const known = faultsOf(pod.spec)
-    const fault = faultsOf(draft.spec).find((found) => !known.includes(found))
+    const known = new Set(faultsOf(pod.spec))
+    const fault = faultsOf(draft.spec).find((found) => !known.has(found))
     if (fault) throw new Error(`the pod would have ${fault}`)
     return draft
   } catch (error) {
@@ -53,6 +54,7 @@ export function addInitContainers(spec: IPodSpec, added: IContainer[], neededBy?
 function faultsOf(spec: IPodSpec): string[] {
   const containers = allContainers(spec)
   const volumes = (spec.volumes ?? []).map(({ name }) => name)
+  const mountable = new Set(volumes)
   return [
     ...repeated(containers.map(({ name }) => name)).map((name) => `two containers named ${name}`),
     ...repeated(volumes).map((name) => `two volumes named ${name}`),
@@ -60,7 +62,7 @@ function faultsOf(spec: IPodSpec): string[] {
       ...[excessRequest(resources)].filter(Boolean).map((excess) => `a container ${name} in which ${excess}`),
       ...repeated(volumeMounts.map(({ mountPath }) => mountPath)).map((path) => `two mounts at ${path} in ${name}`),
       ...volumeMounts
-        .filter((mount) => !volumes.includes(mount.name))
+        .filter((mount) => !mountable.has(mount.name))
         .map((mount) => `no volume ${mount.name} for ${name} to mount`),
     ]),
   ]
@@ -73,5 +75,5 @@ export function excessRequest({ requests = {}, limits = {} }: IContainer['resour
 }
 
 export function repeated(values: string[]): string[] {
-  return values.filter((value, index) => values.indexOf(value) !== index)
+  return [...repeatedValues(values)]
 }

@@ -45,7 +45,7 @@ function withOwnAttributes(variables: Variables, attributes: StringMap): string 
   // The keys in envFrom are not ours to see. They go last, since of two equal keys an SDK takes the later.
   if (!entry && variables.has(ATTRIBUTES)) return `${formatAttributes(attributes)},${referenceTo({ name: ATTRIBUTES })}`
   const own = entry?.value?.trim().replace(/,$/, '') ?? ''
-  const taken = own.split(',').map((pair) => pair.split('=')[0]?.trim())
-  const missing = Object.entries(attributes).filter(([key]) => !taken.includes(key))
+  const taken = new Set(own.split(',').map((pair) => pair.split('=')[0]?.trim()))
+  const missing = Object.entries(attributes).filter(([key]) => !taken.has(key))
   return [own, formatAttributes(Object.fromEntries(missing))].filter(Boolean).join(',')
 }
