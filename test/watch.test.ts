@@ -139,7 +139,7 @@ it('asks for smaller pages when the objects are large, and shrinks each as it ar
   const transform = ({ metadata, data }) => ({ metadata, length: data.text.length })
   const { items } = await client.list(ConfigMap, { namespace: ns.name, labelSelector: 'test', transform })
   expect(items.map(({ length }) => length)).toEqual(Array(10).fill(1_000_000))
-  expect(lists().map(({ searchParams }) => searchParams.get('limit'))).toEqual(['500', '42', '4', '4', '4'])
+  expect(lists().flatMap(({ searchParams }) => searchParams.getAll('limit'))).toEqual(['500', '42', '4', '4', '4'])
 })
 
 it('repeats a read after a reset, but never a write', async () => {
