@@ -27,6 +27,10 @@ export function showPrediction(
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
   for (const impact of impacts.filter(({ action }) => action !== 'relabelled')) print(`${diffOf(impact).join('\n')}\n`)
   for (const line of summaryOf(impacts)) print(line)
+  for (const { resource, warnings } of prediction.edits) {
+    for (const warning of warnings)
+      tell(`warning: ${resource.kind} ${keyOf(resource.metadata)}: ${formatProblem(warning)}`)
+  }
   for (const gap of prediction.gaps) tell(`warning: ${gap}`)
 
   for (const manifest of manifests) {

@@ -96,7 +96,9 @@ export async function runControllers(controllers: Controller[], options: Manager
     controllers.some((controller) => hasWebhooks(controller) || needsConversion(controller.for))
   ) {
     const routes = new Map(
-      controllers.flatMap((controller) => admissionRoutes(controller, { client: reviewClient, caches, grants })),
+      controllers.flatMap((controller) =>
+        admissionRoutes(controller, { client: reviewClient, caches, grants, controllers }),
+      ),
     )
     for (const mutation of mutationsOf(controllers)) routes.set(...mutationRoute(mutation, mutating))
     const server = new WebhookServer(routes.set(CONVERSION_PATH, conversionRoute(kinds)), options.webhooks, log, meter)

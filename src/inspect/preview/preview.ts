@@ -13,9 +13,12 @@ import { Children } from '../../runtime/apply/children.ts'
 import { ownerId, ownerOf } from '../../runtime/apply/metadata.ts'
 import { type CacheScope, Caches } from '../../runtime/cache/caches.ts'
 import { type Controller, controllerFor } from '../../runtime/controller/controller.ts'
+import { ifValid, type Problem } from '../../runtime/controller/problems.ts'
 import type { Result } from '../../runtime/controller/result.ts'
 import { createLogger } from '../../runtime/log.ts'
 import { RECONCILE_DEADLINE_MS, Reconcile } from '../../runtime/reconcile/reconcile.ts'
+import { editWarnings } from '../../runtime/render/edit-warnings.ts'
+import { readResource } from '../../runtime/render/validate.ts'
 import { DryRunClient } from './dry-run-client.ts'
 import { type ApplyStyle, applyAsKubectl } from './kubectl-apply.ts'
 import type { Difference } from './overlay.ts'
@@ -34,6 +37,8 @@ export interface Prediction {
   refusals: Map<KubeObject, ApiError>
   /** How the last reconcile of each affected resource would end. */
   results: { resource: Resource; result: Result }[]
+  /** What admission would say of the edits in the files, and no reconcile repeats. */
+  edits: { resource: Resource; warnings: Problem[] }[]
   gaps: string[]
 }
 
@@ -102,8 +107,20 @@ class Preview {
       results: [...this.#subjects.values()].flatMap(({ resource, result }) =>
         result && isAffected(resource) ? [{ resource, result }] : [],
       ),
+      edits: this.#edits(request),
       gaps: [...this.#client.gaps],
     }
+  }
+
+  /** Only those in the files, since a parent speaks for the edits of its children. */
+  #edits({ objects, namespace }: PreviewRequest): Prediction['edits'] {
+    const given = new Set(objects.map((object) => ownerId(inNamespace(object, namespace))))
+    return this.#client.overlay.differences().flatMap(({ before, after }) => {
+      const controller = after && given.has(ownerId(after)) && controllerFor(after, this.#controllers)
+      if (!controller || !before) return []
+      const [resource, previous] = [after, before].map((object) => ifValid(() => readResource(controller, object)))
+      return resource && previous ? [{ resource, warnings: editWarnings(controller, resource, previous) }] : []
+    })
   }
 
   /** Only what is `cached` is read across namespaces as a rule. */

@@ -70,6 +70,11 @@ export interface RenderContext<T extends Resource = Resource> extends HookContex
    * problem and the work goes on in the background, so that an edit or a deletion does not wait for it but cancels it.
    */
   compute<R>(computation: Computation<R>): Promise<R>
+  /**
+   * Waits until no other reconcile of this controller has the key, and keeps it until this one has written its children.
+   * For a check of other resources' `cached` children that two must not pass at once, such as whether a name is free.
+   */
+  lock(key: string): Promise<void>
   /** Stores these fields in the status before any child is written. Later reconciles that fail leave them as they are. */
   record(fields: Partial<StatusFields<T>>): void
 }

@@ -3,6 +3,7 @@ import { groupKind, type Kind, type KubeObject, type StringMap, type TypeName } 
 import type { CustomKind, Resource, StatedStatus } from '../api/kind.ts'
 import type { Predecessor } from '../takeover/predecessor.ts'
 import type { ReadContext, RenderContext, ValidationContext } from './context.ts'
+import type { ResourceGauge } from './gauge.ts'
 import type { Mutation } from './mutation.ts'
 import type { Result } from './result.ts'
 import type { SyncContext } from './sync-context.ts'
@@ -59,6 +60,8 @@ export interface ControllerDefinition<T extends Resource = Resource, Synced = un
   patches?: Patches<T>
   /** For resources that another operator has served before. */
   takeover?: TakeoverOptions<T>
+  /** Metrics of its own, beside those that every controller has. */
+  gauges?: ResourceGauge<T>[]
 }
 
 type Rendered = (KubeObject | undefined)[]

@@ -24,6 +24,8 @@ export interface Finding {
   subject?: { kind: string; name: string }
   /** What the user should do about it. The `status` command shows it. */
   next?: string
+  /** From `render`: admission refuses the change that causes it. Of any other it only warns, since the mend may be applied next. */
+  denies?: boolean
 }
 
 /** A finding with its severity. A hook reports one and goes on, or throws one and stops. */

@@ -2,11 +2,14 @@
 import { createServer, type Server } from 'node:http'
 import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client'
 import { groupOf } from '../../kube/objects.ts'
+import type { Resource } from '../api/kind.ts'
 import type { Controller } from '../controller/controller.ts'
+import type { ResourceGauge } from '../controller/gauge.ts'
 import { conditionOf, STATE_CONDITIONS, verdictOf } from '../health/verdict.ts'
 import type { LoopMeter, Meter, ReconcileEnding } from './meter.ts'
 
 type Labels = Record<string, string>
+type Series = [Labels, number][]
 type Loop = ReturnType<Parameters<Meter['loop']>[1]> & { controller: Controller; name: string }
 
 const RECONCILE_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60]
@@ -47,6 +50,7 @@ export function createMetrics(host: string): { meter: Meter; server: Server } {
       const kind = controller.for.kind.toLowerCase()
       const name = loops.has(kind) ? `${kind}.${groupOf(controller.for)}` : kind
       loops.set(name, () => ({ ...state(), controller, name }))
+      for (const gauge of controller.gauges ?? []) observeResources(registry, gauge, () => state().resources.values())
       return meterFor(name)
     },
     apiRequest: (method, code) => requests.inc({ code: code ?? '<error>', method, host }),
@@ -116,23 +120,8 @@ function loopMeters(registry: Registry): (controller: string) => LoopMeter {
 
 /** These are read at each scrape, so that a resource that has gone leaves no series. */
 function observeLoops(registry: Registry, loops: () => Loop[]): void {
-  const observe = (
-    name: string,
-    help: string,
-    labelNames: string[],
-    read: (loop: Loop) => [Labels, number][],
-  ): void => {
-    const observed: Gauge = new Gauge({
-      name,
-      help,
-      labelNames,
-      registers: [registry],
-      collect() {
-        observed.reset()
-        for (const [labels, value] of loops().flatMap(read)) observed.set(labels, value)
-      },
-    })
-  }
+  const observe = (name: string, help: string, labelNames: string[], read: (loop: Loop) => Series): void =>
+    observed(registry, { name, help, labelNames }, () => loops().flatMap(read))
   const queueOf = ({ name }: Loop): Labels => ({ name, controller: name })
   observe('controller_runtime_active_workers', 'Reconciles under way.', ['controller'], ({ name, queue }) => [
     [{ controller: name }, queue.load().runningSeconds.length],
@@ -172,8 +161,38 @@ function observeLoops(registry: Registry, loops: () => Loop[]): void {
   )
 }
 
-function readiness({ resources }: Loop): [Labels, number][] {
-  return resources.values().flatMap((resource): [Labels, number][] => {
+function observeResources(registry: Registry, gauge: ResourceGauge, resources: () => Resource[]): void {
+  observed(registry, gauge, () =>
+    resources().flatMap((resource) => {
+      try {
+        return gauge.series(resource)
+      } catch {
+        // Its status says what is wrong with it, and the scrape has to go on.
+        return []
+      }
+    }),
+  )
+}
+
+function observed(
+  registry: Registry,
+  { name, help, labelNames }: Omit<ResourceGauge, 'series'>,
+  read: () => Series,
+): void {
+  const metric: Gauge = new Gauge({
+    name,
+    help,
+    labelNames,
+    registers: [registry],
+    collect() {
+      metric.reset()
+      for (const [labels, value] of read()) metric.set(labels, value)
+    },
+  })
+}
+
+function readiness({ resources }: Loop): Series {
+  return resources.values().flatMap((resource): Series => {
     const { namespace = '', name } = resource.metadata
     const { state, reason } = verdictOf(resource)
     const labels = { group: groupOf(resource), kind: resource.kind, namespace, name, state, reason }

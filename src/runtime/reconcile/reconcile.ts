@@ -25,6 +25,7 @@ import { StoredResource } from '../status/stored-resource.ts'
 import { runSync } from '../sync/sync.ts'
 import { Takeover } from '../takeover/takeover.ts'
 import { cachedWorld } from './cached-world.ts'
+import { Locks } from './locks.ts'
 import type { ReconcileOptions } from './services.ts'
 
 export const RECONCILE_DEADLINE_MS = 120_000
@@ -47,6 +48,7 @@ export class Reconcile {
   readonly #options: ReconcileOptions
   readonly #stored: StoredResource
   readonly #children: Children
+  readonly #locks: Locks
   readonly #problems: Problem[] = []
   readonly #now = new Date()
   /** With its defaults. Absent if the spec does not fit its schema. */
@@ -59,6 +61,7 @@ export class Reconcile {
     const { controller, client, caches, events, log, signal } = options
     const kind = controller.for
     this.#options = options
+    this.#locks = new Locks(controller)
     this.#stored = new StoredResource(stored, { client, kind, store: caches.resources(kind).store, signal })
     this.#children = new Children({
       client,
@@ -98,6 +101,8 @@ export class Reconcile {
       if (isStale(error) || signal.aborted) throw error
       if (!(error instanceof ProblemError) || error instanceof ChildrenError) this.error = error
       this.#problems.push(...problemsOf(error))
+    } finally {
+      this.#locks.release()
     }
     const isPending = this.#problems.some(({ severity }) => severity === 'pending')
     if (isPending ? !this.#problems.some(isFailure) : isDeleted && !this.#isBlocked) return undefined
@@ -254,6 +259,7 @@ export class Reconcile {
   }
 
   #world(): World {
-    return cachedWorld(this.#stored.latest, this.#children.live(), this.#now, this.#options)
+    const world = cachedWorld(this.#stored.latest, this.#children.live(), this.#now, this.#options)
+    return { ...world, lock: (key) => this.#locks.acquire(key, this.#options.signal) }
   }
 }

@@ -77,6 +77,7 @@ function renderContext(
       return world.current(kind, { name, namespace: kind.namespaced ? resource.metadata.namespace : undefined })
     },
     generate: async (make, placeholder) => (world.source === 'reconcile' ? make() : placeholder),
+    lock: async (key) => world.lock?.(key),
     record(fields) {
       plan.recorded = { ...plan.recorded, ...fields }
     },

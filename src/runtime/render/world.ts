@@ -22,6 +22,8 @@ export interface World {
   connection?: Connection
   /** Without this, a computation runs on the spot. */
   compute?: RenderContext['compute']
+  /** Without this, nothing is written, and so nobody has to wait. */
+  lock?: RenderContext['lock']
   /** Without this, a kind outside `owns` is taken on trust. */
   discover?(type: TypeName): Promise<Kind | undefined>
 }

@@ -3,28 +3,21 @@ import type { Client } from '../../kube/client.ts'
 import { ignoring, messageOf } from '../../kube/errors.ts'
 import { plain, sameJson } from '../../kube/json.ts'
 import { ClusterRole } from '../../kube/kinds.ts'
-import { isSameType, type Kind, keyOf, type StringMap } from '../../kube/objects.ts'
+import { isSameType, type Kind, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Caches } from '../cache/caches.ts'
-import { serverSource } from '../cache/reads.ts'
+import { type ReadSource, serverSource, storeSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
 import type { Controller, Grant } from '../controller/controller.ts'
 import type { Problem } from '../controller/problems.ts'
-import {
-  formatProblem,
-  InvalidInput,
-  ifValid,
-  isFailure,
-  isWarning,
-  problemsOf,
-  warning,
-} from '../controller/problems.ts'
-import { wholeOf } from '../memory/residency.ts'
+import { formatProblem, InvalidInput, ifValid, isFailure, isWarning, warning } from '../controller/problems.ts'
+import type { WatchedKind } from '../controller/watched-kinds.ts'
+import { isAbridged, wholeOf } from '../memory/residency.ts'
 import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../rbac/grants.ts'
-import { renderResource } from '../render/render.ts'
 import { readResource, validateResource } from '../render/validate.ts'
 import type { World } from '../render/world.ts'
 import { headerSafe, patchBetween } from './answers.ts'
+import { newDenials, tryRender } from './denials.ts'
 import { admissionPath } from './paths.ts'
 import type { Route } from './server.ts'
 
@@ -49,6 +42,8 @@ export interface AdmissionServices {
   client: Client
   caches: Caches
   grants?: GrantChecker
+  /** All that run, since a child may be a resource of another. */
+  controllers: Controller[]
 }
 
 /** Just short of the API server's 10 s, so that the user gets our reason and not its timeout. */
@@ -179,21 +174,18 @@ async function validate(controller: Controller, review: Review, services: Admiss
   if (!review.specChanged || controller.admission?.validates === false) return
   const resource = readResource(controller, trim(object))
   const world = liveWorld(services, signal)
-  validateResource(controller, resource, {
-    warnings,
-    now: world.now,
-    previous: previous && readIfValid(controller, previous),
-  })
+  const earlier = previous && readIfValid(controller, previous)
+  validateResource(controller, resource, { warnings, now: world.now, previous: earlier })
   if (controller.rbac?.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
     await checkAuthorship(controller, review, services.grants)
   await reviewGrants(controller, controller.rbac?.grants?.(resource) ?? [], review, services)
   await warnOfLacking(controller.rbac?.needs?.(resource) ?? [], review, services)
 
-  // What stops a render may be mended later, such as a Secret that is applied next, so it only warns.
-  const problems: Problem[] = []
-  await renderResource(controller, resource, world, problems).catch((error: unknown) =>
-    problems.push(...problemsOf(error)),
-  )
+  const trial = { ...services, world, signal }
+  const problems = await tryRender(controller, resource, trial)
+  const denials = await newDenials(controller, problems, earlier, trial)
+  if (denials[0]) throw new InvalidInput(denials[0].reason, denials)
+  // What else stops a render may be mended later, such as a Secret that is applied next, so it only warns.
   warnings.push(...problems.filter((problem) => isWarning(problem) || isFailure(problem)))
 }
 
@@ -237,12 +229,27 @@ function canGrant({ caches }: AdmissionServices): boolean {
 }
 
 function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): World {
+  const storeOf = async <T extends KubeObject>(kind: Kind<T> & WatchedKind): Promise<ReadSource<T> | undefined> => {
+    const cache = kind.cachedBy === undefined ? undefined : caches.cached<T>(kind)
+    await cache?.watcher.settledBefore(signal)
+    return cache && !cache.watcher.unavailable ? storeSource(cache.store) : undefined
+  }
   return {
     now: new Date(),
     source: 'admission',
-    get: async (kind, name) =>
-      (await caches.remembered(kind, name)) ?? serverSource(client, kind, caches.scope, { signal }).get(name),
-    list: (kind, query) => serverSource(client, kind, caches.scope, { signal }).list(query),
+    async get(kind, name) {
+      const store = await storeOf(kind)
+      if (!store)
+        return (await caches.remembered(kind, name)) ?? serverSource(client, kind, caches.scope, { signal }).get(name)
+      const cached = await store.get(name)
+      return cached && wholeOf(cached, signal)
+    },
+    async list(kind, query) {
+      const cached = await (await storeOf(kind))?.list(query)
+      return cached && !cached.some(isAbridged)
+        ? cached
+        : serverSource(client, kind, caches.scope, { signal }).list(query)
+    },
     // The cache alone, since a review that reads every absent child would slow each create for the sake of a warning.
     async current(kind, name) {
       const cached = caches.children(kind).store.get(keyOf(name))
