@@ -14,6 +14,8 @@ export interface Workload {
   kind: Kind
   /** What the resources refer to. */
   secrets: Secret[]
+  /** What each resource needs for itself. */
+  secretOf?(name: string): Secret
   spec(name: string): object
 }
 
@@ -36,15 +38,20 @@ export const COLLECTORS: Workload = {
   }),
 }
 
-const BUCKET = { endpoint: 'http://127.0.0.1:9000', bucketnames: 'logs', access_key_id: 'a', access_key_secret: 'b' }
+const STORE = { endpoint: 'http://127.0.0.1:9000', access_key_id: 'a', access_key_secret: 'b' }
 
 export const LOKISTACKS: Workload = {
   kind: LokiStack,
-  secrets: [make(Secret, { name: 'bucket', namespace: NAMESPACE }, { stringData: BUCKET })],
-  spec: () => ({
+  secrets: [],
+  secretOf: (name) =>
+    make(Secret, { name: `${name}-bucket`, namespace: NAMESPACE }, { stringData: { ...STORE, bucketnames: name } }),
+  spec: (name) => ({
     size: '1x.demo',
     storageClassName: 'standard',
-    storage: { secret: { name: 'bucket', type: 's3' }, schemas: [{ version: 'v13', effectiveDate: '2024-01-01' }] },
+    storage: {
+      secret: { name: `${name}-bucket`, type: 's3' },
+      schemas: [{ version: 'v13', effectiveDate: '2024-01-01' }],
+    },
   }),
 }
 
@@ -78,6 +85,11 @@ export function resourceNameIn(name = ''): string | undefined {
 export function resourceOf({ kind, spec }: Workload, index: number): KubeObject {
   const name = nameOf(index)
   return make(kind, { name, namespace: NAMESPACE }, { spec: spec(name) })
+}
+
+/** All that these resources refer to. */
+export function secretsOf({ secrets, secretOf }: Workload, resources: KubeObject[]): Secret[] {
+  return [...secrets, ...resources.flatMap(({ metadata }) => secretOf?.(metadata.name) ?? [])]
 }
 
 /** Numbered from 1, which leaves 0 for a warm-up. */

@@ -17,7 +17,7 @@ kind: Secret
 metadata:
   name: log-bucket
 stringData:
-  endpoint: http://s3.example.test:9000
+  endpoint: http://object-store:9000
   bucketnames: logs
   access_key_id: demo
   access_key_secret: demo

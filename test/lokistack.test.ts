@@ -10,6 +10,7 @@ import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import {
   alert,
   bucket,
+  createNeighbour,
   readyStack,
   rolledSince,
   STATIC_TENANTS,
@@ -112,7 +113,7 @@ describe('the status', () => {
     const { status } = await readyStack(ns)
     await change({ managementState: 'Unmanaged' })
     // Events of one kind arrive in order, so a second stack shows when the operator has seen each step.
-    await ns.create(LokiStack, stack({}, 'other'))
+    await createNeighbour(ns, 'other')
     await ns.settled(LokiStack, 'other')
     for (const name of ['logs-querier', 'other-querier']) await ns.delete(Deployment, name)
     await ns.until(Deployment, 'other-querier')
@@ -125,18 +126,11 @@ describe('the status', () => {
 })
 
 describe('the storage Secret', () => {
-  it('enqueues every stack that uses it, and rolls only the pods that reach the store', async () => {
+  it('rolls only the pods that reach the store when its key changes', async () => {
     await readyStack(ns)
-    await ns.create(LokiStack, stack({}, 'more'))
-    await ns.settled(LokiStack, 'more')
     const before = await templates(ns)
     await ns.patch(Secret, 'bucket', { stringData: { access_key_secret: 'rotated' } })
-    await eventually(async () =>
-      expect(await rolledSince(ns, before)).toEqual([
-        ...STORE_USERS,
-        ...STORE_USERS.map((name) => name.replace('logs', 'more')),
-      ]),
-    )
+    await eventually(async () => expect(await rolledSince(ns, before)).toEqual(STORE_USERS))
   })
 
   it('degrades the stack while it is bad, and leaves the workloads and the stored status alone', async () => {

@@ -7,11 +7,10 @@ import { groupOf } from '../src/kube/objects.ts'
 import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
 import { argoCdHealth } from './support/argocd.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
-import { KINDS, kindOf, SAMPLES, UNSUPPORTED } from './support/every-kind.ts'
+import { KINDS, kindOf, SAMPLES, SECRETS, UNSUPPORTED } from './support/every-kind.ts'
 import { externalGrafana, register, selecting } from './support/grafana.ts'
 import { keelson, ROOT } from './support/process.ts'
 import { startSandbox } from './support/sandbox.ts'
-import { bucket } from './support/stacks.ts'
 
 /** How each place says each state. The conditions are those of kstatus. */
 const STATES = {
@@ -41,7 +40,7 @@ beforeAll(async () => {
   healthOf = await argoCdHealth()
   // Bad input is stored when it comes while the webhooks are not registered, as under a Go operator.
   await ns.delete(ValidatingWebhookConfiguration, 'keelson-webhooks')
-  await ns.create(Secret, bucket())
+  for (const secret of SECRETS) await ns.create(Secret, secret)
 })
 afterAll(() => sandbox?.stop())
 
@@ -133,6 +132,9 @@ it('is not observed at first, and then current', async () => {
   }
   await everywhere([...ALL, DAPR_INSTANCE], 'current')
   await announcedOnce(await everywhere([UNSUPPORTED], 'stalled', 'Unsupported'))
+  expect(await scrape()).toContain(
+    'lokistack_status_condition{stack_namespace="all",stack_name="logs",size="1x.demo",condition="Ready",reason="ReadyComponents",status="true"} 1',
+  )
 })
 
 it.each([

@@ -7,15 +7,7 @@ import { type Figures, median } from '../results.ts'
 import { type KeelsonRig, withKeelson } from '../rig.ts'
 import { until } from '../until.ts'
 import { residentMiB } from '../usage.ts'
-import {
-  COLLECTORS,
-  createAll,
-  DASHBOARDS,
-  LOKISTACKS,
-  resourceNameIn,
-  resourceOf,
-  type Workload,
-} from '../workloads.ts'
+import { COLLECTORS, DASHBOARDS, LOKISTACKS, resourceNameIn, resourceOf, type Workload } from '../workloads.ts'
 
 const PROBE_FLAGS = ['--expose-gc', `--import=${new URL('../heap-probe.js', import.meta.url)}`]
 const SAMPLES = 40
@@ -52,7 +44,6 @@ export function observeChurn(minutes: number): Promise<Figures> {
 }
 
 async function churn(rig: KeelsonRig, lengthMs: number): Promise<Figures> {
-  await createAll(rig.admin, Secret, LOKISTACKS.secrets)
   const populations = CHURNS.map((one) => ({ ...one, living: [] as KubeObject[] }))
   const samples: Sample[] = []
   const [pid, startedAt] = [rig.pid(), performance.now()]
@@ -71,10 +62,14 @@ async function turnOver(rig: KeelsonRig, churn: Churn & { living: KubeObject[] }
   const { workload, population, edit, living } = churn
   // Before the oldest is deleted, whose StatefulSets would make their claims again.
   if (workload === LOKISTACKS) await deleteClaimsExcept(rig, living)
-  living.unshift(await rig.admin.create(workload.kind, resourceOf(workload, index)))
+  const resource = resourceOf(workload, index)
+  if (workload.secretOf) await rig.admin.create(Secret, workload.secretOf(resource.metadata.name))
+  living.unshift(await rig.admin.create(workload.kind, resource))
   const [middle, [oldest]] = [living[population / 2], living.splice(population)]
   if (middle) await rig.admin.patch(workload.kind, middle.metadata, { spec: edit })
-  if (oldest) await rig.admin.delete(workload.kind, oldest)
+  if (!oldest) return
+  await rig.admin.delete(workload.kind, oldest)
+  if (workload.secretOf) await rig.admin.delete(Secret, workload.secretOf(oldest.metadata.name))
 }
 
 function byQuarter(samples: Sample[], part: keyof Sample): Figures {

@@ -12,7 +12,16 @@ import { type Figures, median } from '../results.ts'
 import type { KeelsonRig } from '../rig.ts'
 import { until } from '../until.ts'
 import { peakResidentMiB, residentMiB } from '../usage.ts'
-import { COLLECTORS, createAll, DASHBOARDS, LOKISTACKS, resourceNameIn, resourceOf, resourcesOf } from '../workloads.ts'
+import {
+  COLLECTORS,
+  createAll,
+  DASHBOARDS,
+  LOKISTACKS,
+  resourceNameIn,
+  resourceOf,
+  resourcesOf,
+  secretsOf,
+} from '../workloads.ts'
 
 const EDITS = 30
 /** Between edits, so that none waits for the status of the one before. */
@@ -24,7 +33,7 @@ const EDITS_PER_SCRAPE = 10
 /** The life of many collectors, beside a LokiStack and a dashboard: made, left alone, edited, and a restart. */
 export function observeFleet(rig: KeelsonRig, count: number, idleSeconds: number): Promise<Figures> {
   return withGrafana(rig, async () => {
-    await createAll(rig.admin, Secret, LOKISTACKS.secrets)
+    await createAll(rig.admin, Secret, secretsOf(LOKISTACKS, [resourceOf(LOKISTACKS, 0)]))
     for (const workload of [LOKISTACKS, DASHBOARDS]) await rig.admin.create(workload.kind, resourceOf(workload, 0))
     const { seconds } = await burst(rig, COLLECTORS, resourcesOf(COLLECTORS, count))
     await settled(rig)

@@ -2,10 +2,10 @@
 apiVersion: v1
 kind: Secret
 metadata:
-  name: log-bucket
+  name: loki-bucket
 stringData:
-  endpoint: http://s3.example.test:9000
-  bucketnames: logs
+  endpoint: http://object-store:9000
+  bucketnames: loki-logs
   access_key_id: demo
   access_key_secret: demo
 ---
@@ -17,7 +17,7 @@ spec:
   size: 1x.demo
   storageClassName: standard
   storage:
-    secret: { name: log-bucket, type: s3 }
+    secret: { name: loki-bucket, type: s3 }
     schemas:
       - { version: v13, effectiveDate: "2024-01-01" }
   template:

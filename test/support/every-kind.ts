@@ -2,7 +2,7 @@ import { OPERATORS } from '../../src/operators/index.ts'
 import { allocator, bridge, JOB } from './allocators.ts'
 import { collector } from './collectors.ts'
 import { SITE, selecting } from './grafana.ts'
-import { alert, stack } from './stacks.ts'
+import { alert, bucket, stack } from './stacks.ts'
 
 export const KINDS = OPERATORS.flatMap((operator) => operator.controllers(operator.settings.parse({}))).map(
   (controller) => controller.for,
@@ -31,8 +31,10 @@ const playlist = { apiVersion: 'playlist.grafana.app/v0alpha1', kind: 'Playlist'
 const receiver = (settings) => ({ receivers: [{ type: 'webhook', ...settings }] })
 const absentUrl = { targetPath: 'url', valueFrom: { secretKeyRef: { name: 'absent', key: 'url' } } }
 
+export const SECRETS = [bucket(), bucket({ bucketnames: 'shop' }, 'shop')]
+
 /**
- * A resource of each kind that can be ready, all for one namespace with a Secret `bucket`. `mistake` is a merge patch of
+ * A resource of each kind that can be ready, all for one namespace with the `SECRETS`. `mistake` is a merge patch of
  * its spec that is bad input, and `hasPods` says that it, or a resource that it owns, runs some.
  */
 export const SAMPLES = [
@@ -106,7 +108,7 @@ export const SAMPLES = [
     object: of('keelson.dev/v1alpha1')('TelemetryStack', 'shop', {
       size: '1x.demo',
       storageClassName: 'plain',
-      storage: { secret: { name: 'bucket', type: 's3' } },
+      storage: { secret: { name: 'shop', type: 's3' } },
     }),
     mistake: NO_SECRET,
     hasPods: true,

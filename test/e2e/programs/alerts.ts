@@ -56,10 +56,10 @@ export async function watchAlerts(run, ns, prometheus, spec, adapt = (expr) => e
       }
     },
 
-    /** So that a new alert needs a cause here. */
-    expectAllFired() {
-      expect([...untried], 'alerts whose cause was not produced').toEqual([])
-      run.note(`${rules.length} alerts passed promtool and fired`)
+    /** So that a new alert needs a cause here, or a place in `except`. */
+    expectAllFired(except = []) {
+      expect([...untried].sort(), 'alerts whose cause was not produced').toEqual(except.toSorted())
+      run.note(`${rules.length} alerts passed promtool, and ${rules.length - untried.size} fired`)
     },
   }
 }

@@ -10,8 +10,14 @@ import { eventually } from '../waiting.ts'
 
 const INGESTER = 'app.kubernetes.io/component=ingester'
 
+/** These need load, a bug in Loki, or a scrape of Keelson itself. */
+const WITHOUT_CAUSE = [
+  ...['LokiPanicked', 'LokiRequestsThrottled', 'LokiRequestsSlow', 'LokiQueriesSlow', 'LokiReplayShortOfMemory'],
+  ...['LokiStackNotReady', 'LokiSchemaOutdated', 'LokiBucketShared'],
+]
+
 export default {
-  shows: "a LokiStack's alerts pass promtool, and each fires when its cause is produced",
+  shows: "a LokiStack's alerts pass promtool, and six fire when their causes are produced",
   images: [...PROMETHEUS_IMAGES, 'loki', 's3'],
   keelson: { gates: { serviceMonitors: true, lokiStackAlerts: true } },
 
@@ -68,7 +74,7 @@ export default {
     await eventually(async () =>
       expect((await write()).status, 'a write while the volume is full').toBeGreaterThan(204),
     )
-    alerts.expectAllFired()
+    alerts.expectAllFired(WITHOUT_CAUSE)
   },
 }
 

@@ -16,9 +16,9 @@ import { proxyPodPart, readProxy } from './proxy.ts'
 import { readRuler } from './ruler/ruler.ts'
 import { lokiServices } from './services.ts'
 import type { Stack } from './stack.ts'
+import { claimStorage, pinnedConfig } from './storage/claim.ts'
 import { credentialsRequest } from './storage/cloud-credentials.ts'
 import { reduceSchemas, SCHEMA_REASON, schemaProblems, schemasInConfig, startOf } from './storage/schemas.ts'
-import { readStorage } from './storage/storage.ts'
 import { type Certificates, readCertificates } from './tls/certificates.ts'
 import { tlsPodPart } from './tls/mounts.ts'
 import { readTlsProfile } from './tls/profile.ts'
@@ -29,10 +29,10 @@ type Children = (KubeObject | undefined)[]
 /** Certificates are renewed whatever else is wrong, or a Secret that stays broken would in time stop a running stack. */
 export async function stackChildren(stack: Stack, context: RenderContext<LokiStack>): Promise<Children> {
   const certificates = await readCertificates(stack, context)
-  const others = await childrenWith(certificates, stack, context).catch((error: unknown) => {
+  const others = await childrenWith(certificates, stack, context).catch(async (error: unknown) => {
     if (!(error instanceof InvalidInput)) throw error
     for (const problem of error.problems) context.report(problem)
-    return []
+    return [await pinnedConfig(stack, context)]
   })
   return [...certificates.children, ...others]
 }
@@ -44,7 +44,7 @@ async function childrenWith(
   context: RenderContext<LokiStack>,
 ): Promise<Children> {
   const { gates, tenants } = stack
-  const storage = await readStorage(stack, context)
+  const storage = await claimStorage(stack, context)
   const request = storage.mode === 'token-cco' ? credentialsRequest(stack) : undefined
   if (storage.awaited) {
     context.report(storage.awaited)
@@ -75,7 +75,9 @@ async function childrenWith(
     return lokiWorkload(stack, component, { part, onOpenShift }, context)
   })
   return [
-    make(ServiceAccount, { name: stack.name, labels: stack.labels() }, { automountServiceAccountToken: true }),
+    make(ServiceAccount, storage.withClaim({ name: stack.name, labels: stack.labels() }), {
+      automountServiceAccountToken: true,
+    }),
     config.configMap,
     request,
     ...(ruler?.configMaps ?? []),

@@ -28,10 +28,12 @@ import { RulerConfig } from '../api/ruler-config.ts'
 import type { Settings } from '../settings.ts'
 import { stackChildren } from './children.ts'
 import { STACK_LABELS } from './components.ts'
+import { stackGauges } from './gauges.ts'
 import { DISCOVERY_RULES, GATEWAY_RULES, openShiftGrants, RULER_RULES } from './openshift.ts'
 import { RULE_KINDS } from './ruler/files.ts'
 import { Stack } from './stack.ts'
 import { stackStatus } from './status.ts'
+import { CLAIM_KINDS } from './storage/claim.ts'
 import { validateStack } from './validation.ts'
 import { reportZones, zonePatches } from './zones.ts'
 
@@ -46,6 +48,7 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     ],
     reads: [
       ...[Secret, ConfigMap, Service, EndpointSlice, Namespace, Node, ClusterDns, ClusterProxy, ClusterApiServer],
+      ...CLAIM_KINDS,
       cached(Pod, { matchLabels: STACK_LABELS }),
       ...[...RULE_KINDS, RulerConfig].map((kind) => cached(kind)),
     ],
@@ -64,5 +67,6 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     },
     patches: { kinds: [Pod], for: (resource, context) => zonePatches(stackOf(resource), context) },
     takeover: { adopts: (resource) => stackOf(resource).labels() },
+    gauges: stackGauges(stackOf),
   })
 }

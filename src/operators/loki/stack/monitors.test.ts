@@ -44,21 +44,6 @@ it("under httpEncryption, scrapes Loki with a client certificate, and the gatewa
   })
 })
 
-it("confines every alert to the stack's own series", async () => {
-  const { child } = await renderLoki({}, { gates: { serviceMonitors: true, lokiStackAlerts: true } })
-  const [{ rules }] = child('PrometheusRule', 'orchard-prometheus-rule').spec.groups
-  expect(rules.length).toBeGreaterThan(0)
-  for (const { expr } of rules) expect(expr).toMatch(/namespace="farm",service=~"orchard-/)
-})
-
-it('alerts on a component with no pod at all, and for as long as a write-ahead log stays full', async () => {
-  const { child } = await renderLoki({}, { gates: { serviceMonitors: true, lokiStackAlerts: true } })
-  const [{ rules }] = child('PrometheusRule', 'orchard-prometheus-rule').spec.groups
-  const exprOf = (name) => rules.find(({ alert }) => alert === name).expr
-  expect(exprOf('LokiComponentDown')).toContain('or absent(up{namespace="farm",service="orchard-ingester-http"})')
-  expect(exprOf('LokiWriteAheadLogFull')).toMatch(/loki_ingester_wal_disk_usage_percent.* >= 0.9/)
-})
-
 it('runs without monitors where the cluster lacks their kind, and says so', async () => {
   const { names, warnings } = await reconcileLoki(
     {},

@@ -1,18 +1,20 @@
-import type { Findings } from 'keelson'
+import type { Findings, ValidationContext } from 'keelson'
 import { formatSelector, messageOf, type Path, parseQuantity } from 'keelson/kube'
 import type { Otlp } from '../api/limits.ts'
+import type { LokiStack } from '../api/lokistack.ts'
 import { analyzeQuery } from '../logql/query.ts'
 import { readRegex } from '../logql/regex.ts'
 import { COMPACTOR, GATEWAY, INGESTER, RULER } from './components.ts'
 import { sharedOtlp, streamLabelsIn } from './config/otlp.ts'
 import { everyLimits } from './config/timeouts.ts'
 import type { Stack } from './stack.ts'
+import { warnOfShorterRetention } from './storage/retention.ts'
 import { reduceSchemas, schemaProblems } from './storage/schemas.ts'
 
 /** What fits in the label that Kubernetes derives from the name of the index gateway's StatefulSet. */
 const MAX_NAME_LENGTH = 38
 
-export function validateStack(stack: Stack, findings: Findings & { now: Date }): void {
+export function validateStack(stack: Stack, findings: ValidationContext<LokiStack>): void {
   const { name, spec, resource } = stack
   if (name.length > MAX_NAME_LENGTH || !/^[a-z][^.]*$/.test(name)) {
     findings.reject(
@@ -37,6 +39,7 @@ export function validateStack(stack: Stack, findings: Findings & { now: Date }):
   checkRing(stack, findings)
   checkTemplate(stack, findings)
   checkRetention(stack, findings)
+  if (findings.previous) warnOfShorterRetention(spec, findings.previous.spec, findings)
   checkOtlp(stack, findings)
   checkRuleSelectors(stack, findings)
   warnOfIdleGatewayFields(stack, findings)

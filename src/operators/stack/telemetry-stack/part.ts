@@ -1,5 +1,6 @@
 import { type Finding, InvalidInput, inheritedLabels, type Resource } from 'keelson'
-import { type Kind, type KubeObject, type Path, plain } from 'keelson/kube'
+import { type Kind, type KubeObject, type Path, plain, sameJson, valueAt } from 'keelson/kube'
+import { MOVE_ANNOTATION } from '../../loki/api/move.ts'
 import { STACK_LABEL, type TelemetryStack } from '../api/telemetry-stack.ts'
 import { merged, pathInOverride } from './merge.ts'
 
@@ -15,6 +16,8 @@ const SUFFIXES = {
   instrumentation: 'instrumentation',
   dapr: 'tracing',
 }
+
+const RETENTION_PATH = ['spec', 'limits', 'global', 'retention', 'days']
 
 /** The fields of a stack that each stand for one child. */
 export type PartField = keyof typeof SUFFIXES
@@ -39,6 +42,7 @@ export function stackLabels({ metadata }: TelemetryStack): Record<string, string
 /** The stack's labels are passed on, so that a shard which has the stack has its children. */
 export function withOverrides(stack: TelemetryStack, field: PartField, kind: Kind, spec: object): Resource {
   const given = stack.spec[field]
+  const move = field === 'loki' ? stack.metadata.annotations?.[MOVE_ANNOTATION] : undefined
   return plain({
     apiVersion: kind.apiVersion,
     kind: kind.kind,
@@ -46,10 +50,17 @@ export function withOverrides(stack: TelemetryStack, field: PartField, kind: Kin
       name: nameOf(stack, field),
       namespace: stack.metadata.namespace,
       labels: { ...inheritedLabels(stack.metadata), ...given?.metadata?.labels, ...stackLabels(stack) },
-      annotations: given?.metadata?.annotations,
+      annotations: move ? { [MOVE_ANNOTATION]: move, ...given?.metadata?.annotations } : given?.metadata?.annotations,
     },
     spec: merged(spec, given?.spec),
   })
+}
+
+/** The field of the stack that sets this field of a child. */
+export function pathInStack({ spec }: TelemetryStack, field: PartField, child: Resource, path: Path): Path {
+  if (field === 'loki' && sameJson(path, RETENTION_PATH) && valueAt(spec.loki, path) === undefined)
+    return ['spec', 'retentionDays']
+  return ['spec', field, ...pathInOverride(path, child, spec[field])]
 }
 
 /** Runs a check of a child, and has what it throws name the fields of the stack. */
@@ -58,10 +69,10 @@ export function blamingOverride<R>(stack: TelemetryStack, field: PartField, chil
     return check()
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error
-    const located = ({ path = [], ...problem }: Finding): Finding => {
-      const within: Path = pathInOverride(path, child, stack.spec[field])
-      return { ...problem, path: ['spec', field, ...within] }
-    }
+    const located = ({ path = [], ...problem }: Finding): Finding => ({
+      ...problem,
+      path: pathInStack(stack, field, child, path),
+    })
     throw new InvalidInput(error.reason, error.problems.map(located))
   }
 }

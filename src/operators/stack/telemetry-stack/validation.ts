@@ -1,9 +1,9 @@
 import { type Findings, InvalidInput, type ValidationContext } from 'keelson'
-import { ifValid, isRuntimeKey, validateResource } from 'keelson/advanced'
+import { editWarnings, ifValid, isRuntimeKey, validateResource } from 'keelson/advanced'
 import { dig } from 'keelson/kube'
 import type { TelemetryStack } from '../api/telemetry-stack.ts'
 import { Assembly, type Dependencies } from './assembly.ts'
-import { blamingOverride, type Part } from './part.ts'
+import { blamingOverride, type Part, pathInStack } from './part.ts'
 import { protocolOf } from './parts/collector.ts'
 
 /** What leaves room for `-loki` in the name of a LokiStack. */
@@ -51,8 +51,16 @@ function checkMetadata({ spec }: TelemetryStack, { field }: Part, { reject }: Fi
   }
 }
 
-/** The child's own checks, which would otherwise fail only once the stack is stored. Its warnings stay on the child. */
-function checkChild(assembly: Assembly, part: Part, earlier: Assembly | undefined, { now, reject }: Context): void {
+/**
+ * The child's own checks, which would otherwise fail only once the stack is stored. Its warnings stay on the child,
+ * except those about this very edit, which only the stack's author is there to read.
+ */
+function checkChild(
+  assembly: Assembly,
+  part: Part,
+  earlier: Assembly | undefined,
+  { now, reject, warn }: Context,
+): void {
   const controller = assembly.controllerOf(part.kind)
   if (!controller) return
   const previous = earlier?.parts.find(({ field }) => field === part.field)?.resource
@@ -64,6 +72,8 @@ function checkChild(assembly: Assembly, part: Part, earlier: Assembly | undefine
     if (!(error instanceof InvalidInput)) throw error
     for (const { path = [], message, reason } of error.problems) reject(path, message, reason)
   }
+  for (const { path = [], message, reason } of previous ? editWarnings(controller, part.resource, previous) : [])
+    warn(pathInStack(assembly.stack, part.field, part.object, path), message, reason)
 }
 
 function checkCollectors({ spec: { collector, agent } }: TelemetryStack, { reject }: Findings): void {

@@ -40,8 +40,8 @@ export interface ConfigInputs {
   now: Date
 }
 
-export function configMapName(stack: Stack): string {
-  return stack.child('config')
+export function configMapName({ name }: Pick<Stack, 'name'>): string {
+  return `${name}-config`
 }
 
 /** The one config that all components share, and what a pod needs in order to read it. */

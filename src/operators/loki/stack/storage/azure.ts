@@ -16,15 +16,15 @@ export const azure: Store = {
   takesTokens: true,
   looksLikeToken: (secret) => secret.optional('client_id') !== undefined,
   read(secret, mode, managedSecret) {
-    const { container } = secret.required(
+    const { container, account_name } = secret.required(
       'container',
       'account_name',
       ...{ static: ['account_key'], token: AZURE_IDENTITY, 'token-cco': [] }[mode],
     )
-    const account = credentials(secret, { account_name: 'AZURE_STORAGE_ACCOUNT_NAME' })
     const config = {
       container_name: container,
-      account_name: account.refer.account_name,
+      // It says where the logs are, so a pod that restarts must not read it from an edited Secret.
+      account_name,
       endpoint_suffix: azureSuffix(secret),
     }
     if (mode === 'static') {
@@ -32,7 +32,7 @@ export const azure: Store = {
       if (!/^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/.test(secret.optional('account_key') ?? ''))
         secret.refuse('has an account_key that is not base64')
       const key = credentials(secret, { account_key: 'AZURE_STORAGE_ACCOUNT_KEY' })
-      return { config: { azure: { ...config, account_key: key.refer.account_key } }, env: [...account.env, ...key.env] }
+      return { config: { azure: { ...config, account_key: key.refer.account_key } }, env: key.env }
     }
     if (mode === 'token-cco') refuseInManagedMode(secret, 'account_key', ...AZURE_IDENTITY)
     const identity = AZURE_IDENTITY.map((key) =>
@@ -42,7 +42,7 @@ export const azure: Store = {
     )
     return {
       config: { azure: config },
-      env: [...account.env, ...identity, { name: 'AZURE_FEDERATED_TOKEN_FILE', value: TOKEN_FILE }],
+      env: [...identity, { name: 'AZURE_FEDERATED_TOKEN_FILE', value: TOKEN_FILE }],
       audience: secret.optional('audience') ?? 'api://AzureADTokenExchange',
     }
   },

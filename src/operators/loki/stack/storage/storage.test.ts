@@ -17,7 +17,7 @@ const TOKEN = `${TOKEN_DIR}/token`
 const USERS = ['compactor', 'index-gateway', 'ingester', 'querier', 'ruler']
 
 const S3_TOKEN = { bucketnames: 'logs', region: 'eu-north-1', role_arn: 'arn:aws:iam::1:role/picker' }
-const AZURE_BASE = { container: 'logs', account_name: 'picker', environment: 'AzureGlobal' }
+const AZURE_BASE = { container: 'logs', account_name: 'barn', environment: 'AzureGlobal' }
 const AZURE = { ...AZURE_BASE, account_key: 'cGx1bS00Mg==' }
 const AZURE_TOKEN = { ...AZURE_BASE, client_id: 'c', tenant_id: 't', subscription_id: 's' }
 const GCS = { bucketname: 'logs', 'key.json': '{"type":"service_account","private_key":"plum-42"}' }
@@ -62,15 +62,14 @@ it.each([
     mode: 'static',
     bucket: AZURE,
     block: { azure: { container_name: 'logs', account_key: '<AZURE_STORAGE_ACCOUNT_KEY>' } },
-    env: { AZURE_STORAGE_ACCOUNT_NAME: 'bucket/account_name', AZURE_STORAGE_ACCOUNT_KEY: 'bucket/account_key' },
+    env: { AZURE_STORAGE_ACCOUNT_KEY: 'bucket/account_key' },
   },
   {
     type: 'azure',
     mode: 'token',
     bucket: AZURE_TOKEN,
-    block: { azure: { container_name: 'logs', account_name: '<AZURE_STORAGE_ACCOUNT_NAME>' } },
+    block: { azure: { container_name: 'logs', account_name: 'barn' } },
     env: {
-      AZURE_STORAGE_ACCOUNT_NAME: 'bucket/account_name',
       AZURE_CLIENT_ID: 'bucket/client_id',
       AZURE_TENANT_ID: 'bucket/tenant_id',
       AZURE_SUBSCRIPTION_ID: 'bucket/subscription_id',
