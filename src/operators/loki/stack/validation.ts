@@ -119,8 +119,9 @@ function checkOtlp({ spec }: Stack, findings: Findings): void {
   for (const { limits, path } of everyLimits(spec)) {
     checkOtlpPatterns(limits.otlp ?? {}, [...path, 'otlp'], findings)
     const labels = streamLabelsIn([...shared, limits.otlp ?? {}]).filter(({ regex }) => !regex)
+    const names = new Set(labels.map(({ name }) => name))
     for (const [index, { name, regex }] of (limits.otlp?.drop?.resourceAttributes ?? []).entries()) {
-      if (!regex && labels.some((label) => label.name === name))
+      if (!regex && names.has(name))
         findings.reject(
           [...path, 'otlp', 'drop', 'resourceAttributes', index],
           `${name} is a stream label, and so cannot be dropped`,

@@ -1,4 +1,5 @@
 import type { Finding } from 'keelson'
+import { repeatedIndexes } from 'keelson/advanced'
 import { compareText, DAY_MS, dig, parseYaml } from 'keelson/kube'
 import type { SchemaEntry } from '../../api/lokistack.ts'
 
@@ -23,17 +24,17 @@ export function reduceSchemas(schemas: SchemaEntry[]): SchemaEntry[] {
  * What is wrong with the list, or would make logs unreadable that were stored under `history`.
  */
 export function schemaProblems(schemas: SchemaEntry[], history: SchemaEntry[], now: Date): Finding[] {
+  const indexes = new Map(schemas.map((entry, index) => [entry, index]))
   const problem = (message: string, entry?: SchemaEntry): Finding => ({
-    path: entry ? [...PATH, schemas.indexOf(entry)] : PATH,
+    path: entry ? [...PATH, indexes.get(entry) ?? 0] : PATH,
     message,
     reason: SCHEMA_REASON,
   })
-  const malformed = schemas.flatMap((entry) => {
+  const repeated = repeatedIndexes(schemas.map(({ effectiveDate }) => effectiveDate))
+  const malformed = schemas.flatMap((entry, index) => {
     if (startOf(entry).toJSON()?.slice(0, 10) !== entry.effectiveDate)
       return problem(`${entry.effectiveDate} is not a day of the calendar`, entry)
-    return schemas.find((other) => other.effectiveDate === entry.effectiveDate) === entry
-      ? []
-      : problem(`${entry.effectiveDate} appears twice`, entry)
+    return repeated.has(index) ? problem(`${entry.effectiveDate} appears twice`, entry) : []
   })
   if (malformed.length > 0) return malformed
 
@@ -44,8 +45,10 @@ export function schemaProblems(schemas: SchemaEntry[], history: SchemaEntry[], n
     return wanted.length > 0 ? [] : [problem('needs an entry that is in effect already, with a date in the past')]
 
   const text = ({ version, effectiveDate }: SchemaEntry): string => `${version} from ${effectiveDate}`
-  const without = (list: SchemaEntry[], others: SchemaEntry[]): SchemaEntry[] =>
-    list.filter((entry) => !others.map(text).includes(text(entry)))
+  const without = (list: SchemaEntry[], others: SchemaEntry[]): SchemaEntry[] => {
+    const known = new Set(others.map(text))
+    return list.filter((entry) => !known.has(text(entry)))
+  }
   const firstOpenDay = new Date(now.getTime() + NOTICE_MS + DAY_MS - 1).toISOString().slice(0, 10)
   return [
     ...without(applied, wanted).map((entry) =>
