@@ -52,9 +52,20 @@ export class ProblemError extends Error {
   readonly problems: Problem[]
 
   constructor(problems: Problem | Problem[]) {
-    super([problems].flat().map(formatProblem).join('; '))
-    this.problems = [problems].flat()
+    const told = firstOf([problems].flat())
+    super(told.map(formatProblem).join('; '))
+    this.problems = told
   }
+}
+
+/** A list can have a mistake in each of half a million items, which is more than a message or a call can take. */
+const MAX_TOLD = 1000
+
+function firstOf(problems: Problem[]): Problem[] {
+  const next = problems[MAX_TOLD]
+  if (!next) return problems
+  const rest = { severity: next.severity, reason: next.reason, message: `and ${problems.length - MAX_TOLD} more` }
+  return [...problems.slice(0, MAX_TOLD), rest]
 }
 
 /**

@@ -240,7 +240,10 @@ function formatPermission(permission: Permission): string {
 
 /** Such as `pods (get, list), nodes/stats (get)`. */
 function listPermissions(permissions: Permission[]): string {
-  const verbsOn = (name: string): string[] =>
-    permissions.filter((permission) => resourceName(permission) === name).map(({ verb }) => verb)
-  return [...new Set(permissions.map(resourceName))].map((name) => `${name} (${verbsOn(name).join(', ')})`).join(', ')
+  const verbsOn = new Map<string, string[]>()
+  for (const permission of permissions) {
+    const name = resourceName(permission)
+    verbsOn.set(name, [...(verbsOn.get(name) ?? []), permission.verb])
+  }
+  return [...verbsOn].map(([name, verbs]) => `${name} (${verbs.join(', ')})`).join(', ')
 }
