@@ -60,17 +60,15 @@ async function perform(run) {
 function chosenRuns(scenario, writes) {
   const kills = Array.from({ length: writes }, (_, index) => killAfterWrite(index + 1))
   // Every scenario's first step has more writes than this.
-  const mixed = mixtures(killAfterWrite(1 + diceFor(seed, scenario.name, 'kill').below(10)))
-  const lists = apart ? [...mixtures([]).flat(2), ...kills].map((fault) => [fault]) : mixed
+  const mixed = mixtures(scenario, killAfterWrite(1 + diceFor(seed, scenario.name, 'kill').below(10)))
+  const lists = apart ? [...mixtures(scenario, []).flat(2), ...kills].map((fault) => [fault]) : mixed
   return lists
     .map((faults, rank) => ({ scenario, rank, faults: faults.filter((fault) => fault.appliesTo?.(scenario) ?? true) }))
     .filter((run) => run.faults.length > 0 && only.test(nameOf(run)))
 }
 
 /** Does the undisturbed runs, and gives the others. */
-async function plan(rig) {
-  const isNeeded = (scenario) =>
-    only.test(nameOf({ scenario, faults: [] })) || chosenRuns(scenario, MOST_WRITES).length > 0
+async function plan(rig, scenarios, inLane) {
   const planFor = async (scenario) => {
     const { problems, outcomes: reference } = await inLane(() => perform({ rig, scenario, faults: [] }))
     if (problems.length > 0) return []
@@ -80,7 +78,7 @@ async function plan(rig) {
       reference,
     }))
   }
-  return (await Promise.all(SCENARIOS.filter(isNeeded).map(planFor))).flat().sort((a, b) => a.rank - b.rank)
+  return (await Promise.all(scenarios.map(planFor))).flat().sort((a, b) => a.rank - b.rank)
 }
 
 const has = ({ faults }, trait) => faults.some((fault) => fault[trait])
@@ -97,25 +95,49 @@ async function runTogether(runs) {
   }
 }
 
-function runLimits(rig) {
-  const trials = LIMITS.flatMap((limit) =>
-    Object.keys(limit.sides ?? SIDES).map((side) => ({ limit, side, name: `limit/${limit.name}-${side}` })),
-  ).filter(({ name }) => only.test(name))
-  // One at a time, since each may take a gibibyte.
-  const inTurn = pLimit(1)
-  const attempt = async ({ limit, side, name }) => report(name, await limit.attempt(rig, (limit.sides ?? SIDES)[side]))
-  return Promise.all(trials.map((trial) => (trial.limit.mostlyWaits ? attempt(trial) : inTurn(attempt, trial))))
+async function runInTurn(rig, scenarios) {
+  for (const run of await plan(rig, scenarios, pLimit(1))) await perform(run)
 }
 
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(2))
-const rig = await startRig()
-try {
-  const runs = await plan(rig)
-  await runTogether(runs.filter((run) => has(run, 'together')))
-  await Promise.all([runSideBySide(runs.filter((run) => !has(run, 'together'))), runLimits(rig)])
-} finally {
-  await rig.stop()
+async function attempt(rig, { limit, side, name }) {
+  report(name, await limit.attempt(rig, side))
 }
+
+function runLimits(rig, trials) {
+  // One at a time, since each may take a gibibyte.
+  const inTurn = pLimit(1)
+  return Promise.all(
+    trials.map((trial) => (trial.limit.mostlyWaits ? attempt(rig, trial) : inTurn(attempt, rig, trial))),
+  )
+}
+
+async function runShared(rig, scenarios, trials) {
+  const [withWebhooks, others] = [true, undefined].map((wanted) =>
+    scenarios.filter((one) => one.hasWebhooks === wanted),
+  )
+  const runs = await plan(rig, others, inLane)
+  await runTogether(runs.filter((run) => has(run, 'together')))
+  await Promise.all([runSideBySide(runs.filter((run) => !has(run, 'together'))), runLimits(rig, trials)])
+  await runInTurn(rig, withWebhooks)
+}
+
+async function withRig(options, use) {
+  const rig = await startRig(options)
+  await use(rig).finally(() => rig.stop())
+}
+
+const scenarios = SCENARIOS.filter(
+  (scenario) => only.test(nameOf({ scenario, faults: [] })) || chosenRuns(scenario, MOST_WRITES).length > 0,
+)
+const trials = LIMITS.flatMap((limit) =>
+  Object.entries(limit.sides ?? SIDES).map(([key, side]) => ({ limit, side, name: `limit/${limit.name}-${key}` })),
+).filter(({ name }) => only.test(name))
+const shared = trials.filter(({ side }) => !side.fillsEtcd)
+
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(2))
+if (scenarios.length + shared.length > 0) await withRig({}, (rig) => runShared(rig, scenarios, shared))
+for (const trial of trials.filter(({ side }) => side.fillsEtcd))
+  await withRig({ isForOneRun: true }, (rig) => attempt(rig, trial))
 const minutes = ((performance.now() - startedAt) / 60_000).toFixed(1)
 console.log(`\nStrikes: ${[...totals.strikes].map(([fault, count]) => `${fault} ${count}`).join(', ') || 'none'}`)
 console.log(`Seed ${seed}: ${totals.runs} runs, ${totals.divergences} divergences, ${minutes} minutes`)

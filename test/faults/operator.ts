@@ -43,7 +43,7 @@ export async function startOperator(run, identity) {
       'run',
       `--kubeconfig=${kubeconfig}`,
       `--operators=${scenario.operators}`,
-      scenario.clusterWide ? `--watch-label-selectors=run=${name}` : `--watch-namespace=${name}`,
+      scenario.clusterWide ? `--watch-label-selectors=run=${name}` : `--watch-namespace=${[name, ...run.neighbours]}`,
       `--leader-elect-identity=${identity}`,
       `--grafana-connect-to=${grafana.address}`,
       '--webhook-bind-address=0',

@@ -11,7 +11,7 @@ import { connectCluster } from '../support/cluster.ts'
 import { startSandbox } from '../support/sandbox.ts'
 
 /**
- * What all runs share: one sandbox with no operator and so no webhook, which lets a spec change while none is alive.
+ * What runs share: a sandbox with no operator. Without webhooks, a spec can change while a run's own operator is dead.
  *
  * @param isForOneRun spares that run its cleaning up
  */

@@ -10,6 +10,7 @@ import { isRolledOut, isWorkload } from '../../src/kube/workloads.ts'
 import { OWNER_UID_LABEL } from '../../src/runtime/apply/metadata.ts'
 import { policyOf } from '../../src/runtime/controller/child-policy.ts'
 import { conditionOf } from '../support/cluster.ts'
+import { isDenied, isUnanswered } from './admission.ts'
 import { diceFor } from './dice.ts'
 import { startFaults } from './hooks.ts'
 import { startOperator } from './operator.ts'
@@ -44,6 +45,9 @@ export class Run {
   wanted = []
   /** For each operator. */
   env = {}
+  /** Other namespaces that the operator looks after. What it does there is no part of a step. */
+  neighbours = []
+  #undos = []
   #hooks
   #outcomes = []
   #state = new Map()
@@ -89,6 +93,7 @@ export class Run {
     this.#isOver = true
     this.meeting?.leave()
     await Promise.all(this.operators.map((operator) => operator.kill()))
+    for (const undo of this.#undos) await undo()
     if (!this.rig.isForOneRun) await this.#cleanUp()
     return {
       outcomes: this.#outcomes,
@@ -98,6 +103,11 @@ export class Run {
       seconds: (performance.now() - startedAt) / 1000,
       log: this.operators.map(({ running }) => running.stderr).join(''),
     }
+  }
+
+  /** For what would be in the way of the cleaning up, or of other runs. */
+  atEnd(undo) {
+    this.#undos.push(undo)
   }
 
   complain(problem) {
@@ -118,13 +128,14 @@ export class Run {
 
   async handle(exchange) {
     const { request, event } = this.#hooks
-    const counts = !exchange.isBookkeeping && !exchange.isWatch
+    const isOwn = !this.neighbours.some((name) => exchange.path.includes(`/namespaces/${name}/`))
+    const counts = isOwn && !exchange.isBookkeeping && !exchange.isWatch
     if (counts) this.#activeAt = performance.now()
     if (exchange.isWatch) this.watches.add(exchange)
     exchange.closed.then(() => this.watches.delete(exchange))
     await request(exchange, () => exchange.pass((line) => event(line, exchange, () => exchange.write(`${line}\n`))))
     if (counts) this.#activeAt = performance.now()
-    if (exchange.hasLanded) this.#witness(exchange)
+    if (isOwn && exchange.hasLanded) this.#witness(exchange)
   }
 
   /** Waits for the other runs of a fault that strikes the whole cluster. `act` is then called once, with them all. */
@@ -150,17 +161,20 @@ export class Run {
     return this.client.get(this.kindOf(object), { namespace: this.name, name: object.metadata.name })
   }
 
-  /** As the user. */
-  apply(object) {
+  /** As the user, who tries again while a webhook is away. */
+  async apply(object) {
     const labels = { ...object.metadata.labels, run: this.name }
-    const metadata = { ...object.metadata, namespace: this.name, labels }
-    return this.client.transport.json({
-      method: 'PATCH',
-      path: this.pathOf(object),
-      query: { fieldManager: 'user', force: true },
-      contentType: 'application/apply-patch+yaml',
-      body: { ...object, metadata },
-    })
+    const body = { ...object, metadata: { ...object.metadata, namespace: this.name, labels } }
+    const send = () =>
+      this.client.transport.json({
+        method: 'PATCH',
+        path: this.pathOf(object),
+        query: { fieldManager: 'user', force: true },
+        contentType: 'application/apply-patch+yaml',
+        body,
+      })
+    const attempt = () => send().catch((error) => (isUnanswered(error) ? false : Promise.reject(error)))
+    await this.#hooks.apply(body, () => this.until(`the admission of ${describe(object)}`, attempt))
   }
 
   remove(object) {
@@ -175,9 +189,17 @@ export class Run {
   async change() {
     const [earlier, wanted] = [this.wanted, this.step.objects(this.name)]
     this.wanted = wanted
-    for (const object of wanted) if (!earlier.some((other) => sameJson(other, object))) await this.apply(object)
+    for (const object of wanted) if (!earlier.some((other) => sameJson(other, object))) await this.#applyInStep(object)
     for (const object of earlier)
       if (!wanted.some((other) => describe(other) === describe(object))) await this.remove(object)
+  }
+
+  /** Admission may refuse a step's mistake, which leaves the resource as it was. */
+  #applyInStep(object) {
+    return this.apply(object).catch((error) => {
+      if (!this.step.isRefused || !isDenied(error)) throw error
+      this.step.isDenied = true
+    })
   }
 
   /** For a fault between two steps: waits until all is again as the last one left it. */
@@ -287,13 +309,13 @@ export class Run {
     if (isWorkload(object)) return !isRolledOut(object) && `${name} has not rolled out`
     if (!isWanted || !isResource(object)) return
     if (status?.observedGeneration !== metadata.generation) return `${name} has not been seen`
-    const isRefused = this.step.isRefused && object.kind === this.scenario.refuses.kind
+    const isRefused = this.step.isRefused && !this.step.isDenied && object.kind === this.scenario.refuses.kind
     const ready = conditionOf(object)
     return ready?.status !== (isRefused ? 'False' : 'True') && `${name} has Ready ${ready?.status}: ${ready?.message}`
   }
 
   async #observe() {
-    const objects = await this.objects()
+    const objects = await this.#hooks.observe(() => this.objects())
     return { objects, state: stateOf(this.name, objects, (await this.scenario.outside?.(this, objects)) ?? {}) }
   }
 

@@ -6,7 +6,6 @@ import { GrafanaDashboard } from '../../../src/operators/grafana/api/dashboards.
 import { Grafana } from '../../../src/operators/grafana/api/grafana.ts'
 import { conditionOf } from '../../support/cluster.ts'
 import { SITE, selecting } from '../../support/grafana.ts'
-import { startRig } from '../rig.ts'
 import { MIB } from './cap.ts'
 import { expectVerdict, filled, tryOperator } from './trial.ts'
 
@@ -61,7 +60,7 @@ const manyDashboards = {
     '24-of-31-MiB-zipped': { count: 24, source: () => zipped(ofLength(31 * MIB)) },
     '300-of-1-MiB-plain': { count: 300, source: () => ({ json: ofLength(MIB) }), peakMiB: 300, fillsEtcd: true },
   },
-  async attempt(shared, { count, source, peakMiB = Number.POSITIVE_INFINITY, fillsEtcd }) {
+  async attempt(rig, { count, source, peakMiB = Number.POSITIVE_INFINITY }) {
     const [names, model] = [Array.from({ length: count }, (_, index) => `d${index}`), source()]
     const script = async (run) => {
       run.operator.running.child.kill('SIGSTOP')
@@ -74,14 +73,9 @@ const manyDashboards = {
       for (const name of names)
         await run.until(name, async () => conditionOf(await run.ns.get(GrafanaDashboard, name))?.status === 'True')
     }
-    const rig = fillsEtcd ? await startRig({ isForOneRun: true }) : shared
-    try {
-      const result = await tryOperator(rig, SCENARIO, script, { request: withoutStoring })
-      if (result.peakMiB > peakMiB) result.problems.push(`the peak is over ${peakMiB} MiB`)
-      return result
-    } finally {
-      if (fillsEtcd) await rig.stop()
-    }
+    const result = await tryOperator(rig, SCENARIO, script, { request: withoutStoring })
+    if (result.peakMiB > peakMiB) result.problems.push(`the peak is over ${peakMiB} MiB`)
+    return result
   },
 }
 

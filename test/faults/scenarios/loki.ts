@@ -21,6 +21,8 @@ export const loki = {
   kinds: () => [LokiStack, AlertingRule, Role, RoleBinding, ServiceMonitor],
   removable: [LokiStack, AlertingRule],
   refuses: LokiStack,
+  /** A new stack has no schema to drop, and so needs another mistake. */
+  firstMistake: { tenants: { mode: 'static' } },
   switches: ['ruler', 'secondRule', 'otherBucketKey', 'networkPolicies', 'twoIngesters', 'retention'],
 
   prepare({ dir }) {
