@@ -1,4 +1,4 @@
-// A slice of `npm run faults`. Its operators are killed and their requests spoilt, so it has a sandbox of its own.
+// Slices of `npm run faults` and `npm run fuzz`. Their operators are killed and their requests spoilt, so they have a sandbox of their own.
 import { afterAll, beforeAll, describe, it } from 'vitest'
 import { killAfterWrite } from './faults/faults/kills.ts'
 import { lostReplies } from './faults/faults/requests.ts'
@@ -11,6 +11,8 @@ import { loki } from './faults/scenarios/loki.ts'
 import { openTelemetry } from './faults/scenarios/opentelemetry.ts'
 import { differences, stateOf } from './faults/state.ts'
 import { stepsOf } from './faults/steps.ts'
+import { generateResource } from './fuzz/resources.ts'
+import { tryInSandbox } from './fuzz/sandbox.ts'
 
 let rig
 
@@ -44,6 +46,15 @@ describe.concurrent('a run', { timeout: 600_000 }, () => {
   ])('of %s comes to the same with %s', async ([scenario, _, fault], { expect }) => {
     expect((await RUNS[scenario](expect, fault)).problems).toEqual([])
   })
+})
+
+// After the others, since its webhooks are for the whole cluster.
+it('stores or refuses each of 20 generated resources, and comes to rest with a status', async ({ expect }) => {
+  const resources = Array.from({ length: 20 }, (_, index) => [index, generateResource(1, index)])
+  const results = []
+  const { problems } = await tryInSandbox(rig, resources, (_, result) => results.push(result))
+  expect([...problems, ...results.flatMap(({ fault }) => fault?.message ?? [])]).toEqual([])
+  expect(results.filter(({ stored }) => stored).length).toBeGreaterThan(5)
 })
 
 describe('the comparison', () => {

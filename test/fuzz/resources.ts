@@ -1,11 +1,8 @@
 /** Makes resources from each kind's own schema: a sample that works, with some fields replaced by generated ones. */
 import { isRecord } from '../../src/kube/json.ts'
-import SHAPES from '../../src/kube/shapes.generated.json' with { type: 'json' }
-import { openApiOf } from '../../src/runtime/api/openapi.ts'
-import { kindOf, SAMPLES, UNSUPPORTED } from '../support/every-kind.ts'
-
-/** A DaprControlPlane only passes its values on, and a chart's render is Helm's own. */
-const BASES = [...SAMPLES.map(({ object }) => object), UNSUPPORTED].filter(({ kind }) => !kind.startsWith('Dapr'))
+import { diceFor } from '../faults/dice.ts'
+import { BASES } from './samples.ts'
+import { expanded, schemaOfField, specSchemaOf } from './schemas.ts'
 
 const TEXTS = [
   ...['', ' ', 'a', 'bucket', 'shop', 'A_b.c', '-', '.', '..', '/', '*', '0', '-1', '1e999', '5m', '0s', '1Gi', 'true'],
@@ -35,13 +32,14 @@ const LONG_TEXT = 200_000
 /** Further down, a map has only the fields that it must. */
 const MAX_LEVELS = 5
 
-export function generateResource(dice) {
+export function generateResource(seed, index) {
+  const dice = diceFor(seed, 'fuzz', index)
   const base = pick(dice, BASES)
-  const schema = openApiOf(kindOf(base).spec)
+  const schema = specSchemaOf(base)
   const scene = { dice, mayBeHuge: dice.chance(0.03) }
   let { spec } = base
   for (let changes = 1 + dice.below(3); changes > 0; changes--) spec = changed(spec, schema, scene)
-  return { ...base, metadata: { ...base.metadata, namespace: 'shop', uid: 'uid', generation: 1 }, spec }
+  return { ...base, spec }
 }
 
 const pick = (dice, items) => items[dice.below(items.length)]
@@ -59,17 +57,13 @@ function changed(value, schema, scene) {
     ...Object.keys(value),
     ...(schema.properties ? [] : ['a']),
   ])
-  const field =
-    (schema.properties && Object.hasOwn(schema.properties, name)
-      ? schema.properties[name]
-      : schema.additionalProperties) ?? {}
-  return { ...value, [name]: changed(value[name], field, scene) }
+  return { ...value, [name]: changed(value[name], schemaOfField(schema, name), scene) }
 }
 
 function generate(given, scene, level) {
   const { dice } = scene
   // A value of any type makes the resource nearly valid.
-  const schema = dice.chance(0.01) ? {} : given.title in SHAPES ? schemaOfShape(given.title) : given
+  const schema = dice.chance(0.01) ? {} : expanded(given)
   if (schema.enum) return pick(dice, schema.enum)
   const below = (inner = {}) => generate(inner, scene, level + 1)
   const count = () => (takeHuge(scene) ? LONG_LIST : level < MAX_LEVELS ? dice.below(3) : 0)
@@ -105,22 +99,3 @@ function takeHuge(scene) {
 }
 
 const nested = (levels) => Array.from({ length: levels }).reduce((inner) => ({ a: inner }), {})
-
-/** A CRD leaves an embedded Kubernetes type opaque, so its fields come from our table. */
-function schemaOfShape(type) {
-  if (type in SHAPES) {
-    const fields = Object.entries(SHAPES[type])
-    return {
-      type: 'object',
-      properties: Object.fromEntries(fields.map(([name, field]) => [name, fieldSchema(field.replace(/!$/, ''))])),
-      required: fields.filter(([, field]) => field.endsWith('!')).map(([name]) => name),
-    }
-  }
-  return { Quantity: { enum: ['1Gi', '0', '100m', 5] }, IntOrString: { enum: [1, '25%', 'http'] } }[type] ?? { type }
-}
-
-function fieldSchema(type) {
-  if (type.startsWith('[]')) return { type: 'array', items: fieldSchema(type.slice(2)) }
-  if (type.startsWith('{}')) return { type: 'object', additionalProperties: fieldSchema(type.slice(2)) }
-  return type in SHAPES ? { title: type } : schemaOfShape(type)
-}

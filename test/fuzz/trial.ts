@@ -1,46 +1,115 @@
+/** Takes a resource through all that needs no cluster: both webhooks, `render`, and the renders that read it. */
+import { applyPatch } from 'rfc6902'
 import { renderOffline, withDescendants } from '../../src/inspect/offline.ts'
+import { plain } from '../../src/kube/json.ts'
+import { isKind } from '../../src/kube/objects.ts'
+import { withEncodedData } from '../../src/kube/secrets.ts'
+import { DaprInstance } from '../../src/operators/dapr/api/kinds.ts'
+import { helmValues } from '../../src/operators/dapr/instance/values.ts'
 import { OPERATORS } from '../../src/operators/index.ts'
 import { controllerFor, hasWebhooks } from '../../src/runtime/controller/controller.ts'
 import { ProblemError } from '../../src/runtime/controller/problems.ts'
+import { resultOf } from '../../src/runtime/controller/result.ts'
+import { GrantChecker } from '../../src/runtime/rbac/grants.ts'
 import { readResource } from '../../src/runtime/render/validate.ts'
 import { hookContext } from '../../src/runtime/render/world.ts'
+import { nextStatus } from '../../src/runtime/status/status.ts'
 import { admissionRoutes } from '../../src/runtime/webhooks/admission.ts'
-import { diceFor } from '../faults/dice.ts'
-import { bucket } from '../support/stacks.ts'
-import { generateResource } from './resources.ts'
+import { BASES, NAMESPACE, SECRETS } from './samples.ts'
 
-const CONTROLLERS = OPERATORS.flatMap((operator) => operator.controllers(operator.settings.parse({})))
-const OTHERS = [{ ...bucket(), metadata: { name: 'bucket', namespace: 'shop' } }]
+/** How V8 words the errors that are a program's own fault. */
+export const INTERNAL =
+  /Cannot (read|convert|destructure)|is not (a function|iterable)|Maximum call stack|Invalid (string|array) length|URI malformed/
 
-/** Resolves to the `resource`, whether it was `accepted`, and the `fault` if something other than a refusal went wrong. */
-export async function tryGenerated(seed, index) {
-  const resource = generateResource(diceFor(seed, 'fuzz', index))
-  try {
-    return { resource, accepted: await carryOut(resource) }
-  } catch (fault) {
-    return { resource, fault }
-  }
+/** Helm would fetch a chart from wherever the resource says, so only the sample in the sandbox runs it. */
+function withoutHelm(controller) {
+  const render = ({ spec }, { warn }) => void helmValues(spec.values, true, warn)
+  return controller.for === DaprInstance ? { ...controller, render } : controller
 }
 
-async function carryOut(object) {
-  const controller = controllerFor(object, CONTROLLERS)
-  if (hasWebhooks(controller)) await mutate(controller, object)
-  const rendered = await renderOffline(controller, object, OTHERS)
-  const { mistakes } = await withDescendants(object, rendered, CONTROLLERS, OTHERS)
+const CONTROLLERS = OPERATORS.flatMap((operator) =>
+  operator.controllers(operator.settings.parse({ daprNamespace: NAMESPACE })),
+).map(withoutHelm)
+
+/** What admission sees: a cluster with nothing but the Secrets, in which the author may do anything. */
+const client = {
+  get: async (kind, { name }) =>
+    SECRETS.map(withEncodedData).find((secret) => isKind(kind, secret) && secret.metadata.name === name),
+  list: async () => ({ items: [] }),
+  create: async () => ({ status: { allowed: true } }),
+}
+const empty = () => ({ store: new Map(), watcher: {} })
+const SERVICES = {
+  client,
+  controllers: CONTROLLERS,
+  caches: { scope: {}, remembered() {}, cached() {}, children: empty, resources: empty },
+  grants: new GrantChecker({ client, signingKey: () => Buffer.from('key') }),
+}
+
+/** Resolves to whether it was `accepted`, or to the `fault` if something other than a refusal went wrong. */
+export function tryOffline(resource) {
+  return carryOut(plain(resource)).then(
+    (accepted) => ({ accepted }),
+    (fault) => ({ fault }),
+  )
+}
+
+async function carryOut(given) {
+  const controller = controllerFor(given, CONTROLLERS)
+  const { object, refusal } = hasWebhooks(controller) ? await admit(controller, given) : { object: given }
+  const rendered = await renderOffline(controller, object, SECRETS)
+  const { mistakes, warnings } = await withDescendants(object, rendered, CONTROLLERS, SECRETS)
+  if (refusal && mistakes.length === 0) throw new Error(`render accepts what admission refuses: ${refusal}`)
+  checkStatus(object, [...warnings, ...mistakes.map((mistake) => ({ severity: 'stalled', reason: 'Bad', ...mistake }))])
+  if (!refusal) await renderReaders(object)
   return mistakes.length === 0 && (await declares(controller, readResource(controller, object)))
 }
 
-/** The validating webhook runs what `renderOffline` does. This one also applies the defaults, and makes a patch of them. */
-async function mutate(controller, object) {
-  const [[, route]] = admissionRoutes(controller, {})
-  const { status } = await route.answer({ object, oldObject: null, userInfo: {} })
-  if (status?.code === 500) throw new Error(`admission failed: ${status.message}`)
+/** As the API server does it, with a second call of the mutating webhook as if another had come between. */
+async function admit(controller, given) {
+  const [mutate, validate] = admissionRoutes(controller, SERVICES).map(
+    ([, route]) =>
+      async (object, oldObject = null) => {
+        const answer = await route.answer({ object, oldObject, userInfo: { username: 'author' } })
+        if (answer.status?.code === 500) throw new Error(`admission failed: ${answer.status.message}`)
+        const internal = answer.warnings.find((warning) => INTERNAL.test(warning))
+        if (internal) throw new Error(`admission's render failed: ${internal}`)
+        return answer
+      },
+  )
+  const patchOf = ({ patch }) => (patch ? JSON.parse(Buffer.from(patch, 'base64')) : [])
+  const object = plain(given)
+  const [unfit] = applyPatch(object, patchOf(await mutate(given))).filter(Boolean)
+  if (unfit) throw new Error(`the patch does not fit: ${unfit.message}`)
+  const [again] = patchOf(await mutate(object))
+  if (again) throw new Error(`a second admission changes ${again.path}`)
+  const { status } = await validate(object)
+  const earlier = BASES.find(({ kind, metadata }) => kind === given.kind && metadata.name === given.metadata.name)
+  await validate(object, earlier)
+  return { object, refusal: status?.message }
+}
+
+/** A resource may have a mebibyte, and etcd takes one and a half. */
+const MAX_STATUS_BYTES = 2 ** 19
+
+function checkStatus(object, problems) {
+  const bytes = Buffer.byteLength(JSON.stringify(nextStatus(object, {}, resultOf(problems, [], []), new Date())))
+  if (bytes > MAX_STATUS_BYTES) throw new Error(`the status is too large to store: ${bytes} bytes`)
+}
+
+/** A stack reads rules, for example, and has to get over whatever is stored. */
+async function renderReaders(object) {
+  for (const controller of CONTROLLERS) {
+    if (!controller.render || !controller.reads?.some((kind) => isKind(kind, object))) continue
+    const reader = BASES.find((base) => isKind(controller.for, base))
+    await renderOffline(controller, reader, [...SECRETS, object])
+  }
 }
 
 /** Grafana's content is worked out in `sync`. Here it finds no instance, and no effect ever runs. */
 async function declares(controller, resource) {
   if (!resource.apiVersion.includes('integreatly.org/') || resource.kind === 'Grafana') return true
-  const world = { now: new Date(), children: [], get: async () => undefined, list: async () => [] }
+  const world = { now: new Date(), children: [], get: client.get, list: async () => [] }
   const context = { ...hookContext(controller, resource, world, []), wakeAt() {}, effect: () => ({ state: 'pending' }) }
   try {
     await controller.sync?.(resource, context)
