@@ -10,6 +10,7 @@ import { type Problem, pending, warning } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import type { Child } from '../render/plan.ts'
 import { type Applied, type ApplyContext, applyChild, tryChild } from './apply.ts'
+import { releaseReplicas } from './autoscaler.ts'
 import { attemptAll, ChildrenError, Declined, type Failure, requireAll } from './failures.ts'
 import { isCopy, OWNER_UID_LABEL, otherOwnerOf, ownerId } from './metadata.ts'
 
@@ -131,6 +132,7 @@ export class Children {
     const ids = new Set(wanted.map(idOf))
     const obsolete = this.stored().filter(({ object }) => !ids.has(idOf(object)))
     const left = obsolete.filter(({ object }) => isPrecious(object)).map(({ object }) => describe(object))
+    await releaseReplicas(obsolete, this.stored(), (kind) => this.context(kind))
     await this.#deleteAll(obsolete)
     const message = `no longer needed, and left for you to delete: ${left.sort().join(', ')}`
     return left.length > 0 ? [warning({ message })] : []
