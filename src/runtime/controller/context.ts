@@ -1,6 +1,6 @@
 /** What a controller's hooks are given. `sync-context.ts` has that of `sync` and `finalize`. */
 import type { Connection } from '../../kube/connection.ts'
-import type { Kind, KubeObject } from '../../kube/objects.ts'
+import type { Kind, KubeObject, StringMap } from '../../kube/objects.ts'
 import type { LabelSelector } from '../../kube/selectors.ts'
 import type { Resource, StatusFields } from '../api/kind.ts'
 import type { Findings, Problem } from './problems.ts'
@@ -75,8 +75,12 @@ export interface RenderContext<T extends Resource = Resource> extends HookContex
    * For a check of other resources' `cached` children that two must not pass at once, such as whether a name is free.
    */
   lock(key: string): Promise<void>
-  /** Stores these fields in the status before any child is written. Later reconciles that fail leave them as they are. */
-  record(fields: Partial<StatusFields<T>>): void
+  /**
+   * Stores these fields in the status before any child is written. Later reconciles that fail leave them as they are.
+   *
+   * @param annotations go on the resource itself, for what has to outlast a restore, which drops the status
+   */
+  record(fields: Partial<StatusFields<T>>, annotations?: StringMap): void
 }
 
 /** What `validate` is given. */

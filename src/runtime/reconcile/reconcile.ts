@@ -195,7 +195,7 @@ export class Reconcile {
   }
 
   /** Stores what has to be there before any child is, so that no crash leaves a child that nobody will look for. */
-  async #prepare({ children, recorded, wakeAt }: Plan): Promise<void> {
+  async #prepare({ children, recorded, annotations = {}, wakeAt }: Plan): Promise<void> {
     const { controller } = this.#options
     const kinds = [...new Set(children.map(({ kind }) => kind))]
     if (controller.ownsAnyKind) {
@@ -205,6 +205,7 @@ export class Reconcile {
     }
     if (controller.finalize || kinds.some((kind) => !kind.namespaced)) await this.#stored.addFinalizer(this.#finalizer)
     if (wakeAt) this.#options.wakeAt(wakeAt)
+    for (const [key, text] of Object.entries(annotations)) await this.#stored.annotate(key, text)
     if (recorded) await this.#stored.record(recorded)
   }
 

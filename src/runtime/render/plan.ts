@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../kube/objects.ts'
+import type { KubeObject, StringMap } from '../../kube/objects.ts'
 import type { ChildPolicy } from '../controller/child-policy.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 
@@ -17,5 +17,7 @@ export interface Plan {
   kept: KubeObject[]
   /** Status fields to store before any child. */
   recorded?: object
+  /** For the resource itself, likewise. */
+  annotations?: StringMap
   wakeAt?: Date
 }

@@ -78,7 +78,8 @@ function renderContext(
     },
     generate: async (make, placeholder) => (world.source === 'reconcile' ? make() : placeholder),
     lock: async (key) => world.lock?.(key),
-    record(fields) {
+    record(fields, annotations) {
+      plan.annotations = { ...plan.annotations, ...annotations }
       plan.recorded = { ...plan.recorded, ...fields }
     },
     wakeAt(time) {
