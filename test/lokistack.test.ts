@@ -227,6 +227,56 @@ describe('children', () => {
   })
 })
 
+describe('a new stack', () => {
+  const POLICY = ['logs-loki-allow-namespace']
+
+  it("runs closed in a restricted namespace, and restarts nothing for a tenant's limits or a restore", async () => {
+    ns = await cluster.namespace({ labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } })
+    await ns.create(Secret, { metadata: { name: 'oidc' }, stringData: { clientID: 'loki' } })
+    const spread = { topologyKey: 'kubernetes.io/hostname', maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway' }
+    const { spec } = await readyStack(ns, {
+      image: 'mirror.example.test/loki:3.7.3',
+      imagePullSecrets: [{ name: 'mirror' }],
+      tenants: { ...STATIC_TENANTS, ingress: { host: 'logs.example.test', ingressClassName: 'inner', tls: {} } },
+      limits: { global: { otlp: { streamLabels: { resourceAttributes: [{ name: 'service.name' }] } } } },
+      template: { podLabels: { team: 'logs' }, topologySpreadConstraints: [spread], patternIngester: {} },
+    })
+    const before = await templates(ns)
+    expect(await ns.names(kinds.NetworkPolicy)).toEqual(POLICY)
+
+    await change({ limits: { tenants: { pears: { queries: { maxQuerySeries: 77 } } } } })
+    await untilReady()
+    expect((await ns.get(ConfigMap, 'logs-config')).data['runtime-config.yaml']).toBe(
+      'overrides:\n  pears:\n    max_query_series: 77\n',
+    )
+
+    await ns.kubectl(['delete', 'lokistack', 'logs', '--cascade=orphan'])
+    await ns.create(LokiStack, stack(spec))
+    await untilReady()
+    expect([await ns.names(kinds.NetworkPolicy), await rolledSince(ns, before)]).toEqual([POLICY, []])
+  })
+
+  it('is refused if its tenants would authenticate nobody (L17)', async () => {
+    await ns.create(Secret, bucket())
+    await expect(ns.create(LokiStack, stack({ tenants: { mode: 'passthrough' } }))).rejects.toThrow('spec.mutualTLS')
+  })
+})
+
+it("leaves replicas to a component's autoscaler, and takes them back when that is removed", async () => {
+  const querier = { resources: { requests: { cpu: '10m' } }, autoscaler: { maxReplicas: 4 } }
+  await readyStack(ns, { template: { querier } })
+  await ns.until(kinds.HorizontalPodAutoscaler, 'logs-querier', { spec: { minReplicas: 1, maxReplicas: 4 } })
+  const scale = ['--subresource=scale', '--field-manager=kube-controller-manager', '--type=merge']
+  await ns.kubectl(['patch', 'deployment/logs-querier', ...scale, '--patch={"spec":{"replicas":3}}'])
+  await change({ template: { querier: { autoscaler: { maxReplicas: 5 } } } })
+  await untilReady()
+  expect((await ns.get(Deployment, 'logs-querier')).spec.replicas).toBe(3)
+
+  await change({ template: { querier: { autoscaler: null } } })
+  await ns.untilGone(kinds.HorizontalPodAutoscaler, 'logs-querier')
+  await ns.until(Deployment, 'logs-querier', { spec: { replicas: 1 } })
+})
+
 describe('mode openshift-logging', () => {
   it('keeps its cookie secrets, gives two stacks of one name their own ClusterRoles, and takes them back', async () => {
     const other = await cluster.namespace()

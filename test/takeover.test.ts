@@ -1,6 +1,15 @@
 // A predecessor's Lease stops a whole operator, so these tests have a sandbox of their own, and one operator each.
 import { afterAll, beforeAll, expect, it } from 'vitest'
-import { ConfigMap, Deployment, PersistentVolumeClaim, Pod, Secret, Service, StatefulSet } from '../src/kube/kinds.ts'
+import {
+  ConfigMap,
+  Deployment,
+  NetworkPolicy,
+  PersistentVolumeClaim,
+  Pod,
+  Secret,
+  Service,
+  StatefulSet,
+} from '../src/kube/kinds.ts'
 import { encodeData } from '../src/kube/secrets.ts'
 import { DaprControlPlane, DaprInstance } from '../src/operators/dapr/api/kinds.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
@@ -102,6 +111,7 @@ it.concurrent('takes over a LokiStack, whose ruler gets an edited rule without a
   await old.stop()
   expect(heldIn(await ns.settled(LokiStack, 'logs'))).toMatch(/StatefulSet logs-ingester.*ConfigMap logs-config/)
   await ns.settled(AlertingRule, 'jam')
+  expect(await ns.names(NetworkPolicy)).toEqual([])
 
   await ns.patch(AlertingRule, 'jam', { spec: alert('jam', 'sum(rate({app="press"} [5m])) > 42').spec })
   await eventually(async () =>
@@ -109,6 +119,11 @@ it.concurrent('takes over a LokiStack, whose ruler gets an edited rule without a
   )
   expect(await settledPods(ns)).toEqual(pods)
   expect([await claims(), await lokiConfig()]).toEqual(before)
+
+  await ns.patch(LokiStack, 'logs', { spec: { limits: { tenants: { pears: { ingestion: { ingestionRate: 7 } } } } } })
+  expect(JSON.stringify((await ns.settled(LokiStack, 'logs')).status)).toContain('spec.networkPolicies.allowFrom')
+  expect((await lokiConfig())['runtime-config.yaml']).toContain('ingestion_rate_mb: 7')
+  expect(await settledPods(ns)).toEqual(pods)
 
   await ns.patch(LokiStack, 'logs', { spec: { limits: { global: { ingestion: { ingestionRate: 9 } } } } })
   expect(await untilReleased(ns, StatefulSet, 'logs-ingester')).toMatchObject(handSet)

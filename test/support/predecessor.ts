@@ -46,6 +46,8 @@ export async function predecessor(cluster, ns, { lease, manager = 'manager' }) {
       const { apiVersion, kind, metadata } = owner
       const reference = { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true }
       for (const child of JSON.parse(stdout).items.map(inOwnLayout)) {
+        // Only Keelson closes a stack by default.
+        if (child.metadata.name.endsWith('-loki-allow-namespace')) continue
         adjust(child)
         const { namespace } = child.metadata
         child.metadata.ownerReferences = namespace && [reference]

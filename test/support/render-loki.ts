@@ -24,7 +24,23 @@ export const STORAGE = {
 }
 
 export const RULES_ON = { rules: { enabled: true, selector: {} } }
+export const GATEWAY_ON = {
+  tenants: {
+    mode: 'dynamic',
+    authentication: [
+      { tenantName: 'pears', tenantId: 'pears', oidc: { secret: { name: 'sign-in' }, issuerURL: 'https://id.test' } },
+    ],
+    authorization: { opa: { url: 'http://judge.test/allow' } },
+  },
+}
+
+/** Without TLS, only a stack with `INHERITED` may have this. */
 export const PASSTHROUGH = { tenants: { mode: 'passthrough' } }
+
+/** The options for a stack that was running before Keelson closed new ones. */
+export const INHERITED = {
+  metadata: { annotations: { 'loki.keelson.dev/inherited': '{"name":"orchard","configHash":"","replaces":[]}' } },
+}
 
 /** An object in the stack's namespace, unless `metadata` says otherwise. */
 export function manifest(apiVersion, kind, name, { metadata, ...body } = {}) {
@@ -58,7 +74,7 @@ export function lokiController(kind, { gates, settings = {} } = {}) {
 }
 
 function inputs({ bucket = BUCKET, others = [] }) {
-  return [...(bucket ? [secret('bucket', bucket)] : []), ...others]
+  return [...(bucket ? [secret('bucket', bucket)] : []), secret('sign-in', { clientID: 'loki' }), ...others]
 }
 
 /** Renders the stack with no cluster. `bucket` is the content of its Secret, or null for none. */

@@ -3,6 +3,7 @@ import { duration, object } from 'keelson'
 import { parseField } from 'keelson/advanced'
 import { isRecord, parseDuration, parseYaml } from 'keelson/kube'
 import * as z from 'zod'
+import type { StackSpec } from './api/lokistack.ts'
 
 const gate = z.boolean().default(false)
 const lifetime = (fallback: string) => duration.default(fallback).transform((text) => parseDuration(text) ?? 0)
@@ -55,6 +56,24 @@ export type Gates = z.output<typeof gatesSchema>
 
 export function parseGates(featureGates: unknown): Gates {
   return parseField(gatesSchema, featureGates ?? {}, ['featureGates'])
+}
+
+/** The gates as one stack's own fields leave them. Encryption is the administrator's to demand, so no field turns it off. */
+export function gatesFor(gates: Gates, { mutualTLS, monitoring = {} }: StackSpec): Gates {
+  const serviceMonitors = monitoring.serviceMonitors ?? (monitoring.alerts || gates.serviceMonitors)
+  const lokiStackAlerts = serviceMonitors && (monitoring.alerts ?? gates.lokiStackAlerts)
+  if (!mutualTLS?.enabled) return { ...gates, serviceMonitors, lokiStackAlerts }
+  // Where the gates encrypt and do not issue, the certificates are the user's own.
+  const enabled = gates.builtInCertManagement.enabled || !(gates.httpEncryption || gates.grpcEncryption)
+  const builtInCertManagement = { ...gates.builtInCertManagement, enabled }
+  return {
+    ...gates,
+    serviceMonitors,
+    lokiStackAlerts,
+    httpEncryption: true,
+    grpcEncryption: true,
+    builtInCertManagement,
+  }
 }
 
 const WITHOUT_FILE = {

@@ -18,7 +18,7 @@ export interface LokiAccess {
   /** These two are behind the gateway, if there is one, and take the tenant from `X-Scope-OrgID`. */
   write: LokiEndpoint
   read: LokiEndpoint
-  /** Under the gate httpEncryption: the ConfigMap with the CA, and the Secret with a client's pair. */
+  /** With mutual TLS: the ConfigMap with the CA, and the Secret with a client's pair. */
   tls?: { ca: { name: string; key: string }; clientSecret: string }
   /** The tenants that the gateway serves. Undefined if there is none, or it serves any. */
   gatewayTenants?: string[]

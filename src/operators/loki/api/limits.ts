@@ -27,10 +27,7 @@ const queriesSchema = object({
   maxQuerySeries: int32.describe('The most series that a metric query returns.'),
   cardinalityLimit: int32.describe('The most entries that one look-up in the index may find.'),
   maxVolumeSeries: int32.describe('The most series that a volume query returns.'),
-  queryTimeout: z
-    .string()
-    .default('3m')
-    .describe("A tenant's queries block gets this default too, whatever the global timeout is."),
+  queryTimeout: z.string().default('3m').describe('How long a query may run.'),
 }).partial()
 
 const globalLimitsSchema = object({
@@ -74,7 +71,10 @@ const blockedQuery = object({
 
 const tenantLimitsSchema = globalLimitsSchema.extend({
   queries: queriesSchema
-    .extend({ blocked: z.array(blockedQuery).optional().describe('Queries that are refused.') })
+    .extend({
+      queryTimeout: z.string().optional().describe('How long a query may run. Defaults to the global one.'),
+      blocked: z.array(blockedQuery).optional().describe('Queries that are refused.'),
+    })
     .optional()
     .describe('Limits on reads. Zero counts as unset.'),
 })

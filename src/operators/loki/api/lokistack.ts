@@ -3,7 +3,9 @@ import { dig, type LabelSelector, type ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
 import { limitsSchema } from './limits.ts'
 import { stackStatusShape } from './lokistack-status.ts'
-import { credentialMode, ruleSet, schemaEntry } from './parts.ts'
+import { dnsName } from './names.ts'
+import { networkPoliciesSchema } from './network.ts'
+import { credentialMode, schemaEntry } from './parts.ts'
 import { v1beta1 } from './retired.ts'
 import { templateSchema } from './template.ts'
 import { caReference, tenantsSchema } from './tenants.ts'
@@ -33,6 +35,22 @@ const specSchema = object({
     tls: caReference.optional().describe("The CA of the object store's certificate, for s3 and swift."),
   }).describe('The object store that contains the logs.'),
   ...object({
+    image: z
+      .string()
+      .regex(/^\S+$/, 'must be an image, such as docker.io/grafana/loki:3.7.3')
+      .describe("Loki's image for this stack. Defaults to the operator's."),
+    imagePullSecrets: z
+      .array(object({ name: dnsName.describe('A Secret in this namespace.') }))
+      .describe('For the images of all its pods.'),
+    mutualTLS: object({ enabled: z.boolean().describe("False does not undo the operator's gates.") }).describe(
+      "Encrypts Loki's HTTP and gRPC, and demands client certificates, which the operator issues.",
+    ),
+    monitoring: object({
+      serviceMonitors: z.boolean().describe('Defaults to the gate serviceMonitors, and to true with alerts.'),
+      alerts: z.boolean().describe('Makes a PrometheusRule. Defaults to the gate lokiStackAlerts.'),
+    })
+      .partial()
+      .describe('What to make for the Prometheus operator.'),
     replication: object({
       factor: int32.min(1).describe('How many ingesters get each line.'),
       zones: z
@@ -80,8 +98,8 @@ const specSchema = object({
     tenants: tenantsSchema.describe(
       'Puts a gateway in front of Loki, which authenticates and authorizes. Without this there is none.',
     ),
-    networkPolicies: object({ ruleSet: ruleSet.describe('None makes no policy.') }).describe(
-      'Confines the pods to the traffic that they need.',
+    networkPolicies: networkPoliciesSchema.describe(
+      'Who can reach the pods. A new stack with neither this nor mutual TLS admits only its own namespace to Loki.',
     ),
   }).partial().shape,
 })

@@ -1,5 +1,6 @@
 import { object } from 'keelson'
 import * as z from 'zod'
+import { annotationMap, dnsName } from './names.ts'
 
 const names = z.array(z.string())
 
@@ -108,6 +109,17 @@ export const tenantsSchema = object({
     .partial()
     .optional()
     .describe('Settings of the gateway itself.'),
+  ingress: object({
+    host: dnsName.describe('The name at which the gateway is reached.'),
+    ingressClassName: dnsName.describe("Defaults to the cluster's."),
+    tls: object({
+      secretName: dnsName.optional().describe("A Secret of type kubernetes.io/tls. Defaults to the controller's own."),
+    }).describe('Has the ingress controller serve HTTPS.'),
+    annotations: annotationMap.describe('For the ingress controller, or for cert-manager.'),
+  })
+    .partial()
+    .optional()
+    .describe('Settings of the Ingress. With these, no Route is made.'),
   disableIngress: z.boolean().optional().describe('Make no Ingress or Route.'),
 })
 

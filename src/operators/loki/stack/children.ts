@@ -2,16 +2,20 @@ import { InvalidInput, type RenderContext } from 'keelson'
 import { ConfigMap, type KubeObject, make, Namespace, ServiceAccount } from 'keelson/kube'
 import type { LokiStack, SchemaEntry } from '../api/lokistack.ts'
 import { prometheusRule } from './alerts.ts'
-import { RULER } from './components.ts'
+import { autoscalers } from './autoscalers.ts'
+import { INGESTER, RULER } from './components.ts'
 import { CONFIG_FILE, configMapName, lokiConfig } from './config/loki-config.ts'
 import { timeoutsOf } from './config/timeouts.ts'
 import { disruptionBudgets } from './disruption-budgets.ts'
 import { readEgressPorts } from './egress-ports.ts'
+import { admitsOnlyItsNamespace, checkExposure } from './exposure.ts'
 import { gatewayChildren, readGateway } from './gateway/gateway.ts'
 import { serviceMonitors } from './monitors.ts'
-import { networkPolicies } from './network-policies.ts'
+import { namespacePolicies, networkPolicies } from './network-policies.ts'
 import { openShiftChildren } from './openshift.ts'
-import { combine } from './pod-parts.ts'
+import { Origin } from './origin.ts'
+import { combine, rollOn } from './pod-parts.ts'
+import { podSecurity } from './pod-template.ts'
 import { proxyPodPart, readProxy } from './proxy.ts'
 import { readRuler } from './ruler/ruler.ts'
 import { lokiServices } from './services.ts'
@@ -44,6 +48,8 @@ async function childrenWith(
   context: RenderContext<LokiStack>,
 ): Promise<Children> {
   const { gates, tenants } = stack
+  const origin = await Origin.read(stack, context)
+  checkExposure(stack, origin, context)
   const storage = await claimStorage(stack, context)
   const request = storage.mode === 'token-cco' ? credentialsRequest(stack) : undefined
   if (storage.awaited) {
@@ -57,36 +63,44 @@ async function childrenWith(
   const [profile, proxy] = [await readTlsProfile(gates, context), await readProxy(stack, context)]
   const ruleSet = stack.spec.networkPolicies?.ruleSet ?? 'None'
   const egress = ruleSet === 'None' ? undefined : await readEgressPorts(stack, { storage, proxy, ruler }, context)
-  const onOpenShift = gates.openshift.enabled || (await hasAssignedUsers(stack, context))
-  context.record({
-    storage: { schemas, credentialMode: storage.mode },
-    networkPolicyStatus: { ruleSet, objectStorageAllowedEgressPorts: egress?.bucket },
-  })
+  const security = podSecurity(stack, origin, gates.openshift.enabled || (await hasAssignedUsers(stack, context)))
 
   const config = lokiConfig(stack, { storage, schemas, timeouts, tls: profile, ruler, now: context.now })
+  const { annotations, podHash } = origin.settle(config)
+  const networkPolicyStatus = { ruleSet, objectStorageAllowedEgressPorts: egress?.bucket }
+  context.record({ storage: { schemas, credentialMode: storage.mode }, networkPolicyStatus }, annotations.resource)
+
   const workloads = stack.lokiComponents.map((component) => {
     const part = combine(
       config.pod,
+      rollOn('config-hash', podHash(config.hashFor(component))),
       component === RULER && ruler?.pod,
       component.usesObjectStore && storage.pod,
       tlsPodPart(stack, component, certificates),
       proxyPodPart(proxy),
     )
-    return lokiWorkload(stack, component, { part, onOpenShift }, context)
+    const own = component === INGESTER ? annotations.ingesters : undefined
+    return lokiWorkload(stack, component, { part, security, annotations: own }, context)
   })
   return [
     make(ServiceAccount, storage.withClaim({ name: stack.name, labels: stack.labels() }), {
       automountServiceAccountToken: true,
     }),
-    config.configMap,
+    make(
+      ConfigMap,
+      { name: configMapName(stack), labels: stack.labels(), annotations: annotations.config },
+      { data: config.data },
+    ),
     request,
     ...(ruler?.configMaps ?? []),
     ...(await Promise.all(workloads)),
     ...lokiServices(stack),
     ...disruptionBudgets(stack),
-    ...(gateway ? await gatewayChildren(stack, { ...gateway, timeouts, profile }, context) : []),
+    ...autoscalers(stack),
+    ...(gateway ? await gatewayChildren(stack, { ...gateway, timeouts, profile, security }, context) : []),
     ...(await openShiftChildren(stack, context)),
     ...(egress ? networkPolicies(stack, egress) : []),
+    ...(admitsOnlyItsNamespace(stack, origin) ? namespacePolicies(stack) : []),
     ...(gates.serviceMonitors ? serviceMonitors(stack, gateway?.tls) : []),
     gates.lokiStackAlerts ? prometheusRule(stack) : undefined,
   ]

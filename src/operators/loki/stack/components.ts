@@ -7,7 +7,7 @@ export interface Component {
   field: ComponentField
   /** Its `app.kubernetes.io/component`, where that is not its name. */
   label?: string
-  /** The claim templates of a StatefulSet. Without them it is a Deployment. */
+  /** The claim templates of a StatefulSet. Without the list it is a Deployment. */
   claims?: ('storage' | 'wal')[]
   hasGossipPort?: boolean
   usesObjectStore?: boolean
@@ -42,7 +42,13 @@ export const RULER: Component = {
   hasGossipPort: true,
   usesObjectStore: true,
 }
-export const PATTERN_INGESTER: Component = { name: 'pattern-ingester', field: 'patternIngester', hasGossipPort: true }
+/** Nothing forgets a lost pod's entry in its ring, so a successor has to take the entry over, by having the same name. */
+export const PATTERN_INGESTER: Component = {
+  name: 'pattern-ingester',
+  field: 'patternIngester',
+  claims: [],
+  hasGossipPort: true,
+}
 export const GATEWAY: Component = { name: 'gateway', field: 'gateway', label: 'lokistack-gateway' }
 
 export const ALWAYS_RUNNING = [DISTRIBUTOR, INGESTER, QUERIER, QUERY_FRONTEND, COMPACTOR, INDEX_GATEWAY]

@@ -6,6 +6,7 @@ import {
   Deployment,
   dig,
   EndpointSlice,
+  HorizontalPodAutoscaler,
   Ingress,
   Namespace,
   NetworkPolicy,
@@ -43,7 +44,7 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     for: LokiStack,
     owns: [
       ...[ConfigMap, Secret, ServiceAccount, Service, Deployment, StatefulSet],
-      ...[PodDisruptionBudget, NetworkPolicy, Ingress, Role, RoleBinding],
+      ...[PodDisruptionBudget, HorizontalPodAutoscaler, NetworkPolicy, Ingress, Role, RoleBinding],
       ...[ClusterRole, ClusterRoleBinding, Route, ServiceMonitor, PrometheusRule, CredentialsRequest].map(optional),
     ],
     reads: [

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { PASSTHROUGH, RULES_ON, reconcileLoki, renderLoki } from '../../../../test/support/render-loki.ts'
+import { GATEWAY_ON, RULES_ON, reconcileLoki, renderLoki } from '../../../../test/support/render-loki.ts'
 import { matchesSelector } from '../../../kube/selectors.ts'
 
 it('has no monitors and no alerts without their gates', async () => {
@@ -9,7 +9,7 @@ it('has no monitors and no alerts without their gates', async () => {
 
 it.each([
   [{}, 6],
-  [{ ...RULES_ON, ...PASSTHROUGH }, 8],
+  [{ ...RULES_ON, ...GATEWAY_ON }, 8],
   [{ tenants: { mode: 'openshift-logging' }, template: { patternIngester: {} } }, 8],
 ])('monitors each running component of %j at ports that its Service has', async (spec, count) => {
   const { all, child, components } = await renderLoki(spec, { gates: { serviceMonitors: true } })
@@ -46,7 +46,7 @@ it("under httpEncryption, scrapes Loki with a client certificate, and the gatewa
 
 it('runs without monitors where the cluster lacks their kind, and says so', async () => {
   const { names, warnings } = await reconcileLoki(
-    {},
+    { networkPolicies: { allowFrom: [] } },
     { gates: { serviceMonitors: true }, absentKinds: ['ServiceMonitor'] },
   )
   expect(names('ServiceMonitor')).toEqual([])

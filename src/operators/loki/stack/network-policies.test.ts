@@ -2,8 +2,8 @@ import { expect, it } from 'vitest'
 import {
   BUCKET,
   CLUSTER_DNS,
+  GATEWAY_ON,
   manifest,
-  PASSTHROUGH,
   RULES_ON,
   reconcileLoki,
   secret,
@@ -32,7 +32,7 @@ function allows({ all, pod, components }, from, to, port) {
 it.each([
   ['no tenants', {}, {}, []],
   ['the gateway gate off', {}, { lokiStackGateway: false }, []],
-  ['a gateway', PASSTHROUGH, {}, GATEWAY],
+  ['a gateway', GATEWAY_ON, {}, GATEWAY],
   ['rules', RULES_ON, {}, ['ruler-allow-alert-egress']],
   ['monitors outside OpenShift', {}, { serviceMonitors: true }, []],
   [
@@ -47,8 +47,8 @@ it.each([
   expect(names('NetworkPolicy')).toEqual([...ALWAYS, ...more].map((suffix) => `orchard-${suffix}`).sort())
 })
 
-it.each([{}, { networkPolicies: { ruleSet: 'None' } }])('has none with %j', async (spec) => {
-  const { names, recorded } = await reconcileLoki(spec)
+it('has none with the rule set None', async () => {
+  const { names, recorded } = await reconcileLoki({ networkPolicies: { ruleSet: 'None' } })
   expect(names('NetworkPolicy')).toEqual([])
   expect(recorded.networkPolicyStatus).toEqual({ ruleSet: 'None' })
 })

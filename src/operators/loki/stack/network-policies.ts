@@ -1,6 +1,7 @@
 import { type KubeObject, type LabelSelector, make, NetworkPolicy } from 'keelson/kube'
 import type {
   INetworkPolicyEgressRule,
+  INetworkPolicyIngressRule,
   INetworkPolicyPeer,
   INetworkPolicyPort,
   INetworkPolicySpec,
@@ -22,6 +23,25 @@ import type { Stack } from './stack.ts'
 const API_SERVER_PORT = 6443
 const PLATFORM_ALERTMANAGER_PORT = 9095
 
+/** Admits only the stack's namespace and `allowFrom` to Loki's own ports. The gateway and all egress stay open. */
+export function namespacePolicies(stack: Stack): KubeObject[] {
+  const scraped = stack.usesOpenShift && stack.gates.serviceMonitors
+  const ingress = [
+    { from: [{ podSelector: {} }] },
+    ...(scraped ? [{ from: [peer(PLATFORM_MONITORING, 'prometheus')], ports: tcp(PORTS.http) }] : []),
+    ...allowedClients(stack),
+  ]
+  const matchExpressions = [{ key: COMPONENT_LABEL, operator: 'NotIn', values: [labelOf(GATEWAY)] }]
+  const podSelector = { matchLabels: stack.labels(), matchExpressions }
+  return [policy(stack, 'loki-allow-namespace', { podSelector, ingress })]
+}
+
+/** A rule with no peer would admit everybody. */
+function allowedClients({ spec }: Stack): INetworkPolicyIngressRule[] {
+  const from = spec.networkPolicies?.allowFrom ?? []
+  return from.length > 0 ? [{ from, ports: tcp(PORTS.http) }] : []
+}
+
 /** Denies everything, and then allows each path that the stack needs. */
 export function networkPolicies(stack: Stack, egress: EgressPorts): KubeObject[] {
   const pods = (...components: Component[]): LabelSelector => ({
@@ -42,7 +62,7 @@ export function networkPolicies(stack: Stack, egress: EgressPorts): KubeObject[]
     'default-deny': { podSelector: { matchLabels: stack.labels() }, ingress: [], egress: [] },
     'loki-allow': {
       podSelector: loki,
-      ingress: [{ from: [{ podSelector: loki }], ports: between }],
+      ingress: [{ from: [{ podSelector: loki }], ports: between }, ...allowedClients(stack)],
       egress: [dns, { to: [{ podSelector: loki }], ports: between }],
     },
     'loki-allow-bucket-egress': {

@@ -1,6 +1,7 @@
 import type { StringMap } from 'keelson/kube'
 import type { IContainer, IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
 import { COMPONENT_LABEL, type Component, GATEWAY, INSTANCE_LABEL, labelOf, RULER } from './components.ts'
+import type { Origin } from './origin.ts'
 import type { PodPart } from './pod-parts.ts'
 import type { Stack } from './stack.ts'
 import { isZoned, ZONE_AWARE_LABEL, ZONE_KEYS_ANNOTATION } from './zones.ts'
@@ -16,10 +17,28 @@ const ON_LINUX = {
   },
 }
 
+/** The user and group of Loki's image. */
+const LOKI_ID = 10_001
+
+export interface PodSecurity {
+  /** The user and group to state. None on OpenShift, which assigns them and refuses a pod that states others. */
+  id?: number
+  /** Whether pods meet the Pod Security level `restricted`. */
+  restricted: boolean
+  /** Under `runAsNonRoot`, an image whose user is root or a name starts only with this. */
+  runAsUser?: number
+}
+
+export function podSecurity({ gates }: Stack, { isNew }: Origin, onOpenShift: boolean): PodSecurity {
+  const id = onOpenShift ? undefined : LOKI_ID
+  return { id, restricted: isNew || gates.restrictedPodSecurityStandard, runAsUser: isNew ? id : undefined }
+}
+
 export interface TemplateInputs {
   name: string
   labels: StringMap
   part: PodPart
+  security: PodSecurity
   spec: IPodSpec
 }
 
@@ -31,13 +50,14 @@ export function accountOf(stack: Stack, component: Component, live: IPodTemplate
   return hasOwn ? stack.child(component) : stack.name
 }
 
-/** Adds what the pods of every component have in common: placement, zones and the security standard. */
+/** Adds what the pods of every component have in common: the user's settings, placement, zones and the security standard. */
 export function podTemplate(
   stack: Stack,
   component: Component,
-  { name, labels, part, spec }: TemplateInputs,
+  { name, labels, part, security, spec }: TemplateInputs,
 ): IPodTemplateSpec {
-  const { nodeSelector, tolerations, podAntiAffinity } = stack.spec.template?.[component.field] ?? {}
+  const { nodeSelector, tolerations, podAntiAffinity } = stack.template(component)
+  const { podLabels, podAnnotations, priorityClassName, topologySpreadConstraints = [] } = stack.podSettings(component)
   const labelSelector = { matchLabels: { [INSTANCE_LABEL]: stack.name, [COMPONENT_LABEL]: labelOf(component) } }
   const oneToANode = {
     preferredDuringSchedulingIgnoredDuringExecution: [
@@ -45,40 +65,50 @@ export function podTemplate(
     ],
   }
   const zoned = isZoned(stack, component)
+  const spread = [
+    ...(zoned ? stack.zones.map((zone) => ({ ...zone, whenUnsatisfiable: 'DoNotSchedule' as const })) : []),
+    ...topologySpreadConstraints,
+  ].map((constraint) => ({ labelSelector, ...constraint }))
   return {
     metadata: {
       name,
-      labels: { ...labels, ...(zoned && { [ZONE_AWARE_LABEL]: 'enabled' }) },
+      labels: { ...podLabels, ...labels, ...(zoned && { [ZONE_AWARE_LABEL]: 'enabled' }) },
       annotations: {
+        ...podAnnotations,
         ...part.annotations,
         [ROLL_ANNOTATION]: stack.resource.metadata.annotations?.[ROLL_ANNOTATION] ?? '',
         ...(zoned && { [ZONE_KEYS_ANNOTATION]: stack.zones.map(({ topologyKey }) => topologyKey).join(',') }),
       },
     },
     spec: {
-      ...(stack.gates.restrictedPodSecurityStandard ? restricted(spec) : spec),
+      ...(security.restricted ? restricted(spec, security) : spec),
       volumes: part.volumes,
+      imagePullSecrets: stack.spec.imagePullSecrets,
+      priorityClassName,
       nodeSelector,
       tolerations,
       affinity: {
         nodeAffinity: stack.gates.defaultNodeAffinity ? ON_LINUX : undefined,
         podAntiAffinity: podAntiAffinity ?? oneToANode,
       },
-      topologySpreadConstraints: zoned
-        ? stack.zones.map((zone) => ({ ...zone, whenUnsatisfiable: 'DoNotSchedule', labelSelector }))
-        : undefined,
+      topologySpreadConstraints: spread.length > 0 ? spread : undefined,
     },
   }
 }
 
-function restricted(spec: IPodSpec): IPodSpec {
+function restricted(spec: IPodSpec, { runAsUser }: PodSecurity): IPodSpec {
   const confine = (container: IContainer): IContainer => ({
     ...container,
     securityContext: { ...container.securityContext, allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
   })
   return {
     ...spec,
-    securityContext: { ...spec.securityContext, runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },
+    securityContext: {
+      ...spec.securityContext,
+      runAsUser,
+      runAsNonRoot: true,
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
     initContainers: spec.initContainers?.map(confine),
     containers: spec.containers.map(confine),
   }

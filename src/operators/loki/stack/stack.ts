@@ -1,9 +1,9 @@
 import { type ObjectMeta, plain, type StringMap } from 'keelson/kube'
 import type { IResourceRequirements } from 'kubernetes-models/v1'
 import type { LokiStack, StackSpec } from '../api/lokistack.ts'
-import type { ComponentTemplate } from '../api/template.ts'
+import type { ComponentTemplate, PodSettings } from '../api/template.ts'
 import type { Tenants } from '../api/tenants.ts'
-import type { Gates } from '../gates.ts'
+import { type Gates, gatesFor } from '../gates.ts'
 import type { Settings } from '../settings.ts'
 import {
   ALWAYS_RUNNING,
@@ -28,6 +28,7 @@ export class Stack {
   readonly namespace: string
   readonly spec: StackSpec
   readonly settings: Settings
+  /** The operator's, with what this stack's fields turn on. */
   readonly gates: Gates
   readonly size: Size
 
@@ -37,7 +38,7 @@ export class Stack {
     this.namespace = resource.metadata.namespace ?? ''
     this.spec = resource.spec
     this.settings = settings
-    this.gates = settings.config.gates
+    this.gates = gatesFor(settings.config.gates, resource.spec)
     this.size = SIZES[resource.spec.size]
   }
 
@@ -56,6 +57,18 @@ export class Stack {
 
   get encryptedProtocols(): Protocol[] {
     return (['http', 'grpc'] as const).filter((protocol) => this.gates[`${protocol}Encryption`])
+  }
+
+  get hasMutualTls(): boolean {
+    return this.gates.httpEncryption && this.gates.grpcEncryption
+  }
+
+  /** Under the operator's gate, the certificate that the gateway shows its clients comes from elsewhere. */
+  get issuesGatewayCertificate(): boolean {
+    const { httpEncryption, builtInCertManagement, openshift } = this.gates
+    const isGiven =
+      this.tenants?.gateway?.tls || openshift.servingCertsService || this.settings.config.gates.httpEncryption
+    return this.runs(GATEWAY) && httpEncryption && builtInCertManagement.enabled && !isGiven
   }
 
   /** The components that run Loki itself. */
@@ -93,11 +106,23 @@ export class Stack {
     return this.spec.template?.[field] ?? {}
   }
 
+  /** The component's own, laid over those for all. */
+  podSettings(component: Component): PodSettings {
+    const [all = {}, own] = [this.spec.template, this.template(component)]
+    return {
+      podLabels: { ...all.podLabels, ...own.podLabels },
+      podAnnotations: { ...all.podAnnotations, ...own.podAnnotations },
+      priorityClassName: own.priorityClassName ?? all.priorityClassName,
+      topologySpreadConstraints: own.topologySpreadConstraints ?? all.topologySpreadConstraints,
+    }
+  }
+
+  /** With an autoscaler, the fewest. */
   replicas(component: Component): number {
+    const { replicas, autoscaler } = this.template(component)
     // Two compactors would corrupt the index.
     return (
-      (component !== COMPACTOR && this.spec.template?.[component.field]?.replicas) ||
-      this.size.components[component.field][0]
+      (component !== COMPACTOR && (autoscaler?.minReplicas ?? replicas)) || this.size.components[component.field][0]
     )
   }
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { PASSTHROUGH, RULES_ON, renderLoki, STORAGE } from '../../../../test/support/render-loki.ts'
+import { GATEWAY_ON, RULES_ON, renderLoki, STORAGE } from '../../../../test/support/render-loki.ts'
 
 const fields = (problems) => problems.map((problem) => problem.split(':')[0])
 const retained = (selector) => ({ retention: { days: 1, streams: [{ selector, days: 2 }] } })
@@ -38,6 +38,36 @@ it.each([
     'spec.rules.selector',
     { rules: { enabled: true, selector: { matchExpressions: [{ key: 'a', operator: 'Near' }] } } },
   ],
+  ['spec.image', { image: 'loki 3' }],
+  ['spec.imagePullSecrets[0].name', { imagePullSecrets: [{ name: 'Pull' }] }],
+  ['is reserved', { template: { podLabels: { 'app.kubernetes.io/component': 'logs' } } }],
+  ['is reserved', { template: { querier: { podAnnotations: { 'loki.grafana.com/config-hash': '' } } } }],
+  ['spec.template.podLabels.team: must be at most 63', { template: { podLabels: { team: 'a b' } } }],
+  ['must be a key', { template: { podAnnotations: { 'a/b/c': '' } } }],
+  [
+    'spec.template.querier.topologySpreadConstraints[0]: the querier is already spread',
+    {
+      replication: { zones: [{ topologyKey: 'hall' }] },
+      template: {
+        querier: {
+          topologySpreadConstraints: [{ topologyKey: 'hall', maxSkew: 2, whenUnsatisfiable: 'DoNotSchedule' }],
+        },
+      },
+    },
+  ],
+  ['spec.template.ingester.autoscaler', { template: { ingester: { autoscaler: { maxReplicas: 9 } } } }],
+  ['spec.template.querier.autoscaler.maxReplicas', { template: { querier: { autoscaler: { maxReplicas: 1 } } } }],
+  [
+    'spec.template.querier.resources.requests.cpu',
+    { size: '1x.demo', template: { querier: { autoscaler: { maxReplicas: 3 } } } },
+  ],
+  ['spec.networkPolicies.allowFrom', { networkPolicies: { ruleSet: 'None', allowFrom: [] } }],
+  ['spec.networkPolicies.allowFrom[0]: needs either', { networkPolicies: { allowFrom: [{}] } }],
+  ['spec.networkPolicies.allowFrom[0].ipBlock.cidr', { networkPolicies: { allowFrom: [{ ipBlock: { cidr: '10' } }] } }],
+  ['spec.monitoring.alerts', { monitoring: { alerts: true, serviceMonitors: false } }],
+  ['spec.tenants.ingress', { tenants: { ...GATEWAY_ON.tenants, ingress: {}, disableIngress: true } }],
+  ['spec.tenants.ingress', { tenants: { mode: 'openshift-logging', ingress: {} } }],
+  ['spec.tenants.ingress.host', { tenants: { ...GATEWAY_ON.tenants, ingress: { host: 'https://logs.test' } } }],
 ])('refuses %s in %j', async (field, spec) => {
   const { mistakes, children } = await renderLoki(spec)
   expect(mistakes).toEqual([expect.stringContaining(field)])
@@ -79,10 +109,14 @@ it.each([
 
 it.each([
   ['spec.rules', { rules: { enabled: true } }, {}],
-  ['spec.tenants', PASSTHROUGH, { lokiStackGateway: false }],
   [
-    'spec.tenants.mode',
-    { tenants: { mode: 'passthrough', passthrough: { ca: { configMapName: 'a', key: 'b' } } } },
+    'spec.limits.tenants.a.queries.queryTimeout',
+    { limits: { global: { queries: { queryTimeout: '10m' } }, tenants: { a: { queries: { queryTimeout: '3m' } } } } },
+    {},
+  ],
+  [
+    'spec.template.querier.replicas',
+    { template: { querier: { replicas: 3, autoscaler: { minReplicas: 1, maxReplicas: 4 } } } },
     {},
   ],
   ['spec.tenants.gateway.tls', { tenants: { gateway: { tls: {} } } }, {}],

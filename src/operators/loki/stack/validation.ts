@@ -1,15 +1,16 @@
 import type { Findings, ValidationContext } from 'keelson'
-import { formatSelector, messageOf, type Path, parseQuantity } from 'keelson/kube'
+import { formatSelector, type LabelSelector, messageOf, type Path, parseDuration } from 'keelson/kube'
 import type { Otlp } from '../api/limits.ts'
 import type { LokiStack } from '../api/lokistack.ts'
 import { analyzeQuery } from '../logql/query.ts'
 import { readRegex } from '../logql/regex.ts'
-import { COMPACTOR, GATEWAY, INGESTER, RULER } from './components.ts'
+import { INGESTER, RULER } from './components.ts'
 import { sharedOtlp, streamLabelsIn } from './config/otlp.ts'
 import { everyLimits } from './config/timeouts.ts'
 import type { Stack } from './stack.ts'
 import { warnOfShorterRetention } from './storage/retention.ts'
 import { reduceSchemas, schemaProblems } from './storage/schemas.ts'
+import { checkTemplate } from './template-validation.ts'
 
 /** What fits in the label that Kubernetes derives from the name of the index gateway's StatefulSet. */
 const MAX_NAME_LENGTH = 38
@@ -42,6 +43,9 @@ export function validateStack(stack: Stack, findings: ValidationContext<LokiStac
   if (findings.previous) warnOfShorterRetention(spec, findings.previous.spec, findings)
   checkOtlp(stack, findings)
   checkRuleSelectors(stack, findings)
+  checkNetwork(stack, findings)
+  checkSwitches(stack, findings)
+  warnOfStoredTimeouts(stack, findings)
   warnOfIdleGatewayFields(stack, findings)
 }
 
@@ -67,28 +71,6 @@ function checkRing(stack: Stack, findings: Findings): void {
   } else if (ingesters <= factor) {
     const message = `with ${ingesters} and a replication factor of ${factor}, writes stop whenever an ingester restarts. Run more ingesters than the factor`
     findings.warn(['spec', 'template', 'ingester', 'replicas'], message, 'InsufficientIngesterReplicas')
-  }
-}
-
-function checkTemplate(stack: Stack, findings: Findings): void {
-  for (const component of stack.components) {
-    const at = ['spec', 'template', component.field]
-    const { replicas } = stack.spec.template?.[component.field] ?? {}
-    if (replicas !== undefined && replicas < 0) findings.reject([...at, 'replicas'], 'must not be negative')
-    else if (replicas !== undefined && replicas !== stack.replicas(component)) {
-      findings.warn(
-        [...at, 'replicas'],
-        component === COMPACTOR
-          ? 'has no effect: there is always one compactor'
-          : `0 counts as unset, so the size's ${stack.replicas(component)} run`,
-      )
-    }
-    const { requests = {}, limits = {} } = stack.resources(component)
-    for (const [resource, limit] of Object.entries(limits)) {
-      const request = requests[resource] ?? 0
-      if ((parseQuantity(limit) ?? 0) < (parseQuantity(request) ?? 0))
-        findings.reject([...at, 'resources', 'limits', resource], `is below the request of ${request}. Lower that too`)
-    }
   }
 }
 
@@ -141,14 +123,51 @@ function checkOtlp({ spec }: Stack, findings: Findings): void {
     )
 }
 
-function checkRuleSelectors(stack: Stack, findings: Findings): void {
-  for (const field of ['selector', 'namespaceSelector'] as const) {
-    try {
-      formatSelector(stack.spec.rules?.[field] ?? {})
-    } catch (error) {
-      findings.reject(['spec', 'rules', field], messageOf(error))
-    }
+function checkSelector(selector: LabelSelector | undefined, path: Path, findings: Findings): void {
+  try {
+    formatSelector(selector ?? {})
+  } catch (error) {
+    findings.reject(path, messageOf(error))
   }
+}
+
+function checkNetwork({ spec, hasOpenShiftTenants }: Stack, findings: Findings): void {
+  const { ruleSet, allowFrom } = spec.networkPolicies ?? {}
+  const at = ['spec', 'networkPolicies', 'allowFrom']
+  if (allowFrom && ruleSet === 'None') findings.reject(at, 'cannot stand beside ruleSet None, which admits everybody')
+  for (const [index, peer] of (allowFrom ?? []).entries()) {
+    for (const field of ['namespaceSelector', 'podSelector'] as const)
+      checkSelector(peer[field], [...at, index, field], findings)
+  }
+  if (!spec.tenants?.ingress) return
+  const ingress = ['spec', 'tenants', 'ingress']
+  if (spec.tenants.disableIngress) findings.reject(ingress, 'cannot stand beside disableIngress')
+  if (hasOpenShiftTenants)
+    findings.reject(ingress, 'is not allowed in the OpenShift modes, where users sign in by the Route')
+}
+
+function checkSwitches({ spec: { mutualTLS, monitoring }, encryptedProtocols }: Stack, findings: Findings): void {
+  if (mutualTLS?.enabled === false && encryptedProtocols.length > 0)
+    findings.warn(['spec', 'mutualTLS', 'enabled'], "has no effect, because the operator's gates turn encryption on")
+  if (monitoring?.alerts && monitoring.serviceMonitors === false)
+    findings.reject(['spec', 'monitoring', 'alerts'], 'needs serviceMonitors')
+}
+
+/** The Go operator's CRD stores this default in a tenant's block, where it cannot be told from a choice. */
+function warnOfStoredTimeouts({ spec }: Stack, findings: Findings): void {
+  const [global, ...tenants] = everyLimits(spec)
+  const timeout = global?.limits.queries?.queryTimeout
+  if (!timeout || parseDuration(timeout) === parseDuration('3m')) return
+  for (const { path } of tenants.filter(({ limits }) => limits.queries?.queryTimeout === '3m'))
+    findings.warn(
+      [...path, 'queries', 'queryTimeout'],
+      `3m may be the default of an earlier CRD. Remove it to get the global ${timeout}, or write 180s to keep it`,
+    )
+}
+
+function checkRuleSelectors(stack: Stack, findings: Findings): void {
+  for (const field of ['selector', 'namespaceSelector'] as const)
+    checkSelector(stack.spec.rules?.[field], ['spec', 'rules', field], findings)
   if (stack.runs(RULER) && !stack.spec.rules?.selector)
     findings.warn(['spec', 'rules'], 'has no selector, and so takes no rules. selector: {} takes all')
 }
@@ -156,13 +175,9 @@ function checkRuleSelectors(stack: Stack, findings: Findings): void {
 function warnOfIdleGatewayFields(stack: Stack, findings: Findings): void {
   const { tenants } = stack.spec
   const at = ['spec', 'tenants']
-  if (tenants && !stack.runs(GATEWAY))
-    findings.warn(at, 'has no effect, and nothing authenticates, because the gate lokiStackGateway is off')
   if (!stack.tenants || stack.gates.httpEncryption) return
-  const needsEncryption = 'has no effect, because the gate httpEncryption is off'
+  const needsEncryption = 'has no effect without spec.mutualTLS or the gate httpEncryption'
   if (tenants?.gateway?.tls) findings.warn([...at, 'gateway', 'tls'], needsEncryption)
-  if (tenants?.mode === 'passthrough')
-    findings.warn([...at, 'mode'], 'passthrough lets anyone in as any tenant, because the gate httpEncryption is off')
   if (tenants?.authentication?.some(({ mTLS }) => mTLS))
     findings.warn([...at, 'authentication'], `mTLS ${needsEncryption}`)
 }

@@ -2,8 +2,9 @@ import { describe, expect, it } from 'vitest'
 import {
   CLUSTER_DNS,
   clusterConfig,
+  GATEWAY_ON,
+  INHERITED,
   namespace,
-  PASSTHROUGH,
   RULES_ON,
   reconcileLoki,
   renderLoki,
@@ -11,7 +12,7 @@ import {
 } from '../../../../test/support/render-loki.ts'
 import { parseQuantity } from '../../../kube/quantity.ts'
 
-const EVERYTHING = { ...RULES_ON, ...PASSTHROUGH }
+const EVERYTHING = { ...RULES_ON, ...GATEWAY_ON }
 const STATEFUL = ['compactor', 'index-gateway', 'ingester', 'ruler']
 const ZONED = { replication: { factor: 2, zones: [{ topologyKey: 'example.test/rack', maxSkew: 1 }] } }
 const COMMON = {
@@ -109,7 +110,7 @@ describe('names and selectors', () => {
   })
 
   it('the gateway has its own label and does not gossip', async () => {
-    const { workload, child } = await renderLoki(PASSTHROUGH)
+    const { workload, child } = await renderLoki(GATEWAY_ON)
     const matchLabels = labelsOf('lokistack-gateway')
     expect(workload('gateway').spec.selector).toEqual({ matchLabels })
     expect(child('PodDisruptionBudget', 'orchard-gateway').spec.selector).toEqual({ matchLabels })
@@ -192,7 +193,7 @@ describe('claim templates', () => {
 describe('writable volumes (L1, L2)', () => {
   it('pods with claims get the group of the image, and none runs as root', async () => {
     const { pod, children } = await renderLoki(RULES_ON)
-    for (const component of STATEFUL) expect(pod(component).spec.securityContext).toEqual({ fsGroup: 10001 })
+    for (const component of STATEFUL) expect(pod(component).spec.securityContext).toMatchObject({ fsGroup: 10001 })
     expect(JSON.stringify(children)).not.toContain('"runAsUser":0')
   })
 
@@ -214,9 +215,9 @@ describe('writable volumes (L1, L2)', () => {
   })
 
   it.each(['ingester', 'querier', 'gateway'])('an account that was set by hand on the %s stays', async (component) => {
-    const edited = structuredClone((await reconcileLoki(PASSTHROUGH)).workload(component))
+    const edited = structuredClone((await reconcileLoki(GATEWAY_ON)).workload(component))
     edited.spec.template.spec.serviceAccountName = 'with-cloud-role'
-    const { pod } = await reconcileLoki(PASSTHROUGH, { live: [edited] })
+    const { pod } = await reconcileLoki(GATEWAY_ON, { live: [edited] })
     expect([pod(component).spec.serviceAccountName, pod('compactor').spec.serviceAccountName]).toEqual([
       'with-cloud-role',
       'orchard',
@@ -259,9 +260,11 @@ describe('zones (L3)', () => {
     }
   })
 
-  it('the restricted standard covers every container, the waiting one too', async () => {
-    const gates = { restrictedPodSecurityStandard: true }
-    const { pod, components } = await renderLoki({ ...RULES_ON, ...ZONED, tenants: {} }, { gates })
+  it.each([
+    ['a new stack', {}],
+    ['an older one under its gate', { ...INHERITED, gates: { restrictedPodSecurityStandard: true } }],
+  ])('in %s, the restricted standard covers every container, the waiting one too', async (_, options) => {
+    const { pod, components } = await renderLoki({ ...RULES_ON, ...ZONED, tenants: {} }, options)
     expect(components).toHaveLength(8)
     for (const { spec } of components.map(pod)) {
       expect(spec.securityContext).toMatchObject({ runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } })
@@ -283,7 +286,7 @@ describe('the template', () => {
 
   it('copies requests to limits, under those that are stated', async () => {
     const querier = { resources: { requests: { memory: '1Gi' }, limits: { cpu: '2' } } }
-    const { container } = await renderLoki({ ...PASSTHROUGH, template: { useRequestsAsLimits: true, querier } })
+    const { container } = await renderLoki({ ...GATEWAY_ON, template: { useRequestsAsLimits: true, querier } })
     expect(container('querier').resources.limits).toEqual({ cpu: '2', memory: '1Gi' })
     expect(container('gateway').resources.limits).toEqual({ cpu: '500m', memory: '500Mi' })
   })
@@ -322,6 +325,59 @@ describe('the template', () => {
     expect(names('Service')).toContain('orchard-pattern-ingester-grpc')
   })
 
+  it("gives the pattern ingester's successor its name, and lets it start beside a dead one (L14)", async () => {
+    const { workload, container } = await renderLoki({ template: { patternIngester: {} } })
+    expect(workload('pattern-ingester')).toMatchObject({
+      kind: 'StatefulSet',
+      spec: { podManagementPolicy: 'Parallel' },
+    })
+    expect(claimSizes(workload('pattern-ingester'))).toEqual([])
+    expect(container('pattern-ingester').args).toContain('-pattern-ingester.readiness-check-ring-health=false')
+  })
+
+  it("runs the stack's own image in Loki's pods, and pulls every image with its Secrets", async () => {
+    const [image, imagePullSecrets] = ['mirror.test/loki:3.8.0', [{ name: 'mirror' }]]
+    const { pod, container, components } = await renderLoki({ ...EVERYTHING, image, imagePullSecrets })
+    expect(components.filter((name) => container(name).image !== image)).toEqual(['gateway'])
+    for (const name of components) expect(pod(name).spec.imagePullSecrets).toEqual(imagePullSecrets)
+  })
+
+  it("lays a component's pod settings over those for all, and keeps them out of the selectors", async () => {
+    const spread = (topologyKey) => [{ topologyKey, maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway' }]
+    const all = { podLabels: { team: 'logs', tier: 'a' }, podAnnotations: { note: 'x: y' }, priorityClassName: 'usual' }
+    const ingester = { podLabels: { tier: 'b' }, priorityClassName: 'high', topologySpreadConstraints: spread('shelf') }
+    const template = { ...all, topologySpreadConstraints: spread('hall'), ingester }
+    const { pod, workload } = await renderLoki({ ...EVERYTHING, ...ZONED, template })
+    expect(pod('gateway')).toMatchObject({
+      metadata: { labels: all.podLabels, annotations: all.podAnnotations },
+      spec: { priorityClassName: 'usual', topologySpreadConstraints: [{}, { topologyKey: 'hall' }] },
+    })
+    const labelSelector = { matchLabels: { 'app.kubernetes.io/component': 'ingester' } }
+    expect(pod('ingester')).toMatchObject({
+      metadata: { labels: { team: 'logs', tier: 'b' } },
+      spec: {
+        priorityClassName: 'high',
+        topologySpreadConstraints: [{ topologyKey: 'example.test/rack' }, { topologyKey: 'shelf', labelSelector }],
+      },
+    })
+    for (const name of ['gateway', 'ingester']) expect(workload(name).spec.selector.matchLabels.team).toBeUndefined()
+  })
+
+  it.each([
+    [{ maxReplicas: 6 }, 2, { cpu: 80 }],
+    [{ minReplicas: 1, maxReplicas: 6, targetMemoryUtilization: 70 }, 1, { memory: 70 }],
+  ])('makes an autoscaler from %j', async (autoscaler, minReplicas, targets) => {
+    const { all, workload } = await renderLoki({ template: { distributor: { autoscaler } } })
+    const metrics = Object.entries(targets).map(([name, averageUtilization]) => ({
+      resource: { name, target: { type: 'Utilization', averageUtilization } },
+    }))
+    const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'orchard-distributor' }
+    expect(all('HorizontalPodAutoscaler')).toMatchObject([
+      { spec: { scaleTargetRef, minReplicas, maxReplicas: 6, metrics } },
+    ])
+    expect(workload('distributor').spec.replicas).toBe(minReplicas)
+  })
+
   it.each([{}, { patternIngester: { replicas: 0 } }])('has no pattern ingester with %j (L8)', async (template) => {
     const { children, mistakes } = await renderLoki({ template })
     expect(mistakes).toEqual([])
@@ -334,7 +390,7 @@ describe('proxy', () => {
   const others = [CLUSTER_DNS, clusterConfig('Proxy', { status: { httpProxy: 'http://platform.test' } })]
 
   it("reaches Loki's pods in both spellings, and not the gateway", async () => {
-    const { env } = await renderLoki({ ...PASSTHROUGH, proxy })
+    const { env } = await renderLoki({ ...GATEWAY_ON, proxy })
     expect(env('distributor')).toEqual({
       HTTP_PROXY: proxy.httpProxy,
       http_proxy: proxy.httpProxy,
@@ -349,7 +405,7 @@ describe('proxy', () => {
   it.each([
     [{ tenants: { mode: 'openshift-logging' } }, 'http://platform.test'],
     [{ tenants: { mode: 'openshift-logging' }, proxy }, proxy.httpProxy],
-    [PASSTHROUGH, undefined],
+    [GATEWAY_ON, undefined],
   ])("falls back to the cluster's only in OpenShift's modes: %j", async (spec, expected) => {
     expect((await renderLoki(spec, { others })).env('querier').HTTP_PROXY).toBe(expected)
   })

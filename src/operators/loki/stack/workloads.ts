@@ -1,22 +1,23 @@
 import type { RenderContext } from 'keelson'
-import { Deployment, type KubeObject, make, StatefulSet } from 'keelson/kube'
+import { Deployment, type KubeObject, make, StatefulSet, type StringMap } from 'keelson/kube'
 import type { IContainer, IPodTemplateSpec } from 'kubernetes-models/v1'
 import { type Component, DISTRIBUTOR, PATTERN_INGESTER, PORTS, QUERY_FRONTEND, RULER } from './components.ts'
 import { VOLUME_DIRS } from './config/locations.ts'
 import { combine, type PodPart } from './pod-parts.ts'
-import { accountOf, podTemplate } from './pod-template.ts'
+import { accountOf, type PodSecurity, podTemplate } from './pod-template.ts'
 import type { Stack } from './stack.ts'
 import { claimTemplates } from './volumes.ts'
 import { isZoned, zoneWait } from './zones.ts'
 
-/** The user and group of Loki's image. */
-const LOKI_ID = 10_001
+/** Kubernetes adds eleven characters to it, for a label. */
+const MAX_STATEFULSET_NAME = 52
 const BUILD_INFO = '/loki/api/v1/status/buildinfo'
 
 export interface WorkloadInputs {
   part: PodPart
-  /** There the platform assigns each pod's user and group, and refuses one that states others. */
-  onOpenShift: boolean
+  security: PodSecurity
+  /** For the workload itself. */
+  annotations?: StringMap
 }
 
 export async function lokiWorkload(
@@ -25,7 +26,11 @@ export async function lokiWorkload(
   inputs: WorkloadInputs,
   context: RenderContext,
 ): Promise<KubeObject> {
-  const metadata = stack.metadata(component)
+  const metadata = {
+    ...stack.metadata(component),
+    name: workloadName(stack, component),
+    annotations: inputs.annotations,
+  }
   const common = { replicas: stack.replicas(component), selector: { matchLabels: selectorLabels(stack, component) } }
   if (!component.claims) {
     const live = (await context.current(Deployment, metadata.name))?.spec?.template
@@ -40,12 +45,17 @@ export async function lokiWorkload(
       ...common,
       // The Go operator's have none, and it cannot be added.
       serviceName: '',
-      podManagementPolicy: component === RULER ? 'Parallel' : 'OrderedReady',
+      podManagementPolicy: component === RULER || component === PATTERN_INGESTER ? 'Parallel' : 'OrderedReady',
       revisionHistoryLimit: 10,
       volumeClaimTemplates: claimTemplates(stack, component, live?.volumeClaimTemplates, context),
       template: template(stack, component, inputs, live?.template),
     },
   })
+}
+
+function workloadName(stack: Stack, component: Component): string {
+  const name = stack.child(component)
+  return component === PATTERN_INGESTER && name.length > MAX_STATEFULSET_NAME ? stack.child('patterns') : name
 }
 
 function selectorLabels(stack: Stack, component: Component): Record<string, string> {
@@ -58,18 +68,17 @@ function template(
   inputs: WorkloadInputs,
   live?: IPodTemplateSpec,
 ): IPodTemplateSpec {
-  const user = inputs.onOpenShift ? undefined : LOKI_ID
+  const { security } = inputs
   // Volumes belong to root, and Loki does not run as root. A group that somebody has set by hand stays.
-  const fsGroup = component.claims && (live?.spec?.securityContext?.fsGroup ?? user)
-  const zone = isZoned(stack, component) ? zoneWait(stack, user) : undefined
+  const fsGroup = component.claims?.length ? (live?.spec?.securityContext?.fsGroup ?? security.id) : undefined
+  const zone = isZoned(stack, component) ? zoneWait(stack, security.id) : undefined
   const claimMounts = component.claims?.map((name) => ({ name, mountPath: VOLUME_DIRS[name] }))
-  // Loki orders these modules at random, and in the wrong order it panics on the first line for the pattern ingester.
-  const first = component === DISTRIBUTOR && stack.runs(PATTERN_INGESTER) ? 'tenant-configs,' : ''
-  const part = combine({ args: [`-target=${first}${component.name}`], mounts: claimMounts }, inputs.part, zone?.pod)
+  const part = combine({ args: targetArgs(stack, component), mounts: claimMounts }, inputs.part, zone?.pod)
   return podTemplate(stack, component, {
     name: `loki-${component.name}-${stack.name}`,
     labels: selectorLabels(stack, component),
     part,
+    security,
     spec: {
       serviceAccountName: accountOf(stack, component, live),
       securityContext: fsGroup === undefined ? undefined : { fsGroup },
@@ -79,6 +88,14 @@ function template(
   })
 }
 
+function targetArgs(stack: Stack, component: Component): string[] {
+  // Loki orders these modules at random, and in the wrong order it panics on the first line for the pattern ingester.
+  if (component === DISTRIBUTOR && stack.runs(PATTERN_INGESTER)) return [`-target=tenant-configs,${component.name}`]
+  // Otherwise one dead entry in the ring keeps every pattern ingester that starts unready.
+  const alone = component === PATTERN_INGESTER ? ['-pattern-ingester.readiness-check-ring-health=false'] : []
+  return [`-target=${component.name}`, ...alone]
+}
+
 function container(stack: Stack, component: Component, { args, env, mounts }: PodPart): IContainer {
   const { httpEncryption } = stack.gates
   const probed = httpEncryption
@@ -86,7 +103,7 @@ function container(stack: Stack, component: Component, { args, env, mounts }: Po
     : ({ port: PORTS.http, scheme: 'HTTP' } as const)
   return {
     name: `loki-${component.name}`,
-    image: stack.settings.lokiImage,
+    image: stack.spec.image ?? stack.settings.lokiImage,
     imagePullPolicy: 'IfNotPresent',
     args,
     env,

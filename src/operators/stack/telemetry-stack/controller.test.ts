@@ -130,7 +130,7 @@ describe('wiring', () => {
     expect(warnings).toEqual([expect.stringMatching(/^spec.tenant: is application, .* serves network$/)])
 
     const find = await descendants({
-      loki: { spec: { tenants: { mode: 'passthrough' }, networkPolicies: { ruleSet: 'RestrictIngressEgress' } } },
+      loki: { spec: { networkPolicies: { ruleSet: 'RestrictIngressEgress' } } },
     })
     const podLabels = (name) => find('Deployment', name)[0].spec.template.metadata.labels
     for (const [purpose, client, server] of [

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { configMap, renderLoki } from '../../../../../test/support/render-loki.ts'
+import { configMap, GATEWAY_ON, renderLoki } from '../../../../../test/support/render-loki.ts'
 
 const limitsOf = async (spec) => (await renderLoki(spec)).config().limits_config
 
@@ -61,7 +61,7 @@ it.each([
 
 it.each([
   [undefined, true],
-  [{ mode: 'passthrough' }, true],
+  [GATEWAY_ON.tenants, true],
   [{ mode: 'openshift-logging' }, false],
   [{ mode: 'openshift-network' }, false],
 ])('with the tenants %j, discovers log levels: %s', async (tenants, discovers) => {
@@ -79,11 +79,10 @@ describe('overrides', () => {
     expect(overrides()).toEqual({ no: { ingestion_rate_mb: 9 }, '007': { ingestion_rate_mb: 9 } })
   })
 
-  it('block queries, and a queries block brings the default timeout', async () => {
+  it('block queries, and leave the timeout to the global limits (L16)', async () => {
     const blocked = [{ pattern: '.*jam.*', regex: true, types: ['filter', 'metric'] }, { hash: -1 }]
     const { overrides } = await renderLoki({ limits: { tenants: { pears: { queries: { blocked } } } } })
     expect(overrides().pears).toEqual({
-      query_timeout: '3m',
       blocked_queries: [{ pattern: '.*jam.*', regex: true, types: 'filter,metric' }, { hash: 2 ** 32 - 1 }],
     })
   })

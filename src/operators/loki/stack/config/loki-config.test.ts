@@ -1,15 +1,6 @@
-import { createHash } from 'node:crypto'
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import {
-  BUCKET,
-  manifest,
-  PASSTHROUGH,
-  RULES_ON,
-  refusal,
-  renderLoki,
-  rolled,
-} from '../../../../../test/support/render-loki.ts'
+import { BUCKET, manifest, RULES_ON, refusal, renderLoki } from '../../../../../test/support/render-loki.ts'
 
 const [MIB, GIB] = [2 ** 20, 2 ** 30]
 
@@ -72,17 +63,6 @@ it.each([
     querier.max_concurrent,
     ingester.wal.replay_memory_ceiling,
   ]).toEqual(expected)
-})
-
-it("hashes both files, so that a tenant's limit rolls Loki and not the gateway", async () => {
-  const before = await renderLoki(PASSTHROUGH)
-  const { data } = before.child('ConfigMap', 'orchard-config')
-  const hash = createHash('sha1').update(data['config.yaml']).update(data['runtime-config.yaml']).digest('hex')
-  expect(before.trigger('querier', 'config-hash')).toBe(hash)
-  const limits = { tenants: { pears: { ingestion: { ingestionRate: 9 } } } }
-  expect(rolled(before, await renderLoki({ ...PASSTHROUGH, limits }))).toEqual(
-    before.components.filter((name) => name !== 'gateway'),
-  )
 })
 
 describe('addresses', () => {

@@ -1,4 +1,4 @@
-import { ConfigMap, fromField, type KubeObject, make, toYaml } from 'keelson/kube'
+import { fromField, type StringMap, toYaml } from 'keelson/kube'
 import type { SchemaEntry } from '../../api/lokistack.ts'
 import {
   COMPACTOR,
@@ -10,7 +10,7 @@ import {
   QUERY_FRONTEND,
   RULER,
 } from '../components.ts'
-import { combine, mounted, type PodPart, rollOn, sha1 } from '../pod-parts.ts'
+import { combine, mounted, type PodPart, sha1 } from '../pod-parts.ts'
 import type { Ruler } from '../ruler/ruler.ts'
 import type { Protocol, Stack } from '../stack.ts'
 import { schemaInForce } from '../storage/schemas.ts'
@@ -21,6 +21,7 @@ import { expandableYaml } from './expansion.ts'
 import { limitsConfig, tenantOverrides } from './limits.ts'
 import { grpcAddress, httpUrl, VOLUME_DIRS } from './locations.ts'
 import { replacesDefaultLabels } from './otlp.ts'
+import { type MainConfig, startupHashes } from './restarts.ts'
 import { ADDRESS_VARIABLE, MEMBERLIST, ringConfig } from './ring.ts'
 import { clientTls, serverConfig } from './server.ts'
 import { EMBEDDED_CACHE, MAX_MESSAGE_BYTES, MIB, requested } from './sizing.ts'
@@ -44,8 +45,18 @@ export function configMapName({ name }: Pick<Stack, 'name'>): string {
   return `${name}-config`
 }
 
-/** The one config that all components share, and what a pod needs in order to read it. */
-export function lokiConfig(stack: Stack, inputs: ConfigInputs): { configMap: KubeObject; pod: PodPart } {
+/** The one config that all components share. */
+export interface LokiConfig {
+  data: StringMap
+  /** What a pod needs in order to read it. */
+  pod: PodPart
+  /** Changes when the component has to restart. */
+  hashFor(component: Component): string
+  /** As an inherited stack's pods have it. The tenants' limits may have changed since `live` was written. */
+  hashOfBothFiles(live?: StringMap): string
+}
+
+export function lokiConfig(stack: Stack, inputs: ConfigInputs): LokiConfig {
   const overrides = tenantOverrides(stack)
   for (const [tenant, alertmanager] of inputs.ruler?.alertmanagerByTenant ?? []) {
     overrides.set(tenant, { ...overrides.get(tenant), ruler_alertmanager_config: alertmanager })
@@ -54,10 +65,13 @@ export function lokiConfig(stack: Stack, inputs: ConfigInputs): { configMap: Kub
   for (const [tenant, own] of overrides) {
     overrides.set(tenant, { ...own, ruler_remote_write_headers: inputs.ruler?.remoteWriteHeaders })
   }
-  const data = { [CONFIG_FILE]: expandableYaml(mainConfig(stack, inputs)), [RUNTIME_FILE]: toYaml({ overrides }) }
+  const config = mainConfig(stack, inputs)
+  const [main, runtime] = [expandableYaml(config), toYaml({ overrides })]
   const name = configMapName(stack)
   return {
-    configMap: make(ConfigMap, { name, labels: stack.labels() }, { data }),
+    data: { [CONFIG_FILE]: main, [RUNTIME_FILE]: runtime },
+    hashFor: startupHashes(config, [...(inputs.ruler?.alertmanagerByTenant ?? [])]),
+    hashOfBothFiles: (live) => sha1(main, (live?.[CONFIG_FILE] === main && live[RUNTIME_FILE]) || runtime),
     pod: combine(
       {
         args: [
@@ -68,12 +82,11 @@ export function lokiConfig(stack: Stack, inputs: ConfigInputs): { configMap: Kub
       },
       mounted('config', CONFIG_DIR, { configMap: { name, defaultMode: 0o644 } }),
       stack.advertisesPodIp && { env: [fromField(ADDRESS_VARIABLE, 'status.podIP')] },
-      rollOn('config-hash', sha1(...Object.values(data))),
     ),
   }
 }
 
-function mainConfig(stack: Stack, inputs: ConfigInputs): object {
+function mainConfig(stack: Stack, inputs: ConfigInputs): MainConfig {
   const { storage, schemas, ruler, now } = inputs
   const client = (component: Component, protocol?: Protocol): object | undefined =>
     clientTls(stack, inputs.tls, component, protocol)

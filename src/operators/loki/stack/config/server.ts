@@ -3,10 +3,11 @@ import { type Component, PORTS } from '../components.ts'
 import type { Protocol, Stack } from '../stack.ts'
 import { CA_FILE, tlsFiles } from '../tls/mounts.ts'
 import type { TlsProfile } from '../tls/profile.ts'
+import type { MainConfig } from './restarts.ts'
 import { MAX_MESSAGE_BYTES } from './sizing.ts'
 import type { Timeouts } from './timeouts.ts'
 
-export function serverConfig(stack: Stack, timeouts: Timeouts, tls: TlsProfile): object {
+export function serverConfig(stack: Stack, timeouts: Timeouts, tls: TlsProfile): MainConfig {
   const { httpEncryption, grpcEncryption } = stack.gates
   const pair = (protocol: Protocol): object => ({
     cert_file: tlsFiles(protocol).cert,

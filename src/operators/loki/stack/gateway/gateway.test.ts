@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest'
 import {
   CLUSTER_DNS,
   configMap,
-  PASSTHROUGH,
+  INHERITED,
   RULES_ON,
   reconcileLoki,
   refusal,
@@ -41,7 +41,7 @@ it.each([
   ['without tenants', undefined, {}],
   ['with its gate off', STATIC, { lokiStackGateway: false }],
 ])('there is no gateway %s', async (_, tenants, gates) => {
-  const { components, names } = await gateway(tenants, { gates })
+  const { components, names } = await gateway(tenants, { gates, ...INHERITED })
   expect(components).not.toContain('gateway')
   expect([...names('Ingress'), ...names('Secret')]).toEqual([])
 })
@@ -219,10 +219,13 @@ describe("OpenShift's modes", () => {
 
 describe('mode passthrough', () => {
   it('runs another image, with no files', async () => {
-    const { container, names, trigger } = await gateway({
-      mode: 'passthrough',
-      passthrough: { defaultTenant: 'pears' },
-    })
+    const { container, names, trigger } = await gateway(
+      {
+        mode: 'passthrough',
+        passthrough: { defaultTenant: 'pears' },
+      },
+      INHERITED,
+    )
     expect(container('gateway').image).toBe('quay.io/openshift-logging/passthrough-gateway:latest')
     expect(container('gateway').args).toContain('-default-tenant=pears')
     expect([...names('ConfigMap'), ...names('Secret')]).not.toContain('orchard-gateway')
@@ -285,11 +288,24 @@ describe('exposure', () => {
     })
   })
 
+  it("takes a host, a class and TLS, and then no other host's requests", async () => {
+    const annotations = { 'cert-manager.io/cluster-issuer': 'company' }
+    const ingress = { host: 'logs.test', ingressClassName: 'inner', tls: { secretName: 'logs-tls' }, annotations }
+    const { metadata, spec } = (await gateway({ ...STATIC, ingress })).child('Ingress', 'orchard')
+    expect(metadata.annotations).toEqual(annotations)
+    expect(spec).toEqual({
+      ingressClassName: 'inner',
+      rules: [{ host: 'logs.test', http: { paths: [expect.objectContaining({ path: '/' })] } }],
+      tls: [{ hosts: ['logs.test'], secretName: 'logs-tls' }],
+    })
+  })
+
   it.each([
+    ['Ingress', 'with settings for one', { ...DYNAMIC, ingress: { host: 'logs.test' } }, {}],
     ['Route', 'in an OpenShift mode', {}, {}],
     ['Route', 'in another mode', DYNAMIC, {}],
     ['Ingress', 'when the operator is told so', DYNAMIC, { lokiExpose: 'ingress' }],
-    ['', 'with disableIngress', { ...PASSTHROUGH.tenants, disableIngress: true }, {}],
+    ['', 'with disableIngress', { ...DYNAMIC, disableIngress: true }, {}],
   ])('where there are Routes, is %j %s', async (kind, _, tenants, settings) => {
     const { all } = await gateway(tenants, { absentKinds: [], settings })
     expect([...all('Route'), ...all('Ingress')].map((object) => object.kind).join()).toBe(kind)

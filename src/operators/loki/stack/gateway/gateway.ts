@@ -1,22 +1,13 @@
 import type { RenderContext } from 'keelson'
-import {
-  Deployment,
-  Ingress,
-  type KubeObject,
-  make,
-  matchesSelector,
-  Route,
-  Secret,
-  Service,
-  ServiceAccount,
-} from 'keelson/kube'
+import { Deployment, type KubeObject, make, matchesSelector, Secret, Service, ServiceAccount } from 'keelson/kube'
 import type { Tenants } from '../../api/tenants.ts'
 import { GATEWAY, PORTS } from '../components.ts'
 import { combine, type PodPart, rollOn } from '../pod-parts.ts'
-import { accountOf, podTemplate } from '../pod-template.ts'
+import { accountOf, type PodSecurity, podTemplate } from '../pod-template.ts'
 import type { Stack } from '../stack.ts'
 import type { Certificates } from '../tls/certificates.ts'
 import { type GatewayInputs, gatewayContainers } from './containers.ts'
+import { ingressOrRoute } from './ingress.ts'
 import { redirectAnnotations } from './openshift.ts'
 import { tenantFiles } from './tenants.ts'
 import { type GatewayTls, readGatewayTls } from './tls.ts'
@@ -28,6 +19,8 @@ export interface Gateway {
   files: KubeObject[]
   pod: PodPart
 }
+
+type Inputs = Gateway & GatewayInputs & { security: PodSecurity }
 
 export async function readGateway(
   stack: Stack,
@@ -47,7 +40,7 @@ export function tokenSecretName(stack: Stack): string {
 
 export async function gatewayChildren(
   stack: Stack,
-  inputs: Gateway & GatewayInputs,
+  inputs: Inputs,
   context: RenderContext,
 ): Promise<(KubeObject | undefined)[]> {
   const name = stack.child(GATEWAY)
@@ -63,11 +56,11 @@ export async function gatewayChildren(
     ),
     await deployment(stack, inputs, context),
     service(stack),
-    inputs.tenants.disableIngress ? undefined : usesRoute(stack, context) ? route(stack, inputs) : ingress(stack),
+    ingressOrRoute(stack, inputs, context),
   ]
 }
 
-async function deployment(stack: Stack, inputs: Gateway & GatewayInputs, context: RenderContext): Promise<KubeObject> {
+async function deployment(stack: Stack, inputs: Inputs, context: RenderContext): Promise<KubeObject> {
   const name = stack.child(GATEWAY)
   const labels = stack.labels(GATEWAY)
   const live = (await context.current(Deployment, name))?.spec
@@ -75,6 +68,7 @@ async function deployment(stack: Stack, inputs: Gateway & GatewayInputs, context
     name,
     labels,
     part: inputs.pod,
+    security: inputs.security,
     spec: {
       serviceAccountName: accountOf(stack, GATEWAY, live?.template),
       containers: gatewayContainers(stack, inputs, inputs.pod),
@@ -98,33 +92,4 @@ function service(stack: Stack): KubeObject {
   ]
   const annotations = issued ? { 'service.beta.openshift.io/serving-cert-secret-name': metadata.name } : undefined
   return make(Service, { ...metadata, annotations }, { spec: { selector: stack.labels(GATEWAY), ports } })
-}
-
-function usesRoute(stack: Stack, context: RenderContext): boolean {
-  const { lokiExpose } = stack.settings
-  if (lokiExpose !== 'auto') return lokiExpose === 'route'
-  return context.serves(Route, stack.usesOpenShift)
-}
-
-function ingress(stack: Stack): KubeObject {
-  const backend = { service: { name: stack.child(GATEWAY, 'http'), port: { name: 'public' } } }
-  const spec = {
-    defaultBackend: backend,
-    rules: [{ http: { paths: [{ path: '/api/logs/v1', pathType: 'Prefix' as const, backend }] } }],
-  }
-  return make(Ingress, { name: stack.name, labels: stack.labels(GATEWAY) }, { spec })
-}
-
-function route(stack: Stack, { tenants, tls, timeouts }: GatewayInputs): KubeObject {
-  // The router can neither pass a client's certificate on, nor verify a certificate of the user's own.
-  const endToEnd =
-    tenants.mode === 'passthrough' || tenants.gateway?.tls || tenants.authentication?.some(({ mTLS }) => mTLS)
-  const annotations = { 'haproxy.router.openshift.io/timeout': `${timeouts.routeSeconds}s` }
-  const spec = {
-    to: { kind: 'Service', name: stack.child(GATEWAY, 'http'), weight: 100 },
-    port: { targetPort: 'public' },
-    tls: { termination: tls ? (endToEnd ? 'passthrough' : 'reencrypt') : 'edge' },
-    wildcardPolicy: 'None',
-  }
-  return make(Route, { name: stack.name, labels: stack.labels(GATEWAY), annotations }, { spec })
 }

@@ -42,7 +42,7 @@ export async function readGatewayTls(
   certificates: Certificates,
   context: RenderContext,
 ): Promise<GatewayTls> {
-  const { ca, certificate, privateKey, values } = await servingFiles(stack, tenants, context)
+  const { ca, certificate, privateKey, values } = await servingFiles(stack, tenants, certificates, context)
   const clientCa = tenants.mode === 'passthrough' ? await passthroughCa(tenants, context) : undefined
   const [clientSecret, bundle] = [gatewayClientSecretName(stack), caBundleName(stack)]
   return {
@@ -78,10 +78,20 @@ interface ServingFiles {
   values: string[]
 }
 
-async function servingFiles(stack: Stack, tenants: Tenants, context: RenderContext): Promise<ServingFiles> {
+async function servingFiles(
+  stack: Stack,
+  tenants: Tenants,
+  certificates: Certificates,
+  context: RenderContext,
+): Promise<ServingFiles> {
   const given = tenants.gateway?.tls
   if (!given) {
     const secretName = stack.child(GATEWAY, 'http')
+    const pair = { certificate: { secretName, key: 'tls.crt' }, privateKey: { secretName, key: 'tls.key' } }
+    if (stack.issuesGatewayCertificate) {
+      const ca = { configMapName: caBundleName(stack), key: DEFAULT_CA_KEY }
+      return { ...pair, ca, values: [certificates.hashOf(secretName)] }
+    }
     // OpenShift issues and renews this one itself, and the gateway reloads it.
     const provided = stack.gates.openshift.servingCertsService ? {} : await valuesOf(context, 'Secret', secretName)
     if (!provided)
@@ -91,8 +101,7 @@ async function servingFiles(stack: Stack, tenants: Tenants, context: RenderConte
       )
     return {
       ca: { configMapName: stack.child(GATEWAY, 'ca-bundle'), key: DEFAULT_CA_KEY },
-      certificate: { secretName, key: 'tls.crt' },
-      privateKey: { secretName, key: 'tls.key' },
+      ...pair,
       values: [provided?.['tls.crt'] ?? ''],
     }
   }

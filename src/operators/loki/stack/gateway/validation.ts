@@ -1,4 +1,5 @@
 import { type Finding, InvalidInput } from 'keelson'
+import { repeatedIndexes } from 'keelson/advanced'
 import type { Tenants } from '../../api/tenants.ts'
 
 const PATH = ['spec', 'tenants']
@@ -23,11 +24,11 @@ export function checkTenants({ mode, authentication = [], authorization = {} }: 
       ? []
       : [{ path: [...PATH, ...field.split('.')], message: `is ${value ? 'not allowed' : 'required'} in mode ${mode}` }],
   )
+  const repeated = repeatedIndexes(authentication.map(({ tenantName }) => tenantName))
   for (const [index, { tenantName, oidc, mTLS }] of authentication.entries()) {
     const path = [...PATH, 'authentication', index]
     if (!oidc === !mTLS) problems.push({ path, message: 'needs one of oidc and mTLS' })
-    const isFirst = authentication.findIndex((other) => other.tenantName === tenantName) === index
-    if (!isFirst || !/^\w[\w.-]*$/.test(tenantName))
+    if (repeated.has(index) || !/^\w[\w.-]*$/.test(tenantName))
       problems.push({
         path: [...path, 'tenantName'],
         message: 'must be unique, and fit in a URL: letters, digits, _, . and -',

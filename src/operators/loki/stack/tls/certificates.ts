@@ -29,6 +29,7 @@ function leafNames(stack: Stack): string[] {
   return [
     ...components.flatMap((component) => [stack.child(component, 'http'), stack.child(component, 'grpc')]),
     gatewayClientSecretName(stack),
+    ...(stack.issuesGatewayCertificate ? [stack.child(GATEWAY, 'http')] : []),
   ]
 }
 
