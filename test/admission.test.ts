@@ -139,7 +139,7 @@ describe('inferred RBAC', () => {
     const user = `developer-${ns.name}`
     await ns.kubectl(['create', 'role', 'collectors', '--verb=*', '--resource=opentelemetrycollectors'])
     await ns.kubectl(['create', 'rolebinding', 'collectors', '--role=collectors', `--user=${user}`])
-    asDeveloper = (resource) => ns.tryKubectl(['apply', '-f', '-', '--as', user], resource)
+    asDeveloper = (resource, ...flags) => ns.tryKubectl(['apply', '-f', '-', '--as', user, ...flags], resource)
     await eventually(async () =>
       expect((await ns.tryKubectl(['auth', 'can-i', 'create', 'otelcol', '--as', user])).code).toBe(0),
     )
@@ -171,6 +171,18 @@ describe('inferred RBAC', () => {
     await ns.delete(Deployment, 'edge-collector')
     expect(conditionOf(await ns.settled(Collector, 'edge', 'False'), 'Stalled').reason).toBe('PrivilegeEscalation')
     expect(await ns.get(ClusterRole, roleName())).toBeUndefined()
+  })
+
+  it('does not honour an approval that is copied from an earlier collector', async () => {
+    await ns.kubectl(['apply', '-f', '-'], collector(watching('pods')))
+    const { annotations } = (await ns.settled(Collector, 'edge')).metadata
+    await ns.delete(Collector, 'edge')
+    await ns.untilGone(Collector, 'edge')
+    const copied = { 'keelson.dev/approved-grant': annotations['keelson.dev/approved-grant'] }
+    await eventually(async () => {
+      const { stderr } = await asDeveloper(collector(watching('pods'), { annotations: copied }), '--dry-run=server')
+      expect(stderr).toContain('permissions that the author lacks: pods (list, watch)')
+    })
   })
 
   it('asks a bounded number of questions about 1,500 objects (R5)', async () => {

@@ -51,10 +51,12 @@ export class GrantChecker {
   /** @param approved the grants, or for a controller with `writesForAuthor` the spec */
   signature(resource: KubeObject, approved: unknown): string | undefined {
     const key = this.#options.signingKey()
+    // An earlier release signed grants that only the ServiceAccount had. Those stay where they exist, and are not made anew.
+    const checked = Array.isArray(approved) ? ['held by the author'] : []
     return (
       key &&
       createHmac('sha256', key)
-        .update(canonicalJson([ownerId(resource), approved]))
+        .update(canonicalJson([ownerId(resource), approved, ...checked]))
         .digest('base64url')
     )
   }
@@ -139,7 +141,7 @@ export class GrantChecker {
     const objects = await existing()
     let addsNothing = true
     for (const grant of grants) {
-      const added = addedBy(grant.rules, grantedBy(objects, grant.serviceAccount))
+      const added = addedBy(grant.rules, grantedBy(objects, grant.serviceAccount, resource.metadata.namespace))
       addsNothing &&= added.length === 0
       const missing = await this.#lacking(accountOf(resource, grant), added, signal)
       if (missing.length === 0) continue
@@ -194,8 +196,27 @@ export function unapproved(consequence: string, what: string): InvalidInput {
 }
 
 function addedBy(rules: IPolicyRule[], earlier: IPolicyRule[]): Permission[] {
-  const known = new Set(permissionsIn(earlier).map(formatPermission))
-  return permissionsIn(rules).filter((permission) => !known.has(formatPermission(permission)))
+  // A rule for some objects by name stands for itself alone.
+  const known = new Set(permissionsIn(earlier.filter((rule) => !rule.resourceNames?.length)).map(formatPermission))
+  const same = new Set(earlier.map((rule) => canonicalJson(rule)))
+  const changed = rules.filter((rule) => !same.has(canonicalJson(rule)))
+  return permissionsIn(changed).filter((permission) => !known.has(formatPermission(permission)))
+}
+
+/** The part of the granted rules that is still wanted, as one rule for each permission. */
+export function narrowed(granted: IPolicyRule[], wanted: IPolicyRule[]): IPolicyRule[] {
+  const needed = new Set(permissionsIn(wanted).map(formatPermission))
+  return granted.flatMap((rule) =>
+    permissionsIn([rule])
+      .filter((permission) => needed.has(formatPermission(permission)))
+      .map((permission) => ({
+        ...('path' in permission
+          ? { nonResourceURLs: [permission.path] }
+          : { apiGroups: [permission.group], resources: [permission.resource] }),
+        ...(rule.resourceNames && { resourceNames: rule.resourceNames }),
+        verbs: [permission.verb],
+      })),
+  )
 }
 
 function accountOf({ metadata: { namespace } }: KubeObject, { serviceAccount }: Grant): UserInfo {
@@ -206,10 +227,14 @@ function accountOf({ metadata: { namespace } }: KubeObject, { serviceAccount }: 
 }
 
 /** The rules that this resource's live children give the ServiceAccount already. */
-export function grantedBy(children: KubeObject[], serviceAccount: string): IPolicyRule[] {
+function grantedBy(children: KubeObject[], serviceAccount: string, namespace?: string): IPolicyRule[] {
   const bound = children
     .filter((child) => isKind(ClusterRoleBinding, child))
-    .filter(({ subjects }) => subjects?.some(({ name }) => name === serviceAccount))
+    .filter(({ subjects }) =>
+      subjects?.some(
+        (one) => one.kind === 'ServiceAccount' && one.name === serviceAccount && one.namespace === namespace,
+      ),
+    )
     .map(({ roleRef }) => roleRef.name)
   return children
     .filter((child) => isKind(ClusterRole, child))

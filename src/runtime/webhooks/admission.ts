@@ -105,13 +105,15 @@ async function mutate(
     return approveSpec(controller, { ...review, object: defaulted }, grants)
   const wanted = controller.rbac?.grants?.(resource) ?? []
   if (!grants || wanted.length === 0 || !canGrant(services)) return defaulted
-  if (!specChanged && grants.isSigned(object, wanted)) return defaulted
+  const isSigned = grants.isSigned(object, wanted)
+  if (!specChanged && isSigned && review.previous && grants.isSigned(review.previous, wanted)) return defaulted
   try {
     await grants.checkAuthor(wanted, approvedGrants(controller, review, grants), review.author, review.signal)
   } catch (error) {
     // Left unsigned, it is granted nothing. Validation refuses it, unless it needs no grant.
     if (specChanged && !(error instanceof InvalidInput)) throw error
-    return defaulted
+    // An approval that was copied from an earlier resource or spec must not stay.
+    return isSigned ? annotated(defaulted, { [APPROVAL_ANNOTATION]: '' }) : defaulted
   }
   const signature = grants.signature(object, wanted) ?? ''
   return annotated(defaulted, { [APPROVAL_ANNOTATION]: signature })
