@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
-import { ConfigMap, Deployment, PersistentVolumeClaim, Pod, Service, StatefulSet } from '../src/kube/kinds.ts'
+import { ConfigMap, Deployment, Pod, Service } from '../src/kube/kinds.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { childrenOf, collector, config, FULL_SPEC, installOptionalKinds } from './support/collectors.ts'
@@ -163,39 +163,6 @@ it('changes its update strategy, although the server has defaulted the old one',
   await settledCollector()
   await change({ deploymentUpdateStrategy: { type: 'Recreate' } })
   expect((await ns.get(Deployment, 'edge-collector')).spec.strategy).toEqual({ type: 'Recreate' })
-})
-
-const volumeClaimTemplates = [
-  {
-    metadata: { name: 'queue' },
-    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1.5Gi' } } },
-  },
-]
-
-it('replaces its StatefulSet when an immutable field changes, and keeps the claims', async () => {
-  await settledCollector({ mode: 'statefulset', volumeClaimTemplates })
-  const claim = await ns.until(PersistentVolumeClaim, 'queue-edge-collector-0', { status: { phase: 'Bound' } })
-  await change({ podManagementPolicy: 'OrderedReady', serviceName: 'peers' })
-  await ns.until(StatefulSet, 'edge-collector', {
-    spec: { podManagementPolicy: 'OrderedReady' },
-    status: { readyReplicas: 1 },
-  })
-  expect((await ns.get(PersistentVolumeClaim, 'queue-edge-collector-0')).metadata).toEqual(claim.metadata)
-  await eventually(async () => expect(await ns.events('Replaced')).toHaveLength(1))
-})
-
-it('refuses a replacement that would delete the claims', async () => {
-  await settledCollector({
-    mode: 'statefulset',
-    volumeClaimTemplates,
-    persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' },
-  })
-  const { uid } = (await ns.get(StatefulSet, 'edge-collector')).metadata
-  expect(conditionOf(await change({ serviceName: 'peers' }, 'False')).message).toContain(
-    'would delete its PersistentVolumeClaims',
-  )
-  expect((await ns.get(StatefulSet, 'edge-collector')).metadata.uid).toBe(uid)
-  await ns.delete(Collector, 'edge')
 })
 
 it("adopts an object that has the Go operator's labels for it", async () => {

@@ -147,6 +147,25 @@ describe('one resource', () => {
     )
   })
 
+  it('has a volume grown, and no pod restarted', async () => {
+    await ns.create(kinds.StorageClass, {
+      metadata: { name: ns.name },
+      provisioner: 'example.test',
+      allowVolumeExpansion: true,
+    })
+    const sized = (storage) => {
+      const spec = { storageClassName: ns.name, accessModes: ['ReadWriteOnce'], resources: { requests: { storage } } }
+      return collector({ mode: 'statefulset', volumeClaimTemplates: [{ metadata: { name: 'queue' }, spec }] })
+    }
+    await apply(sized('1Gi'))
+    await isReady()
+    await ns.kubectl(['rollout', 'restart', 'statefulset/edge-collector'])
+    await ns.kubectl(['rollout', 'status', 'statefulset/edge-collector'])
+    const { stdout } = await diff([sized('2Gi')])
+    expect(stdout).toMatch(/since a change of spec.volumeClaimTemplates is refused.*No workload would restart/s)
+    expect((await ns.list(kinds.PersistentVolumeClaim))[0].spec.resources.requests.storage).toBe('1Gi')
+  })
+
   it('has a hand edit undone that stands in the way of a change', async () => {
     const probed = (more) => collector({ config: config({ extensions: { health_check: {} } }), ...more })
     await apply(probed({ managementState: 'managed' }))

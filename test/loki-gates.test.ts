@@ -4,6 +4,7 @@ import { X509Certificate } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest'
+import { DAY_MS } from '../src/kube/duration.ts'
 import * as kinds from '../src/kube/kinds.ts'
 import { ConfigMap, Secret } from '../src/kube/kinds.ts'
 import { decodeData } from '../src/kube/secrets.ts'
@@ -35,6 +36,8 @@ const featureGates = {
   lokiStackAlerts: true,
   restrictedPodSecurityStandard: true,
 }
+
+const RESTART_BY = 'keelson.dev/restart-by'
 
 const files = temporaryDir()
 let sandbox, cluster, ns
@@ -110,6 +113,29 @@ it('looks after the certificates of a degraded stack, and leaves its workloads a
   await ns.delete(Secret, 'logs-querier-grpc')
   await ns.until(Secret, 'logs-querier-grpc')
   expect(await rolledSince(ns, before)).toEqual([])
+})
+
+it('renews the certificates of a refused spec, and restarts pods only when theirs end (L18)', async () => {
+  await readyStack(ns)
+  const [before, old] = [await templates(ns), await certificateIn('logs-querier-grpc')]
+  await ns.patch(LokiStack, 'logs', { spec: { storage: { schemas: [{ ...V13, version: 'v12' }] } } })
+  await untilActive(ns, 'Degraded', 'InvalidObjectStorageSchema')
+  const annotate = (name, annotations) => ns.patch(Secret, name, { metadata: { annotations } })
+  const issued = { 'loki.grafana.com/certificate-not-before': new Date(Date.now() - 73 * DAY_MS).toISOString() }
+  for (const name of ['logs-signing-ca', 'logs-querier-grpc']) await annotate(name, issued)
+  await eventually(async () => expect((await certificateIn('logs-querier-grpc')).fingerprint).not.toBe(old.fingerprint))
+  const leaf = await certificateIn('logs-querier-grpc')
+  expect(leaf.verify((await certificateIn('logs-signing-ca')).publicKey)).toBe(true)
+
+  const restartBy = Date.parse((await ns.get(Secret, 'logs-querier-grpc')).metadata.annotations[RESTART_BY])
+  expect(Math.round((Date.parse(old.validTo) - restartBy) / DAY_MS)).toBe(9)
+  expect(await rolledSince(ns, before)).toEqual([])
+  await annotate('logs-querier-grpc', { [RESTART_BY]: new Date(Date.now() - 2000).toISOString() })
+  await eventually(async () => expect(await rolledSince(ns, before)).toEqual(['logs-querier']))
+
+  await ns.patch(LokiStack, 'logs', { spec: { storage: { schemas: [V13] } } })
+  await untilActive(ns, 'Ready', 'ReadyComponents')
+  expect((await certificateIn('logs-querier-grpc')).fingerprint).toBe(leaf.fingerprint)
 })
 
 it('keeps trusting the old CA when there is a new one', async () => {

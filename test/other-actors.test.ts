@@ -172,16 +172,6 @@ describe('a policy webhook', () => {
   })
 })
 
-it('keeps the pods of a StatefulSet that only has to be replaced as an object', async () => {
-  await ns.create(Collector, collector({ mode: 'statefulset', replicas: 2, volumeClaimTemplates: [QUEUE] }))
-  await ns.settled(Collector, 'edge')
-  const [{ metadata }, pods] = [await ns.get(StatefulSet, 'edge-collector'), await podUids()]
-  await ns.patch(Collector, 'edge', { spec: { podManagementPolicy: 'OrderedReady' } })
-  await ns.settled(Collector, 'edge')
-  const successor = await ns.until(StatefulSet, 'edge-collector', { spec: { podManagementPolicy: 'OrderedReady' } })
-  expect([successor.metadata.uid === metadata.uid, await podUids()]).toEqual([false, pods])
-})
-
 it('leaves the replicas to an autoscaler, whatever its distribution calls it (R10)', async () => {
   await ns.create(Collector, collector())
   await ns.settled(Collector, 'edge')

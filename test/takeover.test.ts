@@ -9,6 +9,7 @@ import {
   Secret,
   Service,
   StatefulSet,
+  StorageClass,
 } from '../src/kube/kinds.ts'
 import { encodeData } from '../src/kube/secrets.ts'
 import { DaprControlPlane, DaprInstance } from '../src/operators/dapr/api/kinds.ts'
@@ -87,19 +88,22 @@ it.concurrent('takes over a collector, and rolls it at the next change of config
   expect(heldIn(await ns.settled(Collector, 'edge'))).toBeUndefined()
 })
 
-it.concurrent('takes over a LokiStack, whose ruler gets an edited rule without a restart', async () => {
+it.concurrent('takes over a LokiStack, which gets an edited rule and a larger volume without a restart', async () => {
   const ns = await cluster.namespace()
   const old = await predecessor(cluster, ns, { lease: 'loki-operator.grafana.com' })
   const inputs = [await ns.create(Secret, bucket()), await ns.create(AlertingRule, alert('jam'))]
-  await old.reconcile(await ns.create(LokiStack, stack({ rules: { enabled: true, selector: {} } })), {
-    inputs,
-    adjust({ kind, metadata, spec, data }) {
-      if (metadata.name === 'logs-rules-0')
-        for (const name of Object.keys(data)) data[name] = data[name].replace('interval: 1m', '$&\n    limit: 0')
-      if (kind === 'StatefulSet') spec.template.spec.securityContext = undefined
-      if (metadata.name === 'logs-ruler' && kind === 'StatefulSet') spec.template.spec.serviceAccountName = undefined
+  await old.reconcile(
+    await ns.create(LokiStack, stack({ storageClassName: ns.name, rules: { enabled: true, selector: {} } })),
+    {
+      inputs,
+      adjust({ kind, metadata, spec, data }) {
+        if (metadata.name === 'logs-rules-0')
+          for (const name of Object.keys(data)) data[name] = data[name].replace('interval: 1m', '$&\n    limit: 0')
+        if (kind === 'StatefulSet') spec.template.spec.securityContext = undefined
+        if (metadata.name === 'logs-ruler' && kind === 'StatefulSet') spec.template.spec.serviceAccountName = undefined
+      },
     },
-  })
+  )
   await ns.kubectl(['create', 'serviceaccount', 'with-cloud-role'])
   const handSet = { serviceAccountName: 'with-cloud-role', securityContext: { fsGroup: 77 } }
   await ns.edit(StatefulSet, 'logs-ingester', podPatch(handSet))
@@ -117,6 +121,14 @@ it.concurrent('takes over a LokiStack, whose ruler gets an edited rule without a
   await eventually(async () =>
     expect(Object.values(await projectedFiles(ns, 'logs-ruler-0', 'rules'))).toEqual([expect.stringContaining('> 42')]),
   )
+  await ns.create(StorageClass, {
+    metadata: { name: ns.name },
+    provisioner: 'example.test',
+    allowVolumeExpansion: true,
+  })
+  await ns.patch(LokiStack, 'logs', { spec: { template: { ingester: { volumeSizes: { wal: '20Gi' } } } } })
+  await ns.until(PersistentVolumeClaim, 'wal-logs-ingester-0', { status: { capacity: { storage: '20Gi' } } })
+  expect(heldIn(await ns.settled(LokiStack, 'logs'))).toContain('StatefulSet logs-ingester')
   expect(await settledPods(ns)).toEqual(pods)
   expect([await claims(), await lokiConfig()]).toEqual(before)
 

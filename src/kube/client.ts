@@ -32,6 +32,8 @@ export interface DeleteOptions extends RequestOptions {
   gracePeriodSeconds?: number
   /** Leaves what the object owns in place. */
   orphan?: boolean
+  /** Deletes it only at the version given, and answers 409 otherwise. */
+  ifUnchanged?: boolean
 }
 
 export interface ListOptions extends RequestOptions {
@@ -213,13 +215,14 @@ export class Client {
   async delete(
     kind: Kind,
     { metadata }: KubeObject,
-    { signal, gracePeriodSeconds, orphan }: DeleteOptions = {},
+    { signal, gracePeriodSeconds, orphan, ifUnchanged }: DeleteOptions = {},
   ): Promise<void> {
     const propagationPolicy = orphan ? 'Orphan' : 'Background'
-    const body = { preconditions: { uid: metadata.uid }, propagationPolicy, gracePeriodSeconds }
+    const preconditions = { uid: metadata.uid, resourceVersion: ifUnchanged ? metadata.resourceVersion : undefined }
+    const body = { preconditions, propagationPolicy, gracePeriodSeconds }
     await this.transport
       .json({ method: 'DELETE', path: objectPath(kind, metadata), body, signal })
-      .catch(ignoring(404, 409))
+      .catch(ifUnchanged ? ignoring(404) : ignoring(404, 409))
   }
 
   close(): Promise<void> {

@@ -4,11 +4,12 @@ import { hasCode, messageOf } from '../kube/errors.ts'
 import { sameJson } from '../kube/json.ts'
 import { make, Node, PersistentVolume, PersistentVolumeClaim, Pod } from '../kube/kinds.ts'
 import { type Kind, type KubeObject, keyOf, type ObjectOf } from '../kube/objects.ts'
+import { parseQuantity } from '../kube/quantity.ts'
 import { timestamp } from '../runtime/api/conditions.ts'
 import { Caches } from '../runtime/cache/caches.ts'
 import { createLogger } from '../runtime/log.ts'
 import { WorkQueue } from '../runtime/queue.ts'
-import { simulatedStatus } from './pod-status.ts'
+import { STATE_ANNOTATION, simulatedStatus } from './pod-status.ts'
 import { KUBERNETES_VERSION } from './releases.ts'
 
 export const ZONES = ['a', 'b', 'c']
@@ -33,7 +34,9 @@ export class SimulatedNodes {
   async start(signal: AbortSignal): Promise<void> {
     await Promise.all(ZONES.map((zone) => this.#client.create(Node, node(zone), { signal })))
     this.#forEvery(Pod, (pod) => this.#runPod(pod))
-    this.#forEvery(PersistentVolumeClaim, (claim) => this.#provision(claim))
+    this.#forEvery(PersistentVolumeClaim, (claim) =>
+      claim.spec?.volumeName ? this.#expand(claim) : this.#provision(claim),
+    )
     this.#forEvery(PersistentVolume, (volume) => this.#reclaim(volume))
   }
 
@@ -83,7 +86,7 @@ export class SimulatedNodes {
 
   /** Makes a volume reserved for the claim, whatever its class. The controller manager then binds the two. */
   async #provision({ metadata, spec = {} }: ObjectOf<typeof PersistentVolumeClaim>): Promise<void> {
-    if (spec.volumeName || metadata.deletionTimestamp) return
+    if (metadata.deletionTimestamp || metadata.annotations?.[STATE_ANNOTATION] === 'Pending') return
     const { namespace, name, uid } = metadata
     const volume = make(
       PersistentVolume,
@@ -100,6 +103,19 @@ export class SimulatedNodes {
       },
     )
     await this.#client.apply(PersistentVolume, volume)
+  }
+
+  /** The API server has checked that the claim's class allows it. */
+  async #expand({ metadata, spec = {}, status }: ObjectOf<typeof PersistentVolumeClaim>): Promise<void> {
+    const { volumeName: name = '', resources: { requests: capacity } = {} } = spec
+    const state = metadata.annotations?.[STATE_ANNOTATION]
+    const isShort =
+      Number(parseQuantity(status?.capacity?.storage ?? '')) < Number(parseQuantity(capacity?.storage ?? ''))
+    if (!isShort || !name.startsWith(VOLUME_PREFIX) || state === 'Pending') return
+    const failure = { type: 'ControllerResizeError', status: 'True', message: 'the simulated driver has no room' }
+    if (state !== 'Failed') await this.#client.patch(PersistentVolume, { name }, { spec: { capacity } })
+    const patch = { status: state === 'Failed' ? { conditions: [failure] } : { capacity, conditions: null } }
+    await this.#client.patch(PersistentVolumeClaim, metadata, patch, { subresource: 'status' })
   }
 
   async #reclaim(volume: ObjectOf<typeof PersistentVolume>): Promise<void> {

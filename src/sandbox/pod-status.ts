@@ -2,7 +2,7 @@ import type { IContainer, IContainerState, IContainerStatus, IPodStatus } from '
 import { compareText } from '../kube/json.ts'
 import type { Pod } from '../kube/kinds.ts'
 
-const STATE_ANNOTATION = 'sandbox.keelson.dev/state'
+export const STATE_ANNOTATION = 'sandbox.keelson.dev/state'
 
 /** `Running` is running and not ready. */
 type State = 'Ready' | 'Pending' | 'Running' | 'ImagePullBackOff' | 'CrashLoopBackOff' | 'Failed'

@@ -1,45 +1,41 @@
-import { pause } from '../../kube/backoff.ts'
-import type { KubeClient } from '../../kube/client.ts'
 import { type ApiError, hasCode, ignoring } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
-import { describe, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { StatefulSet } from '../../kube/kinds.ts'
+import { isKind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
-import type { Store } from '../cache/store.ts'
 import type { Child } from '../render/plan.ts'
+import { welcomeOrphans } from '../statefulsets/orphans.ts'
+import { replaceStatefulSet } from '../statefulsets/replace.ts'
 import { takeOverConflicts } from './conflicts.ts'
-import { Declined, NameTaken } from './failures.ts'
+import { type ApplyContext, create, write } from './context.ts'
+import { NameTaken } from './failures.ts'
 import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
-import { canKeepPods, isRefusedAsImmutable, withRenderRecord, yieldingTo } from './immutable.ts'
+import { isRefusedAsImmutable, withRenderRecord, yieldingTo } from './immutable.ts'
 import { hashOf, isManaged, otherOwnerOf, refersTo, withOwner } from './metadata.ts'
 
 export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
 
-export interface ApplyContext {
-  client: KubeClient
-  kind: Kind
-  store: Store<KubeObject>
-  owner: KubeObject
-  signal: AbortSignal
-}
-
-/** No object has this version, so an apply that demands it creates what is absent and answers 409 for what exists. */
-export const ONLY_IF_ABSENT = '1'
-
 /** Each round can clear what one refusal names, and the server may have a second refusal behind it. */
 const MAX_REPAIRS = 3
-const [MAX_LOOKS, LOOK_MS] = [50, 200]
 
 /** Makes one child as rendered: with no request if it is right already, and usually with one if it is not. */
-export async function applyChild({ object, takeOver }: Child, context: ApplyContext): Promise<Applied> {
+export async function applyChild(child: Child, context: ApplyContext): Promise<Applied> {
   const { client, kind, store, owner, signal } = context
-  const desired = withOwner(object, owner)
-  if (takeOver) return update(await takeOver(), desired, context)
-  const cached = store.get(keyOf(desired.metadata))
-  if (cached) return update(ours(cached, owner), desired, context)
+  const { object, takeOver } = child
+  if (takeOver) return update(await takeOver(), child, context)
+  const cached = store.get(keyOf(object.metadata))
+  if (cached) return update(ours(cached, owner), child, context)
+  const owned = withOwner(object, owner)
+  const desired = isKind(StatefulSet, owned) && hasPast(owner) ? await welcomeOrphans(owned, context) : owned
   if (await create(desired, context).catch(ignoring(409, 422))) return 'Created'
   // The cache contains only children of ours, so its miss proved nothing.
   const live = await client.get(kind, desired.metadata, { signal })
-  return live ? update(ours(live, owner), desired, context) : create(desired, context)
+  return live ? update(ours(live, owner), child, context) : create(desired, context)
+}
+
+/** A new resource cannot have been in the middle of replacing a child. */
+function hasPast(owner: KubeObject): boolean {
+  return Number(owner.metadata.generation) > 1 || Number(dig(owner, 'status', 'observedGeneration')) > 0
 }
 
 /** Throws if the child would be refused, for its content or its name. It changes nothing, and asks nothing about a known render. */
@@ -55,11 +51,6 @@ export async function tryChild({ object, takeOver }: Child, context: ApplyContex
   if (!tried) await assertValidAlone(desired, context)
 }
 
-async function create(desired: KubeObject, context: ApplyContext): Promise<'Created'> {
-  await write(withRenderRecord(desired), { resourceVersion: ONLY_IF_ABSENT }, context)
-  return 'Created'
-}
-
 /** Throws unless we have applied the object before, for this resource. */
 function ours(live: KubeObject, owner: KubeObject): KubeObject {
   const otherOwner = otherOwnerOf(live, owner)
@@ -67,8 +58,9 @@ function ours(live: KubeObject, owner: KubeObject): KubeObject {
   return live
 }
 
-async function update(live: KubeObject, whole: KubeObject, context: ApplyContext): Promise<Applied> {
+async function update(live: KubeObject, { object, fit }: Child, context: ApplyContext): Promise<Applied> {
   if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be made again once it is gone')
+  const whole = withOwner(fit ? await fit(object, live) : object, context.owner)
   const desired = isWorkload(whole) && isAutoscaled(live) ? withoutReplicas(whole) : whole
   const sameRender = hashOf(live) === hashOf(desired)
   if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'
@@ -96,23 +88,13 @@ async function writeOver(
       await assertValidAlone(desired, context)
       if (isRefusedAsImmutable(live, error)) {
         const yielding = yieldingTo(live, withRenderRecord(desired))
-        if (!yielding) return replace(live, whole, context)
+        if (!yielding) return replace(live, desired, whole, context)
         sent = yielding
       } else {
         await clearConflicts(desired, error, context)
       }
     }
   }
-}
-
-async function write(
-  desired: KubeObject,
-  guard: object,
-  { client, kind, store, signal }: ApplyContext,
-): Promise<KubeObject> {
-  const written = await client.apply(kind, { ...desired, metadata: { ...desired.metadata, ...guard } }, { signal })
-  store.recordWrite(written)
-  return written
 }
 
 function withoutReplicas<T extends KubeObject & { spec?: object }>(workload: T): T {
@@ -140,25 +122,19 @@ async function assertValidAlone(desired: KubeObject, { client, kind, signal }: A
   })
 }
 
-async function replace(live: KubeObject, desired: KubeObject, context: ApplyContext): Promise<'Replaced'> {
-  if (dig(live, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete') {
-    throw new Declined(
-      `an immutable field changed, but replacing ${describe(live)} would delete its PersistentVolumeClaims. ` +
-        'Undo the change, set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain, and then make it again',
-    )
+async function replace(
+  live: KubeObject,
+  desired: KubeObject,
+  whole: KubeObject,
+  context: ApplyContext,
+): Promise<'Replaced'> {
+  if (isKind(StatefulSet, live) && isKind(StatefulSet, desired)) {
+    await replaceStatefulSet(live, desired, context)
+  } else {
+    await context.client.delete(context.kind, live, { signal: context.signal })
+    context.store.recordDelete(live)
+    await create(whole, context)
   }
-  // Claims let go of a StatefulSet only when its controller has seen the change to Retain.
-  if (live.kind === 'StatefulSet' && dig(live, 'status', 'observedGeneration') !== live.metadata.generation) {
-    throw new Error('an immutable field changed, and it will be replaced once its controller has caught up')
-  }
-  const { client, kind, store, signal } = context
-  const orphan = canKeepPods(live, desired)
-  await client.delete(kind, live, { signal, orphan })
-  store.recordDelete(live)
-  // It goes once the garbage collector has let go of its pods. If that takes longer, its deletion enqueues the owner.
-  for (let looks = 0; orphan && looks < MAX_LOOKS && (await client.get(kind, live.metadata, { signal })); looks++)
-    await pause(LOOK_MS, signal)
-  await create(desired, context)
   return 'Replaced'
 }
 

@@ -1,7 +1,7 @@
 import { HorizontalPodAutoscaler } from '../../kube/kinds.ts'
 import { isKind, type Kind, type KubeObject } from '../../kube/objects.ts'
 import type { Child } from '../render/plan.ts'
-import type { ApplyContext } from './apply.ts'
+import type { ApplyContext } from './context.ts'
 import { isAutoscaled } from './field-ownership.ts'
 
 /**

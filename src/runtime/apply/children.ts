@@ -9,8 +9,9 @@ import { policyOf } from '../controller/child-policy.ts'
 import { type Problem, pending, warning } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import type { Child } from '../render/plan.ts'
-import { type Applied, type ApplyContext, applyChild, tryChild } from './apply.ts'
+import { type Applied, applyChild, tryChild } from './apply.ts'
 import { releaseReplicas } from './autoscaler.ts'
+import type { ApplyContext } from './context.ts'
 import { attemptAll, ChildrenError, Declined, type Failure, requireAll } from './failures.ts'
 import { isCopy, OWNER_UID_LABEL, otherOwnerOf, ownerId } from './metadata.ts'
 
@@ -39,6 +40,7 @@ export interface ChildrenOptions {
   kinds: readonly WatchedKind[]
   owner: KubeObject
   signal: AbortSignal
+  isPreview?: boolean
   onChange?(change: Exclude<Applied, 'Unchanged'> | 'Deleted', child: KubeObject): void
 }
 
@@ -154,10 +156,10 @@ export class Children {
 
   /** What it takes to write a child of this kind. Throws while the kind's watch is not working. */
   context(kind: Kind): ApplyContext {
-    const { client, owner, signal } = this.#options
+    const { client, owner, signal, isPreview } = this.#options
     const { store, watcher } = this.#cache(kind)
     if (watcher.unavailable) throw new Error(watcher.unavailable.message)
-    return { client, kind, store, owner, signal }
+    return { client, kind, store, owner, signal, isPreview }
   }
 
   #cache(kind: Kind): Cache {

@@ -38,33 +38,41 @@ export function immutableChanges(before: KubeObject, after: KubeObject): string[
 }
 
 /** The record is no part of a child's hash, so a workload that lacks it is not written for its sake. */
-export function withRenderRecord(child: KubeObject): KubeObject {
+export function withRenderRecord<T extends KubeObject>(child: T): T {
   if (!isWorkload(child)) return child
   const annotations = { ...child.metadata.annotations, [RENDERED_ANNOTATION]: hashOf(child) }
   return { ...child, metadata: { ...child.metadata, annotations } }
 }
 
+/** Whether the record says that we render the workload's immutable fields as we did at our last write. */
+export function isRenderedAsBefore(live: KubeObject, rendered: KubeObject): boolean {
+  return live.metadata.annotations?.[RENDERED_ANNOTATION] === hashOf(rendered)
+}
+
 /** The workload with the live immutable fields, if we render those as we did before, so that the difference is another's. */
 export function yieldingTo(live: KubeObject, desired: KubeObject): KubeObject | undefined {
   if (!isWorkload(desired) || immutableChanges(live, desired).length === 0) return undefined
-  const recorded = live.metadata.annotations?.[RENDERED_ANNOTATION]
-  const isAsBefore = recorded ? recorded === hashOf(desired) : containsValues(valuesOf(live), valuesOf(desired))
-  const theirs = fieldsOf(desired).flatMap((field) =>
-    fieldOf(desired, field) === undefined ? [] : [[field.replace('spec.', ''), fieldOf(live, field)]],
-  )
-  const yielding = { ...desired, spec: { ...desired.spec, ...Object.fromEntries(theirs) } }
-  return isAsBefore ? yielding : undefined
+  const isAsBefore = live.metadata.annotations?.[RENDERED_ANNOTATION]
+    ? isRenderedAsBefore(live, desired)
+    : containsValues(valuesOf(live), valuesOf(desired))
+  const stated = fieldsOf(desired).filter((field) => fieldOf(desired, field) !== undefined)
+  return isAsBefore ? withImmutablesOf(live, desired, stated) : undefined
 }
 
-/**
- * Whether a StatefulSet's successor can adopt its pods. It finds them by the selector. It cannot give a running pod another
- * Service's name or another volume, and would stop at the first that needs one.
- */
+export function withImmutablesOf<T extends KubeObject & { spec?: object }>(
+  source: KubeObject,
+  workload: T,
+  fields = fieldsOf(workload),
+): T {
+  const taken = fields.map((field) => [field.replace('spec.', ''), fieldOf(source, field)])
+  return { ...workload, spec: { ...workload.spec, ...Object.fromEntries(taken) } }
+}
+
+/** Whether a StatefulSet's successor can leave the pods running. It cannot give one another Service's name or another volume. */
 export function canKeepPods(live: KubeObject, next: KubeObject): boolean {
   if (!isKind(StatefulSet, live) || !isKind(StatefulSet, next)) return false
   const [had, wants] = [live, next].map(({ spec }) => spec?.volumeClaimTemplates?.map(({ metadata }) => metadata?.name))
   return (
-    sameJson(live.spec?.selector, next.spec?.selector) &&
     (live.spec?.serviceName ?? '') === (next.spec?.serviceName ?? '') &&
     (wants ?? []).every((name) => had?.includes(name))
   )

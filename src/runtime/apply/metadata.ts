@@ -27,7 +27,7 @@ export const RELEASE_ANNOTATION = `${PREFIX}release`
 /** On a resource with children of any kind, and not on the children. */
 export const KINDS_ANNOTATION = `${PREFIX}child-kinds`
 
-function annotated<T extends KubeObject>(child: T, annotation: string, value = 'true'): T {
+export function annotated<T extends KubeObject>(child: T, annotation: string, value = 'true'): T {
   return {
     ...child,
     metadata: { ...child.metadata, annotations: { ...child.metadata.annotations, [annotation]: value } },

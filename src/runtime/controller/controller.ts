@@ -34,6 +34,11 @@ export interface ControllerDefinition<T extends Resource = Resource, Synced = un
   migrate?(resource: T): T['spec']
   /** The children as plain objects. Equal input must give equal output. Undefined entries are skipped. */
   render?(resource: T, context: RenderContext<T>): Rendered | Promise<Rendered>
+  /**
+   * The Secrets and ConfigMaps with certificates, for when a reconcile fails or waits, so that a refused spec lets none expire.
+   * It gets the object as stored, valid or not. Workloads that mount a renewed one restart before the old one ends.
+   */
+  renew?(stored: KubeObject, context: RenderContext<T>): Rendered | Promise<Rendered>
   /** Once the children are applied, asks for effects outside Kubernetes and reports what else is not ready. */
   sync?(resource: T, context: SyncContext<T>): Synced | Promise<Synced>
   /**

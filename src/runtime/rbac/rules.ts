@@ -6,9 +6,11 @@ import {
   Lease,
   MutatingWebhookConfiguration,
   Namespace,
+  PersistentVolumeClaim,
   Pod,
   Secret,
   StatefulSet,
+  StorageClass,
   SubjectAccessReview,
   ValidatingWebhookConfiguration,
 } from '../../kube/kinds.ts'
@@ -69,7 +71,11 @@ function addControllerRules(roles: RoleRules, controller: Controller, onlyNamesp
   for (const kind of controller.reads ?? []) allow(kind, READ)
   const hasWorkloads = controller.owns.some((owned) => WORKLOAD_KINDS.some((kind) => isSameType(kind, owned)))
   for (const kind of hasWorkloads ? EVIDENCE_KINDS : []) allow(kind, ['list', 'watch'])
-  if (controller.owns.some((owned) => isSameType(StatefulSet, owned))) allow(Pod, ['delete'])
+  if (controller.owns.some((owned) => isSameType(StatefulSet, owned))) {
+    // To replace stuck pods, to hand pods to a successor, and to resize claims.
+    for (const kind of [Pod, PersistentVolumeClaim]) allow(kind, ['patch', 'delete'])
+    allow(StorageClass, READ)
+  }
   for (const kind of controller.patches?.kinds ?? []) allow(kind, ['patch'])
   allowMutation(controller.admission?.mutates, allow)
   const { extra = [], grantable = [], grants, needs, writesForAuthor } = controller.rbac ?? {}

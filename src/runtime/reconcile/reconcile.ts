@@ -7,7 +7,15 @@ import { Children } from '../apply/children.ts'
 import { ChildrenError, isStale } from '../apply/failures.ts'
 import { KINDS_ANNOTATION } from '../apply/metadata.ts'
 import type { Grant } from '../controller/controller.ts'
-import { isFailure, isWarning, type Problem, ProblemError, pending, problemsOf } from '../controller/problems.ts'
+import {
+  formatProblem,
+  isFailure,
+  isWarning,
+  type Problem,
+  ProblemError,
+  pending,
+  problemsOf,
+} from '../controller/problems.ts'
 import { type Result, resultOf } from '../controller/result.ts'
 import type { SyncContext } from '../controller/sync-context.ts'
 import { declared } from '../controller/watched-kinds.ts'
@@ -19,6 +27,7 @@ import { renderResource } from '../render/render.ts'
 import { readResource, validateResource } from '../render/validate.ts'
 import { readContext, type World } from '../render/world.ts'
 import { unblockRollouts } from '../statefulsets/rollout.ts'
+import { Volumes } from '../statefulsets/volumes.ts'
 import { noticeOf } from '../status/news.ts'
 import { publishResult } from '../status/publish.ts'
 import { StoredResource } from '../status/stored-resource.ts'
@@ -26,6 +35,7 @@ import { runSync } from '../sync/sync.ts'
 import { Takeover } from '../takeover/takeover.ts'
 import { cachedWorld } from './cached-world.ts'
 import { Locks } from './locks.ts'
+import { renewChildren } from './renewal.ts'
 import type { ReconcileOptions } from './services.ts'
 
 export const RECONCILE_DEADLINE_MS = 120_000
@@ -55,6 +65,7 @@ export class Reconcile {
   #resource?: Resource
   #withheld: Grant[] = []
   #takeover?: Takeover
+  #volumes?: Volumes
   #synced?: unknown
 
   constructor(stored: Resource, options: ReconcileOptions) {
@@ -69,6 +80,7 @@ export class Reconcile {
       kinds: controller.owns,
       owner: stored,
       signal,
+      isPreview: !options.evidence,
       onChange(change, child) {
         log.info({ child: describe(child), change }, 'changed a child')
         const text = CHANGE_EVENTS[change]
@@ -93,17 +105,10 @@ export class Reconcile {
 
   /** All but the status. */
   async converge(): Promise<Result | undefined> {
-    const { signal } = this.#options
     const isDeleted = this.#stored.latest.metadata.deletionTimestamp !== undefined
-    try {
-      await (isDeleted ? this.#finalize() : this.#reconcile())
-    } catch (error) {
-      if (isStale(error) || signal.aborted) throw error
-      if (!(error instanceof ProblemError) || error instanceof ChildrenError) this.error = error
-      this.#problems.push(...problemsOf(error))
-    } finally {
-      this.#locks.release()
-    }
+    await this.#attempt(() => (isDeleted ? this.#finalize() : this.#reconcile())).finally(() => this.#locks.release())
+    if (!isDeleted && this.#problems.some((problem) => isFailure(problem) || problem.severity === 'waiting'))
+      await this.#attempt(() => renewChildren(this.#stored.latest, this.#children, this.#world(), this.#options))
     const isPending = this.#problems.some(({ severity }) => severity === 'pending')
     if (isPending ? !this.#problems.some(isFailure) : isDeleted && !this.#isBlocked) return undefined
 
@@ -114,12 +119,28 @@ export class Reconcile {
     return resultOf(own, isDeleted ? [] : await this.#health(children, own), children, this.#synced)
   }
 
+  async #attempt(step: () => Promise<void>): Promise<void> {
+    try {
+      await step()
+    } catch (error) {
+      if (isStale(error) || this.#options.signal.aborted) throw error
+      if (!(error instanceof ProblemError) || error instanceof ChildrenError) this.error ??= error
+      // `renew` can fail in the very way that `render` has.
+      const known = new Set(this.#problems.map(formatProblem))
+      this.#problems.push(...problemsOf(error).filter((problem) => !known.has(formatProblem(problem))))
+    }
+  }
+
   /** A rollout that has begun goes on, whatever has become of this reconcile, unless the resource is to be left alone. */
   async #health(children: KubeObject[], own: Problem[]): Promise<Problem[]> {
     const { latest } = this.#stored
     const isSuspended = own.some(({ severity }) => severity === 'suspended')
     const rollouts = isSuspended ? [] : await unblockRollouts(latest, children, this.#options)
-    return [...(await childProblems(latest, children, own, this.#options)), ...rollouts]
+    return [
+      ...(await childProblems(latest, children, own, this.#options)),
+      ...rollouts,
+      ...(this.#volumes?.problems ?? []),
+    ]
   }
 
   async #reconcile(): Promise<void> {
@@ -136,7 +157,9 @@ export class Reconcile {
     await this.#prepare(plan)
 
     this.#takeover = this.#takeoverOf(resource)
-    if (await this.#takeover.apply(plan.children)) {
+    const volumes = new Volumes(world, this.#options)
+    this.#volumes = volumes
+    if (await this.#takeover.apply(plan.children.map((child) => volumes.resizing(child)))) {
       this.#options.wakeAt(this.#now)
       throw pending('Adopted', 'children have been adopted, which the next render will see')
     }
@@ -203,7 +226,11 @@ export class Reconcile {
       await this.#stored.annotate(KINDS_ANNOTATION, formatTypes([...storedTypes(this.#stored.latest), ...kinds]))
       await this.#watchKinds(kinds)
     }
-    if (controller.finalize || kinds.some((kind) => !kind.namespaced)) await this.#stored.addFinalizer(this.#finalizer)
+    // Admission would take this write for our approval of what is withheld.
+    if (this.#withheld.length > 0 && controller.finalize && !this.#stored.hasFinalizer(this.#finalizer))
+      throw unapproved('the resource needs a finalizer', 'the permissions that it grants')
+    const hasClusterScoped = this.#withheld.length === 0 && kinds.some((kind) => !kind.namespaced)
+    if (controller.finalize || hasClusterScoped) await this.#stored.addFinalizer(this.#finalizer)
     if (wakeAt) this.#options.wakeAt(wakeAt)
     for (const [key, text] of Object.entries(annotations)) await this.#stored.annotate(key, text)
     if (recorded) await this.#stored.record(recorded)

@@ -8,6 +8,8 @@ export interface Child {
   apply?: ChildPolicy['apply']
   /** Set by the takeover step. It readies the existing object for our write, which then does not ask whose it is. */
   takeOver?(): Promise<KubeObject>
+  /** Set for a StatefulSet with volumes. It gives what can be applied over the live object at present. */
+  fit?(object: KubeObject, live: KubeObject): Promise<KubeObject>
 }
 
 /** What `render` has asked for. */

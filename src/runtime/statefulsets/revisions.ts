@@ -32,3 +32,11 @@ export function isOutdated(pod: Pod, set: Stateful): boolean {
   const isDue = (placeOfPod(pod, set) ?? -1) >= (spec?.updateStrategy?.rollingUpdate?.partition ?? 0)
   return isDue && status?.updateRevision !== undefined && revisionOf(pod) !== status.updateRevision
 }
+
+/** Whether the pod was made before the set gained a claim template. A pod's volumes cannot change. */
+export function lacksClaims({ metadata, spec }: Pod, set: Stateful): boolean {
+  const claimOf = (volume?: string): string | undefined =>
+    spec?.volumes?.find(({ name }) => name === volume)?.persistentVolumeClaim?.claimName
+  const volumes = set.spec?.volumeClaimTemplates?.map((template) => template.metadata?.name) ?? []
+  return volumes.some((volume) => claimOf(volume) !== `${volume}-${metadata.name}`)
+}

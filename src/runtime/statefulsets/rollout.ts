@@ -12,7 +12,7 @@ import { kubectl, subjectOf } from '../health/health.ts'
 import { OUTDATED_POD } from '../health/workloads.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
 import type { Stateful } from './revisions.ts'
-import { stuckPods } from './stuck-pods.ts'
+import { nextForNewVolume, stuckPods } from './stuck-pods.ts'
 
 /** Resolves to what it is waiting for, or could not do. A preview runs no pod, and so skips this. */
 export async function unblockRollouts(
@@ -26,7 +26,7 @@ export async function unblockRollouts(
     unblock(owner, set, options).catch((error: unknown): Problem[] => {
       if (isStale(error) || options.signal.aborted) throw error
       const message = `${describe(set)}: cannot replace its outdated pods: ${messageOf(error)}`
-      const next = 'Let Keelson list and delete pods, or delete the unready pod yourself'
+      const next = 'Let Keelson list and delete pods, or delete the outdated pod yourself'
       return [{ severity: 'retrying', reason: RECONCILE_ERROR, message, subject: subjectOf(set), next, cause: error }]
     }),
   )
@@ -35,8 +35,8 @@ export async function unblockRollouts(
 
 /** Until its controller has seen the latest template, the status names an earlier revision as the one to update to. */
 function mayBeStuck(set: Stateful): boolean {
-  const { current, ready, updated } = podCounts(set)
-  return set.status?.observedGeneration === set.metadata.generation && updated < current && ready < current
+  const { current, updated } = podCounts(set)
+  return set.status?.observedGeneration === set.metadata.generation && updated < current
 }
 
 async function unblock(owner: KubeObject, set: Stateful, options: ReconcileOptions): Promise<Problem[]> {
@@ -45,13 +45,15 @@ async function unblock(owner: KubeObject, set: Stateful, options: ReconcileOptio
   const query = { namespace: set.metadata.namespace, labelSelector: formatSelector(set.spec?.selector ?? {}), signal }
   const pods = (await client.list(Pod, query)).items.filter((pod) => controllerOf(pod)?.uid === set.metadata.uid)
   const now = new Date()
-  for (const { pod, due } of stuckPods(set, pods, now)) {
+  const next = nextForNewVolume(set, pods)
+  for (const { pod, due } of next ? [{ pod: next, due: now }] : stuckPods(set, pods, now)) {
     if (due > now) {
       wakeAt(due)
       return [awaited(set, pod, due)]
     }
-    if (!set.spec?.updateStrategy?.rollingUpdate) return statePartition(set, options)
-    await client.delete(Pod, pod, { signal })
+    const { type, rollingUpdate } = set.spec?.updateStrategy ?? {}
+    if (type === 'RollingUpdate' && !rollingUpdate) return statePartition(set, options)
+    await client.delete(Pod, pod, { signal, ifUnchanged: true })
     log.info({ pod: pod.metadata.name }, 'deleted an outdated pod')
     const message = `${describe(pod)} was deleted, because it kept ${describe(set)} from rolling out`
     events.record(owner, { type: 'Normal', reason: 'ReplacedPod', message })

@@ -5,7 +5,7 @@
 import type { Pod } from '../../kube/kinds.ts'
 import { heldHash } from '../apply/metadata.ts'
 import { containersOf, podHealth } from '../health/pods.ts'
-import { isOutdated, placeOfPod, revisionOf, type Stateful } from './revisions.ts'
+import { isOutdated, lacksClaims, placeOfPod, revisionOf, type Stateful } from './revisions.ts'
 
 /** A pod whose revision has worked may be recovering, as by replaying a write-ahead log. A Deployment waits as long. */
 const RECOVERY_MS = 600_000
@@ -24,7 +24,7 @@ export function replacesStuckPods(set: Stateful): boolean {
 }
 
 /**
- * The outdated pods that only a deletion will update. A ready pod is never among them.
+ * The outdated pods that are unready, and that only a deletion will update.
  *
  * @param pods all that the set controls
  */
@@ -46,6 +46,15 @@ export function stuckPods(set: Stateful, pods: Pod[], now: Date): StuckPod[] {
   const starting = blocking.filter((other) => !outdated.includes(other))
   const ends = starting.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') + RECOVERY_MS)
   return [{ pod, due: new Date(Math.max(unreadySince(pod) + patience, ...ends)) }]
+}
+
+/**
+ * The next pod to be given a volume that the set has gained. The controller tries to add it to the lowest such pod, which
+ * the server refuses, and does nothing else from then on. So that rollout is ours: upwards, and while all are ready.
+ */
+export function nextForNewVolume(set: Stateful, pods: Pod[]): Pod | undefined {
+  const next = inOrder(set, pods).find((pod) => !pod || lacksClaims(pod, set))
+  return pods.every(isReady) ? next : undefined
 }
 
 /** The pod at each place up to the last that has one. */

@@ -1,6 +1,7 @@
-import { expect, it } from 'vitest'
+import { describe, expect, it } from 'vitest'
+import { digestOf } from '../../kube/json.ts'
 import { ConfigMap, make, Secret, StatefulSet } from '../../kube/kinds.ts'
-import { heldHash, withOwner } from '../apply/metadata.ts'
+import { heldHash, holding, withOwner } from '../apply/metadata.ts'
 import { planHolds } from './holds.ts'
 
 const OWNER = { apiVersion: 'test/v1', kind: 'Owner', metadata: { name: 'o', namespace: 'n', uid: 'u' } }
@@ -78,4 +79,28 @@ it('does not hold a config that has lost our labels and annotations and still ha
   const managedFields = [{ manager: 'keelson', operation: 'Apply', fieldsV1: { 'f:data': { 'f:config': {} } } }]
   const live = THEIRS.with(2, { ...THEIRS[2], metadata: { name: 'config', managedFields } })
   expect(reconcile(children(), live).held).toEqual(['a', 'b'])
+})
+
+describe('a held StatefulSet with volumes', () => {
+  const sized = (storage, more = {}) => {
+    const set = workload('a', 'v1')
+    const claim = { metadata: { name: 'data' }, spec: { resources: { requests: { storage } }, ...more } }
+    return { ...set, spec: { ...set.spec, volumeClaimTemplates: [claim] } }
+  }
+
+  it('stays held for another size, and not for another class', () => {
+    const { live } = reconcile([sized('1Gi')], [sized('1Gi')])
+    expect(reconcile([sized('2Gi')], live).held).toEqual(['a'])
+    expect(reconcile([sized('1Gi', { storageClassName: 'fast' })], live).held).toEqual([])
+  })
+
+  it.each([
+    ['rendered', sized('2Gi')],
+    ['live', sized('1Gi')],
+  ])('stays held by the hash that an earlier release made of the %s templates', (_, { spec }) => {
+    const hash = digestOf({ template: spec.template, volumeClaimTemplates: spec.volumeClaimTemplates })
+    const upgraded = reconcile([sized('2Gi')], [withOwner(holding(sized('1Gi'), hash), OWNER)])
+    expect(upgraded.held).toEqual(['a'])
+    expect(reconcile([sized('3Gi')], upgraded.live).held).toEqual(['a'])
+  })
 })

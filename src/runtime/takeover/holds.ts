@@ -7,13 +7,14 @@
  */
 import type { IPodSpec } from 'kubernetes-models/v1'
 import { dig, digestOf } from '../../kube/json.ts'
-import { ConfigMap, Secret } from '../../kube/kinds.ts'
+import { ConfigMap, Secret, StatefulSet } from '../../kube/kinds.ts'
 import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
 import { configsOf, isWorkload } from '../../kube/workloads.ts'
 import { ownsField } from '../apply/field-ownership.ts'
 import { heldHash, holding, isManaged, RELEASE_ANNOTATION } from '../apply/metadata.ts'
 import type { Finding } from '../controller/problems.ts'
 import type { Child } from '../render/plan.ts'
+import { withSize } from '../statefulsets/claim-templates.ts'
 import { isWiredLike } from './wiring.ts'
 
 /** Beside the template, these can change only by replacing the workload. */
@@ -75,7 +76,7 @@ function hasCertificates(object: KubeObject): boolean {
 
 function canStayHeld({ object, live }: Pair): boolean {
   if (!live) return false
-  if (isManaged(live)) return heldHash(live) === digestOf(split(object).held)
+  if (isManaged(live)) return [hashOf(object), ...earlierHashes(object, live)].includes(heldHash(live) ?? '')
   // An operator that has had it back may have wiped our labels and annotations. What is still ours, an apply without it would remove.
   return ![['spec', 'template'], ['data'], ['binaryData']].some((path) => ownsField(live, path))
 }
@@ -108,8 +109,21 @@ function split(object: KubeObject): { held: object; rest: KubeObject } {
 }
 
 function withoutHeldPart(object: KubeObject): KubeObject {
-  const { held, rest } = split(object)
-  return holding(rest, digestOf(held))
+  return holding(split(object).rest, hashOf(object))
+}
+
+/** Claims grow under running pods, so their sizes end no hold. */
+function hashOf(object: KubeObject): string {
+  const templates = isKind(StatefulSet, object) ? object.spec?.volumeClaimTemplates : undefined
+  const volumeClaimTemplates = templates?.map((template) => withSize(template, 0))
+  return digestOf({ ...split(object).held, ...(volumeClaimTemplates && { volumeClaimTemplates }) })
+}
+
+/** What an earlier release has stored: a hash with the sizes, of the templates as rendered or as they are live. */
+function earlierHashes(object: KubeObject, live: KubeObject): string[] {
+  if (!isKind(StatefulSet, live) || !live.spec?.volumeClaimTemplates) return []
+  const { held } = split(object)
+  return [held, { ...held, volumeClaimTemplates: live.spec.volumeClaimTemplates }].map((part) => digestOf(part))
 }
 
 function noticeOf(held: Pair[]): Finding {

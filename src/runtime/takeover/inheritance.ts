@@ -14,7 +14,7 @@ import {
   type StringMap,
 } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
-import type { ApplyContext } from '../apply/apply.ts'
+import type { ApplyContext } from '../apply/context.ts'
 import { isOurs, union } from '../apply/field-ownership.ts'
 import {
   asksForRelease,

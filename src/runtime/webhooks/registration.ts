@@ -15,7 +15,7 @@ import { type Kind, type KubeObject, keyOf, type ObjectOf, type StringMap } from
 import { decodeData, encodeData } from '../../kube/secrets.ts'
 import { crdName } from '../api/crd.ts'
 import { type CustomKind, needsConversion } from '../api/kind.ts'
-import { ONLY_IF_ABSENT } from '../apply/apply.ts'
+import { ONLY_IF_ABSENT } from '../apply/context.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import type { Logger } from '../log.ts'
 import { WorkQueue } from '../queue.ts'

@@ -1,5 +1,5 @@
 import { InvalidInput, type RenderContext } from 'keelson'
-import { ConfigMap, type KubeObject, make, Namespace, ServiceAccount } from 'keelson/kube'
+import { ConfigMap, Deployment, isWorkload, type KubeObject, make, Namespace, ServiceAccount } from 'keelson/kube'
 import type { LokiStack, SchemaEntry } from '../api/lokistack.ts'
 import { prometheusRule } from './alerts.ts'
 import { autoscalers } from './autoscalers.ts'
@@ -30,7 +30,6 @@ import { lokiWorkload } from './workloads.ts'
 
 type Children = (KubeObject | undefined)[]
 
-/** Certificates are renewed whatever else is wrong, or a Secret that stays broken would in time stop a running stack. */
 export async function stackChildren(stack: Stack, context: RenderContext<LokiStack>): Promise<Children> {
   const certificates = await readCertificates(stack, context)
   const others = await childrenWith(certificates, stack, context).catch(async (error: unknown) => {
@@ -38,7 +37,9 @@ export async function stackChildren(stack: Stack, context: RenderContext<LokiSta
     for (const problem of error.problems) context.report(problem)
     return [await pinnedConfig(stack, context)]
   })
-  return [...certificates.children, ...others]
+  // Where the workloads are left out, `renew` looks after the certificates, since it also has the pods load them.
+  const isLeftRunning = context.existing(Deployment).length > 0 && !others.some((child) => child && isWorkload(child))
+  return [...(isLeftRunning ? [] : certificates.children), ...others]
 }
 
 /** Reads every input before it builds anything, in the order in which their faults are reported. */

@@ -11,6 +11,7 @@ import {
   Namespace,
   NetworkPolicy,
   Node,
+  PersistentVolumeClaim,
   Pod,
   PodDisruptionBudget,
   PrometheusRule,
@@ -35,6 +36,7 @@ import { RULE_KINDS } from './ruler/files.ts'
 import { Stack } from './stack.ts'
 import { stackStatus } from './status.ts'
 import { CLAIM_KINDS } from './storage/claim.ts'
+import { renewedCertificates } from './tls/certificates.ts'
 import { validateStack } from './validation.ts'
 import { reportZones, zonePatches } from './zones.ts'
 
@@ -50,6 +52,7 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     reads: [
       ...[Secret, ConfigMap, Service, EndpointSlice, Namespace, Node, ClusterDns, ClusterProxy, ClusterApiServer],
       ...CLAIM_KINDS,
+      PersistentVolumeClaim,
       cached(Pod, { matchLabels: STACK_LABELS }),
       ...[...RULE_KINDS, RulerConfig].map((kind) => cached(kind)),
     ],
@@ -57,6 +60,7 @@ export function stackController(settings: Settings): Controller<LokiStack> {
     isUnmanaged: (stored) => dig(stored, 'spec', 'managementState') === 'Unmanaged',
     validate: (resource, findings) => validateStack(stackOf(resource), findings),
     render: (resource, context) => stackChildren(stackOf(resource), context),
+    renew: (stored, context) => renewedCertificates(stored, settings, context),
     sync: (resource, context) => reportZones(stackOf(resource), context),
     status: (resource, result, context) => stackStatus(stackOf(resource), result, context),
 

@@ -1,5 +1,5 @@
 import type { RenderContext } from 'keelson'
-import { parseQuantity, sameJson } from 'keelson/kube'
+import { PersistentVolumeClaim, parseQuantity } from 'keelson/kube'
 import type { IStatefulSetSpec } from 'kubernetes-models/apps/v1'
 import { type Component, INDEX_GATEWAY } from './components.ts'
 import type { Stack } from './stack.ts'
@@ -11,35 +11,47 @@ const classOf = ({ spec }: ClaimTemplate): string | undefined => spec?.storageCl
 const sizeOf = ({ spec }: ClaimTemplate): string | number => spec?.resources?.requests?.storage ?? 0
 const bytesOf = (claim: ClaimTemplate): number => parseQuantity(sizeOf(claim)) ?? 0
 
-/** A volume can neither shrink nor change its class. So live templates stay as they are, but for a larger size. */
+/** The runtime grows the live claims to these sizes. A volume can neither shrink nor change its class. */
 export function claimTemplates(
   stack: Stack,
   component: Component,
   live: ClaimTemplate[] | undefined,
-  context: Pick<RenderContext, 'warn'>,
-): ClaimTemplate[] {
-  const wanted = (component.claims ?? []).map((volume) => claimTemplate(stack, component, volume))
-  const essence = (claims: ClaimTemplate[]): unknown => claims.map((claim) => [classOf(claim), bytesOf(claim)])
-  if (!live || sameJson(essence(live), essence(wanted))) return wanted
-
+  context: Pick<RenderContext, 'warn' | 'list'>,
+): Promise<ClaimTemplate[]> {
   const claims = `the PersistentVolumeClaims of ${stack.child(component)}`
-  const otherClass = live.find((claim) => classOf(claim) !== stack.spec.storageClassName)
-  if (otherClass)
-    context.warn(
-      ['spec', 'storageClassName'],
-      `${claims} keep the class "${classOf(otherClass) ?? ''}", since that cannot change`,
-    )
-  return live.map((claim) => {
-    const volume = component.claims?.find((name) => name === claim.metadata?.name)
-    if (!volume) return claim
-    const asked = claimTemplate(stack, component, volume)
-    const path = ['spec', 'template', component.field, 'volumeSizes', volume]
-    const isStated = stack.template(component).volumeSizes?.[volume] !== undefined
-    if (isStated && bytesOf(asked) < bytesOf(claim))
-      context.warn(path, `${claims} keep ${sizeOf(claim)}, since a volume cannot shrink`)
-    if (bytesOf(asked) <= bytesOf(claim)) return claim
-    return { ...claim, spec: { ...claim.spec, resources: { ...claim.spec?.resources, ...asked.spec?.resources } } }
+  const templates = (component.claims ?? []).map(async (volume) => {
+    const wanted = claimTemplate(stack, component, volume)
+    const current = live?.find(({ metadata }) => metadata?.name === volume)
+    if (!current || (classOf(current) === classOf(wanted) && bytesOf(current) <= bytesOf(wanted))) return wanted
+    if (await hasNoVolumeYet(stack, component, volume, context)) return wanted
+
+    if (classOf(current) !== classOf(wanted))
+      context.warn(
+        ['spec', 'storageClassName'],
+        `${claims} keep the class "${classOf(current) ?? ''}" for ${volume}, since that cannot change`,
+      )
+    const isSmaller = bytesOf(wanted) < bytesOf(current)
+    if (isSmaller && stack.template(component).volumeSizes?.[volume] !== undefined)
+      context.warn(
+        ['spec', 'template', component.field, 'volumeSizes', volume],
+        `${claims} keep ${sizeOf(current)}, since a volume cannot shrink`,
+      )
+    const resources = { requests: { storage: sizeOf(isSmaller ? current : wanted) } }
+    return { ...wanted, spec: { ...wanted.spec, storageClassName: classOf(current), resources } }
   })
+  return Promise.all(templates)
+}
+
+/** Then a mistyped class or size can still be mended, and the runtime makes the claims anew. */
+async function hasNoVolumeYet(
+  stack: Stack,
+  component: Component,
+  volume: Volume,
+  context: Pick<RenderContext, 'list'>,
+): Promise<boolean> {
+  const all = await context.list(PersistentVolumeClaim, { selector: { matchLabels: stack.labels(component) } })
+  const claims = all.filter(({ metadata }) => metadata.name.startsWith(`${volume}-`))
+  return claims.length > 0 && claims.every(({ status }) => status?.phase === 'Pending')
 }
 
 function claimTemplate(stack: Stack, component: Component, volume: Volume): ClaimTemplate {

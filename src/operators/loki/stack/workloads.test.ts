@@ -182,6 +182,18 @@ describe('claim templates', () => {
     expect(after.warnings).toContainEqual(expect.stringMatching(warning))
   })
 
+  it('take another class only for a volume that was never bound', async () => {
+    const claim = (volume, phase) => ({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { namespace: 'farm', name: `${volume}-orchard-ingester-0`, labels: labelsOf('ingester') },
+      status: { phase },
+    })
+    const live = [...(await reconcileLoki()).children, claim('storage', 'Bound'), claim('wal', 'Pending')]
+    const { spec } = (await reconcileLoki({ storageClassName: 'fast' }, { live })).workload('ingester')
+    expect(spec.volumeClaimTemplates.map((template) => template.spec.storageClassName)).toEqual(['plain', 'fast'])
+  })
+
   it('a second reconcile changes nothing and warns of nothing', async () => {
     const { children } = await reconcileLoki(RULES_ON)
     const second = await reconcileLoki(RULES_ON, { live: children })

@@ -47,7 +47,7 @@ export async function lokiWorkload(
       serviceName: '',
       podManagementPolicy: component === RULER || component === PATTERN_INGESTER ? 'Parallel' : 'OrderedReady',
       revisionHistoryLimit: 10,
-      volumeClaimTemplates: claimTemplates(stack, component, live?.volumeClaimTemplates, context),
+      volumeClaimTemplates: await claimTemplates(stack, component, live?.volumeClaimTemplates, context),
       template: template(stack, component, inputs, live?.template),
     },
   })

@@ -2,8 +2,10 @@ import type { RenderContext } from 'keelson'
 import { InvalidInput, withPolicy } from 'keelson'
 import { type Issued, issuedIn, keepOrRenewCa, otherOwnerOf } from 'keelson/advanced'
 import { controllerOf, DAY_MS, decodeData, groupOf, type KubeObject, make, Secret, type StringMap } from 'keelson/kube'
+import type { TargetAllocator } from '../api/allocator.ts'
 import { dnsName } from '../names.ts'
-import { type Allocator, allocatorName, childMetadata, ownLabels } from './metadata.ts'
+import type { Settings } from '../settings.ts'
+import { type Allocator, allocatorName, childMetadata, forBuilders, ownLabels } from './metadata.ts'
 import { isIssued, issuedFiles, providedFiles, secretName, type TlsFiles } from './tls-files.ts'
 
 /**
@@ -32,12 +34,27 @@ export async function serverTls(allocator: Allocator, context: RenderContext): P
   return { files: issuedFiles(volume, volume, bundle), secrets }
 }
 
+/** The certificates that Keelson has issued, whatever the spec says now. */
+export async function renewedSecrets(
+  stored: KubeObject,
+  settings: Settings,
+  context: RenderContext,
+): Promise<KubeObject[]> {
+  const allocator = forBuilders({ ...stored, spec: {} } as TargetAllocator, settings)
+  const hasCa = context.existing(Secret).some(({ metadata }) => metadata.name === caNameOf(allocator))
+  return hasCa ? (await keepOrRenew(allocator, context)).secrets : []
+}
+
+function caNameOf({ metadata }: Allocator): string {
+  return dnsName`${metadata.name}-ca-cert`
+}
+
 async function keepOrRenew(
   allocator: Allocator,
   context: RenderContext,
 ): Promise<{ secrets: KubeObject[]; bundle?: string }> {
-  const { name, namespace = '' } = allocator.metadata
-  const caName = dnsName`${name}-ca-cert`
+  const { namespace = '' } = allocator.metadata
+  const caName = caNameOf(allocator)
   const leafNames = [secretName(allocator, 'server'), secretName(allocator, 'client')]
   const stored = await Promise.all([caName, ...leafNames].map((secret) => context.current(Secret, secret)))
   const [storedCa, ...storedLeaves] = stored

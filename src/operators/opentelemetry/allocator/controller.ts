@@ -12,6 +12,7 @@ import {
 } from 'keelson/kube'
 import { TargetAllocator } from '../api/allocator.ts'
 import type { Settings } from '../settings.ts'
+import { renewedSecrets } from './certificates.ts'
 import { allocatorChildren } from './children.ts'
 import { COLLECTORS } from './collector.ts'
 import { ownLabels } from './metadata.ts'
@@ -38,6 +39,7 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
     isUnmanaged: (stored) => dig(stored, 'spec', 'managementState') === 'unmanaged',
     validate: validateAllocator,
     render: (allocator, context) => allocatorChildren(allocator, settings, context),
+    renew: (stored, context) => renewedSecrets(stored, settings, context),
     status: allocatorStatus,
 
     rbac: { needs: neededGrants },

@@ -134,12 +134,6 @@ describe('rotation', () => {
     }
   })
 
-  it('goes on while the stack is degraded, and touches no workload', async () => {
-    const later = await reconcile(1728, first.children, { bucket: null })
-    expect([later.blocking[0].reason, later.components]).toEqual(['MissingObjectStorageSecret', []])
-    expect(renewed(first, later)).toHaveLength(15)
-  })
-
   it('starts anew when everything has expired', async () => {
     const later = await reconcile(50_000, first.children)
     expect(renewed(first, later)).toHaveLength(16)

@@ -1,10 +1,12 @@
 import { holdingGenerated, type RenderContext, valuesOf, withPolicy } from 'keelson'
-import { type Issued, issuedIn, keepOrRenewCa, timestamp } from 'keelson/advanced'
+import { type Issued, issuedIn, keepOrRenewCa, otherOwnerOf, timestamp } from 'keelson/advanced'
 import { ConfigMap, type KubeObject, make, Secret, type StringMap } from 'keelson/kube'
+import type { LokiStack } from '../../api/lokistack.ts'
+import type { Settings } from '../../settings.ts'
 import { DEFAULT_CA_KEY } from '../ca.ts'
-import { GATEWAY, RULER } from '../components.ts'
+import { GATEWAY, PATTERN_INGESTER, RULER } from '../components.ts'
 import { hashOfValues, sha1 } from '../pod-parts.ts'
-import type { Stack } from '../stack.ts'
+import { Stack } from '../stack.ts'
 
 const ANNOTATION = 'loki.grafana.com/certificate-'
 const SUBJECT = { commonName: 'system:lokistacks', organizations: ['system:logging'] }
@@ -67,7 +69,22 @@ function mountedLeafNames(stack: Stack): string[] {
   ]
 }
 
-async function manage(stack: Stack, context: RenderContext): Promise<Certificates> {
+/** The certificates that Keelson or the Go operator has issued, whatever the spec says now. */
+export async function renewedCertificates(
+  stored: KubeObject,
+  settings: Settings,
+  context: RenderContext,
+): Promise<KubeObject[]> {
+  const stack = new Stack({ ...stored, spec: { size: '1x.demo' } } as LokiStack, settings)
+  const ca = await context.current(Secret, stack.child('signing-ca'))
+  const issued = context.existing(Secret).filter(({ metadata }) => metadata.annotations?.[`${ANNOTATION}hostnames`])
+  if (ca ? otherOwnerOf(ca, stored) : issued.length === 0) return []
+  const patterns = ['http', 'grpc'].map((protocol) => context.current(Secret, stack.child(PATTERN_INGESTER, protocol)))
+  const optional = [...issued, ...(await Promise.all(patterns))].flatMap((secret) => secret?.metadata.name ?? [])
+  return (await manage(stack, context, [...new Set([...leafNames(stack), ...optional])])).children
+}
+
+async function manage(stack: Stack, context: RenderContext, names = leafNames(stack)): Promise<Certificates> {
   const caName = stack.child('signing-ca')
   const read = async (name: string): Promise<Issued | undefined> =>
     issuedIn(await context.current(Secret, name), `${ANNOTATION}not-before`)
@@ -83,7 +100,7 @@ async function manage(stack: Stack, context: RenderContext): Promise<Certificate
   )
   const leaves = new Map(
     await Promise.all(
-      leafNames(stack).map(
+      names.map(
         async (name) => [name, await certify(await read(name), { ...SUBJECT, hosts: hostsOf(stack, name) })] as const,
       ),
     ),
