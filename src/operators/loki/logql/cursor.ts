@@ -1,4 +1,4 @@
-import { refuse } from './refusal.ts'
+import { refuse } from '../go/refusal.ts'
 import { type Token, type TokenKind, tokenAt } from './tokens.ts'
 
 /** Far beyond any real query, and well within the call stack. */

@@ -1,34 +1,24 @@
+import { parseDuration } from 'keelson/kube'
 import { promDuration } from '../api/rules.ts'
-import { refuse } from './refusal.ts'
-import { readRegex } from './regex.ts'
+
+const DAY = 86_400_000
+const UNIT_MS: Record<string, number> = { y: 365 * DAY, w: 7 * DAY, d: DAY, h: 3_600_000, m: 60_000, s: 1000, ms: 1 }
+/** Go counts nanoseconds in an int64. */
+const MAX_MS = 2 ** 63 / 1e6
 
 export function isPromDuration(text: string): boolean {
-  return text !== '' && promDuration.safeParse(text).success
+  if (text === '' || !promDuration.safeParse(text).success) return false
+  const parts = Array.from(text.matchAll(/(\d+)(\D*)/g), ([, count, unit = '']) => Number(count) * (UNIT_MS[unit] ?? 0))
+  return parts.reduce((sum, part) => sum + part) < MAX_MS
 }
 
-const ESCAPED = new Map([...'abfnrtv\\"'].map((letter, index) => [letter, '\x07\b\f\n\r\t\v\\"'.charAt(index)]))
-
-/** Strings are Go's. */
-export function unquote(literal: string): string {
-  const body = literal.slice(1, -1)
-  if (literal.startsWith('`')) return body
-  const escapes = /\\(?:([0-3][0-7]{2})|(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|(.))/gs
-  return body.replace(escapes, (written, octal?: string, hex?: string, letter?: string) => {
-    if (octal) return String.fromCodePoint(Number.parseInt(octal, 8))
-    if (hex) return String.fromCodePoint(Number.parseInt(hex.slice(1), 16))
-    return (
-      ESCAPED.get(letter ?? '') ??
-      refuse(`has ${written} between double quotes. Double the backslash, or quote with backticks`)
-    )
-  })
+/** As Prometheus or Go writes one. */
+export function isDuration(text: string): boolean {
+  return isPromDuration(text) || Math.abs(parseDuration(text) ?? MAX_MS) < MAX_MS
 }
 
-export function checkRegex(regex: string): void {
-  const { problem } = readRegex(regex)
-  if (problem) refuse(`has a regular expression that ${problem}: ${regex.slice(0, 40)}`)
-}
-
-export function checkCaptures(regex: string): void {
-  checkRegex(regex)
-  if (!/\(\?P?</.test(regex)) refuse('regexp needs a named group, such as (?P<status>[0-9]+)')
+/** Whether a size such as 1.5MiB fits in 64 bits. */
+export function isSize(text: string): boolean {
+  const [, amount, prefix = '', binary] = /^([\d.]+)([KMGTP]?)(i?)/i.exec(text) ?? []
+  return Number(amount) * (binary ? 1024 : 1000) ** (prefix ? 'KMGTP'.indexOf(prefix.toUpperCase()) + 1 : 0) < 2 ** 64
 }

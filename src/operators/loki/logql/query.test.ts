@@ -1,7 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { analyzeQuery } from './query.ts'
-import { readRegex } from './regex.ts'
 
 const CART = '{shop="cart"}'
 const RATE = `rate(${CART}[2m])`
@@ -61,6 +60,25 @@ describe('a metric query', () => {
     ['rate({}[2m])', 'absent label'],
     [staged('|~ "\\d+"'), 'has \\d between double quotes'],
     [staged('| till=~"*a"'), 'nothing for * to repeat'],
+    [staged('|~ "[z-a]"'), 'does not ascend'],
+    [staged('!~ "a" or "a{2,1}"'), 'wrong order'],
+    ['rate({shop=~`\\p{Foo}`}[2m])', 'uses \\p{Foo}'],
+    [staged('| regexp "(?P<a>.)(?P<a>.)"'), 'names a twice'],
+    [staged('| pattern "<_> a"'), 'needs a capture'],
+    [staged('| pattern "<a> <a>"'), 'names <a> twice'],
+    [staged('| pattern "<a><b>"'), 'nothing between'],
+    [staged('|> "<a> b"'), 'only <_>'],
+    [staged('| line_format "{{ .a + 1 }}"'), 'in line_format, at line 1, column 7'],
+    [staged('| label_format a="{{ humanize .b }}"'), 'uses humanize'],
+    [staged('| label_format a=b, a=c'), 'names a twice'],
+    [staged('| json a="b-c"'), 'cannot follow the path'],
+    [staged('| logfmt a="b.c"'), 'cannot look for the key'],
+    [staged('|= ip("10.0.0.0/33")'), 'ip() takes'],
+    [staged('| peer = ip("10.0.0.9-10.0.0.1")'), 'ip() takes'],
+    [staged('|~ ip("::1")'), 'only after'],
+    [`rate(${CART}[300y])`, 'check it from "[300y]'],
+    [`${RATE} > 1e999`, 'check it from "1e999'],
+    [`${RATE} > 09`, 'check it from "09'],
     [staged('| regexp "(a)"'), 'named group'],
     [staged('| pattern "a"'), 'needs a capture'],
     [`label_replace(${RATE}, "a", "$1", "b", "(")`, 'lacks a )'],
@@ -95,27 +113,6 @@ test.each([
   ['{shop=~"(cart"}', expect.stringContaining('lacks a )')],
 ])('the lone selector %j', (selector, problem) => {
   expect(analyzeQuery(selector, 'LogExpr').problem).toEqual(problem)
-})
-
-describe('a regular expression', () => {
-  test.each(['', '^$', 'a|', '(?i)a*?', '(a?)+b{0,3}', '\\pL*', '[[:alpha:])]?'])(
-    '%j matches an empty text',
-    (regex) => {
-      expect(readRegex(regex)).toEqual({ matchesEmpty: true })
-    },
-  )
-
-  test.each(['.+', 'a*b', '\\b', '(a|b){2}', '\\Q(*\\E', '[]*]', 'a{,2}'])('%j does not', (regex) => {
-    expect(readRegex(regex)).toEqual({ matchesEmpty: false })
-  })
-
-  test.each(['(', 'a)', '[a', '+', 'a**', 'a(?!b)', '(a)\\1', 'a\\'])('%j is refused', (regex) => {
-    expect(readRegex(regex).problem).toBeDefined()
-  })
-
-  test('is read without backtracking', () => {
-    expect(readRegex(`${'(a*|b*)'.repeat(1000)}c`)).toEqual({ matchesEmpty: false })
-  })
 })
 
 test('no text makes it throw', () => {

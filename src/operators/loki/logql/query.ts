@@ -3,11 +3,12 @@
  * does not serve: it refuses queries that Loki runs, such as those with an offset after unwrap.
  */
 
-import { parseDuration } from 'keelson/kube'
+import { isFloat, isInteger, unquote } from '../go/literals.ts'
+import { attempt, Refusal, refuse } from '../go/refusal.ts'
+import { readRegex } from '../go/regex.ts'
+import * as check from './arguments.ts'
 import { Cursor } from './cursor.ts'
-import { checkCaptures, checkRegex, isPromDuration, unquote } from './literals.ts'
-import { Refusal, refuse } from './refusal.ts'
-import { readRegex } from './regex.ts'
+import { isDuration, isPromDuration, isSize } from './literals.ts'
 import { words } from './tokens.ts'
 
 export interface Matcher {
@@ -39,15 +40,10 @@ const LINE_FILTERS = words('|= != |~ !~ |> !>')
 export function analyzeQuery(text: string, expected: 'MetricExpr' | 'LogExpr'): Query {
   if (Buffer.byteLength(text) > MAX_QUERY_BYTES)
     return { problem: `is longer than Loki's limit of ${MAX_QUERY_BYTES} bytes`, selectors: [] }
-  try {
-    const reader = new Reader(text)
-    if (expected === 'MetricExpr') reader.metricQuery()
-    else reader.loneSelector()
-    return { selectors: reader.selectors }
-  } catch (error) {
-    if (error instanceof Refusal) return { problem: error.message, selectors: [] }
-    throw error
-  }
+  if (text.includes('\0')) return { problem: 'has a NUL character', selectors: [] }
+  const reader = new Reader(text)
+  const refusal = attempt(() => (expected === 'MetricExpr' ? reader.metricQuery() : reader.loneSelector()))
+  return refusal instanceof Refusal ? { problem: refusal.message, selectors: [] } : { selectors: reader.selectors }
 }
 
 /** Each method reads one construct, or throws a Refusal. */
@@ -99,7 +95,7 @@ class Reader extends Cursor {
     const name = this.accept(...OVER_RANGE, ...OVER_VECTOR, 'vector', 'label_replace') ?? this.stumble()
     if (OVER_RANGE.includes(name)) this.#rangeAggregation(name)
     else if (OVER_VECTOR.includes(name)) this.#vectorAggregation(name)
-    else this.enclosed(() => (name === 'vector' ? this.take('number') : this.#labelReplace()))
+    else this.enclosed(() => (name === 'vector' ? this.#number() : this.#labelReplace()))
     return false
   }
 
@@ -108,7 +104,7 @@ class Reader extends Cursor {
     for (const role of ['target', 'replacement', 'source', 'regex']) {
       this.expect(',')
       const value = this.#string()
-      if (role === 'regex') checkRegex(value)
+      if (role === 'regex') check.regex(`^(?:${value})$`, value)
     }
   }
 
@@ -116,7 +112,9 @@ class Reader extends Cursor {
     const leading = this.#grouping()
     this.enclosed(() => {
       if (RANKING.includes(name)) {
-        if (!/^0*[1-9]\d*$/.test(this.advance().text)) refuse(`${name} needs a whole number above 0 first`)
+        const { text } = this.advance()
+        if (!/^(?:0+[1-7][0-7]*|[1-9]\d*)$/.test(text) || !isInteger(`+${text.replace(/^0+/, '')}`))
+          refuse(`${name} needs a whole number above 0 first`)
         this.expect(',')
       }
       this.#expression()
@@ -128,10 +126,13 @@ class Reader extends Cursor {
 
   #rangeAggregation(name: string): void {
     const unwraps = this.enclosed(() => {
-      const hasNumber = this.acceptKind('number')
+      const hasNumber = this.next.kind === 'number'
       if (hasNumber !== (name === 'quantile_over_time'))
         refuse('only quantile_over_time takes a number first, and it needs one')
-      if (hasNumber) this.expect(',')
+      if (hasNumber) {
+        this.#number()
+        this.expect(',')
+      }
       return this.#logRange()
     })
     if (unwraps && COUNTING.includes(name)) refuse(`${name} counts lines, and cannot follow unwrap`)
@@ -169,7 +170,7 @@ class Reader extends Cursor {
 
   #matcher(label: string, operator = this.expect(...MATCHING)): Matcher {
     const value = this.#string()
-    if (operator.endsWith('~')) checkRegex(value)
+    if (operator.endsWith('~')) check.regex(value)
     return { label, operator, value }
   }
 
@@ -186,24 +187,29 @@ class Reader extends Cursor {
 
   #lineFilter(): string {
     const operator = this.advance().text
-    do this.sees('ip') ? this.#address() : this.#string()
-    while (this.accept('or'))
+    do {
+      if (this.sees('ip') && !operator.endsWith('=')) refuse('can have ip() only after |= or !=')
+      if (this.sees('ip')) this.#address()
+      else if (operator.endsWith('~')) check.regex(this.#string())
+      else if (operator.endsWith('>')) check.linePattern(this.#string())
+      else this.#string()
+    } while (this.accept('or'))
     return operator
   }
 
   #stage(): string {
     const readers: Record<string, () => unknown> = {
-      json: () => this.#extractions(),
+      json: () => this.#extractions(check.jsonPath),
       logfmt: () => {
         while (this.next.kind === 'flag') this.advance()
-        this.#extractions()
+        this.#extractions(check.logfmtKey)
       },
-      regexp: () => checkCaptures(this.#string()),
-      pattern: () => /<\w+>/.test(this.#string()) || refuse('pattern needs a capture, such as <status>'),
+      regexp: () => check.captures(this.#string()),
+      pattern: () => check.pattern(this.#string()),
       unpack: () => undefined,
       decolorize: () => undefined,
-      line_format: () => this.#string(),
-      label_format: () => this.#eachLabel(() => this.expect('=') && (this.acceptKind('name') || this.#string())),
+      line_format: () => check.template('line', this.#string()),
+      label_format: () => check.formattedLabels(this.list(() => this.#labelFormat())),
       drop: () => this.#labelsOrMatchers(),
       keep: () => this.#labelsOrMatchers(),
       unwrap: () => this.#unwrapped(),
@@ -214,8 +220,15 @@ class Reader extends Cursor {
     return name ?? 'filter'
   }
 
-  #extractions(): void {
-    if (this.next.kind === 'name') this.#eachLabel(() => this.accept('=') && this.#string())
+  #extractions(checkSource: (source: string) => void): void {
+    if (this.next.kind === 'name') this.#eachLabel((label) => checkSource(this.accept('=') ? this.#string() : label))
+  }
+
+  #labelFormat(): string {
+    const label = this.take('name')
+    this.expect('=')
+    if (!this.acceptKind('name')) check.template('label', this.#string())
+    return label
   }
 
   #labelsOrMatchers(): void {
@@ -239,12 +252,12 @@ class Reader extends Cursor {
     const isMatching = MATCHING.includes(operator)
     if (operator.endsWith('~') || (isMatching && this.next.kind === 'string')) this.#matcher(label, operator)
     else if (isMatching && this.sees('ip')) this.#address()
-    else if (!this.#acceptDuration() && !this.acceptKind('size')) this.#signedNumber()
+    else if (!this.#acceptDuration() && !(isSize(this.next.text) && this.acceptKind('size'))) this.#signedNumber()
   }
 
   #address(): void {
     this.expect('ip')
-    this.enclosed(() => this.#string())
+    check.addresses(this.enclosed(() => this.#string()))
   }
 
   #grouping(): string[] | undefined {
@@ -261,16 +274,21 @@ class Reader extends Cursor {
 
   #signedNumber(): void {
     this.accept('+', '-')
+    this.#number()
+  }
+
+  #number(): void {
+    // The scanner takes a whole number with a leading 0 for an octal one.
+    if (!isFloat(this.next.text) || (/^0[\d_]*$/.test(this.next.text) && /[89]/.test(this.next.text))) this.stumble()
     this.take('number')
   }
 
   #acceptDuration(): boolean {
-    const { text } = this.next
-    return (isPromDuration(text) || parseDuration(text) !== undefined) && this.acceptKind('duration')
+    return isDuration(this.next.text) && this.acceptKind('duration')
   }
 
   #string(): string {
-    return unquote(this.take('string'))
+    return unquote(this.take('string')).toString()
   }
 }
 

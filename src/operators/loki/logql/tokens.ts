@@ -1,3 +1,5 @@
+import { NAME_CHARACTER, STRING } from '../go/literals.ts'
+
 export const words = (text: string): string[] => text.split(' ')
 
 /** No label can have these names. Those of functions are free. */
@@ -10,13 +12,13 @@ const DECIMAL = /(?:\d+(?:\.\d*)?|\.\d+)/.source
 /** The first that fits wins. */
 const TOKEN_PATTERNS = {
   blank: /[ \t\r\n]+|(?:#|\/\/)[^\n]*|\/\*.*?(?:\*\/|$)/sy,
-  string: /"(?:[^"\\\n]|\\.)*"|`[^`]*`/y,
+  string: new RegExp(STRING, 'y'),
   range: /\[\w*\]/y,
   flag: /--(?:strict|keep-empty)\b/y,
   duration: new RegExp(`-?(?:${DECIMAL}(?:[nuµm]s|[smhdwy]))+`, 'y'),
   size: new RegExp(`${DECIMAL}(?:[kKMGTP]i?B?|B)`, 'y'),
-  number: new RegExp(`(?:\\d+(?:_\\d+)+|${DECIMAL})(?:e[-+]?\\d+)?`, 'iy'),
-  name: /[\p{L}_][\p{L}\p{Nd}_]*/uy,
+  number: /0x[\da-f_.]*p[-+]?[\d_]+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:e[-+]?[\d_]+)?/iy,
+  name: new RegExp(`(?!\\p{Nd})${NAME_CHARACTER}+`, 'uy'),
   symbol: /[|!][=~>]|=~|[=<>]=|./sy,
 }
 

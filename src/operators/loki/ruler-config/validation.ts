@@ -1,7 +1,7 @@
 import type { Findings } from 'keelson'
 import type { Path } from 'keelson/kube'
 import type { Relabel, RulerConfig } from '../api/ruler-config.ts'
-import { readRegex } from '../logql/regex.ts'
+import { readRegex } from '../go/regex.ts'
 
 export function validateRulerConfig(config: RulerConfig, findings: Findings): void {
   checkRulerConfig(config, findings)

@@ -19,6 +19,7 @@ it.each([
   ['AlertingRule', { alert: 'A', expr }, []],
   ['AlertingRule', { alert: 'A', expr, for: '1d12h' }, []],
   ['AlertingRule', { alert: 'A', expr, for: '5 minutes' }, ['for']],
+  ['AlertingRule', { alert: 'A', expr, for: '300y' }, ['for']],
   ['AlertingRule', { alert: 'A', expr: '{app="press"}' }, ['expr']],
   ['AlertingRule', { alert: 'A', expr, labels: { __name__: 'a' } }, ['labels.__name__']],
   ['AlertingRule', { alert: 'A', expr, annotations: { summary: '{{ $nope }}' } }, ['annotations.summary']],

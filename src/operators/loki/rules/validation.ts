@@ -2,9 +2,10 @@ import type { Findings } from 'keelson'
 import type { Path } from 'keelson/kube'
 import type { Rules } from '../api/rules.ts'
 import type { Gates } from '../gates.ts'
+import { isPromDuration } from '../logql/literals.ts'
 import { analyzeQuery, type Query } from '../logql/query.ts'
 import { NAMESPACE_LABELS } from '../stack/gateway/openshift.ts'
-import { templateProblem } from './templates.ts'
+import { alertTemplateProblem } from './templates.ts'
 
 export type Rule = NonNullable<Rules['spec']['groups']>[number]['rules'][number] & {
   alert?: string
@@ -15,6 +16,8 @@ export type Rule = NonNullable<Rules['spec']['groups']>[number]['rules'][number]
 
 const SKIP_TENANT_CHECK = 'loki.grafana.com/disable-tenant-validation'
 
+export const TENANT_ID_RULE = "must be 1 to 150 letters, digits or characters of !-_.*'()"
+
 /** Loki's own rule. It also keeps a tenant from being a path, since it names a folder of the ruler. */
 export function isTenantId(id: string): boolean {
   return /^(?!\.\.)[\w!.*'()-]{1,150}$/.test(id) && id !== '.'
@@ -22,14 +25,16 @@ export function isTenantId(id: string): boolean {
 
 export function validateRules(rules: Rules, gates: Gates, findings: Findings): void {
   const { tenantID, groups = [] } = rules.spec
-  if (!isTenantId(tenantID))
-    findings.reject(['spec', 'tenantID'], "must be 1 to 150 letters, digits or characters of !-_.*'()")
+  if (!isTenantId(tenantID)) findings.reject(['spec', 'tenantID'], TENANT_ID_RULE)
   const strict = gates.openshift.ruleExtendedValidation
   const confined = strict && checkOpenShiftTenant(rules, findings)
+  const taken = new Set([''])
   for (const [groupIndex, group] of groups.entries()) {
     const at = ['spec', 'groups', groupIndex]
-    if (!group.name || groups.findIndex(({ name }) => name === group.name) < groupIndex)
+    if (taken.has(group.name))
       findings.reject([...at, 'name'], 'must be set, and differ from that of every other group')
+    taken.add(group.name)
+    checkDuration(group.interval, [...at, 'interval'], findings)
     for (const [index, rule] of (group.rules as Rule[]).entries()) {
       const path = [...at, 'rules', index]
       const query = checkRule(rule, rules.kind, path, findings)
@@ -39,15 +44,27 @@ export function validateRules(rules: Rules, gates: Gates, findings: Findings): v
   }
 }
 
+/** Whether Loki can load and evaluate it. */
+export function isSoundRule(rule: Rule, kind: string): boolean {
+  const mistakes: string[] = []
+  checkRule(rule, kind, [], { reject: (_, message) => void mistakes.push(message), warn() {} })
+  return mistakes.length === 0
+}
+
 function checkRule(rule: Rule, kind: string, path: Path, findings: Findings): Query {
   // The ruler refuses a whole file for one rule without a name.
   if (kind === 'AlertingRule' && !rule.alert) findings.reject([...path, 'alert'], 'is required')
   if (kind === 'RecordingRule' && !/^[a-zA-Z_:][\w:]*$/.test(rule.record ?? ''))
     findings.reject([...path, 'record'], 'must be a metric name: letters, digits, _ and :')
+  checkDuration(rule.for, [...path, 'for'], findings)
   checkLabels(rule, path, findings)
   const query = analyzeQuery(rule.expr, 'MetricExpr')
   if (query.problem) findings.reject([...path, 'expr'], query.problem)
   return query
+}
+
+function checkDuration(duration: string | undefined, path: Path, findings: Findings): void {
+  if (duration && !isPromDuration(duration)) findings.reject(path, 'must be shorter than 292 years')
 }
 
 /** One that Loki refuses keeps it from loading the rules of any tenant. */
@@ -56,7 +73,7 @@ function checkLabels(rule: Rule, path: Path, findings: Findings): void {
     for (const [name, text] of Object.entries(rule[field] ?? {})) {
       if (!/^[a-zA-Z_]\w*$/.test(name) || (field === 'labels' && name === '__name__'))
         findings.reject([...path, field, name], 'must be a label name: letters, digits and _, and not __name__')
-      const problem = rule.alert && templateProblem(text)
+      const problem = rule.alert && alertTemplateProblem(rule.alert, text)
       if (problem) findings.reject([...path, field, name], problem)
     }
   }
