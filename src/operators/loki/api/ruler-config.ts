@@ -54,10 +54,10 @@ const alertmanagerSchema = object({
         password: text.describe("The user's password."),
       })
         .partial()
-        .describe("A login. It ends up in Loki's ConfigMap."),
+        .describe('A login. The ruler gets it through a Secret.'),
       headerAuth: object({
         type: text.describe('Its scheme, such as Bearer.'),
-        credentials: text.describe("What follows the scheme. It ends up in Loki's ConfigMap."),
+        credentials: text.describe('What follows the scheme. The ruler gets it through a Secret.'),
         credentialsFile: text.describe('A file that contains it, in place of credentials.'),
       })
         .partial()

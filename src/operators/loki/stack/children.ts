@@ -93,7 +93,7 @@ async function childrenWith(
       { data: config.data },
     ),
     request,
-    ...(ruler?.configMaps ?? []),
+    ...(ruler?.children ?? []),
     ...(await Promise.all(workloads)),
     ...lokiServices(stack),
     ...disruptionBudgets(stack),

@@ -16,3 +16,14 @@ export function expandableYaml(config: object): string {
     .replace(/\$(?=[${])|\\(?=[\\/])/g, '$&$&')
     .replaceAll(OPENING, '${')
 }
+
+/** A variable whose value `asScalar` has written, and which so may be any text. Where it is not set, it reads as null. */
+export function scalarVariable(name: string): string {
+  return `${OPENING}${name}}`
+}
+
+/** Text as one line of YAML. */
+export function asScalar(text: string): string {
+  const escaped = (character: string): string => `\\U${character.codePointAt(0)?.toString(16).padStart(8, '0')}`
+  return JSON.stringify(text).replace(/[^ -~]/gu, escaped)
+}

@@ -19,7 +19,7 @@ import type { TlsProfile } from '../tls/profile.ts'
 import { compactorConfig, ingesterConfig, storageConfig } from './chunks.ts'
 import { expandableYaml } from './expansion.ts'
 import { limitsConfig, tenantOverrides } from './limits.ts'
-import { grpcAddress, httpUrl, VOLUME_DIRS } from './locations.ts'
+import { CONFIG_DIR, grpcAddress, httpUrl, RUNTIME_FILE, RUNTIME_PATH, VOLUME_DIRS } from './locations.ts'
 import { replacesDefaultLabels } from './otlp.ts'
 import { type MainConfig, startupHashes } from './restarts.ts'
 import { ADDRESS_VARIABLE, MEMBERLIST, ringConfig } from './ring.ts'
@@ -28,8 +28,6 @@ import { EMBEDDED_CACHE, MAX_MESSAGE_BYTES, MIB, requested } from './sizing.ts'
 import type { Timeouts } from './timeouts.ts'
 
 export const CONFIG_FILE = 'config.yaml'
-const RUNTIME_FILE = 'runtime-config.yaml'
-const CONFIG_DIR = '/etc/loki/config'
 
 export interface ConfigInputs {
   storage: Storage
@@ -76,7 +74,7 @@ export function lokiConfig(stack: Stack, inputs: ConfigInputs): LokiConfig {
       {
         args: [
           `-config.file=${CONFIG_DIR}/${CONFIG_FILE}`,
-          `-runtime-config.file=${CONFIG_DIR}/${RUNTIME_FILE}`,
+          `-runtime-config.file=${RUNTIME_PATH}`,
           '-config.expand-env=true',
         ],
       },

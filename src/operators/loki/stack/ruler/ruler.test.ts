@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { manifest, RULES_ON, refusal, renderLoki, rolled, secret } from '../../../../../test/support/render-loki.ts'
+import { parseYaml } from '../../../../kube/yaml.ts'
 
 const rulerConfig = (spec, metadata) => manifest('loki.grafana.com/v1', 'RulerConfig', 'orchard', { metadata, spec })
 const configured = (spec, others = [], stack = {}) =>
@@ -93,6 +94,37 @@ describe('Alertmanager', () => {
         ruler_alertmanager_config: { alertmanager_url: 'http://p.test', enable_alertmanager_v2: true },
       },
     })
+  })
+
+  describe('with credentials', () => {
+    const password = ' plum: #42\n"é\u0085 ${A}'
+    const login = { endpoints: ['http://a.test'], client: { basicAuth: { username: 'picker', password } } }
+    const token = (credentials) => ({ endpoints: ['http://a.test'], client: { headerAuth: { credentials } } })
+
+    it.each([
+      [login, { alertmanager_client: { basic_auth_username: 'picker', basic_auth_password: password } }],
+      [token('quince'), { alertmanager_client: { credentials: 'quince' } }],
+      [{ endpoints: ['http://picker:plum@a.test'] }, { alertmanager_url: 'http://picker:plum@a.test' }],
+    ])('gives %j to the ruler alone, through a Secret (L15)', async (alertmanager, settings) => {
+      const stack = await configured({ alertmanager, overrides: { pears: { alertmanager } } })
+      const data = stack.secretData('orchard-ruler-alertmanager')
+      const variables = Object.entries(stack.env('ruler')).map(([name, from]) => [name, data[from.split('/')[1]]])
+      expect(stack.config(Object.fromEntries(variables)).ruler).toMatchObject(settings)
+      expect(parseYaml(data['tenants.yaml']).overrides.pears.ruler_alertmanager_config).toMatchObject(settings)
+      expect(stack.container('ruler').args.findLast((arg) => arg.startsWith('-runtime-config.file'))).toBe(
+        '-runtime-config.file=/etc/loki/config/runtime-config.yaml,/etc/loki/alertmanager/tenants.yaml',
+      )
+      expect(stack.volumeAt('ruler', '/etc/loki/alertmanager').secret.secretName).toBe('orchard-ruler-alertmanager')
+      expect(JSON.stringify(stack.children.filter(({ kind }) => kind !== 'Secret'))).not.toMatch(/picker|plum|quince/)
+      expect(JSON.stringify(stack.pod('querier'))).not.toContain('alertmanager')
+    })
+
+    it.each([(alertmanager) => ({ alertmanager }), (alertmanager) => ({ overrides: { pears: { alertmanager } } })])(
+      'rolls only the ruler for new ones (%#)',
+      async (spec) => {
+        expect(rolled(await configured(spec(token('old'))), await configured(spec(token('new'))))).toEqual(['ruler'])
+      },
+    )
   })
 
   it("is OpenShift's by default there, and only that one is sent the ruler's token", async () => {

@@ -6,6 +6,7 @@ import { type Alertmanager, RulerConfig } from '../../api/ruler-config.ts'
 import { checkRulerConfig } from '../../ruler-config/validation.ts'
 import { combine, type PodPart } from '../pod-parts.ts'
 import type { Stack } from '../stack.ts'
+import { credentialsOf, credentialsSecret, credentialVariables } from './credentials.ts'
 import { platformAlertmanagers, platformClient } from './openshift.ts'
 import { inHours, relabelConfig } from './prometheus.ts'
 import { remoteWrite } from './remote-write.ts'
@@ -18,7 +19,7 @@ export interface Ruler {
   remoteWriteHeaders?: object
   /** The addresses that it sends to. */
   destinations: string[]
-  configMaps: KubeObject[]
+  children: KubeObject[]
   pod: PodPart
 }
 
@@ -36,11 +37,12 @@ export async function readRuler(stack: Stack, context: RenderContext): Promise<R
   const queue = alertmanager?.notificationQueue
   const remote = spec?.remoteWrite?.enabled ? await remoteWrite(spec.remoteWrite, context) : undefined
   const { configMaps, pod } = await ruleShards(stack, context)
+  const credentials = credentialsSecret(stack, alertmanager, byTenant)
   return {
     config: {
       evaluation_interval: inHours(spec?.evaluationInterval),
       poll_interval: inHours(spec?.pollInterval),
-      ...(alertmanager && alertmanagerConfig(alertmanager)),
+      ...(alertmanager && alertmanagerConfig(alertmanager, credentialVariables(alertmanager))),
       // Loki has these for all tenants together, and does not start if a tenant's overrides name them.
       external_url: alertmanager?.externalUrl,
       external_labels: alertmanager?.externalLabels,
@@ -58,9 +60,10 @@ export async function readRuler(stack: Stack, context: RenderContext): Promise<R
       .flat()
       .flatMap(({ endpoints }) => endpoints)
       .concat(remote?.destinations ?? []),
-    configMaps,
+    children: credentials ? [...configMaps, credentials.secret] : configMaps,
     pod: combine(
       pod,
+      credentials?.pod,
       remote?.pod,
       stack.hasOpenShiftTenants && platformClient(stack, !spec?.alertmanager?.endpoints.length),
     ),
@@ -85,22 +88,25 @@ async function readRulerConfig(stack: Stack, context: RenderContext): Promise<Ru
   }
 }
 
-function alertmanagerConfig(alertmanager: Alertmanager): object {
-  const { tls, basicAuth, headerAuth } = alertmanager.client ?? {}
+/** @param variables what stands for the credentials, which are otherwise left out */
+function alertmanagerConfig(alertmanager: Alertmanager, variables: Record<string, unknown> = {}): object {
+  const { tls, headerAuth } = alertmanager.client ?? {}
   const client = {
     tls_ca_path: tls?.caPath,
     tls_cert_path: tls?.certPath,
     tls_key_path: tls?.keyPath,
     tls_server_name: tls?.serverName,
     tls_insecure_skip_verify: tls?.insecureSkipVerify,
-    basic_auth_username: basicAuth?.username,
-    basic_auth_password: basicAuth?.password,
+    basic_auth_username: variables.basic_auth_username,
+    basic_auth_password: variables.basic_auth_password,
     type: headerAuth?.type,
-    credentials: headerAuth?.credentials,
+    credentials: variables.credentials,
     credentials_file: headerAuth?.credentialsFile,
   }
   return plain({
-    alertmanager_url: alertmanager.endpoints.join(','),
+    alertmanager_url: credentialsOf(alertmanager).alertmanager_url
+      ? variables.alertmanager_url
+      : alertmanager.endpoints.join(','),
     // Loki's default is version 2, and with version 1 it sends nothing. The Go operator also reads false as unset.
     enable_alertmanager_v2: alertmanager.enableV2 || undefined,
     enable_alertmanager_discovery: alertmanager.discovery?.enableSRV,
