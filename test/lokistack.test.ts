@@ -349,6 +349,39 @@ describe('rules', () => {
     await eventually(async () => expect(await ruleFiles()).toEqual([]))
   })
 
+  it('come and go with no restart, for the namespaces that their tenant is tied to', async () => {
+    const { tenantID } = alert('jams').spec
+    const tenants = (...namespaces) => [{ tenantID, namespaces }]
+    await readyStack(ns, { rules: { enabled: true, selector: {}, tenants: tenants() } })
+    const generation = async () => (await ns.get(StatefulSet, 'logs-ruler')).metadata.generation
+    const before = await generation()
+    await ns.create(AlertingRule, alert('jams'))
+    expect(await untilReason(ns, AlertingRule, 'jams', 'TenantNotAllowed')).toContain(`query the tenant ${tenantID}`)
+    expect(await ruleFiles()).toEqual([])
+
+    await change({ rules: { tenants: tenants(ns.name) } })
+    await untilReason(ns, AlertingRule, 'jams', 'PickedUp')
+    expect(await ruleFiles()).toEqual([expect.stringContaining('/jams/')])
+    await ns.delete(AlertingRule, 'jams')
+    await eventually(async () => expect(await ruleFiles()).toEqual([]))
+    expect(await generation()).toBe(before)
+  })
+
+  it('stay ready when a degraded stack elsewhere selects them too, and name it (L12)', async () => {
+    const elsewhere = await cluster.namespace()
+    const rules = { enabled: true, selector: { matchLabels: { of: ns.name } }, namespaceSelector: {} }
+    await elsewhere.create(LokiStack, stack({ rules }))
+    await readyStack(ns, { rules })
+    await ns.create(AlertingRule, { ...alert('jams'), metadata: { name: 'jams', labels: { of: ns.name } } })
+    expect(await untilReason(ns, AlertingRule, 'jams', 'PickedUp')).toBe(
+      `Picked up by LokiStack ${ns.name}/logs, but not by ${elsewhere.name}/logs`,
+    )
+    await eventually(async () =>
+      expect(conditionOf(await ns.get(AlertingRule, 'jams'), 'Warning')).toMatchObject({ reason: 'NotPickedUp' }),
+    )
+    await elsewhere.delete(LokiStack, 'logs')
+  })
+
   it('are refused when the query returns lines and no number', async () => {
     await expect(ns.create(AlertingRule, alert('jams', '{app="press"}'))).rejects.toThrow(
       'spec.groups[0].rules[0].expr',

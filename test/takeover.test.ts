@@ -60,7 +60,7 @@ async function projectedFiles(ns, pod, volume) {
   const files = {}
   for (const { configMap } of sources) {
     const { data } = await ns.get(ConfigMap, configMap.name)
-    for (const { key, path } of configMap.items) files[path] = data[key]
+    for (const { key, path } of configMap.items) if (key in data) files[path] = data[key]
   }
   return files
 }
@@ -88,7 +88,7 @@ it.concurrent('takes over a collector, and rolls it at the next change of config
   expect(heldIn(await ns.settled(Collector, 'edge'))).toBeUndefined()
 })
 
-it.concurrent('takes over a LokiStack, which gets an edited rule and a larger volume without a restart', async () => {
+it.concurrent('takes over a LokiStack, which gets changed rules and a larger volume without a restart', async () => {
   const ns = await cluster.namespace()
   const old = await predecessor(cluster, ns, { lease: 'loki-operator.grafana.com' })
   const inputs = [await ns.create(Secret, bucket()), await ns.create(AlertingRule, alert('jam'))]
@@ -100,6 +100,12 @@ it.concurrent('takes over a LokiStack, which gets an edited rule and a larger vo
         if (metadata.name === 'logs-rules-0')
           for (const name of Object.keys(data)) data[name] = data[name].replace('interval: 1m', '$&\n    limit: 0')
         if (kind === 'StatefulSet') spec.template.spec.securityContext = undefined
+        for (const { configMap } of spec?.template?.spec.volumes.find(({ name }) => name === 'rules')?.projected
+          .sources ?? [])
+          Object.assign(configMap, {
+            optional: undefined,
+            items: configMap.items.filter(({ key }) => key.includes('jam')),
+          })
         if (metadata.name === 'logs-ruler' && kind === 'StatefulSet') spec.template.spec.serviceAccountName = undefined
       },
     },
@@ -120,6 +126,16 @@ it.concurrent('takes over a LokiStack, which gets an edited rule and a larger vo
   await ns.patch(AlertingRule, 'jam', { spec: alert('jam', 'sum(rate({app="press"} [5m])) > 42').spec })
   await eventually(async () =>
     expect(Object.values(await projectedFiles(ns, 'logs-ruler-0', 'rules'))).toEqual([expect.stringContaining('> 42')]),
+  )
+  await ns.create(AlertingRule, alert('idle', 'sum(rate({app="press"} [5m])) < 7'))
+  await ns.settled(AlertingRule, 'idle')
+  await ns.delete(AlertingRule, 'jam')
+  await eventually(async () =>
+    expect(
+      Object.values(await projectedFiles(ns, 'logs-ruler-0', 'rules'))
+        .join()
+        .match(/[<>] \d+/g),
+    ).toEqual(['< 7']),
   )
   await ns.create(StorageClass, {
     metadata: { name: ns.name },

@@ -14,6 +14,12 @@ const featureGates = {
   builtInCertManagement: { enabled: true },
 }
 
+/** Which file a rule gets depends on whether its tenant had a folder before it, so these have tenants to themselves. */
+function alertOf(tenantID, ...args) {
+  const rules = alert(...args)
+  return { ...rules, spec: { ...rules.spec, tenantID } }
+}
+
 /** Has claims, a CA with its certificates, a gateway's cookie secret and a schema history. */
 export const loki = {
   name: 'loki',
@@ -33,8 +39,8 @@ export const loki = {
   objects: (on) => [
     bucket({ access_key_secret: on.otherBucketKey ? 'plum' : 'pear' }),
     { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'oidc' }, stringData: { clientID: 'loki' } },
-    on.ruler && alert('jammed'),
-    on.ruler && on.secondRule && alert('idle', 'sum(rate({app="press"} [5m])) < 1'),
+    on.ruler && alertOf('plums', 'jammed'),
+    on.ruler && on.secondRule && alertOf('quinces', 'idle', 'sum(rate({app="press"} [5m])) < 1'),
     stack({
       // The mistake would make the older logs unreadable.
       storage: { secret: { name: 'bucket', type: 's3' }, schemas: on.mistake ? [V13] : [V12, V13] },

@@ -7,6 +7,7 @@ import { dnsName } from './names.ts'
 import { networkPoliciesSchema } from './network.ts'
 import { credentialMode, schemaEntry } from './parts.ts'
 import { v1beta1 } from './retired.ts'
+import { ruleTenantsSchema } from './rules.ts'
 import { templateSchema } from './template.ts'
 import { caReference, tenantsSchema } from './tenants.ts'
 
@@ -94,6 +95,7 @@ const specSchema = object({
       namespaceSelector: embedded<LabelSelector>('LabelSelector')
         .optional()
         .describe("Namespaces to take rules from, beside the stack's own."),
+      tenants: ruleTenantsSchema.optional(),
     }).describe('Runs the ruler.'),
     tenants: tenantsSchema.describe(
       'Puts a gateway in front of Loki, which authenticates and authorizes. Without this there is none.',

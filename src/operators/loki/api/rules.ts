@@ -1,5 +1,5 @@
-import { defineKind, int32, object, READY_COLUMNS, stringMap } from 'keelson'
-import type { ObjectOf } from 'keelson/kube'
+import { defineKind, embedded, int32, object, READY_COLUMNS, stringMap } from 'keelson'
+import type { LabelSelector, ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
 import { v1beta1 } from './retired.ts'
 
@@ -10,6 +10,19 @@ export const promDuration = z
     /^(0|([0-9]+y)?([0-9]+w)?([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?)$/,
     'must be a duration such as 30s or 1h15m',
   )
+
+/** For a LokiStack's `rules`. */
+export const ruleTenantsSchema = z
+  .array(
+    object({
+      tenantID: z.string().describe('As the rules name it.'),
+      namespaces: z.array(z.string()).optional().describe('Namespaces whose rules may query it.'),
+      namespaceSelector: embedded<LabelSelector>('LabelSelector')
+        .optional()
+        .describe('Further namespaces, by label. Absent matches none, and {} all.'),
+    }),
+  )
+  .describe('Ties tenants to the namespaces whose rules may query them. Absent, any rule may query any tenant.')
 
 const common = {
   expr: z.string().describe('A LogQL metric query.'),

@@ -6,17 +6,17 @@ import { ConfigMap, Namespace } from 'keelson/kube'
 import { LokiStack } from '../api/lokistack.ts'
 import { AlertingRule, type Rules } from '../api/rules.ts'
 import type { Settings } from '../settings.ts'
-import { pickedUpStatus, stacksRunning } from './status.ts'
+import { pickedUpStatus, type Uptake, uptakeOf } from './status.ts'
 import { validateRules } from './validation.ts'
 
 export function rulesController(kind: CustomKind<Rules>, { config: { gates } }: Settings): Controller<Rules> {
-  return defineController<Rules, LokiStack[]>({
+  return defineController<Rules, Uptake>({
     for: kind,
     // This selector is that of the children's cache, so the two share a watch.
     reads: [cached(kind), cached(LokiStack), cached(ConfigMap, childSelector()), Namespace],
 
     validate: (rules, findings) => validateRules(rules, gates, findings),
-    sync: (rules, context) => stacksRunning(kind, rules, gates, context),
+    sync: (rules, context) => uptakeOf(kind, rules, gates, context),
     status: (_, result) => pickedUpStatus(result),
 
     admission: { validates: kind === AlertingRule ? gates.alertingRuleWebhook : gates.recordingRuleWebhook },

@@ -4,6 +4,7 @@ import type { Otlp } from '../api/limits.ts'
 import type { LokiStack } from '../api/lokistack.ts'
 import { readRegex } from '../go/regex.ts'
 import { analyzeQuery } from '../logql/query.ts'
+import { isTenantId, TENANT_ID_RULE } from '../rules/validation.ts'
 import { INGESTER, RULER } from './components.ts'
 import { sharedOtlp, streamLabelsIn } from './config/otlp.ts'
 import { everyLimits } from './config/timeouts.ts'
@@ -168,6 +169,11 @@ function warnOfStoredTimeouts({ spec }: Stack, findings: Findings): void {
 function checkRuleSelectors(stack: Stack, findings: Findings): void {
   for (const field of ['selector', 'namespaceSelector'] as const)
     checkSelector(stack.spec.rules?.[field], ['spec', 'rules', field], findings)
+  for (const [index, { tenantID, namespaceSelector }] of (stack.spec.rules?.tenants ?? []).entries()) {
+    const at = ['spec', 'rules', 'tenants', index]
+    if (!isTenantId(tenantID)) findings.reject([...at, 'tenantID'], TENANT_ID_RULE)
+    checkSelector(namespaceSelector, [...at, 'namespaceSelector'], findings)
+  }
   if (stack.runs(RULER) && !stack.spec.rules?.selector)
     findings.warn(['spec', 'rules'], 'has no selector, and so takes no rules. selector: {} takes all')
 }

@@ -1,5 +1,15 @@
+import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { manifest, namespace, RULES_ON, reconcileLoki, renderLoki } from '../../../../../test/support/render-loki.ts'
+import {
+  CLUSTER_DNS,
+  manifest,
+  namespace,
+  RULES_ON,
+  reconcileLoki,
+  refusal,
+  renderLoki,
+  rolled,
+} from '../../../../../test/support/render-loki.ts'
 import { parseYaml } from '../../../../kube/yaml.ts'
 
 const expr = 'sum(count_over_time({app="press"} |= "jam" [5m])) > 3'
@@ -15,12 +25,26 @@ function rules(name, { metadata, tenantID = 'pears', rule, kind = 'AlertingRule'
 /** What the ruler finds under /tmp/rules, by path. */
 function filesOf({ volumeAt, child }) {
   return Object.fromEntries(
-    volumeAt('ruler', '/tmp/rules').projected.sources.flatMap(({ configMap: { name, items = [] } }) =>
-      items.map(({ key, path }) => [path, child('ConfigMap', name).data[key]]),
-    ),
+    volumeAt('ruler', '/tmp/rules').projected.sources.flatMap(({ configMap: { name, items = [], optional } }) => {
+      const { data = {} } = child('ConfigMap', name)
+      const present = items.filter(({ key }) => key in data)
+      expect(optional || present.length === items.length, 'the pod can start').toBe(true)
+      return present.map(({ key, path }) => [path, data[key]])
+    }),
   )
 }
 const pathsOf = (stack) => Object.keys(filesOf(stack))
+/** Each alert that the ruler runs, as TENANT/ALERT. */
+const alertsOf = (stack) =>
+  Object.entries(filesOf(stack))
+    .flatMap(([path, text]) => {
+      const groups = parseYaml(text).groups ?? []
+      expect(new Set(groups.map(({ name }) => name)).size, 'names of groups differ').toBe(groups.length)
+      return groups.flatMap(({ rules }) => rules.map(({ alert, record }) => `${path.split('/')[0]}/${alert ?? record}`))
+    })
+    .sort()
+const named = (name, { rule, ...options } = {}) => rules(name, { ...options, rule: { alert: name, ...rule } })
+const next = (before, others, spec = RULES_ON) => reconcileLoki(spec, { others, live: before?.children })
 const shardsOf = ({ all }) => all('ConfigMap').filter(({ metadata }) => metadata.name.startsWith('orchard-rules-'))
 
 it("puts a rule in its tenant's folder with no gateway, and labels it (L2)", async () => {
@@ -136,5 +160,144 @@ describe('a broken rule', () => {
   it('never reaches the ruler with an empty duration, which Loki cannot parse', async () => {
     const stack = await renderLoki(RULES_ON, { others: [rules('jams', { rule: { for: '' } })] })
     expect(Object.values(filesOf(stack)).join()).not.toContain('for: ""')
+  })
+})
+
+describe('the ruler keeps its pods', () => {
+  /** As the Go operator and the first release list the files: all of them required, and none to spare. */
+  async function inherited(others) {
+    const stack = await next(undefined, others)
+    for (const { configMap } of stack.volumeAt('ruler', '/tmp/rules').projected.sources) {
+      configMap.optional = undefined
+      configMap.items = configMap.items.filter(({ key }) => !key.startsWith('added-'))
+    }
+    return stack
+  }
+
+  it.each([
+    ['its own', (others) => next(undefined, others)],
+    ['an inherited', inherited],
+  ])('while resources come and go, with %s list of files', async (_, start) => {
+    const [a, b, c] = [named('a'), named('b'), named('c', { tenantID: 'plums' })]
+    const recorded = rules('b', { kind: 'RecordingRule', metadata: { uid: 'v' } })
+    const first = await start([a, c])
+    let stack = first
+    for (const [others, alerts] of [
+      [[a, c], 'pears/a plums/c'],
+      [[a, b, recorded, c], 'pears/a pears/b pears/press:jams plums/c'],
+      [[b], 'pears/b'],
+      [[named('a', { tenantID: 'plums' }), b], 'pears/b plums/a'],
+      [[named('a', { rule: { expr: 'sum(' } })], 'plums/a'],
+      [[], ''],
+      [[a, c], 'pears/a plums/c'],
+    ]) {
+      stack = await next(stack, others)
+      expect([alertsOf(stack).join(' '), rolled(first, stack)]).toEqual([alerts, []])
+    }
+  })
+
+  it.each([
+    [{ rules: { ...RULES_ON.rules, tenants: [{ tenantID: 'application', namespaces: ['farm'] }] } }],
+    [{ ...RULES_ON, tenants: {} }],
+  ])('for the first rule of a tenant that the spec names: %j', async (spec) => {
+    const before = await next(undefined, [CLUSTER_DNS], spec)
+    const after = await next(before, [CLUSTER_DNS, named('a', { tenantID: 'application' })], spec)
+    expect([alertsOf(after), rolled(before, after)]).toEqual([['application/a'], []])
+  })
+
+  it('except for a tenant without a folder, and then the old pods lose no rule', async () => {
+    const others = [named('a'), named('b')]
+    const before = await next(await next(undefined, [named('a')]), others)
+    const after = await next(before, [...others, named('c', { tenantID: 'plums' })])
+    expect([alertsOf(after), rolled(before, after)]).toEqual([['pears/a', 'pears/b', 'plums/c'], ['ruler']])
+    expect(filesOf({ ...after, volumeAt: before.volumeAt })).toEqual(filesOf(before))
+  })
+
+  it('with a group that is named like the share of another resource', async () => {
+    const host = named('a')
+    host.spec.groups[0].name = 'AlertingRule/farm/b/press'
+    expect(alertsOf(await next(await inherited([host]), [host, named('b')]))).toEqual(['pears/a', 'pears/b'])
+  })
+
+  it('and every rule runs once, in ConfigMaps that fit, after any series of changes', async () => {
+    const resource = fc.record({ tenantID: fc.constantFrom('pears', 'plums'), size: fc.constantFrom(1, 1, 1, 450_000) })
+    const state = fc.dictionary(fc.constantFrom(...'abcd'), resource)
+    const build = (entries) =>
+      Object.entries(entries).map(([name, { tenantID, size }]) =>
+        named(name, { tenantID, rule: { annotations: { note: `${'n'.repeat(size)}\n# Rules of farm-a-u.yaml\n\n` } } }),
+      )
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(state, { minLength: 2, maxLength: 3 }),
+        fc.boolean(),
+        async ([start, ...later], old) => {
+          let stack = await (old ? inherited(build(start)) : next(undefined, build(start)))
+          for (const entries of later) {
+            const others = build(entries)
+            stack = await next(stack, others)
+            expect(alertsOf(stack)).toEqual(
+              others.map(({ spec, metadata }) => `${spec.tenantID}/${metadata.name}`).sort(),
+            )
+            for (const { data = {} } of shardsOf(stack))
+              expect(Object.values(data).join('').length).toBeLessThan(2 ** 20)
+            const again = await next(stack, others)
+            expect([shardsOf(again), rolled(stack, again)]).toEqual([shardsOf(stack), []])
+          }
+        },
+      ),
+      { numRuns: Number(process.env.RUNS ?? 12) },
+    )
+  })
+})
+
+it('takes a rule that Loki refuses out of a running file, and keeps the others', async () => {
+  const resource = (summary) => {
+    const both = named('bad', { rule: { annotations: { summary } } })
+    both.spec.groups[0].rules.push({ alert: 'good', expr })
+    return both
+  }
+  const before = await next(undefined, [resource('{{ $value }}')])
+  const [{ data }] = shardsOf(before)
+  data['farm-bad-u.yaml'] = data['farm-bad-u.yaml'].replace('$value', '$value * 100')
+  expect(alertsOf(await next(before, [resource('{{ $value * 100 }}')]))).toEqual(['pears/good'])
+})
+
+describe('rules.tenants', () => {
+  const tied = (tenants) => ({ rules: { ...RULES_ON.rules, namespaceSelector: {}, tenants } })
+  const spaces = [namespace('barn', { labels: { fruit: 'pears' } }), namespace('shed')]
+  const others = [...spaces, ...['farm', 'barn', 'shed'].map((name) => named(name, { metadata: { namespace: name } }))]
+
+  it.each([
+    [undefined, 'barn farm shed'],
+    [[], ''],
+    [[{ tenantID: 'pears' }], ''],
+    [[{ tenantID: 'plums', namespaceSelector: {} }], ''],
+    [[{ tenantID: 'pears', namespaceSelector: {} }], 'barn farm shed'],
+    [
+      [{ tenantID: 'pears', namespaces: ['shed'], namespaceSelector: { matchLabels: { fruit: 'pears' } } }],
+      'barn shed',
+    ],
+    [['farm', 'shed'].map((name) => ({ tenantID: 'pears', namespaces: [name] })), 'farm shed'],
+  ])('with %j lets [%s] query', async (tenants, allowed) => {
+    expect(
+      alertsOf(await next(undefined, others, tied(tenants)))
+        .join(' ')
+        .replaceAll('pears/', ''),
+    ).toBe(allowed)
+  })
+
+  it('keeps the last allowed version of a refused edit, and not once its own tenant is refused', async () => {
+    const spec = tied([{ tenantID: 'pears', namespaces: ['farm'] }])
+    const edited = [named('a', { tenantID: 'plums' })]
+    const kept = await next(await next(undefined, [named('a')], spec), edited, spec)
+    expect(alertsOf(kept)).toEqual(['pears/a'])
+    expect(alertsOf(await next(kept, edited, tied([])))).toEqual([])
+  })
+
+  it.each([
+    [{ tenantID: 'a|b' }, 'tenantID'],
+    [{ tenantID: 'a', namespaceSelector: { matchExpressions: [{ key: 'a', operator: 'Is' }] } }, 'namespaceSelector'],
+  ])('refuses %j', async (entry, field) => {
+    expect(await refusal(tied([entry]))).toContain(`spec.rules.tenants[0].${field}`)
   })
 })
