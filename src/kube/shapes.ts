@@ -63,14 +63,15 @@ export function* checkShape(type: string, value: unknown, path: Path = []): Gene
 }
 
 function* checkFields(type: string, value: Record<string, unknown>, path: Path): Generator<ShapeProblem> {
-  const fields = new Map(Object.entries(SHAPES[type] ?? {}))
+  const fields = SHAPES[type] ?? {}
   for (const [name, item] of Object.entries(value)) {
-    const itemType = type.startsWith('{}') ? type.slice(2) : fields.get(name)?.replace(/!$/, '')
-    if (!itemType) yield { path: [...path, name], message: unknownField(name, [...fields.keys()]) }
+    const field = Object.hasOwn(fields, name) ? fields[name] : undefined
+    const itemType = type.startsWith('{}') ? type.slice(2) : field?.replace(/!$/, '')
+    if (!itemType) yield { path: [...path, name], message: unknownField(name, Object.keys(fields)) }
     else if (item !== null) yield* checkShape(itemType, item, [...path, name])
   }
-  for (const [name, itemType] of fields) {
-    if (itemType.endsWith('!') && value[name] == null) yield { path: [...path, name], message: 'is required' }
+  for (const name of Object.keys(fields)) {
+    if (fields[name]?.endsWith('!') && value[name] == null) yield { path: [...path, name], message: 'is required' }
   }
 }
 

@@ -92,15 +92,23 @@ function mergeMaps(base: object, override: object, { retainKeys, oneOf = [], fie
 
 /** The override's items keep their order. One that only the base has goes before the first that it preceded there. */
 function mergeLists(base: unknown[], override: unknown[], key: string, strategy: Strategy): unknown[] {
-  const find = (list: unknown[], item: unknown): number => list.findIndex((other) => dig(other, key) === dig(item, key))
+  const firstIndexes = (list: unknown[]): Map<unknown, number> =>
+    new Map(list.map((item, index) => [dig(item, key), index] as const).reverse())
+  const [inBase, inOverride] = [firstIndexes(base), firstIndexes(override)]
   // A repeated key, such as one port under two protocols, is an item of its own.
-  const partners = override.map((item, index) => (find(override, item) === index ? find(base, item) : -1))
-  let waiting = [...base.keys()].filter((index) => !partners.includes(index))
+  const partners = override.map((item, index) =>
+    inOverride.get(dig(item, key)) === index ? (inBase.get(dig(item, key)) ?? -1) : -1,
+  )
+  const paired = new Set(partners)
+  let passed = 0
+  const unpairedBefore = (end: number): unknown[] => {
+    const start = passed
+    passed = Math.max(start, end)
+    return base.slice(start, passed).filter((_, offset) => !paired.has(start + offset))
+  }
   const merged = override.flatMap((item, index) => {
     const partner = partners[index] ?? -1
-    const before = waiting.filter((position) => position < partner)
-    waiting = waiting.slice(before.length)
-    return [...before.map((position) => base[position]), strategicMerge(base[partner], item, strategy)]
+    return [...unpairedBefore(partner), strategicMerge(base[partner], item, strategy)]
   })
-  return [...merged, ...waiting.map((position) => base[position])]
+  return [...merged, ...unpairedBefore(base.length)]
 }

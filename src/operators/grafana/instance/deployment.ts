@@ -60,9 +60,10 @@ function* mistakesIn({ selector, template }: IDeploymentSpec, ownLabels: StringM
     const message = `the selector does not match the pod's labels. Both start from app: ${ownLabels.app}`
     yield { path, message }
   }
+  const mountable = new Set(volumes.map(({ name }) => name))
   for (const { name, image, volumeMounts = [] } of [...initContainers, ...containers]) {
     if (!image) yield { path, message: `the container ${name} has no image. Grafana's own is named ${CONTAINER_NAME}` }
-    for (const mount of volumeMounts.filter((one) => !volumes.some((volume) => volume.name === one.name)))
+    for (const mount of volumeMounts.filter((one) => !mountable.has(one.name)))
       yield { path, message: `the container ${name} mounts ${mount.name}, and there is no such volume` }
   }
 }

@@ -1,4 +1,5 @@
 import type { RenderContext } from 'keelson'
+import { repeatedValues } from 'keelson/advanced'
 import { type KubeObject, make, SERVICE_SPEC, Service, ServiceAccount, strategicMerge } from 'keelson/kube'
 import type { IServiceSpec } from 'kubernetes-models/v1'
 import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
@@ -14,7 +15,8 @@ export function service(blueprint: Blueprint): KubeObject {
   }
   const spec = strategicMerge(base, override?.spec, SERVICE_SPEC)
   const ports = spec.ports ?? []
-  const clashing = ports.filter((one) => one.port !== port && (!one.name || ports.some((other) => isTwin(one, other))))
+  const shared = repeatedValues(ports.map(({ name }) => name))
+  const clashing = ports.filter((one) => one.port !== port && (!one.name || shared.has(one.name)))
   assertValidOverride(
     Service.kind,
     clashing.map((added) => ({
@@ -23,10 +25,6 @@ export function service(blueprint: Blueprint): KubeObject {
     })),
   )
   return make(Service, childMetadata(blueprint, 'service', override?.metadata), { spec })
-}
-
-function isTwin<T extends { name?: string }>(one: T, other: T): boolean {
-  return one !== other && one.name === other.name
 }
 
 /** Headless, so that the replicas of a highly available Grafana find each other. */

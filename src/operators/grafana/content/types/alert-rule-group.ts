@@ -1,3 +1,4 @@
+import { repeatedIndexes } from 'keelson/advanced'
 import { formatDuration, isRecord } from 'keelson/kube'
 import { type AlertRule, GrafanaAlertRuleGroup } from '../../api/alert-rule-group.ts'
 import { provenance } from '../../client/api.ts'
@@ -38,10 +39,10 @@ export const alertRuleGroup = defineContent({
     const interval = millisecondsOf(spec.interval) ?? 0
     if (interval <= 0 || interval % 1000 !== 0)
       reject(['spec', 'interval'], 'must be a whole number of seconds', 'InvalidDuration')
+    const repeated = repeatedIndexes(spec.rules.map(({ uid }) => uid))
     for (const [index, rule] of spec.rules.entries()) {
       const at = ['spec', 'rules', index]
-      if (spec.rules.findIndex(({ uid }) => uid === rule.uid) < index)
-        reject([...at, 'uid'], 'is that of an earlier rule')
+      if (repeated.has(index)) reject([...at, 'uid'], 'is that of an earlier rule')
       if (rule.dashboardUid) warn([...at, 'dashboardUid'], 'has no effect. Use the annotation __dashboardUid__')
       if (rule.panelId) warn([...at, 'panelId'], 'has no effect. Use the annotation __panelId__')
     }
@@ -83,8 +84,9 @@ export const alertRuleGroup = defineContent({
           await api.get(path`/api/folders/${uid}`)
           // The spec requires an organisation, and Grafana puts the caller's in its place.
           const placed = rules.map((rule) => ({ ...rule, orgID: 1, folderUID: uid, ruleGroup: title }))
+          const present = new Set(live?.rules.map((rule) => rule.uid))
           // A group's PUT would take a rule with this uid from another group, and before 11.5 it creates none.
-          for (const rule of placed.filter(({ uid }) => !live?.rules.some((other) => other.uid === uid)))
+          for (const rule of placed.filter(({ uid }) => !present.has(uid)))
             await api.write('POST', '/api/v1/provisioning/alert-rules', rule, provenance(editable))
           await api.write(
             'PUT',

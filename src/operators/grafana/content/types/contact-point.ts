@@ -1,4 +1,5 @@
 import { InvalidInput } from 'keelson'
+import { repeatedIndexes } from 'keelson/advanced'
 import { isRecord } from 'keelson/kube'
 import { GrafanaContactPoint, type Receiver } from '../../api/notifications.ts'
 import { type Api, provenance } from '../../client/api.ts'
@@ -69,23 +70,18 @@ export const contactPoint = defineContent({
       // Which settings are secure depends on the type, and on Grafana's version.
       sealed: true,
       read: () => receiversNamed(name, api),
-      matches: (live) =>
-        live.length === receivers.length &&
-        receivers.every((receiver) =>
-          matches(
-            receiver,
-            live.find(({ uid }) => uid === receiver.uid),
-          ),
-        ),
+      matches(live) {
+        const present = byUid(live)
+        return live.length === receivers.length && receivers.every((one) => matches(one, present.get(one.uid)))
+      },
       async write(live = []) {
+        const [present, wanted] = [byUid(live), byUid(receivers)]
         for (const receiver of receivers) {
-          if (live.some(({ uid }) => uid === receiver.uid))
-            await api.write('PUT', addressOf(receiver), receiver, headers)
+          if (present.has(receiver.uid)) await api.write('PUT', addressOf(receiver), receiver, headers)
           else await api.write('POST', CONTACT_POINTS, receiver, headers)
         }
         // Last, since Grafana refuses to leave a contact point that is in use without a receiver.
-        for (const surplus of live.filter(({ uid }) => !receivers.some((receiver) => receiver.uid === uid)))
-          await api.delete(addressOf(surplus))
+        for (const surplus of live.filter(({ uid }) => !wanted.has(uid))) await api.delete(addressOf(surplus))
       },
     })
   },
@@ -102,14 +98,16 @@ function receiversOf({ receivers, type, settings, ...single }: GrafanaContactPoi
       path: ['spec'],
       message: 'needs receivers, or both type and settings',
     })
-  const repeated = receivers.findIndex(
-    ({ uid }, index) => uid && receivers.findIndex((other) => other.uid === uid) < index,
-  )
-  if (repeated < 0) return receivers
+  const [repeated] = repeatedIndexes(receivers.map(({ uid }, index) => uid || index))
+  if (repeated === undefined) return receivers
   throw new InvalidInput('InvalidContactPoint', {
     path: ['spec', 'receivers', repeated, 'uid'],
     message: 'is that of an earlier receiver',
   })
+}
+
+function byUid(receivers: LiveReceiver[]): Map<string, LiveReceiver> {
+  return new Map(receivers.map((receiver) => [receiver.uid, receiver]))
 }
 
 function addressOf({ uid }: LiveReceiver): string {

@@ -1,3 +1,4 @@
+import { repeatedIndexes } from 'keelson/advanced'
 import { Secret } from 'keelson/kube'
 import { type Account, GrafanaServiceAccount } from '../../api/service-account.ts'
 import type { Api } from '../../client/api.ts'
@@ -18,10 +19,10 @@ export const serviceAccount = defineContent({
     for (const [index, token] of tokens.entries()) {
       if (token.expires && Number.isNaN(Date.parse(token.expires)))
         reject(['spec', 'tokens', index, 'expires'], 'must be a time such as 2030-01-31T00:00:00Z')
-      for (const field of ['name', 'secretName'] as const) {
-        if (token[field] && tokens.findIndex((other) => other[field] === token[field]) < index)
-          reject(['spec', 'tokens', index, field], 'is that of an earlier token')
-      }
+    }
+    for (const field of ['name', 'secretName'] as const) {
+      for (const index of repeatedIndexes(tokens.map((token, position) => token[field] || position)))
+        reject(['spec', 'tokens', index, field], 'is that of an earlier token')
     }
   },
 

@@ -16,7 +16,7 @@ export function migrateDataSource(legacy: LegacyDataSource, context: MigrationCo
       .match(/[a-z\d]+/g)
       ?.join('-'),
   )
-  const areDistinct = suffixes.every((suffix, index) => suffix && suffixes.indexOf(suffix) === index)
+  const areDistinct = suffixes.every(Boolean) && new Set(suffixes).size === suffixes.length
   return spec.datasources.map((entry, index) => {
     const suffix = areDistinct ? suffixes[index] : index + 1
     const name = spec.datasources.length === 1 ? metadata.name : `${metadata.name}-${suffix}`
