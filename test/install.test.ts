@@ -288,6 +288,7 @@ describe('on a cluster', () => {
       ...containers[0].args,
       `--kubeconfig=${kubeconfig}`,
       `--webhook-bind-address=${webhookAddress}`,
+      `--loki-connect-to=${readFileSync(join(cluster.dir, 'loki-address'), 'utf8').trim()}`,
       `--grafana-connect-to=${new URL(readFileSync(join(cluster.dir, 'grafana-proxy'), 'utf8')).host}`,
     ])
   }

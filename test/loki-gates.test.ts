@@ -187,3 +187,15 @@ it('says when no node has the zone label, or a value for it', async () => {
   await untilActive(ns, 'Ready', 'ReadyComponents')
   await ns.kubectl(['delete', 'node', ns.name])
 })
+
+it('takes an ingester away over mutual TLS, though Keelson is killed in between', async () => {
+  await readyStack(ns, { template: { ingester: { replicas: 2 } } })
+  await ns.patch(LokiStack, 'logs', { spec: { template: { ingester: { replicas: 1 } } } })
+  const leaving = { metadata: { annotations: { 'loki.keelson.dev/leaving': 'flush' } } }
+  await ns.until(kinds.Pod, 'logs-ingester-1', leaving)
+  process.kill(cluster.operatorPid(), 'SIGKILL')
+  await ns.until(kinds.ConfigMap, 'logs-ingester-leaving', { data: { result: 'done' } })
+  process.kill(cluster.operatorPid(), 'SIGKILL')
+  const { status } = await ns.settled(LokiStack, 'logs')
+  expect(status.components.ingester).toEqual({ Ready: ['logs-ingester-0'] })
+})

@@ -1,12 +1,12 @@
 /** `keelson/advanced`: for takeovers, older API versions, certificates, and resources that are made of other resources. */
 export { type StoredProblem, timestamp, truncate } from './api/conditions.ts'
-export { IMMUTABLE, type Rule, ruled, staysSetOrUnset } from './api/fields.ts'
+export { hostPort, IMMUTABLE, type Rule, ruled, staysSetOrUnset } from './api/fields.ts'
 export { convert, isObserved, type MigrationContext, type OlderVersion, parseResource } from './api/kind.ts'
 export { parseField, unknownFieldsIn, withoutDroppedNulls } from './api/parse.ts'
 export { repeatedIndexes, repeatedValues } from './api/repeats.ts'
 export { mergeFields, splitFields } from './api/versions.ts'
-export { isLeftByMigration, ownsField } from './apply/field-ownership.ts'
-export { childSelector, isRuntimeKey, otherOwnerOf, withoutRuntimeKeys } from './apply/metadata.ts'
+export { isAutoscaled, isLeftByMigration, ownsField } from './apply/field-ownership.ts'
+export { childSelector, heldHash, isRuntimeKey, otherOwnerOf, withoutRuntimeKeys } from './apply/metadata.ts'
 export {
   type CaOptions,
   type CertificateAuthority,

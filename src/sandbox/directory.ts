@@ -3,13 +3,14 @@ import { mkdir, mkdtemp, readFile, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 
-/** A sandbox's files. The first five are a contract with whoever runs it. */
+/** A sandbox's files. The first six are a contract with whoever runs it. */
 export class SandboxDirectory {
   readonly kubeconfig: string
   readonly operatorPid: string
   readonly operatorLog: string
   readonly auditLog: string
   readonly grafanaProxy: string
+  readonly lokiAddress: string
   readonly root: string
   readonly #temporary: boolean
 
@@ -21,6 +22,7 @@ export class SandboxDirectory {
     this.operatorLog = join(root, 'operator.log')
     this.auditLog = join(root, 'audit.log')
     this.grafanaProxy = join(root, 'grafana-proxy')
+    this.lokiAddress = join(root, 'loki-address')
   }
 
   /** Takes `path` over from an earlier sandbox, or makes a temporary folder. */
@@ -32,7 +34,15 @@ export class SandboxDirectory {
     if (existsSync(dir.kubeconfig) && !existsSync(dir.internal())) {
       throw new Error(`${dir.kubeconfig} was not made by a sandbox, and would be overwritten. Choose another --dir`)
     }
-    await remove(dir.kubeconfig, dir.operatorPid, dir.operatorLog, dir.auditLog, dir.grafanaProxy, dir.internal())
+    await remove(
+      dir.kubeconfig,
+      dir.operatorPid,
+      dir.operatorLog,
+      dir.auditLog,
+      dir.grafanaProxy,
+      dir.lokiAddress,
+      dir.internal(),
+    )
     await mkdir(dir.root, { recursive: true })
     await mkdir(dir.internal(), { mode: 0o700 })
     dir.write(dir.internal('sandbox.pid'), String(process.pid))
@@ -57,6 +67,7 @@ export class SandboxDirectory {
       this.kubeconfig,
       this.operatorPid,
       this.grafanaProxy,
+      this.lokiAddress,
       this.internal('etcd'),
       this.internal('sandbox.pid'),
     )

@@ -3,12 +3,14 @@ import { readFile } from 'node:fs/promises'
 import { Client } from '../kube/client.ts'
 import { messageOf } from '../kube/errors.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
-import { groupOf, type KubeObject } from '../kube/objects.ts'
+import type { KubeObject } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller/controller.ts'
 import { type ControlPlane, type SandboxContext, startApiServer, startControllers } from './control-plane.ts'
 import { SandboxDirectory } from './directory.ts'
 import { GrafanaInstances } from './grafana/cluster/instances.ts'
 import { serveGrafanas } from './grafana/cluster/server.ts'
+import type { Listener } from './listener.ts'
+import { serveIngesters } from './loki/server.ts'
 import { SimulatedNodes, ZONES } from './nodes.ts'
 import {
   install,
@@ -103,11 +105,18 @@ async function start(
   const grafanas = await serveGrafanas(new GrafanaInstances(controlPlane.admin, nodes.caches))
   cleanups.push(() => grafanas.stop())
   dir.write(dir.grafanaProxy, `http://${grafanas.address}\n`)
+  const ingesters = await serveIngesters(controlPlane.admin, nodes.caches)
+  cleanups.push(() => ingesters.stop())
+  dir.write(dir.lokiAddress, `${ingesters.address}\n`)
   progress(`Adding ${ZONES.length} simulated nodes: pods turn ready, but no container runs`)
   await nodes.start(signal)
   progress('Installing the CRDs and RBAC')
   await install(context, controlPlane, controllers, options.alsoInstall)
-  const command = operatorCommand && [...operatorCommand, ...grafanaFlags(options, grafanas.address)]
+  const command = operatorCommand && [
+    ...operatorCommand,
+    ...redirect(options, 'Grafana', '--grafana-connect-to', grafanas),
+    ...redirect(options, 'LokiStack', '--loki-connect-to', ingesters),
+  ]
   const launch = command
     ? (setup: OperatorSetup) => spawnOperator(context, command, env, setup)
     : options.launchOperator
@@ -121,11 +130,15 @@ async function start(
   return lend(context, controlPlane)
 }
 
-/** Sends the Grafana operator to the simulated instances, unless the user has sent it elsewhere. */
-function grafanaFlags({ controllers, operatorCommand = [] }: SandboxOptions, address: string): string[] {
-  const flag = '--grafana-connect-to'
-  const managesGrafana = controllers.some((controller) => groupOf(controller.for).endsWith('integreatly.org'))
-  return managesGrafana && !operatorCommand.some((word) => word.startsWith(flag)) ? [`${flag}=${address}`] : []
+/** Sends the operator of a kind to the simulated programs, unless the user has sent it elsewhere. */
+function redirect(
+  { controllers, operatorCommand = [] }: SandboxOptions,
+  kind: string,
+  flag: string,
+  { address }: Listener,
+): string[] {
+  const isOn = controllers.some((controller) => controller.for.kind === kind)
+  return isOn && !operatorCommand.some((word) => word.startsWith(flag)) ? [`${flag}=${address}`] : []
 }
 
 /** Without Helm, only a DaprInstance fails, and it says why. */

@@ -46,6 +46,7 @@ export async function startOperator(run, identity) {
       scenario.clusterWide ? `--watch-label-selectors=run=${name}` : `--watch-namespace=${[name, ...run.neighbours]}`,
       `--leader-elect-identity=${identity}`,
       `--grafana-connect-to=${grafana.address}`,
+      `--loki-connect-to=${rig.ingesters}`,
       '--webhook-bind-address=0',
       ...run.flags,
     ],

@@ -30,6 +30,7 @@ export async function startRig({ isForOneRun = false } = {}) {
     helm,
     isForOneRun,
     sandboxPid: sandbox.running.child.pid,
+    ingesters: readFileSync(join(sandbox.dir, 'loki-address'), 'utf8').trim(),
     grafanas: readFileSync(join(sandbox.dir, 'grafana-proxy'), 'utf8').trim(),
     /** It has no client certificate, so the server goes by the operator's own token. */
     agent: new https.Agent({ keepAlive: true, secureContext: createSecureContext({ ca: tls.ca }) }),

@@ -1,15 +1,8 @@
+import { hostPort } from 'keelson/advanced'
 import { parseDuration } from 'keelson/kube'
 import * as z from 'zod'
 
 export const GRAFANA_VERSION = '13.1.3'
-
-const address = z.string().transform((text, context) => {
-  const [, ipv6, name, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? []
-  const host = ipv6 ?? name
-  if (host && Number(port) > 0 && Number(port) < 65_536) return { host, port: Number(port) }
-  context.addIssue({ code: 'custom', message: `"${text}" is not HOST:PORT` })
-  return z.NEVER
-})
 
 export const settingsSchema = z.object({
   grafanaImage: z
@@ -35,7 +28,7 @@ export const settingsSchema = z.object({
     .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
     .default('https://grafana.com')
     .meta({ description: 'where grafanaCom dashboards come from (default: https://grafana.com)' }),
-  grafanaConnectTo: address.optional().meta({
+  grafanaConnectTo: hostPort.optional().meta({
     description: 'HOST:PORT to which connections to instances in the cluster go, for an operator that runs outside it',
   }),
   grafanaDashboardNamespaces: z.array(z.string()).default([]).meta({

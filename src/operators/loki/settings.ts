@@ -1,3 +1,4 @@
+import { hostPort } from 'keelson/advanced'
 import { messageOf } from 'keelson/kube'
 import * as z from 'zod'
 import { readGatesFile } from './gates.ts'
@@ -34,6 +35,10 @@ export const settingsSchema = z.object({
     .enum(['auto', 'ingress', 'route'])
     .default('auto')
     .meta({ description: 'ingress, route, or auto for a Route where the cluster has that kind' }),
+  lokiConnectTo: hostPort.optional().meta({
+    description:
+      'HOST:PORT to which connections to a leaving ingester go, for an operator that runs outside the cluster',
+  }),
   lokiImage: image('docker.io/grafana/loki:3.7.3', "Loki's image", 'RELATED_IMAGE_LOKI'),
   lokiGatewayImage: image('quay.io/observatorium/api:latest', "the gateway's image", 'RELATED_IMAGE_GATEWAY'),
   lokiOpaImage: image(

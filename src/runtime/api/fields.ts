@@ -38,6 +38,19 @@ export const int64 = z.int().meta({ format: 'int64' })
  */
 export const duration = z.string().regex(DURATION_PATTERN, 'must be a duration such as 30s or 1h15m')
 
+/**
+ * A setting for an address, as `HOST:PORT`.
+ *
+ * @example const settings = z.object({ chatAddress: hostPort.optional().describe('where to announce') })
+ */
+export const hostPort = z.string().transform((text, context) => {
+  const [, ipv6, name, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? []
+  const host = ipv6 ?? name
+  if (host && Number(port) > 0 && Number(port) < 65_536) return { host, port: Number(port) }
+  context.addIssue({ code: 'custom', message: `"${text}" is not HOST:PORT` })
+  return z.NEVER
+})
+
 /** A field of a shape that zod's JSON Schema cannot express in a form the API server takes. */
 function described<T>(shape: string, schema: JsonObject): z.ZodType<T, T> {
   return z

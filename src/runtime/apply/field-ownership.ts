@@ -110,7 +110,11 @@ export function union(a: FieldSet, b: FieldSet): FieldSet {
 /** An autoscaler has the name of whatever program a distribution runs it in, so it is known by not being one of these. */
 const HAND_TOOLS = /^(kubectl|oc|k9s)\b/
 
-/** Whether an autoscaler that targets the workload itself was the last to set its replicas. */
+/**
+ * Whether an autoscaler that targets the workload itself was the last to set its replicas.
+ *
+ * @example const setsReplicas = !isAutoscaled(live)
+ */
 export function isAutoscaled(live: KubeObject): boolean {
   return (live.metadata.managedFields ?? []).some(
     ({ manager = '', subresource, fieldsV1 }) =>

@@ -39,6 +39,11 @@ export function holding<T extends KubeObject>(child: T, hash: string): T {
   return annotated(child, HELD_ANNOTATION, hash)
 }
 
+/**
+ * Defined while a live child is kept as the previous operator left it.
+ *
+ * @example const isHeld = heldHash(live) !== undefined
+ */
 export function heldHash(child: KubeObject): string | undefined {
   return child.metadata.annotations?.[HELD_ANNOTATION]
 }

@@ -33,6 +33,8 @@ import { STACK_LABELS } from './components.ts'
 import { stackGauges } from './gauges.ts'
 import { DISCOVERY_RULES, GATEWAY_RULES, openShiftGrants, RULER_RULES } from './openshift.ts'
 import { RULE_KINDS } from './ruler/files.ts'
+import { withLeavingIngesters } from './scale-down/children.ts'
+import { syncLeavingIngester } from './scale-down/sync.ts'
 import { Stack } from './stack.ts'
 import { stackStatus } from './status.ts'
 import { CLAIM_KINDS } from './storage/claim.ts'
@@ -59,9 +61,15 @@ export function stackController(settings: Settings): Controller<LokiStack> {
 
     isUnmanaged: (stored) => dig(stored, 'spec', 'managementState') === 'Unmanaged',
     validate: (resource, findings) => validateStack(stackOf(resource), findings),
-    render: (resource, context) => stackChildren(stackOf(resource), context),
+    async render(resource, context) {
+      const stack = stackOf(resource)
+      return withLeavingIngesters(stack, await stackChildren(stack, context), context)
+    },
     renew: (stored, context) => renewedCertificates(stored, settings, context),
-    sync: (resource, context) => reportZones(stackOf(resource), context),
+    async sync(resource, context) {
+      await reportZones(stackOf(resource), context)
+      await syncLeavingIngester(stackOf(resource), context)
+    },
     status: (resource, result, context) => stackStatus(stackOf(resource), result, context),
 
     admission: { validates: settings.config.gates.lokiStackWebhook },
