@@ -14,7 +14,10 @@ export async function connectRig(options) {
   const target = [`--context=${context}`, ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : [])]
   const client = new Client(await connect({ kubeconfig, context }, process.env))
   const launchKubectl = (args, input) =>
-    launch('kubectl', [...target, ...args], { cwd: process.cwd(), input: input && JSON.stringify(input) })
+    launch('kubectl', [...target, ...args], {
+      cwd: process.cwd(),
+      input: typeof input === 'object' ? JSON.stringify(input) : input,
+    })
 
   const rig = {
     options,

@@ -23,13 +23,30 @@ export async function createBucket(run, ns, toolbox) {
     access_key_secret: credentials.secretAccessKey,
   }
   await ns.create(Secret, make(Secret, { name: 'bucket' }, { stringData }))
+  const configure = (user, flags) => weedShell(run, ns, `s3.configure -user=${user} ${flags} -apply`)
   return {
+    /** These three need the server in the namespace. A user's key is its name. */
+    async grant(user, actions) {
+      await configure(user, `-access_key=${user} -secret_key=${user}-secret -actions=${actions}`)
+      if (!actions.includes('Write')) await configure(user, '-actions=Write -delete')
+    },
+    revoke: (user) => configure(user, '-delete'),
+    useKey: (user) =>
+      ns.patch(Secret, 'bucket', { stringData: { access_key_id: user, access_key_secret: `${user}-secret` } }),
+
     /** The first thousand. */
     async keys() {
       const listing = await send('GET', `/${ns.name}?list-type=2`)
       return [...listing.matchAll(/<Key>(.*?)<\/Key>/g)].map(([, key]) => key)
     },
   }
+}
+
+async function weedShell({ kubectl }, ns, command) {
+  await kubectl(
+    ['-n', ns.name, 'exec', '-i', 'deployment/s3', '--', 'weed', 'shell', '-master=127.0.0.1:9333'],
+    `${command}\n`,
+  )
 }
 
 function givenServer({ s3Endpoint: endpoint }) {

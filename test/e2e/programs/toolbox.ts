@@ -19,6 +19,9 @@ export async function startToolbox({ client, images }, ns) {
     /** A Service that takes connections on port 443 and never answers. */
     silent: { namespace: ns.name, name: 'silent' },
     serveFile: (path, content) => call('/file', { path, base64: Buffer.from(content).toString('base64') }),
+    startWriting: (options) => call('/start-writing', options),
+    /** How many lines it has `sent`, and the numbers of those that were `acknowledged`. */
+    written: () => call('/written', {}),
 
     /** Takes Node's options for a request, and `body` or `json`. Resolves to `status` and `body`, or to `error`. */
     request(url, { json, ...options } = {}) {
