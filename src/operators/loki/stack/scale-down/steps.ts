@@ -77,7 +77,7 @@ export function endingHold(wanted: Ingesters, count: number): Ingesters {
 }
 
 /** A pod below the partition is made again from the current revision, which therefore has to be the ordinary template. */
-function isSettled(live: Ingesters): boolean {
+export function isSettled(live: Ingesters): boolean {
   return isRolledOut(live) && live.status?.currentRevision === live.status?.updateRevision
 }
 

@@ -8,7 +8,7 @@ import { caBundleName } from '../tls/certificates.ts'
 import { outcomeConfigMap, SKIP_ANNOTATION } from './children.ts'
 import { type Route, sender } from './client.ts'
 import { advanceStep, type Progress } from './progress.ts'
-import { countOf, type Step, stepOf } from './steps.ts'
+import { countOf, isSettled, type Step, stepOf } from './steps.ts'
 
 const LOOK_MS: Record<Step, number> = { flush: 1000, upload: 10_000 }
 /** A pod that has just started does not listen yet, and a new NetworkPolicy takes a moment. */
@@ -23,6 +23,8 @@ export async function syncLeavingIngester(stack: Stack, context: SyncContext): P
   if (!live || surplus <= 0) return
   const name = stack.child(INGESTER, String(countOf(live) - 1))
   const step = stepOf(live.spec?.template)
+  // There is nothing to roll out first, so no event would follow this reconcile's write.
+  if (!step && isSettled(live)) context.wakeAt(context.now)
   const pod = await context.get(Pod, name)
   const isInStep = step && pod && stepOf(pod) === step && !pod.metadata.deletionTimestamp
   const look = isInStep ? await lookAt(stack, pod, step, context) : undefined
@@ -68,13 +70,7 @@ async function clientTls(stack: Stack, context: ReadContext): Promise<Route['tls
 }
 
 /** The message follows the ingester's name. */
-function describe(
-  stack: Stack,
-  name: string,
-  step: Step | undefined,
-  look: Look | undefined,
-  now: Date,
-): Problem {
+function describe(stack: Stack, name: string, step: Step | undefined, look: Look | undefined, now: Date): Problem {
   const waiting = (message: string): Problem => ({ severity: 'waiting', reason: 'IngesterLeaving', message })
   const annotate = `kubectl -n ${stack.namespace} annotate lokistack/${stack.name} --overwrite ${SKIP_ANNOTATION}=${name}`
   const giveUp = `To remove it at the cost of the lines that only it has: ${annotate}`
