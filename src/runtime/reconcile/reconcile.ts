@@ -232,7 +232,9 @@ export class Reconcile {
     const hasClusterScoped = this.#withheld.length === 0 && kinds.some((kind) => !kind.namespaced)
     if (controller.finalize || hasClusterScoped) await this.#stored.addFinalizer(this.#finalizer)
     if (wakeAt) this.#options.wakeAt(wakeAt)
-    for (const [key, text] of Object.entries(annotations)) await this.#stored.annotate(key, text)
+    // Admission would take this write for our approval of the grants that are withheld.
+    if (this.#withheld.length === 0)
+      for (const [key, text] of Object.entries(annotations)) await this.#stored.annotate(key, text)
     if (recorded) await this.#stored.record(recorded)
   }
 
