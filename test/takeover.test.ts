@@ -150,7 +150,7 @@ it.concurrent('takes over a LokiStack, which gets changed rules and a larger vol
 
   await ns.patch(LokiStack, 'logs', { spec: { limits: { tenants: { pears: { ingestion: { ingestionRate: 7 } } } } } })
   expect(JSON.stringify((await ns.settled(LokiStack, 'logs')).status)).toContain('spec.networkPolicies.allowFrom')
-  expect((await lokiConfig())['runtime-config.yaml']).toContain('ingestion_rate_mb: 7')
+  expect(await lokiConfig()).toEqual({ ...before[1], 'runtime-config.yaml': expect.stringContaining('rate_mb: 7') })
   expect(await settledPods(ns)).toEqual(pods)
 
   await ns.patch(LokiStack, 'logs', { spec: { limits: { global: { ingestion: { ingestionRate: 9 } } } } })

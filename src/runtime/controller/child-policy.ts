@@ -8,6 +8,8 @@ export interface ChildPolicy {
   orphan?: boolean
   /** It takes over an existing object of its name, whatever that one's labels, unless that has an owner. */
   adopt?: boolean
+  /** The key of its `data` that pods read again as they run. While a takeover holds it, a change of that key is applied alone. */
+  reloaded?: string
   /**
    * - `first`: no other child is written until this one is stored. For a new key that the others are made from.
    * - `dryRunFirst`: the server tries it in a dry run, and if that fails, only CRDs and Namespaces are written.
@@ -21,6 +23,7 @@ const ANNOTATIONS = {
   generated: 'keelson.dev/generated',
   orphan: 'keelson.dev/outlives-owner',
   adopt: 'keelson.dev/claims-name',
+  reloaded: 'keelson.dev/reloaded',
   apply: 'keelson.dev/apply',
 } as const
 
@@ -51,6 +54,7 @@ export function policyOf({ metadata: { annotations = {} } }: KubeObject): ChildP
     generated: ANNOTATIONS.generated in annotations,
     orphan: ANNOTATIONS.orphan in annotations,
     adopt: ANNOTATIONS.adopt in annotations,
+    reloaded: annotations[ANNOTATIONS.reloaded],
     apply: annotations[ANNOTATIONS.apply] as ChildPolicy['apply'],
   }
 }

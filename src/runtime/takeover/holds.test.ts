@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest'
 import { digestOf } from '../../kube/json.ts'
 import { ConfigMap, make, Secret, StatefulSet } from '../../kube/kinds.ts'
 import { heldHash, holding, withOwner } from '../apply/metadata.ts'
+import { withPolicy } from '../controller/child-policy.ts'
 import { planHolds } from './holds.ts'
 
 const OWNER = { apiVersion: 'test/v1', kind: 'Owner', metadata: { name: 'o', namespace: 'n', uid: 'u' } }
@@ -55,6 +56,37 @@ it('releases a shared config with the first workload that needs it, and leaves t
 it('releases a config alone when only that changes', () => {
   expect(reconcile(children({ config: 'v2' }), reconcile(children(), THEIRS).live).held).toEqual(['a', 'b'])
 })
+
+it.each([
+  ['this release', 'limits'],
+  ['an earlier one', undefined],
+])(
+  'applies a reloaded key alone once it has changed, and goes on owning it, after a hold by %s',
+  (_, reloadedAtFirst) => {
+    const ours = (data, reloaded) =>
+      children().with(2, withPolicy(make(ConfigMap, { name: 'config' }, { data }), { reloaded }))
+    const sent = (data, live) =>
+      planHolds(
+        ours(data, 'limits').map((object, index) => ({ object, live: live[index] })),
+        false,
+      ).children[2].object.data
+    const first = { config: 'v1', limits: 'v1' }
+    const adopted = reconcile(ours(first, reloadedAtFirst), THEIRS).live
+    expect(sent(first, adopted)).toBeUndefined()
+    const { live } = reconcile(ours(first, 'limits'), adopted)
+    expect(sent(first, live)).toBeUndefined()
+    expect(sent({ config: 'v2', limits: 'v1' }, live)).toEqual({ config: 'v2', limits: 'v1' })
+
+    const edited = { ...first, limits: 'v2' }
+    expect(sent(edited, live)).toEqual({ limits: 'v2' })
+    const after = reconcile(ours(edited, 'limits'), live)
+    expect(after.held).toEqual(['a', 'b', 'config'])
+    after.live[2].metadata.managedFields = [
+      { manager: 'keelson', operation: 'Apply', fieldsV1: { 'f:data': { 'f:limits': {} } } },
+    ]
+    expect(sent(edited, after.live)).toEqual({ limits: 'v2' })
+  },
+)
 
 it('holds nothing whose certificate is being renewed, not even at the adoption', () => {
   expect(reconcile(children({ cert: 'second' }), THEIRS).held).toEqual([])

@@ -12,6 +12,7 @@ import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
 import { configsOf, isWorkload } from '../../kube/workloads.ts'
 import { ownsField } from '../apply/field-ownership.ts'
 import { heldHash, holding, isManaged, RELEASE_ANNOTATION } from '../apply/metadata.ts'
+import { policyOf } from '../controller/child-policy.ts'
 import type { Finding } from '../controller/problems.ts'
 import type { Child } from '../render/plan.ts'
 import { withSize } from '../statefulsets/claim-templates.ts'
@@ -47,7 +48,7 @@ export function planHolds(pairs: Pair[], release: boolean): Holds {
   const candidates = release ? [] : workloads.filter((pair) => canStayHeld(pair) && !mountsRotating(pair))
   const all = withConfigs(candidates, pairs)
   return {
-    children: pairs.map((pair) => (all.includes(pair) ? { ...pair, object: withoutHeldPart(pair.object) } : pair)),
+    children: pairs.map((pair) => (all.includes(pair) ? { ...pair, object: withoutHeldPart(pair) } : pair)),
     mounted: new Set(all.flatMap(({ live }) => mountsOf(live))),
     notice: all.length > 0 ? noticeOf(all) : undefined,
   }
@@ -61,7 +62,9 @@ function withConfigs(held: Pair[], pairs: Pair[]): Pair[] {
   const mounted = new Set(held.flatMap(({ live }) => mountsOf(live)))
   const configs = pairs.filter(({ object }) => mounted.has(describe(object)) && !hasCertificates(object))
   const heldConfigs = configs.filter((pair) => !needed.has(describe(pair.object)) && canStayHeld(pair))
-  const released = configs.filter((pair) => !heldConfigs.includes(pair)).map(({ object }) => describe(object))
+  const released = configs
+    .filter((pair) => !heldConfigs.includes(pair) || isReloadedKeyReleased(pair))
+    .map(({ object }) => describe(object))
   const able = held.filter(
     ({ object, live }) =>
       !mountsOf(live).some((name) => released.includes(name)) || isWiredLike(podOf(live), podOf(object)),
@@ -76,7 +79,10 @@ function hasCertificates(object: KubeObject): boolean {
 
 function canStayHeld({ object, live }: Pair): boolean {
   if (!live) return false
-  if (isManaged(live)) return [hashOf(object), ...earlierHashes(object, live)].includes(heldHash(live) ?? '')
+  if (isManaged(live)) {
+    const [stored = ''] = heldHash(live)?.split('/') ?? []
+    return [hashOf(object).split('/')[0], ...earlierHashes(object, live)].includes(stored)
+  }
   // An operator that has had it back may have wiped our labels and annotations. What is still ours, an apply without it would remove.
   return ![['spec', 'template'], ['data'], ['binaryData']].some((path) => ownsField(live, path))
 }
@@ -108,21 +114,37 @@ function split(object: KubeObject): { held: object; rest: KubeObject } {
   return { held: part(spec, HELD_IN_WORKLOADS, true), rest }
 }
 
-function withoutHeldPart(object: KubeObject): KubeObject {
-  return holding(split(object).rest, hashOf(object))
+function withoutHeldPart(pair: Pair): KubeObject {
+  const { object } = pair
+  const { reloaded = '' } = policyOf(object)
+  const released = isReloadedKeyReleased(pair) && { data: { [reloaded]: dig(object, 'data', reloaded) } }
+  return holding({ ...split(object).rest, ...released }, hashOf(object))
 }
 
-/** Claims grow under running pods, so their sizes end no hold. */
+/** The other keys stay, since the held pods may run a version that would not start on ours. */
+function isReloadedKeyReleased({ object, live }: Pair): boolean {
+  const { reloaded } = policyOf(object)
+  const stored = live && isManaged(live) && heldHash(live)
+  if (!reloaded || !stored) return false
+  return ownsField(live, ['data', reloaded]) || ![hashOf(object), ...earlierHashes(object, live)].includes(stored)
+}
+
+/** Claims grow under running pods, so their sizes end no hold. Nor does a reloaded key, whose hash follows a slash. */
 function hashOf(object: KubeObject): string {
+  const { reloaded } = policyOf(object)
+  if (reloaded) {
+    const { [reloaded]: text = null, ...data } = dig(object, 'data') as Record<string, unknown>
+    return `${digestOf({ ...split(object).held, data })}/${digestOf(text)}`
+  }
   const templates = isKind(StatefulSet, object) ? object.spec?.volumeClaimTemplates : undefined
   const volumeClaimTemplates = templates?.map((template) => withSize(template, 0))
   return digestOf({ ...split(object).held, ...(volumeClaimTemplates && { volumeClaimTemplates }) })
 }
 
-/** What an earlier release has stored: a hash with the sizes, of the templates as rendered or as they are live. */
+/** What an earlier release has stored: a hash of everything, with the claim templates as rendered or as they are live. */
 function earlierHashes(object: KubeObject, live: KubeObject): string[] {
-  if (!isKind(StatefulSet, live) || !live.spec?.volumeClaimTemplates) return []
   const { held } = split(object)
+  if (!isKind(StatefulSet, live) || !live.spec?.volumeClaimTemplates) return [digestOf(held)]
   return [held, { ...held, volumeClaimTemplates: live.spec.volumeClaimTemplates }].map((part) => digestOf(part))
 }
 

@@ -20,6 +20,8 @@ export interface LokiAccess {
   read: LokiEndpoint
   /** With mutual TLS: the ConfigMap with the CA, and the Secret with a client's pair. */
   tls?: { ca: { name: string; key: string }; clientSecret: string }
+  /** The spec does not say who may reach it, so a new stack admits only its own namespace. */
+  isClosedByDefault: boolean
   /** The tenants that the gateway serves. Undefined if there is none, or it serves any. */
   gatewayTenants?: string[]
 }
@@ -40,6 +42,7 @@ export function lokiAccessUnder(flags: object): (resource: LokiStack) => LokiAcc
       write: entrance(DISTRIBUTOR),
       read: entrance(QUERY_FRONTEND),
       tls: httpEncryption ? { ca, clientSecret: gatewayClientSecretName(stack) } : undefined,
+      isClosedByDefault: !stack.spec.networkPolicies && !stack.hasMutualTls,
       gatewayTenants: stack.hasOpenShiftTenants
         ? openShiftTenantNames(stack)
         : stack.tenants?.authentication?.map(({ tenantId }) => tenantId),

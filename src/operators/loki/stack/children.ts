@@ -87,11 +87,7 @@ async function childrenWith(
     make(ServiceAccount, storage.withClaim({ name: stack.name, labels: stack.labels() }), {
       automountServiceAccountToken: true,
     }),
-    make(
-      ConfigMap,
-      { name: configMapName(stack), labels: stack.labels(), annotations: annotations.config },
-      { data: config.data },
-    ),
+    config.configMap(annotations.config),
     request,
     ...(ruler?.children ?? []),
     ...(await Promise.all(workloads)),
@@ -101,7 +97,7 @@ async function childrenWith(
     ...(gateway ? await gatewayChildren(stack, { ...gateway, timeouts, profile, security }, context) : []),
     ...(await openShiftChildren(stack, context)),
     ...(egress ? networkPolicies(stack, egress) : []),
-    ...(admitsOnlyItsNamespace(stack, origin) ? namespacePolicies(stack) : []),
+    ...((await admitsOnlyItsNamespace(stack, origin, context)) ? namespacePolicies(stack) : []),
     ...(gates.serviceMonitors ? serviceMonitors(stack, gateway?.tls) : []),
     gates.lokiStackAlerts ? prometheusRule(stack) : undefined,
   ]

@@ -5,6 +5,7 @@ import {
   configMap,
   GATEWAY_ON,
   INHERITED,
+  manifest,
   PASSTHROUGH,
   RULES_ON,
   reconcileLoki,
@@ -92,6 +93,13 @@ describe('mutualTLS', () => {
     const gates = { httpEncryption: true, grpcEncryption: true, builtInCertManagement: { enabled: true } }
     const { children } = await renderLoki(RULES_ON, { gates })
     expect((await renderLoki({ ...RULES_ON, ...MUTUAL_TLS })).children).toEqual(children)
+  })
+
+  it("keeps a closed stack's policy until its last pod without TLS has gone", async () => {
+    const podOf = ({ pod }) => manifest('v1', 'Pod', 'orchard-ingester-0', pod('ingester'))
+    const policiesWith = async (pod) => (await renderLoki(MUTUAL_TLS, { others: [pod] })).names('NetworkPolicy')
+    expect(await policiesWith(podOf(await renderLoki()))).toEqual(['orchard-loki-allow-namespace'])
+    expect(await policiesWith(podOf(await renderLoki(MUTUAL_TLS)))).toEqual([])
   })
 
   it("issues the gateway's certificate too, and makes passthrough authenticate", async () => {

@@ -1,11 +1,26 @@
 /** Who can reach a stack that asks for no rule set. */
-import { InvalidInput, type RenderContext } from 'keelson'
+import { InvalidInput, type ReadContext, type RenderContext } from 'keelson'
+import { Pod } from 'keelson/kube'
+import { lokiPods } from './network-policies.ts'
 import type { Origin } from './origin.ts'
-import type { Stack } from './stack.ts'
+import type { Protocol, Stack } from './stack.ts'
+import { tlsFiles } from './tls/mounts.ts'
 
 /** Whether Loki's own ports admit only the stack's namespace and `allowFrom`. */
-export function admitsOnlyItsNamespace({ spec, hasMutualTls }: Stack, { isNew }: Origin): boolean {
-  return spec.networkPolicies ? spec.networkPolicies.ruleSet === undefined : isNew && !hasMutualTls
+export async function admitsOnlyItsNamespace(stack: Stack, { isNew }: Origin, context: ReadContext): Promise<boolean> {
+  const { networkPolicies } = stack.spec
+  if (networkPolicies) return networkPolicies.ruleSet === undefined
+  return isNew && (!stack.hasMutualTls || (await hasPodsWithoutTls(stack, context)))
+}
+
+/** After TLS is turned on, the earlier pods go on serving without it until they are replaced. */
+async function hasPodsWithoutTls(stack: Stack, context: ReadContext): Promise<boolean> {
+  const pods = await context.list(Pod, { selector: lokiPods(stack) })
+  const mounts = (pod: Pod, protocol: Protocol): boolean =>
+    pod.spec?.containers.some(({ volumeMounts }) =>
+      volumeMounts?.some(({ mountPath }) => mountPath === tlsFiles(protocol).dir),
+    ) ?? false
+  return pods.some((pod) => pod.status?.phase !== 'Failed' && !(mounts(pod, 'http') && mounts(pod, 'grpc')))
 }
 
 /** Refuses a new stack whose `tenants` would authenticate nobody, and says what an older one leaves open. */
@@ -15,13 +30,14 @@ export function checkExposure(stack: Stack, origin: Origin, context: Pick<Render
   if (flaw && origin.isNew) throw new InvalidInput('InvalidTenantsConfiguration', { ...flaw, denies: true })
   if (flaw) context.warn(flaw.path, flaw.message)
 
-  if (!origin.isNew && !spec.networkPolicies && !stack.hasMutualTls)
+  if (spec.networkPolicies || stack.hasMutualTls) return
+  if (!origin.isNew)
     context.warn(
       ['spec', 'networkPolicies', 'allowFrom'],
       "is not set, so any pod in the cluster can read and write any tenant's logs. List the clients in other namespaces there, or [] for none, to shut out the rest",
       'OpenToAllNamespaces',
     )
-  if (gates.serviceMonitors && !stack.usesOpenShift && !spec.networkPolicies && admitsOnlyItsNamespace(stack, origin))
+  else if (gates.serviceMonitors && !stack.usesOpenShift)
     context.warn(
       ['spec', 'networkPolicies', 'allowFrom'],
       'is not set, so only a Prometheus in this namespace can scrape Loki. List yours there, or [] if it is in this one',

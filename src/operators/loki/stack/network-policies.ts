@@ -31,9 +31,13 @@ export function namespacePolicies(stack: Stack): KubeObject[] {
     ...(scraped ? [{ from: [peer(PLATFORM_MONITORING, 'prometheus')], ports: tcp(PORTS.http) }] : []),
     ...allowedClients(stack),
   ]
+  return [policy(stack, 'loki-allow-namespace', { podSelector: lokiPods(stack), ingress })]
+}
+
+/** Those of a component that has just been turned off too. */
+export function lokiPods(stack: Stack): LabelSelector {
   const matchExpressions = [{ key: COMPONENT_LABEL, operator: 'NotIn', values: [labelOf(GATEWAY)] }]
-  const podSelector = { matchLabels: stack.labels(), matchExpressions }
-  return [policy(stack, 'loki-allow-namespace', { podSelector, ingress })]
+  return { matchLabels: stack.labels(), matchExpressions }
 }
 
 /** A rule with no peer would admit everybody. */

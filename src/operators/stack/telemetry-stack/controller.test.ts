@@ -124,6 +124,15 @@ describe('wiring', () => {
     expect(await annotationsWith('old')).not.toEqual(await annotationsWith('old and new'))
   })
 
+  it('asks whom to admit to Loki when Grafana runs elsewhere', async () => {
+    const grafana = { spec: { external: { url: 'http://grafana.monitoring.svc:3000' } } }
+    const loki = { spec: { networkPolicies: { allowFrom: [{ namespaceSelector: { matchLabels: { team: 'ops' } } }] } } }
+    expect((await renderTelemetry({ grafana })).warnings).toEqual([
+      expect.stringContaining('networkPolicies.allowFrom'),
+    ])
+    expect((await renderTelemetry({ grafana, loki })).warnings).toEqual([])
+  })
+
   it("goes round a gateway, through Loki's policies, and warns of a tenant that the gateway hides", async () => {
     const tenants = { mode: 'openshift-network' }
     const { warnings } = await renderTelemetry({ loki: { spec: { tenants } } })

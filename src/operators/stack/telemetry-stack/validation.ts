@@ -29,6 +29,7 @@ export function validateStack(stack: TelemetryStack, dependencies: Dependencies,
   }
   checkCollectors(stack, context)
   checkIdleParts(assembly, context)
+  warnOfOutsideReaders(assembly, context)
 }
 
 export function assemblyIfValid(stack: TelemetryStack, dependencies: Dependencies): Assembly | undefined {
@@ -83,6 +84,17 @@ function checkCollectors({ spec: { collector, agent } }: TelemetryStack, { rejec
     reject([...at, 'replicas'], 'would undo what the autoscaler does: use autoscaler.minReplicas')
   if (agent?.enabled && agent.spec?.mode !== undefined && agent.spec.mode !== 'daemonset')
     reject(['spec', 'agent', 'spec', 'mode'], "must be daemonset, since the agent reads each node's files")
+}
+
+/** Reading a tenant's logs from another namespace is for the author to allow. */
+function warnOfOutsideReaders(assembly: Assembly, { warn }: Findings): void {
+  const { grafana, datasource } = assembly.stack.spec
+  const isElsewhere = grafana?.spec?.external || datasource?.spec?.allowCrossNamespaceImport
+  if (isElsewhere && assembly.has('datasource') && assembly.loki.isClosedByDefault)
+    warn(
+      ['spec', 'loki', 'spec', 'networkPolicies', 'allowFrom'],
+      "is not set, and a new Loki admits only this namespace. List the Grafana's pods there, or [] if they run in this one",
+    )
 }
 
 function checkIdleParts(assembly: Assembly, { reject, warn }: Findings): void {

@@ -1,4 +1,5 @@
-import { fromField, type StringMap, toYaml } from 'keelson/kube'
+import { withPolicy } from 'keelson'
+import { ConfigMap, fromField, type KubeObject, make, type StringMap, toYaml } from 'keelson/kube'
 import type { SchemaEntry } from '../../api/lokistack.ts'
 import {
   COMPACTOR,
@@ -45,7 +46,7 @@ export function configMapName({ name }: Pick<Stack, 'name'>): string {
 
 /** The one config that all components share. */
 export interface LokiConfig {
-  data: StringMap
+  configMap(annotations: StringMap): KubeObject
   /** What a pod needs in order to read it. */
   pod: PodPart
   /** Changes when the component has to restart. */
@@ -65,9 +66,11 @@ export function lokiConfig(stack: Stack, inputs: ConfigInputs): LokiConfig {
   }
   const config = mainConfig(stack, inputs)
   const [main, runtime] = [expandableYaml(config), toYaml({ overrides })]
+  const data = { [CONFIG_FILE]: main, [RUNTIME_FILE]: runtime }
   const name = configMapName(stack)
   return {
-    data: { [CONFIG_FILE]: main, [RUNTIME_FILE]: runtime },
+    configMap: (annotations) =>
+      withPolicy(make(ConfigMap, { name, labels: stack.labels(), annotations }, { data }), { reloaded: RUNTIME_FILE }),
     hashFor: startupHashes(config, [...(inputs.ruler?.alertmanagerByTenant ?? [])]),
     hashOfBothFiles: (live) => sha1(main, (live?.[CONFIG_FILE] === main && live[RUNTIME_FILE]) || runtime),
     pod: combine(
