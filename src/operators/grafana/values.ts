@@ -36,7 +36,7 @@ export async function readConfigMapKey(ref: KeySelector, at: Path, context: Read
 
 /** For a user name, password or token, where the line break that `echo` or an editor adds is never meant. */
 export function asCredential({ bytes }: Value): string {
-  return new TextDecoder().decode(bytes).replace(/[\r\n]+$/, '')
+  return new TextDecoder().decode(bytes).replace(/(?<![\r\n])[\r\n]+$/, '')
 }
 
 interface Keys {

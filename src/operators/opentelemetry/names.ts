@@ -11,7 +11,7 @@ export function shortened(fixed: TemplateStringsArray, ...parts: string[]): stri
     excess -= part.length - kept.length
     return kept
   })
-  return String.raw(fixed, ...cut).replace(/^[^a-z\d]+|[^a-z\d]+$/gi, '')
+  return String.raw(fixed, ...cut).replace(/^[^a-z\d]+|(?<![^a-z\d])[^a-z\d]+$/gi, '')
 }
 
 /** As `shortened`, and a valid DNS label. */

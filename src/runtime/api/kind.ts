@@ -166,7 +166,7 @@ function apiVersionsOf(kind: CustomKind): string[] {
 }
 
 function apiVersionOf(kind: CustomKind, { version }: OlderVersion): string {
-  return kind.apiVersion.replace(/[^/]+$/, version)
+  return kind.apiVersion.replace(/(?<![^/])[^/]+$/, version)
 }
 
 /** The description of an older version, or undefined for the current one. */

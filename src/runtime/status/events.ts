@@ -74,7 +74,7 @@ export class EventRecorder {
       const repeat = { count: ++earlier.count, lastTimestamp: now }
       if (await this.#client.patch(Event, { namespace, name: earlier.name }, repeat).catch(ignoring(404))) return
     }
-    const eventName = `${name.slice(0, 200).replace(/[-.]+$/, '')}.${randomBytes(8).toString('hex')}`
+    const eventName = `${name.slice(0, 200).replace(/(?<![-.])[-.]+$/, '')}.${randomBytes(8).toString('hex')}`
     const content = {
       involvedObject: { apiVersion, kind, name, namespace, uid },
       type,

@@ -53,7 +53,7 @@ async function inRegistry({ repo, name, login }: RemoteSource, { write }: Worksp
   // As for Docker, a registry on this machine needs no TLS.
   const isLocal = /^(?:localhost|127\.[\d.]+|\[::1\])$/.test(hostname)
   return [
-    `${repo.replace(/\/+$/, '')}/${name}`,
+    `${repo.replace(/(?<!\/)\/+$/, '')}/${name}`,
     '--registry-config=registry.json',
     ...(isLocal ? ['--plain-http'] : []),
   ]
@@ -61,7 +61,7 @@ async function inRegistry({ repo, name, login }: RemoteSource, { write }: Worksp
 
 function withAdvice(said: string, { login }: RemoteSource): string {
   const text = (login ? said.replaceAll(login.password, '***') : said).replace(/\(try 'helm repo update'\)[.:]? ?/, '')
-  return `${text.replace(/[.\s]+$/, '')}. ${adviceOn(text, login !== undefined)}`
+  return `${text.replace(/(?<![.\s])[.\s]+$/, '')}. ${adviceOn(text, login !== undefined)}`
 }
 
 function adviceOn(text: string, hasLogin: boolean): string {

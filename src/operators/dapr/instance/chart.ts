@@ -47,6 +47,6 @@ async function readLogin(name: string, context: RenderContext<DaprInstance>): Pr
   const secret = await Referenced.read(context, { kind: 'Secret', name, path, reason: 'Secret' })
   secret.required('username', 'password')
   // A value that was made from a file ends with its line break. A space may be part of a password.
-  const read = (key: string): string => secret.values[key]?.replace(/^\ufeff|[\r\n]+$/g, '') ?? ''
+  const read = (key: string): string => secret.values[key]?.replace(/^\ufeff|(?<![\r\n])[\r\n]+$/g, '') ?? ''
   return { username: read('username'), password: read('password') }
 }

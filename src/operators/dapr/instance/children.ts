@@ -127,7 +127,7 @@ function labelled(object: KubeObject, instance: DaprInstance, { chart }: Release
     [`${LABEL}.version`]: chart.version
       .replaceAll('+', '_')
       .slice(0, 63)
-      .replace(/[-_.]+$/, ''),
+      .replace(/(?<![-_.])[-_.]+$/, ''),
   }
   return { ...object, metadata: { ...object.metadata, labels } }
 }

@@ -100,7 +100,7 @@ export class GrafanaClient {
     request.beforeSend?.()
     const reply = await this.#outbound.send({
       method,
-      url: new URL(url.replace(/\/+$/, '') + request.path),
+      url: new URL(url.replace(/(?<!\/)\/+$/, '') + request.path),
       headers: {
         Accept: 'application/json',
         ...(body !== undefined && { 'Content-Type': 'application/json' }),

@@ -17,7 +17,7 @@ export async function adminSecret(blueprint: Blueprint, context: RenderContext):
   if (spec.disableDefaultAdminSecret) return undefined
   const live = await context.current(Secret, names.adminSecret)
   const keyOf = async (key: string, configured: string | undefined, create: () => string | Promise<string>) => {
-    const given = configured?.replace(/[\r\n]+$/, '')
+    const given = configured?.replace(/(?<![\r\n])[\r\n]+$/, '')
     const stored = live?.data?.[key]
     return !given && stored ? { [key]: stored } : encodeData({ [key]: given || (await create()) })
   }

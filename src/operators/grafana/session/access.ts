@@ -38,7 +38,7 @@ export async function accessTo(target: Target, settings: Settings, context: Read
 /** Whoever gets the token can act as the operator in every Grafana that trusts it, and an author chooses even the image. */
 function operatorToken(url: string, { grafanaTokenUrls, grafanaTokenFile }: Settings): Access['authorization'] {
   const { origin, pathname } = new URL(url)
-  const address = (origin + pathname).replace(/\/+$/, '')
+  const address = (origin + pathname).replace(/(?<!\/)\/+$/, '')
   if (grafanaTokenUrls.some((pattern) => matchesUrl(pattern, address))) return { tokenFile: grafanaTokenFile }
   throw invalid(
     ['spec', 'client', 'useKubeAuth'],
@@ -48,7 +48,7 @@ function operatorToken(url: string, { grafanaTokenUrls, grafanaTokenFile }: Sett
 
 /** A wildcard stops at a slash, so that a path cannot pass for the end of a host's name. Alone, it matches every URL. */
 function matchesUrl(pattern: string, address: string): boolean {
-  const parts = pattern.replace(/\/+$/, '').split('*')
+  const parts = pattern.replace(/(?<!\/)\/+$/, '').split('*')
   const escaped = parts.map((part) => part.replace(/[^\w]/g, '\\$&'))
   return pattern === '*' || new RegExp(`^${escaped.join('[^/]*')}$`, 'i').test(address)
 }

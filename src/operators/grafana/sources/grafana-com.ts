@@ -6,7 +6,7 @@ import { getModel } from './url.ts'
 
 /** @param site `https://grafana.com`, or a mirror of it */
 export function grafanaComSource({ id, revision }: NonNullable<SourceSpec['grafanaCom']>, site: string): Remote {
-  const revisions = new URL(`${site.replace(/\/+$/, '')}/api/dashboards/${id}/revisions`)
+  const revisions = new URL(`${site.replace(/(?<!\/)\/+$/, '')}/api/dashboards/${id}/revisions`)
   const file = (number: number): URL => new URL(`${revisions}/${number}/download`)
   const url = withoutCredentials(revision === undefined ? revisions : file(revision)).href
   return {

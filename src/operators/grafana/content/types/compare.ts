@@ -26,7 +26,7 @@ const HOURS: Record<string, number> = { d: 24, w: 7 * 24, y: 365 * 24 }
 export function millisecondsOf(text: unknown): number | undefined {
   if (typeof text !== 'string') return undefined
   return parseDuration(
-    text.replace(/([\d.]+)([dwy])/g, (_, amount, unit: string) => `${Number(amount) * (HOURS[unit] ?? 0)}h`),
+    text.replace(/(?<![\d.])([\d.]+)([dwy])/g, (_, amount, unit: string) => `${Number(amount) * (HOURS[unit] ?? 0)}h`),
   )
 }
 

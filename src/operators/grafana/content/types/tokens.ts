@@ -137,7 +137,7 @@ function secretName({ metadata, spec }: GrafanaServiceAccount, token: Token): st
 }
 
 function labelValue(name: string): string {
-  return name.slice(0, 63).replace(/[-.]+$/, '')
+  return name.slice(0, 63).replace(/(?<![-.])[-.]+$/, '')
 }
 
 function tokenSecret(

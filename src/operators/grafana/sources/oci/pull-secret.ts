@@ -11,7 +11,7 @@ export function loginFor({ origin, repository }: Reference, config: Value): stri
   const entries = Object.entries(parseAuths(config)).flatMap(([address, entry]) => {
     const [host = '', ...steps] = address
       .replace(/^https?:\/\//, '')
-      .replace(/\/+$/, '')
+      .replace(/(?<!\/)\/+$/, '')
       .split('/')
     if (registryHost(host).replace(/:443$/, '') !== origin.host) return []
     const covers = steps.every((step, index) => step === repository.split('/')[index])
@@ -25,7 +25,7 @@ export function loginFor({ origin, repository }: Reference, config: Value): stri
   }
   const pair = Buffer.from(field('auth'), 'base64').toString()
   const [username = '', ...rest] = pair.includes(':') ? pair.split(':') : [field('username'), field('password')]
-  const password = rest.join(':').replace(/[\r\n]+$/, '')
+  const password = rest.join(':').replace(/(?<![\r\n])[\r\n]+$/, '')
   if (username || password) return basicAuth(username, password)
   throw unresolvable(PULL_SECRET, `the Secret's entry for ${origin.host} has neither auth nor username and password`)
 }
