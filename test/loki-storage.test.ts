@@ -72,13 +72,14 @@ it.concurrent("says at admission and in diff which logs a TelemetryStack's edit 
   await ns.create(Secret, bucket())
   await ns.create(Secret, bucket({ bucketnames: 'new' }, 'new'))
   expect(await apply(shop())).toMatchObject({ code: 0, stderr: '' })
-  await ns.settled(TelemetryStack, 'shop')
+  await ns.until(ConfigMap, 'shop-loki-config')
 
   const shorter = shop({ retentionDays: 7 })
   for (const { stderr } of [await apply(shorter, '--dry-run=server'), await diff(ns, shorter)]) {
-    expect(stderr.split('\n').filter((line) => line.includes('will delete'))).toEqual([
-      expect.stringMatching(/spec.retentionDays: Loki will delete .* older than 7 days.* for 30 days/),
-    ])
+    expect(
+      stderr.split('\n').filter((line) => line.includes('will delete')),
+      stderr,
+    ).toEqual([expect.stringMatching(/spec.retentionDays: Loki will delete .* older than 7 days.* for 30 days/)])
   }
 
   expect(await apply(shop(storedIn('new')))).toMatchObject({

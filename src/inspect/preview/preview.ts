@@ -7,9 +7,12 @@ import type { Client } from '../../kube/client.ts'
 import { listIfServed } from '../../kube/discovery.ts'
 import { ApiError, hasCode } from '../../kube/errors.ts'
 import { groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { parseSelector } from '../../kube/selector-text.ts'
+import { matchesSelector } from '../../kube/selectors.ts'
 import type { Resource } from '../../runtime/api/kind.ts'
 import { DiscoveredKinds } from '../../runtime/apply/any-kind.ts'
 import { Children } from '../../runtime/apply/children.ts'
+import { isStale } from '../../runtime/apply/failures.ts'
 import { ownerId, ownerOf } from '../../runtime/apply/metadata.ts'
 import { type CacheScope, Caches } from '../../runtime/cache/caches.ts'
 import { type Controller, controllerFor } from '../../runtime/controller/controller.ts'
@@ -131,11 +134,16 @@ class Preview {
       const { owns = [] } = controllerFor(object, this.#controllers) ?? {}
       // A child that is a resource may be read as well, as a dashboard is by the Grafana that needs its plugins.
       const nested = owns.filter((kind) => controllerFor(kind, this.#controllers))
-      return [object, ...nested].map((type) => ({ type, namespace: object.metadata.namespace }))
+      return [object, ...nested].map((type) => ({ ...object.metadata, type }))
     })
     const lists = this.#controllers.map(async ({ for: kind, reads = [], owns = [], ownsAnyKind }) => {
-      const inputs = written.flatMap(({ type, namespace }) =>
-        reads.filter((read) => groupKind(read) === groupKind(type)).map((read) => ({ read, namespace })),
+      // A resource looks at its own kind only to keep out of the others' way, and is not made from them.
+      const sources = reads.filter((read) => groupKind(read) !== groupKind(kind))
+      const inputs = written.flatMap(({ type, namespace, labels }) =>
+        sources
+          .filter((read) => groupKind(read) === groupKind(type))
+          .filter(({ cachedBy }) => !cachedBy || matchesSelector(parseSelector(cachedBy), labels))
+          .map((read) => ({ read, namespace })),
       )
       if (inputs.length === 0 || (owns.length === 0 && !ownsAnyKind)) return []
       return (await this.#list(kind)).filter(({ metadata }) =>
@@ -229,7 +237,13 @@ class Preview {
       wakeAt: (time) => time.getTime() <= Date.now() && enqueue(),
       log: createLogger('silent'),
       signal,
-    }).converge()
+    })
+      .converge()
+      .catch((error: unknown) => {
+        // One that the files have not touched, as in a namespace that is being deleted, must not end the preview.
+        if (!isStale(error) || this.#affected.has(id)) throw error
+        return undefined
+      })
   }
 
   async #fill({ for: kind, owns, reads = [] }: Controller, signal: AbortSignal): Promise<void> {
