@@ -10,6 +10,19 @@ export function smallest({ options }) {
   }
 }
 
+const SMALL = { resources: { requests: { cpu: '10m', memory: '64Mi' } } }
+
+/** A `template` under which a size decides only how many ingesters run. */
+export const FITS_ANY_NODE = {
+  ingester: SMALL,
+  ...Object.fromEntries(
+    ['distributor', 'querier', 'queryFrontend', 'compactor', 'indexGateway'].map((field) => [
+      field,
+      { ...SMALL, replicas: 1 },
+    ]),
+  ),
+}
+
 /** It is named `logs`. */
 export function lokiStack(run, spec) {
   const base = smallest(run)

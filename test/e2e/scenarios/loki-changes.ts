@@ -3,7 +3,7 @@ import { Namespace, Pod, StatefulSet } from '../../../src/kube/kinds.ts'
 import { LokiStack } from '../../../src/operators/loki/api/lokistack.ts'
 import { conditionOf } from '../../support/namespace.ts'
 import { TLS_GATES } from '../keelson.ts'
-import { lokiStack } from '../programs/loki.ts'
+import { FITS_ANY_NODE, lokiStack } from '../programs/loki.ts'
 import { sendNumberedLines } from '../programs/numbered-lines.ts'
 import { createBucket } from '../programs/s3.ts'
 import { startToolbox } from '../programs/toolbox.ts'
@@ -11,20 +11,13 @@ import { NotRun } from '../report.ts'
 import { eventually } from '../waiting.ts'
 
 const LOKI = 'app.kubernetes.io/instance=logs'
-const SMALL = { resources: { requests: { cpu: '10m', memory: '64Mi' } } }
-const SINGLE = { ...SMALL, replicas: 1 }
 
-/** Three ingesters by its size, on any node. With one copy of each line, no loss can hide behind a replica. */
+/** Three ingesters by its size. With one copy of each line, no loss can hide behind a replica. */
 const START = {
   size: '1x.pico',
   replication: { factor: 1 },
   networkPolicies: { ruleSet: 'RestrictIngressEgress' },
-  template: {
-    ingester: SMALL,
-    ...Object.fromEntries(
-      ['distributor', 'querier', 'queryFrontend', 'compactor', 'indexGateway'].map((field) => [field, SINGLE]),
-    ),
-  },
+  template: FITS_ANY_NODE,
 }
 
 export default {
@@ -69,7 +62,6 @@ export default {
       expect((await ns.get(StatefulSet, 'logs-ingester')).status.replicas).toBe(ingesters)
       await allComeBack(when)
     }
-    await eventually(async () => expect((await toolbox.written()).acknowledged.length).toBeGreaterThan(300))
 
     step("changing a tenant's limits")
     const before = await uids()

@@ -3,7 +3,7 @@ import { ConfigMap, Deployment, isWorkload, type KubeObject, make, Namespace, Se
 import type { LokiStack, SchemaEntry } from '../api/lokistack.ts'
 import { prometheusRule } from './alerts.ts'
 import { autoscalers } from './autoscalers.ts'
-import { INGESTER, RULER } from './components.ts'
+import { INGESTER, QUERIER, RULER } from './components.ts'
 import { CONFIG_FILE, configMapName, lokiConfig } from './config/loki-config.ts'
 import { timeoutsOf } from './config/timeouts.ts'
 import { disruptionBudgets } from './disruption-budgets.ts'
@@ -17,6 +17,7 @@ import { Origin } from './origin.ts'
 import { combine, rollOn } from './pod-parts.ts'
 import { podSecurity } from './pod-template.ts'
 import { proxyPodPart, readProxy } from './proxy.ts'
+import { readFactor } from './read-factor.ts'
 import { readRuler } from './ruler/ruler.ts'
 import { lokiServices } from './services.ts'
 import type { Stack } from './stack.ts'
@@ -71,11 +72,13 @@ async function childrenWith(
   const networkPolicyStatus = { ruleSet, objectStorageAllowedEgressPorts: egress?.bucket }
   context.record({ storage: { schemas, credentialMode: storage.mode }, networkPolicyStatus }, annotations.resource)
 
+  const reading = await readFactor(stack, context)
   const workloads = stack.lokiComponents.map((component) => {
     const part = combine(
       config.pod,
       rollOn('config-hash', podHash(config.hashFor(component))),
       component === RULER && ruler?.pod,
+      (component === QUERIER || component === RULER) && reading?.pod,
       component.usesObjectStore && storage.pod,
       tlsPodPart(stack, component, certificates),
       proxyPodPart(proxy),
@@ -87,7 +90,7 @@ async function childrenWith(
     make(ServiceAccount, storage.withClaim({ name: stack.name, labels: stack.labels() }), {
       automountServiceAccountToken: true,
     }),
-    config.configMap(annotations.config),
+    config.configMap({ ...annotations.config, ...reading?.annotations }),
     request,
     ...(ruler?.children ?? []),
     ...(await Promise.all(workloads)),

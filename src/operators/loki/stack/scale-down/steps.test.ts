@@ -1,6 +1,5 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { renderLoki } from '../../../../../test/support/render-loki.ts'
 import { emptyDisk, SimulatedIngester } from '../../../../sandbox/loki/ingester.ts'
 import { advanceStep } from './progress.ts'
 import { countOf, nextState, stepOf } from './steps.ts'
@@ -8,11 +7,18 @@ import { countOf, nextState, stepOf } from './steps.ts'
 /** An index gateway's resync and its cached listing. */
 const MINUTES_TO_QUERIERS = 6
 
-const rendered = (await renderLoki({ template: { ingester: { replicas: 3 } } })).workload('ingester')
+/** Only what a step touches, since each reconcile takes a digest of it. */
+const rendered = {
+  metadata: { name: 'ingester' },
+  spec: {
+    replicas: 3,
+    template: { metadata: { annotations: {} }, spec: { containers: [{ name: 'loki', args: [] }] } },
+  },
+}
 
 /** Three ingesters at replication factor 1, their StatefulSet's controller, a bucket and the operator. Each acts when told. */
 class World {
-  wanted = structuredClone(rendered)
+  wanted = rendered
   live = { ...rendered, metadata: { ...rendered.metadata, generation: 1 } }
   bucket = { isDown: false, indexed: new Map() }
   disks = [emptyDisk(), emptyDisk(), emptyDisk()]
@@ -72,7 +78,7 @@ class World {
     const pod = this.pods[countOf(live) - 1]
     const next = countOf(live) > countOf(wanted) ? nextState(wanted, { live, pod, outcome }) : wanted
     const generation = live.metadata.generation + Number(JSON.stringify(next.spec) !== JSON.stringify(live.spec))
-    this.live = { ...structuredClone(next), metadata: { ...next.metadata, generation }, status: live.status }
+    this.live = { ...next, metadata: { ...next.metadata, generation }, status: live.status }
     const step = stepOf(next.spec.template)
     if (!step || stepOf(pod) !== step) return
     const { name, uid } = pod.metadata
@@ -122,10 +128,11 @@ class World {
   }
 
   scale(ordinal) {
-    this.wanted.spec.replicas = ordinal + 1
+    this.wanted = { ...this.wanted, spec: { ...this.wanted.spec, replicas: ordinal + 1 } }
   }
 
   edit(number) {
+    this.wanted = structuredClone(this.wanted)
     this.wanted.spec.template.metadata.annotations.edit = String(number)
   }
 }
@@ -149,7 +156,7 @@ it('removes an ingester only once queries find all its lines, whatever happens m
         Array(countOf(world.wanted)).fill(world.wanted.spec.template),
       )
     }),
-    { numRuns: 40 },
+    { numRuns: 50 },
   )
 })
 
