@@ -75,7 +75,8 @@ export function jsonPath(text: string): void {
 }
 
 export function logfmtKey(text: string): void {
-  if (!/^[ \t\n]*[a-zA-Z_"]/.test(text) || /[^\w \t\n]/.test(text.replace(/"[^"\]]*["\]]?/g, '')))
+  const steps = text.replace(/"[^"\]]*["\]]?|([a-zA-Z_]\w*)/g, (_, key) => (key ? 'k' : '"'))
+  if (!/^[k"]"*$/.test(steps.replace(/[ \t\n]/g, '')))
     refuse(`logfmt cannot look for the key ${text.slice(0, 40)}. Put it in double quotes, inside backticks`)
 }
 

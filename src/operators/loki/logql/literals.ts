@@ -19,6 +19,6 @@ export function isDuration(text: string): boolean {
 
 /** Whether a size such as 1.5MiB fits in 64 bits. */
 export function isSize(text: string): boolean {
-  const [, amount, prefix = '', binary] = /^([\d.]+)([KMGTP]?)(i?)/i.exec(text) ?? []
-  return Number(amount) * (binary ? 1024 : 1000) ** (prefix ? 'KMGTP'.indexOf(prefix.toUpperCase()) + 1 : 0) < 2 ** 64
+  const [, amount, prefix = '', binary] = /^([\d.]+)([KMGT]?)(i?)/i.exec(text) ?? []
+  return Number(amount) * (binary ? 1024 : 1000) ** (prefix ? 'KMGT'.indexOf(prefix.toUpperCase()) + 1 : 0) < 2 ** 64
 }

@@ -3,6 +3,7 @@
  * does not serve: it refuses queries that Loki runs, such as those with an offset after unwrap.
  */
 
+import { isUtf8 } from 'node:buffer'
 import { isFloat, isInteger, unquote } from '../go/literals.ts'
 import { attempt, Refusal, refuse } from '../go/refusal.ts'
 import { readRegex } from '../go/regex.ts'
@@ -103,7 +104,7 @@ class Reader extends Cursor {
     this.#expression()
     for (const role of ['target', 'replacement', 'source', 'regex']) {
       this.expect(',')
-      const value = this.#string()
+      const value = role === 'regex' ? this.#text() : this.#string()
       if (role === 'regex') check.regex(`^(?:${value})$`, value)
     }
   }
@@ -169,7 +170,7 @@ class Reader extends Cursor {
   }
 
   #matcher(label: string, operator = this.expect(...MATCHING)): Matcher {
-    const value = this.#string()
+    const value = operator.endsWith('~') ? this.#text() : this.#string()
     if (operator.endsWith('~')) check.regex(value)
     return { label, operator, value }
   }
@@ -190,8 +191,8 @@ class Reader extends Cursor {
     do {
       if (this.sees('ip') && !operator.endsWith('=')) refuse('can have ip() only after |= or !=')
       if (this.sees('ip')) this.#address()
-      else if (operator.endsWith('~')) check.regex(this.#string())
-      else if (operator.endsWith('>')) check.linePattern(this.#string())
+      else if (operator.endsWith('~')) check.regex(this.#text())
+      else if (operator.endsWith('>')) check.linePattern(this.#text())
       else this.#string()
     } while (this.accept('or'))
     return operator
@@ -204,8 +205,8 @@ class Reader extends Cursor {
         while (this.next.kind === 'flag') this.advance()
         this.#extractions(check.logfmtKey)
       },
-      regexp: () => check.captures(this.#string()),
-      pattern: () => check.pattern(this.#string()),
+      regexp: () => check.captures(this.#text()),
+      pattern: () => check.pattern(this.#text()),
       unpack: () => undefined,
       decolorize: () => undefined,
       line_format: () => check.template('line', this.#string()),
@@ -285,6 +286,12 @@ class Reader extends Cursor {
 
   #acceptDuration(): boolean {
     return isDuration(this.next.text) && this.acceptKind('duration')
+  }
+
+  /** Escapes can put any byte in a string, which a regular expression or a pattern may not have. */
+  #text(): string {
+    const bytes = unquote(this.take('string'))
+    return isUtf8(bytes) ? bytes.toString() : refuse('has escapes that make no UTF-8. Quote with backticks')
   }
 
   #string(): string {

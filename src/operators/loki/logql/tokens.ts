@@ -9,15 +9,18 @@ const RESERVED = words(
 )
 
 const DECIMAL = /(?:\d+(?:\.\d*)?|\.\d+)/.source
+/** After a leading 0, Loki takes no 8 or 9, even before a unit. */
+const NO_OCTAL = /(?!0[0-7]*[89]\d*(?![\d.]))/.source
 /** The first that fits wins. */
 const TOKEN_PATTERNS = {
   blank: /[ \t\r\n]+|(?:#|\/\/)[^\n]*|\/\*.*?(?:\*\/|$)/sy,
   string: new RegExp(STRING, 'y'),
   range: /\[\w*\]/y,
-  flag: /--(?:strict|keep-empty)\b/y,
-  duration: new RegExp(`-?(?:${DECIMAL}(?:[nuµm]s|[smhdwy]))+`, 'y'),
-  size: new RegExp(`${DECIMAL}(?:[kKMGTP]i?B?|B)`, 'y'),
-  number: /0x[\da-f_.]*p[-+]?[\d_]+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:e[-+]?[\d_]+)?/iy,
+  flag: /--(?:strict|keep-empty)(?![\p{L}-])/uy,
+  duration: new RegExp(`${NO_OCTAL}-?(?:${DECIMAL}(?:[nuµm]s|[smhdwy]))+|-0(?![\\d.nuµmshdwy])`, 'y'),
+  // Loki takes 0B for the start of a binary number, and a P for an exponent.
+  size: new RegExp(`${NO_OCTAL}(?!0B)${DECIMAL}(?:[kKMGT]i?B?|B)`, 'y'),
+  number: /0x[\da-f_.]*p[-+]?[\d_]+|0[xob]|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:[ep][-+]?[\d_]*)?/iy,
   name: new RegExp(`(?!\\p{Nd})${NAME_CHARACTER}+`, 'uy'),
   symbol: /[|!][=~>]|=~|[=<>]=|./sy,
 }

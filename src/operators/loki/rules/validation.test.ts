@@ -27,6 +27,7 @@ it.each([
   ['RecordingRule', { record: 'press:jams_5m', expr }, []],
   ['RecordingRule', { record: 'press-jams', expr }, ['record']],
   ['RecordingRule', { record: '5m', expr }, ['record']],
+  ['RecordingRule', { record: 'a', expr, labels: { a: ' b\n' } }, ['labels.a']],
   ['RecordingRule', { expr }, ['record']],
 ])('in kind %s with %j, refuses %j', async (kind, rule, fields) => {
   expect(await refused(kind, one(rule))).toEqual(fields.map((field) => `${RULE}.${field}`))

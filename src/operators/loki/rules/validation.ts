@@ -23,6 +23,15 @@ export function isTenantId(id: string): boolean {
   return /^(?!\.\.)[\w!.*'()-]{1,150}$/.test(id) && id !== '.'
 }
 
+/** The ruler writes each file again before it runs it, and cannot read back such text. It then runs none of the tenant's rules. */
+export function breaksRewrite(text: string): boolean {
+  return /^[\s\u0085]/.test(text) && text.includes('\n')
+}
+
+function checkRewritable(text: string, path: Path, findings: Findings): void {
+  if (breaksRewrite(text)) findings.reject(path, 'cannot both start with a blank and have several lines')
+}
+
 export function validateRules(rules: Rules, gates: Gates, findings: Findings): void {
   const { tenantID, groups = [] } = rules.spec
   if (!isTenantId(tenantID)) findings.reject(['spec', 'tenantID'], TENANT_ID_RULE)
@@ -34,6 +43,7 @@ export function validateRules(rules: Rules, gates: Gates, findings: Findings): v
     if (taken.has(group.name))
       findings.reject([...at, 'name'], 'must be set, and differ from that of every other group')
     taken.add(group.name)
+    checkRewritable(group.name, [...at, 'name'], findings)
     checkDuration(group.interval, [...at, 'interval'], findings)
     for (const [index, rule] of (group.rules as Rule[]).entries()) {
       const path = [...at, 'rules', index]
@@ -56,6 +66,7 @@ function checkRule(rule: Rule, kind: string, path: Path, findings: Findings): Qu
   if (kind === 'AlertingRule' && !rule.alert) findings.reject([...path, 'alert'], 'is required')
   if (kind === 'RecordingRule' && !/^[a-zA-Z_:][\w:]*$/.test(rule.record ?? ''))
     findings.reject([...path, 'record'], 'must be a metric name: letters, digits, _ and :')
+  checkRewritable(rule.alert ?? '', [...path, 'alert'], findings)
   checkDuration(rule.for, [...path, 'for'], findings)
   checkLabels(rule, path, findings)
   const query = analyzeQuery(rule.expr, 'MetricExpr')
@@ -73,6 +84,7 @@ function checkLabels(rule: Rule, path: Path, findings: Findings): void {
     for (const [name, text] of Object.entries(rule[field] ?? {})) {
       if (!/^[a-zA-Z_]\w*$/.test(name) || (field === 'labels' && name === '__name__'))
         findings.reject([...path, field, name], 'must be a label name: letters, digits and _, and not __name__')
+      if (!rule.alert) checkRewritable(text, [...path, field, name], findings)
       const problem = rule.alert && alertTemplateProblem(rule.alert, text)
       if (problem) findings.reject([...path, field, name], problem)
     }

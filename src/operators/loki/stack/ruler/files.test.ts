@@ -57,6 +57,14 @@ it("puts a rule in its tenant's folder with no gateway, and labels it (L2)", asy
   })
 })
 
+it('starts no text of several lines with a blank, which the ruler could not read back', async () => {
+  const rule = { expr: `\n  ${expr}\n`, annotations: { summary: '\n jammed' } }
+  const [file] = Object.values(filesOf(await renderLoki(RULES_ON, { others: [rules('jams', { rule })] })))
+  expect(parseYaml(file).groups[0].rules).toMatchObject([
+    { expr: `${expr}\n`, annotations: { summary: '{{""}}\n jammed' } },
+  ])
+})
+
 it('adds the namespace in mode openshift-logging', async () => {
   const others = [rules('jams', { tenantID: 'application' })]
   const [file] = Object.values(filesOf(await renderLoki({ ...RULES_ON, tenants: {} }, { others })))

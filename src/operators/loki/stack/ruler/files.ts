@@ -4,7 +4,7 @@ import { type KubeObject, type StringMap, toYaml } from 'keelson/kube'
 import type { LokiStack } from '../../api/lokistack.ts'
 import { AlertingRule, RecordingRule, type Rules } from '../../api/rules.ts'
 import type { Gates } from '../../gates.ts'
-import { type Rule, validateRules } from '../../rules/validation.ts'
+import { breaksRewrite, type Rule, validateRules } from '../../rules/validation.ts'
 import { NAMESPACE_LABELS } from '../gateway/openshift.ts'
 
 /** A ConfigMap's 1 MiB, less room for its metadata. */
@@ -53,13 +53,29 @@ export function fileOf(resource: KubeObject, tenant: string, groups: Group[]): R
         name: (needsPrefix.test(group.name) ? groupPrefix(resource) : '') + group.name,
         // The CRD allows an empty duration, and Loki cannot parse one.
         interval: group.interval || undefined,
-        rules: group.rules.map((rule) => ({ ...rule, for: rule.for || undefined })),
+        rules: group.rules.map(readable),
       }))
       .map((group) => toYaml({ groups: [group] }).slice(HEADER.length))
       .join('')
   // In its own file too, no group can take the name that another resource's would have there.
   const text = HEADER + written(/^(Alerting|Recording)Rule\//)
   return { tenant, name, text, section: `${SECTION_MARK}${name}\n${written(/^/)}` }
+}
+
+/** With the same meaning, in a form that survives the ruler's rewrite. */
+function readable(rule: Rule): Rule {
+  const templates = (texts?: StringMap): StringMap | undefined =>
+    texts &&
+    Object.fromEntries(
+      Object.entries(texts).map(([name, text]) => [name, breaksRewrite(text) ? `{{""}}${text}` : text]),
+    )
+  return {
+    ...rule,
+    expr: breaksRewrite(rule.expr) ? rule.expr.trimStart() : rule.expr,
+    for: rule.for || undefined,
+    labels: templates(rule.labels),
+    annotations: templates(rule.annotations),
+  }
 }
 
 function labelledGroups(

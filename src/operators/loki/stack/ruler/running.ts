@@ -3,7 +3,7 @@
 import { type ConfigMap, dig, isRecord, type ObjectOf, parseYaml, sameJson } from 'keelson/kube'
 import type { Rules } from '../../api/rules.ts'
 import { isPromDuration } from '../../logql/literals.ts'
-import { isSoundRule, isTenantId, type Rule } from '../../rules/validation.ts'
+import { breaksRewrite, isSoundRule, isTenantId, type Rule } from '../../rules/validation.ts'
 import {
   fileOf,
   type Group,
@@ -82,7 +82,7 @@ function salvage(resource: Rules, text: string): RuleFile | undefined {
     for (const group of written) {
       const name = group.name.startsWith(prefix) ? group.name.slice(prefix.length) : group.name
       const rules = (group.rules ?? []).filter((rule: Rule) => isSoundRule(rule, resource.kind))
-      if (name && rules.length > 0 && isPromDuration(String(group.interval || 0)))
+      if (name && !breaksRewrite(name) && rules.length > 0 && isPromDuration(String(group.interval || 0)))
         groups.set(name, { ...group, name, rules })
     }
     const file = fileOf(resource, tenant, [...groups.values()])
