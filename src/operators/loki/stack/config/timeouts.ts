@@ -30,7 +30,7 @@ export function timeoutsOf(spec: StackSpec): Timeouts {
       message: 'must be a duration such as 90s or 5m',
     })
   })
-  const longest = Math.max(3 * MINUTE_MS, ...stated)
+  const longest = stated.reduce((most, ms) => Math.max(most, ms), 3 * MINUTE_MS)
   const loki = { readMs: longest / 10, writeMs: longest + MINUTE_MS }
   const gateway = { readMs: loki.readMs + MINUTE_MS / 2, writeMs: loki.writeMs + 2 * MINUTE_MS }
   return { loki, gateway, routeSeconds: Math.ceil(gateway.writeMs / 1000) + 15 }
