@@ -2,6 +2,7 @@ import type { ReadContext } from 'keelson'
 import type { Plugin } from '../../api/common.ts'
 import { newestPlugins } from '../../instance/plugins.ts'
 import type { Settings } from '../../settings.ts'
+import { plugins as pluginList } from '../api/common.ts'
 import { LegacyDashboard } from '../api/content.ts'
 import type { LegacyGrafana } from '../api/grafana.ts'
 import { selects } from '../content/selection.ts'
@@ -16,8 +17,9 @@ const WORD = /^\w[\w.+-]*$/
 
 /** @param failedBefore those that the operator which we replace did not find on grafana.com. They would stop the pod. */
 export function choosePlugins(requested: Plugin[], failedBefore: Plugin[] = []): PluginChoice {
-  const fails = ({ name, version }: Plugin): boolean =>
-    !WORD.test(name) || !WORD.test(version) || failedBefore.some((one) => one.name === name && one.version === version)
+  const known = new Set(failedBefore.map(entryOf))
+  const fails = (plugin: Plugin): boolean =>
+    !WORD.test(plugin.name) || !WORD.test(plugin.version) || known.has(entryOf(plugin))
   const failed = new Map(requested.filter(fails).map((plugin) => [entryOf(plugin), plugin]))
   return {
     installedPlugins: newestPlugins(requested.filter((plugin) => !fails(plugin))),
@@ -40,10 +42,11 @@ export async function pluginsOf(
   settings: Settings,
   context: ReadContext,
 ): Promise<PluginChoice> {
-  const requested: Plugin[] = []
+  const requested: Plugin[][] = []
   for (const dashboard of await context.list(LegacyDashboard, { namespace: null })) {
-    const asked = (!dashboard.metadata.deletionTimestamp && dashboard.spec?.plugins) || []
-    if (asked.length > 0 && (await selects(grafana, dashboard, settings, context))) requested.push(...asked)
+    // A list that does not parse is a mistake for its dashboard to report.
+    const asked = (!dashboard.metadata.deletionTimestamp && pluginList.safeParse(dashboard.spec?.plugins).data) || []
+    if (asked.length > 0 && (await selects(grafana, dashboard, settings, context))) requested.push(asked)
   }
-  return choosePlugins(requested, grafana.status?.failedPlugins ?? [])
+  return choosePlugins(requested.flat(), grafana.status?.failedPlugins ?? [])
 }
