@@ -1,7 +1,6 @@
 /** Takes a resource through all that needs no cluster: both webhooks, `render`, and the renders that read it. */
-import { applyPatch } from 'rfc6902'
 import { renderOffline, withDescendants } from '../../src/inspect/offline.ts'
-import { plain } from '../../src/kube/json.ts'
+import { plain, valueAt } from '../../src/kube/json.ts'
 import { isKind } from '../../src/kube/objects.ts'
 import { withEncodedData } from '../../src/kube/secrets.ts'
 import { DaprInstance } from '../../src/operators/dapr/api/kinds.ts'
@@ -79,14 +78,25 @@ async function admit(controller, given) {
   )
   const patchOf = ({ patch }) => (patch ? JSON.parse(Buffer.from(patch, 'base64')) : [])
   const object = plain(given)
-  const [unfit] = applyPatch(object, patchOf(await mutate(given))).filter(Boolean)
-  if (unfit) throw new Error(`the patch does not fit: ${unfit.message}`)
+  for (const operation of patchOf(await mutate(given))) carryOutOn(object, operation)
   const [again] = patchOf(await mutate(object))
   if (again) throw new Error(`a second admission changes ${again.path}`)
   const { status } = await validate(object)
   const earlier = BASES.find(({ kind, metadata }) => kind === given.kind && metadata.name === given.metadata.name)
   await validate(object, earlier)
   return { object, refusal: status?.message }
+}
+
+/** One operation of a JSON patch. The library that makes them will not apply one below a key such as `constructor`. */
+function carryOutOn(object, { op, path, value }) {
+  const steps = path
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'))
+  const [holder, key] = [valueAt(object, steps.slice(0, -1)), steps.at(-1)]
+  if (!holder || (op !== 'add' && !Object.hasOwn(holder, key))) throw new Error(`the patch does not fit at ${path}`)
+  if (op === 'remove') delete holder[key]
+  else Object.defineProperty(holder, key, { value, enumerable: true, writable: true, configurable: true })
 }
 
 /** A resource may have a mebibyte, and etcd takes one and a half. */
