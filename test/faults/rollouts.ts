@@ -8,6 +8,7 @@ export class Rollouts {
 
   /** @param workload the server's answer to a write */
   witness(workload) {
+    if (isForLastPodOnly(workload)) return
     const [template, earlier] = [digestOf(workload.spec.template), this.#templates.get(workload.metadata.uid) ?? []]
     if (template === earlier.at(-1)) return
     if (earlier.includes(template)) this.#undone.add(`${describe(workload)}.spec.template`)
@@ -21,4 +22,10 @@ export class Rollouts {
     this.#undone.clear()
     return undone
   }
+}
+
+/** A leaving ingester gets templates of its own through a partition, and the pods that stay never see them. */
+function isForLastPodOnly({ spec: { replicas, updateStrategy } }) {
+  const partition = updateStrategy?.rollingUpdate?.partition
+  return partition > 0 && partition === replicas - 1
 }
