@@ -81,7 +81,10 @@ function neighbourRows(summary: Summary): Row[] {
     const figure = (name: string): number => summary.median('neighbour', flood, name)
     const beside = `${n(floodSize(flood, summary.sizes.neighbour))} ${FLOODS[flood].what}`
     const detail = `median ${n(figure('medianSeconds'))} s of ${n(figure('edits'))} edits`
-    return atMost(`Slowest edit beside a flood of ${beside}`, figure('worstSeconds'), 2, ' s', detail)
+    return [
+      ...atMost(`Slowest edit beside a flood of ${beside}`, figure('worstSeconds'), 2, ' s', detail),
+      ...atMost('The same, from when the API server tells of the edit', figure('worstSecondsOnceTold'), 2, ' s'),
+    ]
   })
 }
 

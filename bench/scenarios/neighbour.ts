@@ -4,12 +4,13 @@ import pLimit from 'p-limit'
 import { dig } from '../../src/kube/json.ts'
 import { Deployment, make, Namespace } from '../../src/kube/kinds.ts'
 import type { Kind, KubeObject } from '../../src/kube/objects.ts'
+import { listAndWatch } from '../../src/kube/watch.ts'
 import { type GrafanaTally, withGrafana } from '../grafana.ts'
 import type { Figures } from '../results.ts'
 import type { Rig } from '../rig.ts'
 import { until } from '../until.ts'
 import { withCosts } from '../usage.ts'
-import { COLLECTORS, DASHBOARDS, GRAFANA_LABELS, NAMESPACE, nameOf } from '../workloads.ts'
+import { COLLECTORS, DASHBOARDS, GRAFANA_LABELS, NAMESPACE, nameOf, resourceNameIn } from '../workloads.ts'
 
 const NOISY = 'noisy'
 /** More would measure the queue of the API server, which shares the cores. */
@@ -47,22 +48,30 @@ export function timeNeighbour(rig: Rig, flood: Flood, size: number): Promise<Fig
     const selection = { instanceSelector: { matchLabels: GRAFANA_LABELS }, allowCrossNamespaceImport: true }
     return make(DASHBOARDS.kind, { name, namespace: NOISY }, { spec: { ...FLOODS[flood].source(name), ...selection } })
   })
+  const stop = new AbortController()
   return withGrafana(rig, async (grafana) => {
     await admin.create(Namespace, make(Namespace, { name: NOISY }, {}))
-    const edits = [editDashboard, editCollector]
-    for (const edit of edits) await edit(rig, nameOf(FIRST_EDIT), grafana)
+    const edits = [
+      { edit: editDashboard, told: watchQuiet(rig, DASHBOARDS.kind, stop.signal) },
+      { edit: editCollector, told: watchQuiet(rig, COLLECTORS.kind, stop.signal) },
+    ]
+    for (const { edit } of edits) await edit(rig, nameOf(FIRST_EDIT), grafana)
 
     return withCosts(rig.pids(), async () => {
       const limit = pLimit(FLOOD_CONNECTIONS)
       const hasArrived = (): boolean => resources.every(({ metadata }) => grafana.saved.has(metadata.name))
-      const seconds: number[] = []
+      const [seconds, secondsOnceTold]: [number[], number[]] = [[], []]
       const editAll = async (): Promise<void> => {
         for (let round = 1; !hasArrived(); round++) {
-          for (const edit of edits) {
+          const name = nameOf(FIRST_EDIT + round)
+          for (const { edit, told } of edits) {
             await setTimeout(BETWEEN_EDITS_MS)
             const startedAt = performance.now()
-            await edit(rig, nameOf(FIRST_EDIT + round), grafana)
-            seconds.push((performance.now() - startedAt) / 1000)
+            await edit(rig, name, grafana)
+            const endedAt = performance.now()
+            seconds.push((endedAt - startedAt) / 1000)
+            await until('the watch', () => told.has(name), 5)
+            secondsOnceTold.push((endedAt - (told.get(name) ?? Number.NaN)) / 1000)
           }
         }
       }
@@ -76,9 +85,24 @@ export function timeNeighbour(rig: Rig, flood: Flood, size: number): Promise<Fig
         edits: seconds.length,
         medianSeconds: seconds[Math.floor(seconds.length / 2)] ?? Number.NaN,
         worstSeconds: seconds.at(-1) ?? Number.NaN,
+        worstSecondsOnceTold: Math.max(...secondsOnceTold),
       }
     })
-  })
+  }).finally(() => stop.abort())
+}
+
+/** By edit, when a watch that has nothing else to do was told of it. No operator can know of it sooner. */
+function watchQuiet({ admin }: Rig, kind: Kind, signal: AbortSignal): Map<string, number> {
+  const told = new Map<string, number>()
+  const events = listAndWatch(admin, kind, { namespace: NAMESPACE, signal })
+  const follow = async (): Promise<void> => {
+    for await (const event of events) {
+      const edit = resourceNameIn(JSON.stringify(dig(event, 'object', 'spec')))
+      if (edit && !told.has(edit)) told.set(edit, performance.now())
+    }
+  }
+  void follow()
+  return told
 }
 
 function applyQuiet({ admin }: Rig, kind: Kind, spec: object): Promise<KubeObject> {
