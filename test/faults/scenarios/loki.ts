@@ -27,8 +27,8 @@ export const loki = {
   kinds: () => [LokiStack, AlertingRule, Role, RoleBinding, ServiceMonitor],
   removable: [LokiStack, AlertingRule],
   refuses: LokiStack,
-  /** A new stack has no schema to drop, and so needs another mistake. */
-  firstMistake: { tenants: { mode: 'static' } },
+  /** A new stack has no schema to drop, and so needs another mistake, which is found before any certificate is made. */
+  firstMistake: { limits: { global: { retention: { days: 1, streams: [{ days: 1, selector: '(' }] } } } },
   switches: ['ruler', 'secondRule', 'otherBucketKey', 'networkPolicies', 'twoIngesters', 'retention'],
 
   prepare({ dir }) {
