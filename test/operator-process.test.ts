@@ -108,7 +108,8 @@ it('writes a child that is a resource once, and keeps its certificates across a 
   }
   await ns.create(OpAMPBridge, bridge())
   await ns.create(Collector, collector(scraping(embedded)))
-  await ns.until(Collector, 'edge', { status: { scale: { statusReplicas: '1/1' } } })
+  // The collector's own pods can be ready before its allocator's, and its status is written once more after those.
+  await ns.settled(Collector, 'edge')
   await ns.settled(OpAMPBridge, 'fleet')
   const ownWrites = () => writes().filter((write) => write.includes(ns.name))
   const applies = ownWrites().filter((write) => write.includes('force=true'))
