@@ -3,6 +3,7 @@ import type { WatchEvent } from '../../kube/watch.ts'
 import { unlessLeftOut, withDeletionTimestamp } from '../memory/abridged.ts'
 import { NOTHING_HELD, type Release } from '../memory/allowance.ts'
 import { isAbridged, type Residency } from '../memory/residency.ts'
+import { WriteWindow } from './write-window.ts'
 
 export interface Change<T> {
   /** Absent for a new object. An object that was deleted and made again arrives as two changes. */
@@ -54,6 +55,7 @@ function shareLeaves(fields: FieldSet): FieldSet {
  * With a residency, those that there is no room for are stored abridged.
  */
 export class Store<T extends KubeObject> {
+  readonly window = new WriteWindow((namespace) => this.#watchOf(namespace)?.version)
   readonly #objects = new Map<string, T>()
   readonly #index = new Map<string, Set<T>>()
   readonly #indexBy?: (object: T) => string | undefined
@@ -100,7 +102,7 @@ export class Store<T extends KubeObject> {
 
   /** Takes the server's answer to a write of ours. */
   recordWrite(object: T): void {
-    const progress = this.#watches.get(object.metadata.namespace ?? '') ?? this.#watches.get('')
+    const progress = this.#watchOf(object.metadata.namespace)
     if (compareVersions(object.metadata.resourceVersion, progress?.version) <= 0 || !this.#isNews(object)) return
     progress?.writtenDuringList?.add(keyOf(object.metadata))
     this.#put(object, 'write')
@@ -139,6 +141,11 @@ export class Store<T extends KubeObject> {
       // The write that removes a last finalizer is answered with the version that its deletion carries.
       if (event.type === 'deleted' && !this.#isAhead(key, progress.version)) this.#set(key, undefined, 'watch')
     }
+    this.window.advance()
+  }
+
+  #watchOf(namespace = ''): Progress<T> | undefined {
+    return this.#watches.get(namespace) ?? this.#watches.get('')
   }
 
   #progressOf(namespace: string): Progress<T> {

@@ -98,7 +98,8 @@ export class StoredResource {
 
   async #patch(patch: JsonPatchOperation[] | object, subresource?: string): Promise<void> {
     const { client, kind, store, signal } = this.#access
-    this.#latest = trim(await client.patch(kind, this.#latest.metadata, patch, { subresource, signal }))
+    const send = (): Promise<Resource> => client.patch(kind, this.#latest.metadata, patch, { subresource, signal })
+    this.#latest = trim(await store.window.pass(this.#latest, signal, send))
     store.recordWrite(this.#latest)
   }
 }
