@@ -9,7 +9,7 @@ spec:
   storage:
     secret: { name: log-bucket, type: s3 }
   agent: { enabled: true }
-  loki: { spec: { rules: { enabled: true, selector: {} } } } # an override, for the alert in alert.yaml
+  alertmanager: { endpoints: ["http://alertmanager.monitoring.svc:9093"] } # gets the alert in alert.yaml
 ---
 # Outside the sandbox, this has to describe a real bucket.
 apiVersion: v1

@@ -226,7 +226,8 @@ it('serves every metric that its dashboard and alerts use, and a gauge for each 
       ]),
     ),
   )
-  const manifests = JSON.stringify((await readManifests([join(ROOT, 'deploy/monitoring')])).map(({ object }) => object))
+  const files = ['prometheus.yaml', 'dashboard.yaml'].map((file) => join(ROOT, 'deploy/monitoring', file))
+  const manifests = JSON.stringify((await readManifests(files)).map(({ object }) => object))
   const used = new Set(
     manifests.match(/\b(controller_runtime|workqueue|rest_client|leader_election|keelson|process)_\w+/g),
   )

@@ -1,15 +1,18 @@
+import { X509Certificate } from 'node:crypto'
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
+import { decodeData } from '../src/kube/secrets.ts'
 import { parseYaml } from '../src/kube/yaml.ts'
 import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
+import { AlertingRule } from '../src/operators/loki/api/rules.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { Instrumentation } from '../src/operators/opentelemetry/api/instrumentation.ts'
 import { DaprConfiguration, TelemetryStack } from '../src/operators/stack/api/telemetry-stack.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { startSandbox } from './support/sandbox.ts'
-import { BUCKET, telemetryStack } from './support/telemetry.ts'
+import { BUCKET, telemetryStack, tenant } from './support/telemetry.ts'
 
 const NO_GRAFANA = { grafana: { enabled: false } }
 const FORWARD = { forward: { endpoint: 'http://127.0.0.1:4317' } }
@@ -55,6 +58,7 @@ describe('on the shared sandbox', () => {
       otlp: { http: `http://shop-otlp-collector.${ns.name}.svc:4318` },
       grafana: { url: `http://shop-grafana-service.${ns.name}.svc:3000` },
     })
+    expect(conditionOf({ status }, 'Delivering')).toMatchObject({ status: 'Unknown', reason: 'Unproved' })
     expect(await ns.get(kinds.Secret, status.grafana.adminSecret)).toBeDefined()
     const { spec } = await ns.get(kinds.Service, 'shop-otlp-collector')
     expect(spec.ports.map(({ port }) => port)).toEqual([4317, 4318])
@@ -121,7 +125,8 @@ describe('on the shared sandbox', () => {
     expect(await ns.names(TelemetryStack)).toEqual([])
   })
 
-  it('keeps its claims when deleted, and comes back on them with the same schema', async () => {
+  it("runs in a restricted namespace, keeps its claims and Grafana's password when deleted, and comes back on them", async () => {
+    await freshNamespace({ labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } })
     const stored = async () => ({
       claims: (await ns.list(kinds.PersistentVolumeClaim)).map(({ metadata: { name, uid, deletionTimestamp } }) => ({
         name,
@@ -129,16 +134,65 @@ describe('on the shared sandbox', () => {
         deletionTimestamp,
       })),
       config: parseYaml((await ns.get(kinds.ConfigMap, 'shop-loki-config')).data['config.yaml']),
+      login: (await ns.get(kinds.Secret, 'shop-grafana-admin-credentials')).data,
     })
-    await applied({})
+    const claim = { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } }
+    const spec = { events: { enabled: true }, grafana: { spec: { persistentVolumeClaim: claim } } }
+    await applied(spec)
     const before = await stored()
-    expect(before.claims.map(({ name }) => name)).toContain('wal-shop-loki-ingester-0')
-    expect(before.config.compactor.retention_enabled).toBeUndefined()
+    expect(before.claims.map(({ name }) => name)).toEqual(
+      expect.arrayContaining(['wal-shop-loki-ingester-0', 'shop-grafana-pvc']),
+    )
 
     await ns.delete(TelemetryStack, 'shop')
     await eventually(async () => expect(await ns.names(kinds.Pod)).toEqual([]))
-    await applied({})
+    await applied(spec)
     expect(await stored()).toEqual(before)
+  })
+
+  it('has forty tenants, each with a credential of its own, and rules that keep to their tenant', async () => {
+    const name = (index) => `team-${index}`
+    const selecting = (index) => ({ namespaceSelector: { matchLabels: { [`${ns.name}/team`]: name(index) } } })
+    const tenants = Array.from({ length: 40 }, (_, index) =>
+      tenant(name(index), { ...selecting(index), retentionDays: 30, grafana: { enabled: index === 0 } }),
+    )
+    const spec = { tenants, alertmanager: { endpoints: ['http://127.0.0.1:9093'] }, ...NO_GRAFANA }
+    const { status } = await applied(spec)
+    expect(status.tenants[0]).toEqual({
+      name: 'team-0',
+      secret: 'shop-tenant-team-0',
+      grafana: {
+        url: expect.stringContaining('shop-team-0-grafana'),
+        adminSecret: 'shop-team-0-grafana-admin-credentials',
+      },
+      datasourceUid: expect.stringMatching(/^loki-/),
+    })
+    const credential = await eventually(async () => {
+      const values = decodeData((await ns.get(kinds.Secret, 'shop-tenant-team-39')).data)
+      expect(Object.keys(values)).toEqual(['ca.crt', 'tls.crt', 'tls.key', 'url'])
+      return values
+    })
+    const [own, lokis] = [credential['tls.crt'], credential['ca.crt']].map((pem) => new X509Certificate(pem))
+    expect([own.subjectAltName, own.verify(lokis.publicKey)]).toEqual(['DNS:team-39.tenants.keelson.dev', false])
+
+    const team = await cluster.namespace({ labels: selecting(7).namespaceSelector.matchLabels })
+    const groups = [{ name: 'g', rules: [{ alert: 'Jam', expr: 'sum(rate({a="b"}[1m])) > 0' }] }]
+    const verdictFor = async (tenantID) => {
+      await team.create(AlertingRule, { metadata: { name: tenantID }, spec: { tenantID, groups } })
+      return eventually(async () => {
+        const stored = await team.get(AlertingRule, tenantID)
+        const said = stored.status.conditions.map(({ message }) => message).join()
+        expect(said).toMatch(RegExp(`(Picked up by LokiStack [^,]*|LokiStack )${ns.name}/shop-loki(,|$| does not let)`))
+        return said
+      })
+    }
+    expect(await verdictFor('team-7')).toMatch(/^Picked up/)
+    expect(await verdictFor('team-8')).toContain('does not let the rules')
+    await team.kubectl(['delete', 'alertingrules', '--all'])
+
+    await applied({ ...spec, tenants: tenants.slice(0, 39) })
+    await ns.untilGone(kinds.Secret, 'shop-tenant-team-39')
+    expect((await ns.get(LokiStack, 'shop-loki')).spec.limits.tenants['team-39']).toEqual({ retention: { days: 30 } })
   })
 
   describe('a limited author', () => {

@@ -1,6 +1,7 @@
 import { structuredPatch } from 'diff'
 import { type Impact, impactOf } from '../inspect/preview/impact.ts'
 import type { Prediction } from '../inspect/preview/preview.ts'
+import { describeRequests } from '../inspect/requests.ts'
 import { counted, type Style, styled } from '../inspect/terminal.ts'
 import { compareText } from '../kube/json.ts'
 import type { Manifest } from '../kube/manifests.ts'
@@ -27,6 +28,8 @@ export function showPrediction(
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
   for (const impact of impacts.filter(({ action }) => action !== 'relabelled')) print(`${diffOf(impact).join('\n')}\n`)
   for (const line of summaryOf(impacts)) print(line)
+  const requests = describeRequests(prediction.differences, { signed: true })
+  if (requests) print(`Requests: ${requests}.`)
   for (const { resource, warnings } of prediction.edits) {
     for (const warning of warnings)
       tell(`warning: ${resource.kind} ${keyOf(resource.metadata)}: ${formatProblem(warning)}`)

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { type OfflineResult, renderOffline, withDescendants } from '../inspect/offline.ts'
+import { describeRequests } from '../inspect/requests.ts'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
 import { groupKind, groupOf, inNamespace, type KubeObject, keyOf } from '../kube/objects.ts'
 import { type Controller, controllerFor } from '../runtime/controller/controller.ts'
@@ -64,7 +65,13 @@ async function render(controllers: Controller[], files: string[], flags: RenderF
     )
   // Nothing is printed after a failure, so that a pipe into kubectl never applies a part.
   if (failed || (flags.strict && seen.size === 0)) process.exitCode = ANSWER_IS_NO
-  else printObjects(children, flags.output)
+  else printWithRequests(children, flags.output)
+}
+
+function printWithRequests(children: KubeObject[], format: ObjectFormat): void {
+  printObjects(children, format)
+  const requests = describeRequests(children.map((after) => ({ after })))
+  if (requests) tell(`Requests: ${requests}.`)
 }
 
 /** An input that another of the children stands for will be there in the cluster. */

@@ -13,6 +13,8 @@ export interface Connection {
   server: string
   /** The pod's namespace, or that of the kubeconfig's context. */
   namespace: string
+  /** Whether this process runs in a pod of that cluster, and so can reach its Services and pods. */
+  isInCluster?: boolean
   proxyUrl?: string
   /** @param refused credentials that just earned a 401, and so must be loaded again however fresh they are */
   credentials(refused?: Credentials): Promise<Credentials>
@@ -93,6 +95,7 @@ export async function podConnection(env: NodeJS.ProcessEnv, dir = SERVICE_ACCOUN
   return {
     server: `https://${isIPv6(host) ? `[${host}]` : host}:${env.KUBERNETES_SERVICE_PORT}`,
     namespace: (await read('namespace')).trim(),
+    isInCluster: true,
     credentials: refreshing(async () => ({ headers: bearer(await read('token')), tls: { ca: await read('ca.crt') } })),
   }
 }

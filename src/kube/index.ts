@@ -76,6 +76,7 @@ export {
   type TypeName,
   versionOf,
 } from './objects.ts'
+export { type LogOptions, podLog } from './pod-log.ts'
 export { proxyFor } from './proxy.ts'
 export { parseQuantity } from './quantity.ts'
 export { decodeData, encodeData, withEncodedData } from './secrets.ts'

@@ -13,6 +13,7 @@ const dapr = (name) => [`ghcr.io/dapr/${name}:${DEFAULT_CHART_VERSION}`, `Dapr's
 /** Each has a flag `--NAME-image`. An entry is the default, what it is, and the flag of `keelson run` that sets it. */
 export const IMAGES = {
   keelson: [`${manifest.name}:${manifest.version}`, 'built from the Dockerfile'],
+  previous: [`${manifest.name}:previous`, "built from the last release's Dockerfile"],
   loki: deployed('lokiImage', 'Loki'),
   gateway: deployed('lokiGatewayImage', "Loki's gateway"),
   collector: deployed('collectorImage', 'the core collector'),

@@ -57,6 +57,17 @@ export async function installKeelson(rig, wanted = {}) {
   return installation
 }
 
+/** Puts the last release in its place, from that one's own manifests. It needs the image `previous`. */
+export async function installPrevious(rig, ns) {
+  const { images } = rig
+  const args = ['manifests', '--output=json', `--image=${images.previous}`, '--', ...imageFlags(images)]
+  const spec = { restartPolicy: 'Never', containers: [{ name: 'manifests', image: images.previous, args }] }
+  await ns.create(Pod, { metadata: { name: 'manifests' }, spec })
+  await ns.until(Pod, 'manifests', { status: { phase: 'Succeeded' } })
+  await rig.kubectl(['apply', '-f', '-'], await ns.logs('manifests'))
+  await rig.scope(NAMESPACE).rolledOut(Deployment, 'keelson')
+}
+
 async function manifests({ images }, { operators, gates, replicas }) {
   const dir = temporaryDir()
   const config = join(dir.path, 'gates.yaml')

@@ -1,4 +1,6 @@
-import { renderOffline } from '../../src/inspect/offline.ts'
+import { expect } from 'vitest'
+import { controllersFor } from '../../src/cli/flags.ts'
+import { renderOffline, withDescendants } from '../../src/inspect/offline.ts'
 import { OPERATORS } from '../../src/operators/index.ts'
 import { TelemetryStack } from '../../src/operators/stack/api/telemetry-stack.ts'
 import { formatProblem } from '../../src/runtime/controller/problems.ts'
@@ -39,4 +41,19 @@ export async function renderTelemetry(spec = {}, { metadata, flags, others, now 
     warnings: warnings.map(formatProblem),
     mistakes: mistakes.map(formatProblem),
   }
+}
+
+/** All that is made of a stack, down to the workloads. It gives those of a kind, or of a kind and a name. */
+export async function descendants(spec, flags = {}, name = 'shop') {
+  const stack = telemetryStack(spec, { name, namespace: 'obs' })
+  const others = [{ apiVersion: 'v1', kind: 'Secret', ...BUCKET, metadata: { name: 'bucket', namespace: 'obs' } }]
+  const own = await renderOffline(telemetryController(flags), stack, others)
+  const { children, mistakes } = await withDescendants(stack, own, controllersFor(OPERATORS, flags), others)
+  expect(mistakes).toEqual([])
+  return (kind, childName) =>
+    children.filter((child) => child.kind === kind && (!childName || child.metadata.name === childName))
+}
+
+export function tenant(name, more) {
+  return { name, namespaceSelector: { matchLabels: { team: name } }, ...more }
 }

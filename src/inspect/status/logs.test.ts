@@ -1,5 +1,5 @@
-import { Readable } from 'node:stream'
-import { expect, it, vi } from 'vitest'
+import { expect, it } from 'vitest'
+import { serve } from '../../../test/support/grafana.ts'
 import { crashLogs, lastErrors } from './logs.ts'
 
 const POD = {
@@ -25,15 +25,21 @@ it.each([
   expect(lastErrors(log)).toEqual(lines)
 })
 
+async function logsFrom(status, requests = []) {
+  const server = await serve((request, response) => {
+    requests.push(request.url)
+    response.writeHead(status).end('Error: port in use\n')
+  })
+  return crashLogs({ connection: { server, credentials: async () => ({ headers: {}, tls: {} }) } })
+}
+
 it("reads the crashing container's previous run, once for each crash", async () => {
-  const stream = vi.fn(async () => Readable.from(['Error: port in use\n']))
-  const logs = crashLogs({ transport: { stream } })
+  const requests = []
+  const logs = await logsFrom(200, requests)
   expect([await logs(POD), await logs(POD)]).toEqual([['Error: port in use'], ['Error: port in use']])
-  expect(stream.mock.calls).toMatchObject([
-    [{ path: '/api/v1/namespaces/shop/pods/web-0/log', query: { container: 'app', previous: true } }],
-  ])
+  expect(requests).toEqual(['/api/v1/namespaces/shop/pods/web-0/log?container=app&previous=true&tailLines=50'])
 })
 
 it('gives the termination message to a user who may not read logs', async () => {
-  expect(await crashLogs({ transport: { stream: () => Promise.reject(new Error('403')) } })(POD)).toEqual(['no config'])
+  expect(await (await logsFrom(403))(POD)).toEqual(['no config'])
 })

@@ -1,6 +1,6 @@
-import { text } from 'node:stream/consumers'
-import { type Client, collectionPath } from '../../kube/client.ts'
-import { Pod } from '../../kube/kinds.ts'
+import type { Client } from '../../kube/client.ts'
+import type { Pod } from '../../kube/kinds.ts'
+import { podLog } from '../../kube/pod-log.ts'
 import { truncate } from '../../runtime/api/conditions.ts'
 import { containersOf } from '../../runtime/health/pods.ts'
 
@@ -21,17 +21,10 @@ export function crashLogs(client: Client): CrashLogs {
     if (!container) return Promise.resolve([])
     const { name, restartCount, state, lastState } = container
     const key = `${pod.metadata.uid} ${name} ${restartCount}`
-    const request = {
-      method: 'GET',
-      path: `${collectionPath(Pod, pod.metadata.namespace)}/${pod.metadata.name}/log`,
-      query: { container: name, previous: !state?.terminated, tailLines: READ_LINES },
-      accept: '*/*',
-    } as const
+    const part = { container: name, previous: !state?.terminated, tailLines: READ_LINES }
     const lines =
       known.get(key) ??
-      client.transport
-        .stream({ ...request, signal: AbortSignal.timeout(DEADLINE_MS) })
-        .then(text)
+      podLog(client.connection, pod.metadata, { ...part, signal: AbortSignal.timeout(DEADLINE_MS) })
         // Whoever may not read logs still sees the container's termination message in the pod.
         .catch(() => (state?.terminated ?? lastState?.terminated)?.message ?? '')
         .then(lastErrors)

@@ -1,5 +1,5 @@
 import { defineOperator, type Operator } from 'keelson'
-import { lokiAccessUnder } from '../loki/api/access.ts'
+import { lokiOperatorUnder } from '../loki/api/access.ts'
 import { settingsSchemaOver } from './settings.ts'
 import { stackController } from './telemetry-stack/controller.ts'
 
@@ -11,7 +11,7 @@ export function stackOver(others: Operator[]): Operator {
     controllers: (settings) => [
       stackController({
         agentImage: settings.stackAgentImage,
-        lokiAccess: lokiAccessUnder(settings),
+        loki: lokiOperatorUnder(settings),
         controllers: others.flatMap((other) => other.controllers(other.settings.parse(settings))),
       }),
     ],

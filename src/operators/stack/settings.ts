@@ -9,7 +9,8 @@ export function settingsSchemaOver(others: Operator[]) {
   return z
     .looseObject({
       stackAgentImage: z.string().default(`${RELEASES}/opentelemetry-collector-k8s:${COLLECTOR_VERSION}`).meta({
-        description: "image of a stack's node agent, which needs more components than the default collector has",
+        description:
+          "image of a stack's node agent, its Events' collector and, with tenants, its collector, which need more components than the default has",
         env: 'RELATED_IMAGE_STACK_AGENT',
       }),
     })

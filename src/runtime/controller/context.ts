@@ -23,6 +23,8 @@ export interface ReadContext {
 /** What `render`, `sync` and `finalize` all have. */
 export interface HookContext extends ReadContext {
   now: Date
+  /** The operator's own, for a program that reads the cluster by itself. Those reads are not recorded. */
+  connection?: Connection
   /** This resource's live children of one kind. */
   existing<C extends KubeObject>(kind: Kind<C>): C[]
   /**
@@ -51,8 +53,6 @@ export interface Computation<R> {
 
 /** All that `render` may look at, and all that it may ask for beside its children. */
 export interface RenderContext<T extends Resource = Resource> extends HookContext {
-  /** The operator's own, for a program that reads the cluster by itself. Those reads are not recorded. */
-  connection?: Connection
   /**
    * Whether the cluster has a kind in `owns`. While the server's errors hide that, it throws, and the reconcile is retried.
    *

@@ -49,6 +49,11 @@ export function warningsOf({ status }: Resource): string[] {
   return conditions?.flatMap(({ message: lines }) => lines.split('\n')) ?? []
 }
 
+/**
+ * The first condition of a type in a resource's status.
+ *
+ * @example const since = context.existing(Greeting).map((child) => conditionOf(child, 'Ready')?.lastTransitionTime)
+ */
 export function conditionOf({ status }: Resource, type: string): Condition | undefined {
   return status?.conditions?.find((condition) => condition.type === type)
 }

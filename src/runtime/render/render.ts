@@ -62,7 +62,6 @@ function renderContext(
 ): RenderContext {
   return {
     ...hookContext(controller, resource, world, problems),
-    connection: world.connection,
     compute: world.compute ?? computeNow,
     serves(kind, assumed = false) {
       if (world.source === 'files') return assumed

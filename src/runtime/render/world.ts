@@ -49,6 +49,7 @@ export function hookContext(
   return {
     ...readContext(controller, resource, world),
     now: world.now,
+    connection: world.connection,
     existing: <C extends KubeObject>(kind: Kind<C>) =>
       world.children.filter((child): child is C => isKind(kind, child)),
     report: (problem) => void problems.push(problem),

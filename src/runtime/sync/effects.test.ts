@@ -68,6 +68,15 @@ describe('an effect', () => {
     expect(one.result.value).toBe(4)
   })
 
+  it('repeats after a time that its result decides', async () => {
+    const run = async ({ previous = 0 }) => previous + 1
+    const one = resource('one', (effect) => effect({ run, repeatMs: (count) => (count < 3 ? 100 : 60_000) }))
+    await advance(30_000)
+    expect(one.result.value).toBe(3)
+    await advance(31_000)
+    expect(one.result.value).toBe(4)
+  })
+
   it('hides a failure that passes within a second, and reports one that lasts while it keeps trying', async () => {
     let broken = true
     const run = async () => (broken ? Promise.reject(new Error('down')) : 'up')

@@ -18,8 +18,8 @@ export interface Effect<R> {
   lane: { name: string; width: number }
   /** JSON for all that `run` depends on. When it changes, the result is forgotten and the effect runs again. */
   input: unknown
-  /** Runs it again this long after a success. The earlier result stands meanwhile. Default: never. */
-  repeatMs?: number
+  /** Runs it again this long after a success, which may depend on the result. That stands meanwhile. Default: never. */
+  repeatMs?: number | ((value: R) => number)
   /** Must be safe to repeat. An error makes the resource unready. A `stalled` problem waits for a new `input`, and any other is retried. */
   run(attempt: Attempt<R>): Promise<R>
 }
@@ -115,7 +115,7 @@ export class Effects {
       })
     }
 
-    const dueAt = dueTime(slot, effect.repeatMs)
+    const dueAt = dueTime(slot, effect.repeatMs as Effect<unknown>['repeatMs'])
     if (changed || (dueAt <= Date.now() && !slot.running && !slot.waiting)) {
       setWaiting(slot, { run: effect.run as Effect<unknown>['run'], letGo: reader.loan?.hold() })
       if (!this.#stopped) slot.lane.queue.add(slot.key, changed ? priority : 'backlog')
@@ -233,9 +233,12 @@ function setWaiting(slot: Slot, waiting?: Slot['waiting']): void {
   letGo?.()
 }
 
-function dueTime({ endedAt, failing, state, urgent }: Slot, repeatMs = Number.POSITIVE_INFINITY): number {
+function dueTime(
+  { endedAt, failing, previous, state, urgent }: Slot,
+  repeatMs: Effect<unknown>['repeatMs'] = Number.POSITIVE_INFINITY,
+): number {
   if (endedAt === undefined) return 0
-  if (!failing) return urgent ? 0 : endedAt + repeatMs
+  if (!failing) return urgent ? 0 : endedAt + (typeof repeatMs === 'number' ? repeatMs : repeatMs(previous))
   if (state.state === 'failed' && needsNewInput(state.error)) return Number.POSITIVE_INFINITY
   return endedAt + backoffDelay(failing.count, FIRST_RETRY_MS, SLOWEST_RETRY_MS)
 }

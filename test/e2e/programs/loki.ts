@@ -1,3 +1,5 @@
+import { ConfigMap, Secret } from '../../../src/kube/kinds.ts'
+import { decodeData } from '../../../src/kube/secrets.ts'
 import { LokiStack } from '../../../src/operators/loki/api/lokistack.ts'
 import { resource } from '../pods.ts'
 
@@ -40,17 +42,25 @@ export const queryPath = (query) =>
 /** The lines in the answer to a query, sorted. */
 export const linesIn = ({ data }) => data.result.flatMap(({ values }) => values.map(([, line]) => line)).sort()
 
+/** The options of a request that a stack with mutual TLS lets in. */
+export async function clientTls(ns, stack) {
+  const pair = decodeData((await ns.get(Secret, `${stack}-gateway-client-http`)).data)
+  const ca = (await ns.get(ConfigMap, `${stack}-ca-bundle`)).data['service-ca.crt']
+  return { ca, cert: pair['tls.crt'], key: pair['tls.key'] }
+}
+
 /** Talks to a stack's own ports as a tenant, with no gateway between. */
-export function lokiClient(toolbox, ns, stack, tenant) {
-  const headers = { 'X-Scope-OrgID': tenant }
-  const url = (component) => `http://${ns.host(`${stack}-${component}-http`)}:3100`
+export function lokiClient(toolbox, ns, stack, tenant, tls) {
+  const as = { ...tls, headers: { 'X-Scope-OrgID': tenant } }
+  const url = (component) => `${tls ? 'https' : 'http'}://${ns.host(`${stack}-${component}-http`)}:3100`
   return {
+    as,
+    url,
     /** Resolves to the answer, whatever it is. */
-    push: (...entry) =>
-      toolbox.request(`${url('distributor')}/loki/api/v1/push`, { headers, json: pushBody(...entry) }),
-    lines: async (query) => linesIn(await toolbox.json(url('query-frontend') + queryPath(query), { headers })),
+    push: (...entry) => toolbox.request(`${url('distributor')}/loki/api/v1/push`, { ...as, json: pushBody(...entry) }),
+    lines: async (query) => linesIn(await toolbox.json(url('query-frontend') + queryPath(query), as)),
     /** Starts a flush of one ingester. */
-    flush: () => toolbox.fetch(`${url('ingester')}/flush`, { method: 'POST' }),
-    ingesterMetrics: () => toolbox.fetch(`${url('ingester')}/metrics`),
+    flush: () => toolbox.fetch(`${url('ingester')}/flush`, { ...tls, method: 'POST' }),
+    ingesterMetrics: () => toolbox.fetch(`${url('ingester')}/metrics`, tls),
   }
 }

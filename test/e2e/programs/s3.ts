@@ -25,12 +25,13 @@ export async function createBucket(run, ns, toolbox) {
   await ns.create(Secret, make(Secret, { name: 'bucket' }, { stringData }))
   const configure = (user, flags) => weedShell(run, ns, `s3.configure -user=${user} ${flags} -apply`)
   return {
-    /** These three need the server in the namespace. A user's key is its name. */
+    /** These four need the server in the namespace. A user's key is its name. */
     async grant(user, actions) {
       await configure(user, `-access_key=${user} -secret_key=${user}-secret -actions=${actions}`)
       if (!actions.includes('Write')) await configure(user, '-actions=Write -delete')
     },
     revoke: (user) => configure(user, '-delete'),
+    remove: () => weedShell(run, ns, `s3.bucket.delete -name=${ns.name}`),
     useKey: (user) =>
       ns.patch(Secret, 'bucket', { stringData: { access_key_id: user, access_key_secret: `${user}-secret` } }),
 

@@ -1,5 +1,5 @@
 // Runs in a pod. It makes requests from inside the cluster, serves files that it is given, writes numbered lines
-// to Loki, and can be a server that hangs.
+// to Loki or to a collector, and can be a server that hangs.
 import { once } from 'node:events'
 import http from 'node:http'
 import https from 'node:https'
@@ -17,16 +17,24 @@ async function send({ url, body, ...options }) {
 
 const written = { sent: 0, acknowledged: [] }
 
+/** In Loki's own format or, with `otlp`, as the lines of a service named for the stream. */
+function pushOf(stream, line, otlp) {
+  const time = `${Date.now()}000000`
+  if (!otlp) return { streams: [{ stream: { stream }, values: [[time, line]] }] }
+  const attributes = [{ key: 'service.name', value: { stringValue: `stream-${stream}` } }]
+  const logRecords = [{ timeUnixNano: time, body: { stringValue: line } }]
+  return { resourceLogs: [{ resource: { attributes }, scopeLogs: [{ logRecords }] }] }
+}
+
 /** No line waits for the answer to the one before it. */
-function startWriting({ streams, everyMs, ...options }) {
-  const agent = new https.Agent({ keepAlive: true })
+function startWriting({ streams, everyMs, otlp, ...options }) {
+  const agent = new (otlp ? http : https).Agent({ keepAlive: true })
   const headers = { ...options.headers, 'Content-Type': 'application/json' }
   setInterval(async () => {
     const number = written.sent++
-    const entry = { stream: { stream: String(number % streams) }, values: [[`${Date.now()}000000`, String(number)]] }
-    const body = JSON.stringify({ streams: [entry] })
+    const body = JSON.stringify(pushOf(String(number % streams), String(number), otlp))
     const answer = await send({ ...options, method: 'POST', agent, headers, body }).catch(() => undefined)
-    if (answer?.status === 204) written.acknowledged.push(number)
+    if (answer?.status < 300) written.acknowledged.push(number)
   }, everyMs)
   return written
 }

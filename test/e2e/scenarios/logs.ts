@@ -1,9 +1,7 @@
 import { expect } from 'vitest'
 import { Deployment, PersistentVolumeClaim } from '../../../src/kube/kinds.ts'
-import { TelemetryStack } from '../../../src/operators/stack/api/telemetry-stack.ts'
-import { resource } from '../pods.ts'
-import { lokiClient, nanoseconds, smallest } from '../programs/loki.ts'
 import { createBucket } from '../programs/s3.ts'
+import { otlpBody, telemetry } from '../programs/telemetry.ts'
 import { startToolbox } from '../programs/toolbox.ts'
 import { eventually } from '../waiting.ts'
 
@@ -17,24 +15,19 @@ export default {
     const { ns, images, step } = run
     const toolbox = await startToolbox(run, ns)
     const bucket = await createBucket(run, ns, toolbox)
-    const loki = lokiClient(toolbox, ns, 'shop-loki', 'application')
+    const stack = telemetry(run, toolbox)
 
     step('starting the stack')
-    await ns.apply(
-      resource(TelemetryStack, 'shop', { ...smallest(run), agent: { enabled: true }, grafana: { enabled: false } }),
-    )
-    const { status } = await ns.settled(TelemetryStack, 'shop')
+    await stack.apply({ agent: { enabled: true } })
+    await stack.delivery()
+    const loki = await stack.loki()
 
     step('sending the lines')
     const till = await ns.serve('till', {
       image: images.nodejs,
       command: ['node', '-e', 'console.log("sold a pear"); setInterval(Date, 1e6)'],
     })
-    const logRecords = [{ timeUnixNano: nanoseconds(), body: { stringValue: 'ordered a plum' } }]
-    const attributes = [{ key: 'service.name', value: { stringValue: 'orders' } }]
-    await toolbox.fetch(`${status.otlp.http}/v1/logs`, {
-      json: { resourceLogs: [{ resource: { attributes }, scopeLogs: [{ logRecords }] }] },
-    })
+    await toolbox.fetch(`${stack.otlp}/v1/logs`, { json: otlpBody('ordered a plum', { 'service.name': 'orders' }) })
     const bothComeBack = async () => {
       const pod = `{k8s_namespace_name="${ns.name}", service_name="till"} | k8s_pod_name="${till.metadata.name}"`
       expect([await loki.lines(pod), await loki.lines('{service_name="orders"}')]).toEqual([

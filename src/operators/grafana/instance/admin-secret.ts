@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { holdingGenerated, policyOf, type RenderContext, withPolicy } from 'keelson'
 import { encodeData, fromSecret, type KubeObject, make, Secret, type StringMap } from 'keelson/kube'
-import { type Blueprint, childMetadata, isForeign } from './blueprint.ts'
+import { type Blueprint, childMetadata, isForeign, keepsData } from './blueprint.ts'
 
 export const ADMIN_USER = 'GF_SECURITY_ADMIN_USER'
 export const ADMIN_PASSWORD = 'GF_SECURITY_ADMIN_PASSWORD'
@@ -32,5 +32,13 @@ export async function adminSecret(blueprint: Blueprint, context: RenderContext):
   if (isTheirs && isComplete) return undefined
   const secret = holdingGenerated(make(Secret, childMetadata(blueprint, 'adminSecret'), { data }))
   const staysTheirs = isTheirs || (live && policyOf(live).orphan)
-  return withPolicy(secret, { orphan: staysTheirs, adopt: staysTheirs })
+  const isKept = keepsData(blueprint) && hasLastingDatabase(blueprint)
+  return withPolicy(secret, { orphan: staysTheirs || isKept, adopt: staysTheirs || isKept })
+}
+
+/** Grafana takes the password only into a new database. */
+function hasLastingDatabase({ spec }: Blueprint): boolean {
+  const volumes = spec.deployment?.spec?.template?.spec?.volumes ?? []
+  const isOnClaim = spec.persistentVolumeClaim || volumes.some((volume) => volume.persistentVolumeClaim)
+  return Boolean(isOnClaim || spec.config?.database)
 }

@@ -2,6 +2,7 @@ import { type Finding, InvalidInput, inheritedLabels } from 'keelson'
 import { otherOwnerOf } from 'keelson/advanced'
 import type { KubeObject, ObjectMeta, Path, StringMap } from 'keelson/kube'
 import type { Grafana, GrafanaSpec } from '../api/grafana.ts'
+import { KEEP_DATA_ANNOTATION } from '../api/keep-data.ts'
 import type { MetadataOverride } from '../api/overrides.ts'
 
 export type ChildNames = ReturnType<typeof childNames>
@@ -55,6 +56,10 @@ export function childMetadata(blueprint: Blueprint, child: keyof ChildNames, ove
     labels: { ...override?.labels, ...blueprint.labels },
     annotations: override?.annotations,
   }
+}
+
+export function keepsData({ owner }: Blueprint): boolean {
+  return owner.metadata.annotations?.[KEEP_DATA_ANNOTATION] === 'true'
 }
 
 /** Whether a live object of a child's name was put there by somebody else. */

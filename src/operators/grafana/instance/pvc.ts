@@ -1,8 +1,8 @@
-import type { RenderContext } from 'keelson'
+import { type RenderContext, withPolicy } from 'keelson'
 import { ownsField } from 'keelson/advanced'
 import { type KubeObject, make, type ObjectOf, PersistentVolumeClaim, parseQuantity, sameJson } from 'keelson/kube'
 import type { IPersistentVolumeClaimSpec } from 'kubernetes-models/v1'
-import { assertValidOverride, type Blueprint, childMetadata, isForeign } from './blueprint.ts'
+import { assertValidOverride, type Blueprint, childMetadata, isForeign, keepsData } from './blueprint.ts'
 
 type Claim = ObjectOf<typeof PersistentVolumeClaim>
 type ClaimSpec = IPersistentVolumeClaimSpec
@@ -32,7 +32,8 @@ export async function dataClaim(blueprint: Blueprint, context: RenderContext): P
       .map((what) => ({ path, message: `a new PersistentVolumeClaim needs ${what}` }))
     assertValidOverride(PersistentVolumeClaim.kind, problems)
   }
-  return make(PersistentVolumeClaim, childMetadata(blueprint, 'claim', override.metadata), { spec })
+  const claim = make(PersistentVolumeClaim, childMetadata(blueprint, 'claim', override.metadata), { spec })
+  return withPolicy(claim, { orphan: keepsData(blueprint) })
 }
 
 function fixedFields(wanted: ClaimSpec, live: Claim, warn: (message: string) => void): ClaimSpec {

@@ -42,6 +42,9 @@ const globalLimitsSchema = object({
     perStreamDesiredRate: int32.describe('MB a second, above which a stream is sharded.'),
     perStreamRateLimit: int32.describe('MB a second.'),
     perStreamRateLimitBurst: int32.describe('MB.'),
+    timeSharding: z
+      .boolean()
+      .describe('Gives old lines a stream for each hour, so that they are taken however late. Default: true.'),
   })
     .partial()
     .describe('Limits on writes. Zero counts as unset.'),

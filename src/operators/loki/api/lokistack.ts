@@ -46,6 +46,12 @@ const specSchema = object({
     mutualTLS: object({ enabled: z.boolean().describe("False does not undo the operator's gates.") }).describe(
       "Encrypts Loki's HTTP and gRPC, and demands client certificates, which the operator issues.",
     ),
+    deleteAPI: object({ enabled: z.boolean().describe('Retention works without it.') }).describe(
+      'Lets clients ask Loki to delete logs. Default: on with a global retention.',
+    ),
+    multiTenantQueries: object({ enabled: z.boolean().describe('Default: false.') }).describe(
+      'Lets a client that names its own tenant name several, as a|b.',
+    ),
     monitoring: object({
       serviceMonitors: z.boolean().describe('Defaults to the gate serviceMonitors, and to true with alerts.'),
       alerts: z.boolean().describe('Makes a PrometheusRule. Defaults to the gate lokiStackAlerts.'),
@@ -94,7 +100,7 @@ const specSchema = object({
         .describe('Which rules to take. Absent takes none, and {} all.'),
       namespaceSelector: embedded<LabelSelector>('LabelSelector')
         .optional()
-        .describe("Namespaces to take rules from, beside the stack's own."),
+        .describe("Namespaces to take rules from, beside the stack's own. Default: those of tenants."),
       tenants: ruleTenantsSchema.optional(),
     }).describe('Runs the ruler.'),
     tenants: tenantsSchema.describe(

@@ -4,8 +4,8 @@ import * as z from 'zod'
 
 const DOMAIN = '[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*'
 const WORD = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?'
-const KEY = new RegExp(`^((?=[^/]{1,253}/)${DOMAIN}/)?${WORD}$`)
-const LABEL_VALUE = new RegExp(`^(${WORD})?$`)
+export const LABEL_KEY = new RegExp(`^((?=[^/]{1,253}/)${DOMAIN}/)?${WORD}$`)
+export const LABEL_VALUE = new RegExp(`^(${WORD})?$`)
 
 export const dnsName = z
   .string()
@@ -13,7 +13,7 @@ export const dnsName = z
   .regex(new RegExp(`^${DOMAIN}$`), 'must have only lower-case letters, digits, - and .')
 
 export const annotationMap = stringMap.superRefine((map, context) => {
-  for (const key of Object.keys(map).filter((one) => !KEY.test(one)))
+  for (const key of Object.keys(map).filter((one) => !LABEL_KEY.test(one)))
     context.addIssue({ code: 'custom', path: [key], message: 'must be a key such as team or example.com/team' })
 })
 

@@ -20,6 +20,7 @@ export const ruleTenantsSchema = z
       namespaceSelector: embedded<LabelSelector>('LabelSelector')
         .optional()
         .describe('Further namespaces, by label. Absent matches none, and {} all.'),
+      exclusive: z.boolean().optional().describe('Later entries do not apply to these namespaces.'),
     }),
   )
   .describe('Ties tenants to the namespaces whose rules may query them. Absent, any rule may query any tenant.')

@@ -67,7 +67,8 @@ async function childrenWith(
   const egress = ruleSet === 'None' ? undefined : await readEgressPorts(stack, { storage, proxy, ruler }, context)
   const security = podSecurity(stack, origin, gates.openshift.enabled || (await hasAssignedUsers(stack, context)))
 
-  const config = lokiConfig(stack, { storage, schemas, timeouts, tls: profile, ruler, now: context.now })
+  const { isNew } = origin
+  const config = lokiConfig(stack, { storage, schemas, timeouts, tls: profile, ruler, isNew, now: context.now })
   const { annotations, podHash } = origin.settle(config)
   const networkPolicyStatus = { ruleSet, objectStorageAllowedEgressPorts: egress?.bucket }
   context.record({ storage: { schemas, credentialMode: storage.mode }, networkPolicyStatus }, annotations.resource)
@@ -75,7 +76,7 @@ async function childrenWith(
   const reading = await readFactor(stack, context)
   const workloads = stack.lokiComponents.map((component) => {
     const part = combine(
-      config.pod,
+      config.podFor(component),
       rollOn('config-hash', podHash(config.hashFor(component))),
       component === RULER && ruler?.pod,
       (component === QUERIER || component === RULER) && reading?.pod,

@@ -24,12 +24,12 @@ import {
   ServiceMonitor,
   StatefulSet,
 } from 'keelson/kube'
+import { LOKI_PODS } from '../api/access.ts'
 import { LokiStack } from '../api/lokistack.ts'
 import { ClusterApiServer, ClusterDns, ClusterProxy, CredentialsRequest } from '../api/openshift.ts'
 import { RulerConfig } from '../api/ruler-config.ts'
 import type { Settings } from '../settings.ts'
 import { stackChildren } from './children.ts'
-import { STACK_LABELS } from './components.ts'
 import { stackGauges } from './gauges.ts'
 import { DISCOVERY_RULES, GATEWAY_RULES, openShiftGrants, RULER_RULES } from './openshift.ts'
 import { RULE_KINDS } from './ruler/files.ts'
@@ -55,7 +55,7 @@ export function stackController(settings: Settings): Controller<LokiStack> {
       ...[Secret, ConfigMap, Service, EndpointSlice, Namespace, Node, ClusterDns, ClusterProxy, ClusterApiServer],
       ...CLAIM_KINDS,
       PersistentVolumeClaim,
-      cached(Pod, { matchLabels: STACK_LABELS }),
+      LOKI_PODS,
       ...[...RULE_KINDS, RulerConfig].map((kind) => cached(kind)),
     ],
 

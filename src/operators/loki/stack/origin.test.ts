@@ -8,7 +8,10 @@ const rate = (ingestionRate) => tenant({ ingestion: { ingestionRate } })
 
 /** The children as the last release made them. */
 async function fromLastRelease(spec) {
-  const made = await reconcileLoki(spec)
+  const ingesters = (await reconcileLoki(spec)).workload('ingester')
+  const made = await reconcileLoki(spec, {
+    live: [{ ...ingesters, metadata: { ...ingesters.metadata, annotations: {} } }],
+  })
   const hash = sha1(...Object.values(made.child('ConfigMap', 'orchard-config').data))
   const children = made.children.filter(({ kind }) => kind !== 'NetworkPolicy')
   for (const child of children) {
@@ -16,11 +19,8 @@ async function fromLastRelease(spec) {
     const { metadata, spec: pod } = child.spec?.template ?? {}
     if (!pod) continue
     metadata.annotations['loki.grafana.com/config-hash'] = hash
-    delete pod.containers[0].securityContext
-    if (pod.securityContext.fsGroup) pod.securityContext = { fsGroup: pod.securityContext.fsGroup }
-    else delete pod.securityContext
   }
-  return { ...made, children }
+  return { ...made, children, annotations: {} }
 }
 
 const after = (before, spec) =>
@@ -97,9 +97,9 @@ describe('a new stack', () => {
 })
 
 describe.each([
-  ['a new stack', reconcileLoki],
-  ['an upgraded stack', async (spec) => after(await fromLastRelease(spec), spec)],
-])("in %s, a tenant's limits", (_, start) => {
+  ['a new stack', reconcileLoki, true],
+  ['an upgraded stack', async (spec) => after(await fromLastRelease(spec), spec), false],
+])("in %s, a tenant's limits", (_, start, isNew) => {
   const otlp = { streamLabels: { resourceAttributes: [{ name: 'tree' }] } }
   const queries = { maxQuerySeries: 9, queryTimeout: '1m', blocked: [{ pattern: 'x' }] }
 
@@ -109,8 +109,8 @@ describe.each([
     [RULES_ON, tenant({ queries }), []],
     [tenant({ retention: { days: 9 } }), tenant({ retention: { days: 20 } }), []],
     [tenant({ otlp }), tenant({ otlp: { drop: { logAttributes: [{ name: 'leaf' }] } } }), []],
-    [RULES_ON, tenant({ retention: { days: 9 } }), ['compactor', 'querier', 'query-frontend', 'ruler']],
-    [RULES_ON, tenant({ otlp }), ['distributor']],
+    [RULES_ON, tenant({ retention: { days: 9 } }), isNew ? [] : ['compactor', 'querier', 'query-frontend', 'ruler']],
+    [RULES_ON, tenant({ otlp }), isNew ? [] : ['distributor']],
     [RULES_ON, tenant({ queries: { queryTimeout: '20m' } }), ['query-frontend']],
   ])('restart only what cannot reload them (%#)', async (from, to, restarted) => {
     const before = await start(from)

@@ -84,6 +84,7 @@ describe('names and selectors', () => {
         '-config.file=/etc/loki/config/config.yaml',
         '-runtime-config.file=/etc/loki/config/runtime-config.yaml',
         '-config.expand-env=true',
+        ...(component === 'compactor' ? Array(6).fill(expect.stringMatching(/^-compactor\./)) : []),
       ],
       livenessProbe: { httpGet: { path: '/loki/api/v1/status/buildinfo', port: 3100 }, failureThreshold: 10 },
       readinessProbe: {

@@ -1,37 +1,21 @@
-import { defineKind, freeform, object, READY_COLUMNS, stringMap } from 'keelson'
+import { defineKind, object, READY_COLUMNS } from 'keelson'
 import type { Foreign, Kind, ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
 import { bucketSecret, stackSize } from '../../loki/api/lokistack.ts'
+import { overridesOf, switchable } from './overrides.ts'
+import { DEFAULT_TENANT, tenantsSchema } from './tenants.ts'
 
-/** On every child, and on the pods of the collectors and of Grafana. Its value is the stack's name. */
+/** On every child but a tenant's Grafana, and on the pods of the collectors and of the stack's Grafana. Its value is the stack's name. */
 export const STACK_LABEL = 'stack.keelson.dev/name'
 
-/** That of OpenShift's gateway too, so that putting one in front of Loki hides no log. */
-export const DEFAULT_TENANT = 'application'
+/** On a tenant's Secret, its Grafana and what is in that. Its value is the tenant's name. */
+export const TENANT_LABEL = 'stack.keelson.dev/tenant'
 
 export const DaprConfiguration: Kind<Foreign> = {
   apiVersion: 'dapr.io/v1alpha1',
   kind: 'Configuration',
   plural: 'configurations',
   namespaced: true,
-}
-
-function overridesOf(kind: string) {
-  return {
-    metadata: object({
-      labels: stringMap.describe("Added to the stack's own labels, which the child gets too."),
-      annotations: stringMap.describe("The child's annotations."),
-    })
-      .partial()
-      .describe(`Labels and annotations for the ${kind}.`),
-    spec: freeform.describe(
-      `Merged into the spec of the ${kind}. Maps merge, and so do lists of named items. Any other list is replaced, and null removes a field.`,
-    ),
-  }
-}
-
-function switchable(kind: string, fallback: string) {
-  return { enabled: z.boolean().describe(`Whether the ${kind} exists. Default: ${fallback}.`), ...overridesOf(kind) }
 }
 
 const forward = object({
@@ -55,33 +39,46 @@ const forward = object({
 
 // No field has a default in the CRD. One added later would change stored specs, and so void their approval.
 const spec = object({
-  size: stackSize.describe("Picks Loki's replicas, requests, volumes and limits."),
+  size: stackSize.describe("Picks the replicas and requests of Loki and the collector, and Loki's volumes and limits."),
   storageClassName: z.string().describe("The class of Loki's PersistentVolumeClaims."),
   storage: object({ secret: bucketSecret }).describe('The object store that contains the logs.'),
   ...object({
     tenant: z
       .string()
       .regex(/^[a-zA-Z0-9][\w.-]{0,149}$/, 'must be at most 150 letters, digits, dashes, underscores and dots')
-      .describe(`The Loki tenant that is written and read. Another has other logs. Default: ${DEFAULT_TENANT}.`),
+      .describe(
+        `The Loki tenant for the logs that no entry of tenants takes. Another has other logs. Default: ${DEFAULT_TENANT}.`,
+      ),
+    tenants: tenantsSchema,
     retentionDays: z.int().min(1).describe('Loki deletes logs that are older than this. Default: it deletes none.'),
+    clusterName: z.string().min(1).max(253).describe('Becomes the stream label k8s_cluster_name of every line.'),
+    alertmanager: object({
+      endpoints: z
+        .array(z.string().regex(/^https?:\/\/\S+$/, 'must be an http:// or https:// URL'))
+        .min(1)
+        .describe('The URL of each replica, such as http://alertmanager.monitoring.svc:9093.'),
+      ...object(overridesOf('RulerConfig')).partial().shape,
+    }).describe("Runs Loki's ruler, and has it send the alerts of AlertingRules here."),
+    probe: object({ enabled: z.boolean().describe('Default: true.') }).describe(
+      'Sends a line through the pipeline every five minutes. Ready waits for it to come back.',
+    ),
     forward: forward.describe('Where traces and metrics go. Without this, the collector takes only logs.'),
     loki: object(overridesOf('LokiStack')).partial().describe('Stores the logs.'),
     collector: object(overridesOf('OpenTelemetryCollector')).partial().describe('Takes OTLP, and sends logs to Loki.'),
-    agent: object(switchable('OpenTelemetryCollector', 'false'))
-      .partial()
-      .describe("Runs on each node, and ships every pod's logs with their Kubernetes attributes."),
-    grafana: object(switchable('Grafana', 'true')).partial().describe('Shows the logs.'),
-    datasource: object(switchable('GrafanaDatasource', "grafana's")).partial().describe('Connects Grafana to Loki.'),
-    folder: object(switchable('GrafanaFolder', "grafana's")).partial().describe('Holds the dashboard.'),
-    dashboard: object(switchable('GrafanaDashboard', "datasource's"))
-      .partial()
-      .describe('Shows volume, errors and lines, by service and namespace.'),
-    instrumentation: object(switchable('Instrumentation', 'false'))
-      .partial()
-      .describe('Points the SDKs that are injected into pods at the collector.'),
-    dapr: object(switchable('Dapr Configuration', 'false'))
-      .partial()
-      .describe("Sends the traces of Dapr's sidecars to the collector."),
+    agent: switchable('OpenTelemetryCollector', 'false').describe(
+      "Runs on each node, and ships every pod's logs with their Kubernetes attributes.",
+    ),
+    events: switchable('OpenTelemetryCollector', 'false').describe("Ships the cluster's Events as logs."),
+    grafana: switchable('Grafana', 'true').describe('Shows the logs.'),
+    datasource: switchable('GrafanaDatasource', "grafana's").describe('Connects Grafana to Loki.'),
+    folder: switchable('GrafanaFolder', "grafana's").describe('Holds the dashboard.'),
+    dashboard: switchable('GrafanaDashboard', "datasource's").describe(
+      'Shows volume, errors and lines, by service and namespace.',
+    ),
+    instrumentation: switchable('Instrumentation', 'false').describe(
+      'Points the SDKs that are injected into pods at the collector.',
+    ),
+    dapr: switchable('Dapr Configuration', 'false').describe("Sends the traces of Dapr's sidecars to the collector."),
   }).partial().shape,
 })
 
@@ -93,6 +90,18 @@ const partStatus = object({
     .describe('A part that is Failed needs a person. One that is InProgress may become ready by itself.'),
   message: z.string().optional().describe('Why it is not ready.'),
   warnings: z.array(z.string()).optional().describe("The child's own warnings."),
+})
+
+const grafanaStatus = object({
+  url: z.string().describe('Its server.root_url if that is set, else the address of its Service or entrance.'),
+  adminSecret: z.string().describe("The Secret with the admin's user name and password."),
+}).partial()
+
+const tenantStatus = object({
+  name: z.string().describe("The tenant's name."),
+  secret: z.string().describe('The Secret with the URL and the client certificate that read its logs.'),
+  grafana: grafanaStatus.optional().describe('How to sign in to its own Grafana.'),
+  datasourceUid: z.string().optional().describe('That of the datasource in its own Grafana.'),
 })
 
 export const TelemetryStack = defineKind({
@@ -109,12 +118,9 @@ export const TelemetryStack = defineKind({
     })
       .partial()
       .describe('Where applications in the cluster send their telemetry.'),
-    grafana: object({
-      url: z.string().describe('Its server.root_url if that is set, else the address of its Service or entrance.'),
-      adminSecret: z.string().describe("The Secret with the admin's user name and password."),
-    })
-      .partial()
-      .describe('How to sign in to Grafana.'),
+    grafana: grafanaStatus.describe('How to sign in to Grafana.'),
+    datasourceUid: z.string().describe('By which dashboards and alert rules name the datasource.'),
+    tenants: z.array(tenantStatus).describe('How each tenant reads its logs.'),
     parts: z.array(partStatus).describe('How each child is doing, its pods included.'),
     readyParts: z.string().describe('Ready parts out of all, as ready/total.'),
   }).partial().shape,

@@ -1,17 +1,22 @@
-import { InvalidInput, type RenderContext, withPolicy } from 'keelson'
-import type { KubeObject } from 'keelson/kube'
-import { ConfigMap, isKind, sha256 } from 'keelson/kube'
+import { InvalidInput, type RenderContext, valuesOf, withPolicy } from 'keelson'
+import { ConfigMap, isKind, type Kind, type KubeObject, sha256 } from 'keelson/kube'
 import { GrafanaDashboard, GrafanaFolder } from '../../grafana/api/dashboards.ts'
 import { GrafanaDatasource } from '../../grafana/api/datasource.ts'
 import { Grafana } from '../../grafana/api/grafana.ts'
 import { LokiStack } from '../../loki/api/lokistack.ts'
+import { RulerConfig } from '../../loki/api/ruler-config.ts'
 import { Collector } from '../../opentelemetry/api/collector.ts'
 import { Instrumentation } from '../../opentelemetry/api/instrumentation.ts'
 import type { TelemetryStack } from '../api/telemetry-stack.ts'
-import { Assembly, type Dependencies } from './assembly.ts'
+import { Assembly, type Dependencies, type Observed } from './assembly.ts'
+import { closingStep } from './closing.ts'
+import { carriersToken, tenantCredentials } from './credentials.ts'
+import { tenantsRecordedOn } from './known-tenants.ts'
+import { nameOf, type PartField } from './part.ts'
+import { PROBE_FROM_ANNOTATION } from './parts/loki.ts'
 
 export const KINDS_BY_OPERATOR = {
-  loki: [LokiStack],
+  loki: [LokiStack, RulerConfig],
   opentelemetry: [Collector, Instrumentation],
   grafana: [Grafana, GrafanaDatasource, GrafanaFolder, GrafanaDashboard],
 }
@@ -20,14 +25,45 @@ export async function stackChildren(
   stack: TelemetryStack,
   dependencies: Dependencies,
   context: RenderContext,
-): Promise<KubeObject[]> {
-  const assembly = new Assembly(stack, dependencies)
-  requireOperators(assembly, context)
-  const { ca } = assembly.loki.tls ?? {}
-  const bundle = ca && (await context.get(ConfigMap, ca.name))?.data?.[ca.key]
-  const { children } = bundle ? new Assembly(stack, dependencies, sha256(bundle)) : assembly
+): Promise<(KubeObject | undefined)[]> {
+  const planned = new Assembly(stack, dependencies)
+  requireOperators(planned, context)
+  const live = <T extends KubeObject>(kind: Kind<T>, field: PartField): Promise<T | undefined> =>
+    context.current(kind, nameOf(stack, field))
+  const [loki, collector] = [await live(LokiStack, 'loki'), await live(Collector, 'collector')]
+  const step = closingStep(loki, collector, context)
+  const token = planned.needsToken ? await carriersToken(stack, context) : undefined
+  const observed: Observed = {
+    hashes: { ...(await hashesOf(planned, context)), token: token && sha256(token.token) },
+    earlierTenants: tenantsRecordedOn(loki),
+    probeFrom: probeNamespace(stack, loki, context),
+    staysOpen: step !== undefined,
+  }
+  // Tenants need the closed Loki.
+  const spec = step ? { ...stack.spec, tenants: undefined } : stack.spec
+  const assembly = new Assembly({ ...stack, spec }, dependencies, observed)
+  const parts = assembly.parts.filter(({ field }) => field !== 'collector' || step !== 'wait for Loki')
   // A child's own webhook may refuse an override, and no sibling should change then. Content needs its Grafana.
-  return children.map((child) => withPolicy(child, { apply: isKind(Grafana, child) ? 'first' : 'dryRunFirst' }))
+  const children = [...parts.map(({ object }) => object), ...assembly.policies].map((child) =>
+    withPolicy(child, { apply: isKind(Grafana, child) ? 'first' : 'dryRunFirst' }),
+  )
+  return [...children, token?.secret, ...(await tenantCredentials(assembly.stack, assembly.loki, context))]
+}
+
+async function hashesOf({ stack, loki }: Assembly, context: RenderContext): Promise<Observed['hashes']> {
+  const [ca, login] = [loki.tls?.ca, stack.spec.forward?.authorization]
+  const bundle = ca && (await context.get(ConfigMap, ca.name))?.data?.[ca.key]
+  const header = login && (await valuesOf(context, 'Secret', login.name))?.[login.key]
+  return { ca: bundle && sha256(bundle), authorization: header && sha256(header) }
+}
+
+function probeNamespace(
+  { spec }: TelemetryStack,
+  loki: LokiStack | undefined,
+  { connection }: RenderContext,
+): string | undefined {
+  if (spec.probe?.enabled === false) return undefined
+  return connection?.isInCluster ? connection.namespace : loki?.metadata.annotations?.[PROBE_FROM_ANNOTATION]
 }
 
 function requireOperators({ parts }: Assembly, { serves }: RenderContext): void {

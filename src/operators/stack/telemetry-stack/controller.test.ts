@@ -2,12 +2,15 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, describe, expect, it } from 'vitest'
 import { temporaryDir } from '../../../../test/support/process.ts'
-import { BUCKET, renderTelemetry, telemetryController, telemetryStack } from '../../../../test/support/telemetry.ts'
-import { controllersFor } from '../../../cli/flags.ts'
-import { renderOffline, withDescendants } from '../../../inspect/offline.ts'
+import {
+  descendants,
+  renderTelemetry,
+  telemetryController,
+  telemetryStack,
+} from '../../../../test/support/telemetry.ts'
+import { parseYaml } from '../../../kube/yaml.ts'
 import { openApiOf } from '../../../runtime/api/openapi.ts'
 import { readResource, validateResource } from '../../../runtime/render/validate.ts'
-import { OPERATORS } from '../../index.ts'
 import { analyzeQuery } from '../../loki/logql/query.ts'
 import { TelemetryStack } from '../api/telemetry-stack.ts'
 
@@ -25,21 +28,10 @@ writeFileSync(
 
 const collectorOf = (rendered, name = 'shop-otlp') => rendered.child('OpenTelemetryCollector', name).spec
 
-/** All that is made of a stack, down to the workloads. */
-async function descendants(spec, flags = {}, name = 'shop') {
-  const stack = telemetryStack(spec, { name, namespace: 'obs' })
-  const others = [{ apiVersion: 'v1', kind: 'Secret', ...BUCKET, metadata: { name: 'bucket', namespace: 'obs' } }]
-  const own = await renderOffline(telemetryController(flags), stack, others)
-  const { children, mistakes } = await withDescendants(stack, own, controllersFor(OPERATORS, flags), others)
-  expect(mistakes).toEqual([])
-  return (kind, childName) =>
-    children.filter((child) => child.kind === kind && (!childName || child.metadata.name === childName))
-}
-
 describe('parts', () => {
   it.each([
     [{}, 'loki otlp loki folder logs grafana'],
-    [EVERYTHING, 'loki otlp agent loki folder logs grafana instrumentation tracing'],
+    [EVERYTHING, 'loki otlp agent loki folder logs grafana instrumentation tracing otlp-token'],
     [{ grafana: { enabled: false } }, 'loki otlp'],
     [{ datasource: { enabled: false }, folder: { enabled: false } }, 'loki otlp grafana'],
     [{ grafana: { enabled: false }, datasource: ON }, 'loki otlp loki logs'],
@@ -82,10 +74,11 @@ describe('parts', () => {
 
 describe('wiring', () => {
   it.each([
-    ['http', {}],
-    ['https', ENCRYPTED],
-  ])('over %s names only Services, Secrets and ConfigMaps that are made', async (scheme, flags) => {
-    const find = await descendants({ ...EVERYTHING, tenant: 'team-1' }, flags)
+    ['https', {}, {}],
+    ['https', ENCRYPTED, {}],
+    ['http', {}, { loki: { spec: { mutualTLS: { enabled: false } } } }],
+  ])('over %s names only Services, Secrets and ConfigMaps that are made (%#)', async (scheme, flags, spec) => {
+    const find = await descendants({ ...EVERYTHING, ...spec, tenant: 'team-1' }, flags)
     const [collector, agent] = find('OpenTelemetryCollector').map(({ spec }) => spec)
     const [{ spec: source }] = find('GrafanaDatasource')
     const exporter = collector.config.exporters['otlp_http/loki']
@@ -131,6 +124,9 @@ describe('wiring', () => {
       expect.stringContaining('networkPolicies.allowFrom'),
     ])
     expect((await renderTelemetry({ grafana, loki })).warnings).toEqual([])
+    const peersOf = async (spec) => (await renderTelemetry(spec)).child('LokiStack').spec.networkPolicies.allowFrom
+    expect(await peersOf({ grafana })).toEqual([{ namespaceSelector: {} }])
+    expect(await peersOf({ grafana, loki })).toEqual(loki.spec.networkPolicies.allowFrom)
   })
 
   it("goes round a gateway, through Loki's policies, and warns of a tenant that the gateway hides", async () => {
@@ -200,7 +196,7 @@ describe('wiring', () => {
     for (const { type, targets } of panels) {
       const expr = targets[0].expr
         .replace(/\$__\w+/, '5m')
-        .replace(/\$\{.*?\}/, '"x"')
+        .replace(/\$\{.*?\}/, 'x')
         .replace(/\$\w+/g, '.+')
       expect(analyzeQuery(type === 'logs' ? `rate(${expr} [1m])` : expr, 'MetricExpr').problem).toBeUndefined()
     }
@@ -214,6 +210,78 @@ describe('wiring', () => {
     })
     expect([mistakes, child('Grafana').spec]).toEqual([[], { external }])
     expect(Object.keys(child('GrafanaDashboard').spec)).toEqual(['instanceSelector', 'uid', 'configMapRef', 'folder'])
+  })
+})
+
+describe('by default', () => {
+  it('is closed by mutual TLS and a NetworkPolicy, and serves no delete API, with a retention too', async () => {
+    const find = await descendants({ retentionDays: 30 })
+    const { server, compactor } = parseYaml(find('ConfigMap', 'shop-loki-config')[0].data['config.yaml'])
+    expect(server.http_tls_config.client_auth_type).toBe('RequireAndVerifyClientCert')
+    expect(find('NetworkPolicy', 'shop-loki-loki-allow-namespace')[0].spec.ingress).toEqual([
+      { from: [{ podSelector: {} }] },
+    ])
+    expect(compactor.retention_enabled).toBeUndefined()
+    const [{ args }] = find('StatefulSet', 'shop-loki-compactor')[0].spec.template.spec.containers
+    expect(args).toEqual(
+      expect.arrayContaining(['-compactor.retention-enabled=true', '-compactor.deletion-mode=disabled']),
+    )
+  })
+
+  it("has the collector answer with Loki's own answer, unless an override gives it a disk", async () => {
+    const exporterWith = async (own) => {
+      const collector = { spec: { config: { exporters: { 'otlp_http/loki': own } } } }
+      return collectorOf(await renderTelemetry({ collector })).config.exporters['otlp_http/loki']
+    }
+    expect(await exporterWith({})).toMatchObject({
+      sending_queue: { wait_for_result: true },
+      retry_on_failure: { enabled: false },
+    })
+    const onDisk = await exporterWith({ sending_queue: { storage: 'file_storage' } })
+    expect([onDisk.sending_queue.wait_for_result, onDisk.retry_on_failure]).toEqual([
+      undefined,
+      { max_elapsed_time: '0s' },
+    ])
+  })
+
+  it.each([
+    ['1x.demo', 1, '100m'],
+    ['1x.pico', 2, '100m'],
+    ['1x.medium', 3, '1'],
+  ])('sizes and spreads the collector of %s', async (size, replicas, cpu) => {
+    const [{ spec }] = (await descendants({ size }))('Deployment', 'shop-otlp-collector')
+    const { metadata, spec: pod } = spec.template
+    expect([spec.replicas, pod.containers[0].resources.requests.cpu]).toEqual([replicas, cpu])
+    expect(pod.topologySpreadConstraints).toHaveLength(2)
+    for (const { labelSelector } of pod.topologySpreadConstraints)
+      expect(metadata.labels).toMatchObject(labelSelector.matchLabels)
+  })
+
+  it('restarts the collector when the header for forwarding changes', async () => {
+    const forward = { ...FORWARD.forward, authorization: { name: 'login', key: 'header' } }
+    const annotationsWith = async (header) => {
+      const others = [
+        { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login', namespace: 'obs' }, stringData: { header } },
+      ]
+      return collectorOf(await renderTelemetry({ forward }, { others })).podAnnotations
+    }
+    expect(await annotationsWith('Bearer old')).not.toEqual(await annotationsWith('Bearer new'))
+  })
+
+  it('has an agent that rolls past full nodes (S1), survives a power loss (S2) and follows links (S4)', async () => {
+    const find = await descendants({ agent: ON })
+    const [{ spec }] = find('DaemonSet')
+    expect(spec.updateStrategy.rollingUpdate.maxUnavailable).toBe('51%')
+    expect(JSON.stringify(spec.template.spec.affinity)).toContain('fargate')
+    expect(spec.template.spec.volumes.map(({ hostPath }) => hostPath?.path)).toContain('/var/lib/docker/containers')
+    const { extensions } = find('OpenTelemetryCollector', 'shop-agent')[0].spec.config
+    expect(extensions.file_storage).toMatchObject({ fsync: true, recreate: true })
+  })
+
+  it('runs the ruler for an Alertmanager', async () => {
+    const find = await descendants({ alertmanager: { endpoints: ['http://alerts:9093'] } })
+    const { ruler } = parseYaml(find('ConfigMap', 'shop-loki-config')[0].data['config.yaml'])
+    expect(ruler.alertmanager_url).toBe('http://alerts:9093')
   })
 })
 
@@ -240,6 +308,14 @@ describe('mistakes', () => {
 
   it.each([
     [{ agent: { spec: { image: 'x' } } }, 'spec.agent: has no effect without enabled: true'],
+    [
+      {
+        collector: {
+          spec: { config: { processors: { batch: {} }, service: { pipelines: { logs: { processors: ['batch'] } } } } },
+        },
+      },
+      'acknowledges lines before Loki has them',
+    ],
     [{ dapr: ON }, 'spec.dapr: sends traces that the collector refuses'],
     [{ agent: ON, instrumentation: ON }, 'spec.instrumentation: sends nothing'],
   ])('warns of %j', async (spec, message) => {

@@ -1,9 +1,13 @@
 import { type Controller, defineController, optional } from 'keelson'
 import type { Grant } from 'keelson/advanced'
-import { ConfigMap, isSameType, NetworkPolicy } from 'keelson/kube'
+import { ConfigMap, isSameType, NetworkPolicy, Secret } from 'keelson/kube'
+import { LOKI_PODS } from '../../loki/api/access.ts'
 import { DaprConfiguration, TelemetryStack } from '../api/telemetry-stack.ts'
 import { Assembly, type Dependencies } from './assembly.ts'
 import { KINDS_BY_OPERATOR, stackChildren } from './children.ts'
+import { renewedCredentials } from './credentials.ts'
+import { Latencies } from './delivery/latencies.ts'
+import { type Delivery, syncDelivery } from './delivery/sync.ts'
 import { reportWaitsForSiblings, stackStatus } from './status.ts'
 import { assemblyIfValid, validateStack } from './validation.ts'
 
@@ -12,17 +16,25 @@ export function stackController(dependencies: Dependencies): Controller<Telemetr
   const ofChildren = dependencies.controllers.filter((controller) =>
     kinds.some((kind) => isSameType(kind, controller.for)),
   )
-  return defineController({
+  const latencies = new Latencies()
+  return defineController<TelemetryStack, Delivery>({
     for: TelemetryStack,
-    owns: [...kinds, NetworkPolicy, optional(DaprConfiguration)],
-    reads: [ConfigMap],
+    owns: [...kinds, Secret, ConfigMap, NetworkPolicy, optional(DaprConfiguration)],
+    reads: [ConfigMap, Secret, LOKI_PODS],
 
     validate: (stack, findings) => validateStack(stack, dependencies, findings),
     render: (stack, context) => stackChildren(stack, dependencies, context),
-    sync: (stack, context) => reportWaitsForSiblings(new Assembly(stack, dependencies), context),
+    renew: renewedCredentials,
+    sync(stack, context) {
+      const assembly = new Assembly(stack, dependencies)
+      reportWaitsForSiblings(assembly, context)
+      return syncDelivery(assembly, latencies, context)
+    },
     status: (stack, result) => stackStatus(stack, assemblyIfValid(stack, dependencies), result),
 
     rbac: {
+      // Loki tells why its bucket refuses a write only in its log.
+      extra: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
       // The children's admission takes us for their author, even where another installation serves it.
       grantable: ofChildren.flatMap(({ rbac }) => rbac?.grantable ?? []),
       needs: (stack) => askChildren(new Assembly(stack, dependencies), 'needs'),
@@ -34,6 +46,7 @@ export function stackController(dependencies: Dependencies): Controller<Telemetr
         }
       },
     },
+    gauges: [latencies.gauge],
   })
 }
 

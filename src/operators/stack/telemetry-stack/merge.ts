@@ -1,7 +1,7 @@
 import { dig, isRecord, type Path, valueAt } from 'keelson/kube'
 
 /** The fields by which an item of a list is known. A mount has a name too, but may repeat it. */
-const ITEM_KEYS = ['mountPath', 'targetPath', 'name']
+const ITEM_KEYS = ['mountPath', 'targetPath', 'tenantName', 'name']
 
 /**
  * A JSON merge patch in which an override adds to a list of named items, such as variables or volumes, so that adding

@@ -18,6 +18,7 @@ async function statusWith(statuses, spec) {
   const controller = telemetryController()
   const stack = readResource(controller, telemetryStack(spec, { namespace: 'obs' }))
   const world = { source: 'files', unavailable: () => undefined, list: async () => [], get: async () => undefined }
+  world.current = world.get
   const plan = await renderResource(controller, stack, world, [])
   const children = plan.children.map(({ object }) => ({
     ...object,

@@ -1,11 +1,14 @@
 import type { Problem, Resource, Result, StatedStatus, SyncContext } from 'keelson'
 import { verdictOf, warningsOf } from 'keelson/advanced'
-import { describe, isKind, type KubeObject } from 'keelson/kube'
+import { describe, type KubeObject } from 'keelson/kube'
 import { grafanaAccess } from '../../grafana/api/access.ts'
-import { Grafana } from '../../grafana/api/grafana.ts'
+import type { GrafanaDatasource } from '../../grafana/api/datasource.ts'
+import type { Grafana } from '../../grafana/api/grafana.ts'
 import type { PartStatus, TelemetryStack } from '../api/telemetry-stack.ts'
-import type { Assembly } from './assembly.ts'
-import type { Part } from './part.ts'
+import { type Assembly, datasourceUid } from './assembly.ts'
+import { credentialName } from './credentials.ts'
+import type { Delivery } from './delivery/sync.ts'
+import { liveOf, type Part } from './part.ts'
 
 const READY_WORDS = {
   current: { reason: 'PartsReady', message: 'Every part is ready' },
@@ -18,32 +21,42 @@ const READY_WORDS = {
 export function stackStatus(
   stack: TelemetryStack,
   assembly: Assembly | undefined,
-  { state, failure, problems, children }: Result,
+  { state, failure, problems, children, synced }: Result<Delivery>,
 ): StatedStatus<TelemetryStack> {
-  const known = { otlp: stack.status?.otlp, grafana: stack.status?.grafana }
+  const { otlp, grafana, datasourceUid, tenants } = stack.status ?? {}
+  const known = { otlp, grafana, datasourceUid, tenants }
   if (!assembly) return known
   // A kind that the cluster lacks is left out with a warning.
   const expected = assembly.parts.filter((part) => part.field !== 'dapr' || liveOf(part, children))
   const parts = expected.map((part) => partStatus(part, liveOf(part, children), problems))
-  const grafana = children.find((child) => isKind(Grafana, child))
-  const addresses = failure
-    ? known
-    : {
-        otlp: assembly.otlp,
-        grafana: grafana && { url: urlOf(grafana), adminSecret: grafanaAccess(grafana).adminSecret },
-      }
+  const isReworded = !failure && (state === 'current' || parts.some((part) => part.state !== 'Ready'))
   return {
-    ...addresses,
+    ...(failure && !synced ? known : addressesOf(assembly, children)),
     parts,
     readyParts: `${parts.filter(({ state }) => state === 'Ready').length}/${parts.length}`,
-    conditions: { Ready: failure ? {} : READY_WORDS[state] },
+    conditions: { Ready: isReworded ? READY_WORDS[state] : {}, ...(synced && { Delivering: synced }) },
   }
 }
 
-function liveOf({ kind, object }: Part, children: KubeObject[]): Resource | undefined {
-  return children.find(
-    (child): child is Resource => isKind(kind, child) && child.metadata.name === object.metadata.name,
-  )
+function addressesOf(assembly: Assembly, children: KubeObject[]): StatedStatus<TelemetryStack> {
+  const { stack, otlp } = assembly
+  const grafanaOf = (tenant?: string): Pick<StatedStatus<TelemetryStack>, 'grafana' | 'datasourceUid'> => {
+    const [part, source] = [
+      assembly.part<Grafana>('grafana', tenant),
+      assembly.part<GrafanaDatasource>('datasource', tenant),
+    ]
+    const grafana = part && liveOf(part, children)
+    return {
+      grafana: grafana && { url: urlOf(grafana), adminSecret: grafanaAccess(grafana).adminSecret },
+      datasourceUid: source && datasourceUid(source.resource),
+    }
+  }
+  const tenants = stack.spec.tenants?.map(({ name }) => ({
+    name,
+    secret: credentialName(stack, name),
+    ...grafanaOf(name),
+  }))
+  return { otlp, ...grafanaOf(), tenants }
 }
 
 function partStatus({ kind: { kind }, object }: Part, live: Resource | undefined, problems: Problem[]): PartStatus {
@@ -65,17 +78,20 @@ function urlOf({ spec, status }: Grafana): string | undefined {
 }
 
 /** The children are written side by side, so one can miss for a moment what another is or makes. That is only a wait. */
-export function reportWaitsForSiblings({ grafana, loki, parts }: Assembly, context: SyncContext): void {
-  const folder = parts.find(({ field }) => field === 'folder')?.object.metadata.name
-  const made = [folder, loki.tls?.ca.name, loki.tls?.clientSecret].filter((name) => name !== undefined)
+export function reportWaitsForSiblings(assembly: Assembly, context: SyncContext): void {
+  const { stack, loki, parts } = assembly
+  const credentials = stack.spec.tenants?.map(({ name }) => credentialName(stack, name)) ?? []
+  const made = [assembly.part('folder')?.name, loki.tls?.ca.name, loki.tls?.clientSecret, ...credentials]
   for (const part of parts) {
     const child = liveOf(part, context.existing(part.kind))
     if (!child) continue
     const { state, reason, message, problems } = verdictOf(child)
     const missesSibling =
       reason === 'NoMatchingInstance'
-        ? grafana !== undefined
-        : ['NotFound', 'MissingReference'].includes(reason) && made.includes(problems[0]?.subject?.name ?? '')
+        ? assembly.part('grafana', part.tenant?.name) !== undefined
+        : reason === 'NotSelected'
+          ? part.field === 'alertmanager' && assembly.lokiStack.spec.rules?.enabled
+          : ['NotFound', 'MissingReference'].includes(reason) && made.includes(problems[0]?.subject?.name ?? '')
     const subject = { kind: child.kind, name: child.metadata.name }
     if (state === 'stalled' && missesSibling)
       context.report({ severity: 'waiting', reason, subject, message: `${describe(child)}: ${message}` })

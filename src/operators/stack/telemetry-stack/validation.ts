@@ -1,15 +1,27 @@
 import { type Findings, InvalidInput, type ValidationContext } from 'keelson'
 import { editWarnings, ifValid, isRuntimeKey, validateResource } from 'keelson/advanced'
-import { dig } from 'keelson/kube'
+import { dig, type Path } from 'keelson/kube'
 import type { TelemetryStack } from '../api/telemetry-stack.ts'
 import { Assembly, type Dependencies } from './assembly.ts'
+import { knownTenants } from './known-tenants.ts'
 import { blamingOverride, type Part, pathInStack } from './part.ts'
 import { protocolOf } from './parts/collector.ts'
+import { hasUnnamedReader } from './parts/loki.ts'
+import { checkTenants, checkTenantsAreKeptApart } from './tenant-validation.ts'
 
 /** What leaves room for `-loki` in the name of a LokiStack. */
 const MAX_NAME_LENGTH = 33
 
-const SWITCHABLE = ['agent', 'grafana', 'datasource', 'folder', 'dashboard', 'instrumentation', 'dapr'] as const
+const SWITCHABLE = [
+  'agent',
+  'events',
+  'grafana',
+  'datasource',
+  'folder',
+  'dashboard',
+  'instrumentation',
+  'dapr',
+] as const
 
 type Context = ValidationContext<TelemetryStack>
 
@@ -21,15 +33,19 @@ export function validateStack(stack: TelemetryStack, dependencies: Dependencies,
     return
   }
   checkForward(stack, context)
-  const assembly = new Assembly(stack, dependencies)
+  const canBeBuilt = [checkCollectors(stack, context), checkTenants(stack, context)]
+  if (canBeBuilt.includes(false)) return
+  // A tenant that the edit removes keeps its retention.
+  const earlierTenants = context.previous && knownTenants(context.previous)
+  const assembly = new Assembly(stack, dependencies, { earlierTenants })
   const earlier = context.previous && assemblyIfValid(context.previous, dependencies)
   for (const part of assembly.parts) {
-    checkMetadata(stack, part, context)
+    checkMetadata(part, context)
     checkChild(assembly, part, earlier, context)
   }
-  checkCollectors(stack, context)
   checkIdleParts(assembly, context)
-  warnOfOutsideReaders(assembly, context)
+  checkTenantsAreKeptApart(assembly, context)
+  warnOfOpenings(assembly, context)
 }
 
 export function assemblyIfValid(stack: TelemetryStack, dependencies: Dependencies): Assembly | undefined {
@@ -45,10 +61,10 @@ function checkForward({ spec: { forward } }: TelemetryStack, { reject }: Finding
     reject(at, 'must end before /v1, since the collector adds /v1/traces and /v1/metrics')
 }
 
-function checkMetadata({ spec }: TelemetryStack, { field }: Part, { reject }: Findings): void {
-  for (const [group, entries] of Object.entries(spec[field]?.metadata ?? {})) {
+function checkMetadata({ overrides, path }: Part, { reject }: Findings): void {
+  for (const [group, entries] of Object.entries(overrides?.metadata ?? {})) {
     for (const key of Object.keys(entries).filter(isRuntimeKey))
-      reject(['spec', field, 'metadata', group, key], "is one of Keelson's own keys, and cannot be set")
+      reject([...path, 'metadata', group, key], "is one of Keelson's own keys, and cannot be set")
   }
 }
 
@@ -64,9 +80,9 @@ function checkChild(
 ): void {
   const controller = assembly.controllerOf(part.kind)
   if (!controller) return
-  const previous = earlier?.parts.find(({ field }) => field === part.field)?.resource
+  const previous = earlier?.part(part.field, part.tenant?.name)?.resource
   try {
-    blamingOverride(assembly.stack, part.field, part.object, () =>
+    blamingOverride(assembly.stack, part, part.object, () =>
       validateResource(controller, part.resource, { now, previous }),
     )
   } catch (error) {
@@ -74,26 +90,39 @@ function checkChild(
     for (const { path = [], message, reason } of error.problems) reject(path, message, reason)
   }
   for (const { path = [], message, reason } of previous ? editWarnings(controller, part.resource, previous) : [])
-    warn(pathInStack(assembly.stack, part.field, part.object, path), message, reason)
+    warn(pathInStack(assembly.stack, part, part.object, path), message, reason)
 }
 
-function checkCollectors({ spec: { collector, agent } }: TelemetryStack, { reject }: Findings): void {
-  const at = ['spec', 'collector', 'spec']
-  if (collector?.spec?.mode === 'sidecar') reject([...at, 'mode'], 'cannot be sidecar, which has no Service')
+/** @returns whether their modes are those that the stack's own settings are made for */
+function checkCollectors({ spec: { collector, agent, events } }: TelemetryStack, { reject }: Findings): boolean {
+  const at = (field: string, key: string): Path => ['spec', field, 'spec', key]
   if (collector?.spec?.replicas && dig(collector.spec, 'autoscaler', 'maxReplicas'))
-    reject([...at, 'replicas'], 'would undo what the autoscaler does: use autoscaler.minReplicas')
-  if (agent?.enabled && agent.spec?.mode !== undefined && agent.spec.mode !== 'daemonset')
-    reject(['spec', 'agent', 'spec', 'mode'], "must be daemonset, since the agent reads each node's files")
+    reject(at('collector', 'replicas'), 'would undo what the autoscaler does: use autoscaler.minReplicas')
+  const wrongModes = Object.entries({
+    collector: collector?.spec?.mode === 'sidecar' && 'cannot be sidecar, which has no Service',
+    agent:
+      agent?.enabled &&
+      (agent.spec?.mode ?? 'daemonset') !== 'daemonset' &&
+      "must be daemonset, since the agent reads each node's files",
+    events:
+      events?.enabled &&
+      (events.spec?.mode ?? 'deployment') !== 'deployment' &&
+      'must be deployment, since one pod ships all Events',
+  }).filter(([, message]) => message)
+  for (const [field, message] of wrongModes) reject(at(field, 'mode'), String(message))
+  return wrongModes.length === 0
 }
 
-/** Reading a tenant's logs from another namespace is for the author to allow. */
-function warnOfOutsideReaders(assembly: Assembly, { warn }: Findings): void {
-  const { grafana, datasource } = assembly.stack.spec
-  const isElsewhere = grafana?.spec?.external || datasource?.spec?.allowCrossNamespaceImport
-  if (isElsewhere && assembly.has('datasource') && assembly.loki.isClosedByDefault)
+function warnOfOpenings({ stack, collector }: Assembly, { warn }: Findings): void {
+  if (hasUnnamedReader(stack))
     warn(
       ['spec', 'loki', 'spec', 'networkPolicies', 'allowFrom'],
-      "is not set, and a new Loki admits only this namespace. List the Grafana's pods there, or [] if they run in this one",
+      "is not set, so only mutual TLS keeps other namespaces from Loki. List the Grafana's pods there, or [] if they run in this one",
+    )
+  if (collector.spec.config.service.pipelines.logs?.processors?.some((id) => /^batch\b/.test(id)))
+    warn(
+      ['spec', 'collector', 'spec', 'config'],
+      'has a batch processor, which acknowledges lines before Loki has them. They are lost if Loki is away. Remove it',
     )
 }
 
@@ -111,9 +140,10 @@ function checkIdleParts(assembly: Assembly, { reject, warn }: Findings): void {
     warn(['spec', 'dapr'], 'sends traces that the collector refuses. Name an endpoint for them in spec.forward')
   if (assembly.has('instrumentation') && sdkSignals.length === 0)
     warn(['spec', 'instrumentation'], 'sends nothing, since the agent ships the logs and spec.forward is not set')
-  if (loki.gatewayTenants && !loki.gatewayTenants.includes(tenant))
+  const served = spec.tenants?.length ? undefined : loki.gateway?.tenants
+  if (served && !served.includes(tenant))
     warn(
       ['spec', 'tenant'],
-      `is ${tenant}, whose logs nobody can read through Loki's gateway. That serves ${loki.gatewayTenants.join(', ')}`,
+      `is ${tenant}, whose logs nobody can read through Loki's gateway. That serves ${served.join(', ')}`,
     )
 }

@@ -1,11 +1,10 @@
-/** The parts of Loki's config that say how logs are gathered, stored and compacted. */
+/** The parts of Loki's config that say how logs are gathered and stored. */
 
 import type { SchemaEntry } from '../../api/lokistack.ts'
 import { INDEX_GATEWAY, INGESTER } from '../components.ts'
 import type { Stack } from '../stack.ts'
 import { grpcAddress, VOLUME_DIRS } from './locations.ts'
 import { EMBEDDED_CACHE, MIB, requested } from './sizing.ts'
-import { everyLimits } from './timeouts.ts'
 
 export function ingesterConfig(stack: Stack): object {
   return {
@@ -64,19 +63,5 @@ export function storageConfig(stack: Stack, schemas: SchemaEntry[], indexGateway
       tsdb_shipper: shipper('tsdb', 'tsdb-index', 'tsdb-cache'),
     },
     chunk_store_config: { chunk_cache_config: EMBEDDED_CACHE },
-  }
-}
-
-export function compactorConfig(stack: Stack): object {
-  const retains = everyLimits(stack.spec).some(({ limits }) => limits.retention)
-  return {
-    compaction_interval: '2h',
-    working_directory: `${VOLUME_DIRS.storage}/compactor`,
-    ...(retains && {
-      retention_enabled: true,
-      retention_delete_delay: '4h',
-      retention_delete_worker_count: stack.size.retentionWorkers,
-      delete_request_store: stack.spec.storage.secret.type,
-    }),
   }
 }

@@ -108,8 +108,8 @@ describe('retention', () => {
 
   it.each([
     ['1x.demo', 10, { global: { retention } }],
-    ['1x.extra-small', 10, { tenants: { a: { retention } } }],
-    ['1x.small', 150, { tenants: { a: { retention } } }],
+    ['1x.extra-small', 10, { global: { retention } }],
+    ['1x.small', 150, { global: { retention } }],
     ['1x.medium', 150, { global: { retention } }],
   ])('gives the compactor of %s %d workers', async (size, workers, limits) => {
     expect((await renderLoki({ size, limits })).config().compactor).toMatchObject({
@@ -118,6 +118,25 @@ describe('retention', () => {
       retention_delete_worker_count: workers,
       delete_request_store: 's3',
     })
+  })
+
+  it.each([
+    ["a tenant's", { limits: { tenants: { a: { retention } } } }, ['apply-retention-interval=24h']],
+    ['a global one', { limits: { global: { retention } }, deleteAPI: { enabled: false } }, []],
+  ])('applies %s without serving the delete API', async (_, spec, more) => {
+    const { config, container } = await renderLoki(spec)
+    expect(config().compactor.retention_enabled).toBeUndefined()
+    const flags = ['retention-enabled=true', 'deletion-mode=disabled', 'retention-delete-delay=4h']
+    expect(container('compactor').args.slice(4)).toEqual(
+      [...flags, 'retention-delete-worker-count=10', 'delete-request-store=s3', ...more].map(
+        (flag) => `-compactor.${flag}`,
+      ),
+    )
+  })
+
+  it('serves the delete API with no retention when asked to', async () => {
+    const { config, container } = await renderLoki({ deleteAPI: { enabled: true } })
+    expect([config().compactor.retention_enabled, container('compactor').args.length]).toEqual([true, 4])
   })
 })
 
@@ -150,10 +169,17 @@ describe('OTLP', () => {
     [{ tenants: { mode: 'openshift-network' } }, undefined],
     [{ tenants: { mode: 'openshift-logging' } }, []],
     [{ limits: { global: labels('tree') } }, []],
-    [{ limits: { tenants: { pears: labels('tree') } } }, []],
+    [{ limits: { tenants: { pears: labels('tree') } } }, undefined],
   ])("with %j, Loki's default labels are %j", async (spec, list) => {
     const { distributor } = (await renderLoki(spec)).config()
     expect(distributor?.otlp_config.default_resource_attributes_as_index_labels).toEqual(list)
+  })
+
+  it("drops Loki's default labels only for the tenant that chooses its own", async () => {
+    const plums = { otlp: { drop: { resourceAttributes: named('pest') } } }
+    const { overrides } = await renderLoki({ limits: { tenants: { pears: labels('tree'), plums } } })
+    const ignored = Object.values(overrides()).map(({ otlp_config }) => otlp_config.resource_attributes.ignore_defaults)
+    expect(ignored).toEqual([true, undefined])
   })
 
   it.each([false, true])("adds the console's labels to OpenShift's: %s", async (enableConsoleLabels) => {

@@ -2,7 +2,7 @@ import { parseDuration, plain } from 'keelson/kube'
 import type { Limits } from '../../api/limits.ts'
 import { promDuration } from '../../api/rules.ts'
 import type { Stack } from '../stack.ts'
-import { otlpConfig, sharedOtlp } from './otlp.ts'
+import { otlpConfig, replacesDefaultLabels, sharedOtlp } from './otlp.ts'
 
 const DEFAULTS = {
   ingestion: {
@@ -13,6 +13,7 @@ const DEFAULTS = {
     perStreamRateLimit: 5,
     perStreamRateLimitBurst: 15,
     perStreamDesiredRate: 3,
+    timeSharding: true,
   },
   queries: {
     maxEntriesLimitPerQuery: 5000,
@@ -27,11 +28,12 @@ const DEFAULTS = {
 export function limitsConfig(stack: Stack, allowStructuredMetadata: boolean): object {
   const { ingestion } = stack.size
   const stated = plain(toLoki(stack.spec.limits?.global ?? {}))
-  const settings = { ...toLoki({ ...DEFAULTS, ingestion: { ...DEFAULTS.ingestion, ...ingestion } }), ...stated }
+  const defaults = toLoki({ ...DEFAULTS, ingestion: { ...DEFAULTS.ingestion, ...ingestion } })
+  const settings = { ...defaults, ...stated }
   return {
     ...settings,
     max_global_streams_per_user: settings.max_global_streams_per_user ?? 0,
-    shard_streams: { ...(settings.shard_streams as object), time_sharding_enabled: true },
+    shard_streams: { ...(defaults.shard_streams as object), ...(stated.shard_streams as object) },
     otlp_config: otlpConfig(sharedOtlp(stack.spec)),
     allow_structured_metadata: allowStructuredMetadata,
     ingestion_rate_strategy: 'global',
@@ -52,7 +54,8 @@ export function limitsConfig(stack: Stack, allowStructuredMetadata: boolean): ob
 }
 
 /** What differs for each tenant, by name, for Loki's runtime file. */
-export function tenantOverrides({ spec }: Stack): Map<string, object> {
+export function tenantOverrides({ spec }: Stack, isNew: boolean): Map<string, object> {
+  const hasDefaultLabels = !replacesDefaultLabels(spec, isNew)
   const overrides = Object.entries(spec.limits?.tenants ?? {}).map(([tenant, limits]): [string, object] => {
     const blocked = limits.queries?.blocked?.map(({ hash, types, ...query }) => ({
       ...query,
@@ -65,7 +68,7 @@ export function tenantOverrides({ spec }: Stack): Map<string, object> {
       {
         ...toLoki(limits),
         blocked_queries: blocked,
-        otlp_config: limits.otlp && otlpConfig([...sharedOtlp(spec), limits.otlp]),
+        otlp_config: limits.otlp && otlpConfig([...sharedOtlp(spec), limits.otlp], hasDefaultLabels),
       },
     ]
   })
@@ -75,6 +78,7 @@ export function tenantOverrides({ spec }: Stack): Map<string, object> {
 /** Limits under Loki's names. Zero counts as unset. */
 function toLoki({ ingestion = {}, queries = {}, retention }: Limits): Record<string, unknown> {
   const megabytes = (amount?: number): string | undefined => (amount ? `${amount}MB` : undefined)
+  const desiredRate = megabytes(ingestion.perStreamDesiredRate)
   const settings = {
     ingestion_rate_mb: ingestion.ingestionRate,
     ingestion_burst_size_mb: ingestion.ingestionBurstSize,
@@ -85,9 +89,10 @@ function toLoki({ ingestion = {}, queries = {}, retention }: Limits): Record<str
     max_line_size: ingestion.maxLineSize,
     per_stream_rate_limit: megabytes(ingestion.perStreamRateLimit),
     per_stream_rate_limit_burst: megabytes(ingestion.perStreamRateLimitBurst),
-    shard_streams: ingestion.perStreamDesiredRate && {
-      enabled: true,
-      desired_rate: megabytes(ingestion.perStreamDesiredRate),
+    shard_streams: (desiredRate || ingestion.timeSharding !== undefined) && {
+      enabled: desiredRate && true,
+      desired_rate: desiredRate,
+      time_sharding_enabled: ingestion.timeSharding,
     },
     max_entries_limit_per_query: queries.maxEntriesLimitPerQuery,
     max_chunks_per_query: queries.maxChunksPerQuery,

@@ -17,7 +17,8 @@ import type { Protocol, Stack } from '../stack.ts'
 import { schemaInForce } from '../storage/schemas.ts'
 import type { Storage } from '../storage/storage.ts'
 import type { TlsProfile } from '../tls/profile.ts'
-import { compactorConfig, ingesterConfig, storageConfig } from './chunks.ts'
+import { ingesterConfig, storageConfig } from './chunks.ts'
+import { compactorOf } from './compactor.ts'
 import { expandableYaml } from './expansion.ts'
 import { limitsConfig, tenantOverrides } from './limits.ts'
 import { CONFIG_DIR, grpcAddress, httpUrl, RUNTIME_FILE, RUNTIME_PATH, VOLUME_DIRS } from './locations.ts'
@@ -37,6 +38,8 @@ export interface ConfigInputs {
   timeouts: Timeouts
   tls: TlsProfile
   ruler?: Ruler
+  /** An inherited stack keeps the settings that its pods run with, of which some depend on its tenants' limits. */
+  isNew: boolean
   now: Date
 }
 
@@ -47,8 +50,8 @@ export function configMapName({ name }: Pick<Stack, 'name'>): string {
 /** The one config that all components share. */
 export interface LokiConfig {
   configMap(annotations: StringMap): KubeObject
-  /** What a pod needs in order to read it. */
-  pod: PodPart
+  /** What a component's pods need in order to read it. */
+  podFor(component: Component): PodPart
   /** Changes when the component has to restart. */
   hashFor(component: Component): string
   /** As an inherited stack's pods have it. The tenants' limits may have changed since `live` was written. */
@@ -56,7 +59,7 @@ export interface LokiConfig {
 }
 
 export function lokiConfig(stack: Stack, inputs: ConfigInputs): LokiConfig {
-  const overrides = tenantOverrides(stack)
+  const overrides = tenantOverrides(stack, inputs.isNew)
   for (const [tenant, alertmanager] of inputs.ruler?.alertmanagerByTenant ?? []) {
     overrides.set(tenant, { ...overrides.get(tenant), ruler_alertmanager_config: alertmanager })
   }
@@ -64,7 +67,8 @@ export function lokiConfig(stack: Stack, inputs: ConfigInputs): LokiConfig {
   for (const [tenant, own] of overrides) {
     overrides.set(tenant, { ...own, ruler_remote_write_headers: inputs.ruler?.remoteWriteHeaders })
   }
-  const config = mainConfig(stack, inputs)
+  const compactor = compactorOf(stack, inputs.isNew)
+  const config = mainConfig(stack, inputs, compactor.config)
   const [main, runtime] = [expandableYaml(config), toYaml({ overrides })]
   const data = { [CONFIG_FILE]: main, [RUNTIME_FILE]: runtime }
   const name = configMapName(stack)
@@ -73,22 +77,24 @@ export function lokiConfig(stack: Stack, inputs: ConfigInputs): LokiConfig {
       withPolicy(make(ConfigMap, { name, labels: stack.labels(), annotations }, { data }), { reloaded: RUNTIME_FILE }),
     hashFor: startupHashes(config, [...(inputs.ruler?.alertmanagerByTenant ?? [])]),
     hashOfBothFiles: (live) => sha1(main, (live?.[CONFIG_FILE] === main && live[RUNTIME_FILE]) || runtime),
-    pod: combine(
-      {
-        args: [
-          `-config.file=${CONFIG_DIR}/${CONFIG_FILE}`,
-          `-runtime-config.file=${RUNTIME_PATH}`,
-          '-config.expand-env=true',
-        ],
-      },
-      mounted('config', CONFIG_DIR, { configMap: { name, defaultMode: 0o644 } }),
-      stack.advertisesPodIp && { env: [fromField(ADDRESS_VARIABLE, 'status.podIP')] },
-    ),
+    podFor: (component) =>
+      combine(
+        {
+          args: [
+            `-config.file=${CONFIG_DIR}/${CONFIG_FILE}`,
+            `-runtime-config.file=${RUNTIME_PATH}`,
+            '-config.expand-env=true',
+          ],
+        },
+        mounted('config', CONFIG_DIR, { configMap: { name, defaultMode: 0o644 } }),
+        stack.advertisesPodIp && { env: [fromField(ADDRESS_VARIABLE, 'status.podIP')] },
+        component === COMPACTOR && compactor.pod,
+      ),
   }
 }
 
-function mainConfig(stack: Stack, inputs: ConfigInputs): MainConfig {
-  const { storage, schemas, ruler, now } = inputs
+function mainConfig(stack: Stack, inputs: ConfigInputs, compactor: object): MainConfig {
+  const { storage, schemas, ruler, isNew, now } = inputs
   const client = (component: Component, protocol?: Protocol): object | undefined =>
     clientTls(stack, inputs.tls, component, protocol)
   return {
@@ -100,7 +106,7 @@ function mainConfig(stack: Stack, inputs: ConfigInputs): MainConfig {
     ...storageConfig(stack, schemas, client(INDEX_GATEWAY)),
     limits_config: limitsConfig(stack, schemaInForce(schemas, now)?.version === 'v13'),
 
-    distributor: replacesDefaultLabels(stack.spec)
+    distributor: replacesDefaultLabels(stack.spec, isNew)
       ? { otlp_config: { default_resource_attributes_as_index_labels: [] } }
       : undefined,
     ingester: ingesterConfig(stack),
@@ -108,7 +114,7 @@ function mainConfig(stack: Stack, inputs: ConfigInputs): MainConfig {
     pattern_ingester: stack.runs(PATTERN_INGESTER)
       ? { enabled: true, client_config: { grpc_client_config: client(PATTERN_INGESTER) } }
       : undefined,
-    compactor: compactorConfig(stack),
+    compactor,
     compactor_grpc_client: client(COMPACTOR),
 
     frontend: {
@@ -128,6 +134,7 @@ function mainConfig(stack: Stack, inputs: ConfigInputs): MainConfig {
       extra_query_delay: '0s',
       query_ingesters_within: '3h',
       tail_max_duration: '1h',
+      multi_tenant_queries_enabled: stack.spec.multiTenantQueries?.enabled || undefined,
     },
     query_range: {
       align_queries_with_step: true,

@@ -23,16 +23,17 @@ export function sharedOtlp({ tenants, limits }: StackSpec): Otlp[] {
   ]
 }
 
-/** Once anyone chooses stream labels, Loki's own list would add to theirs. */
-export function replacesDefaultLabels(spec: StackSpec): boolean {
-  return sharedOtlp(spec).length > 0 || everyLimits(spec).some(({ limits }) => limits.otlp)
+/** Loki's own list would add to the chosen stream labels. A new stack drops it for one tenant in that tenant's limits. */
+export function replacesDefaultLabels(spec: StackSpec, isNew: boolean): boolean {
+  return sharedOtlp(spec).length > 0 || (!isNew && everyLimits(spec).some(({ limits }) => limits.otlp))
 }
 
 export function streamLabelsIn(layers: Otlp[]): Attribute[] {
   return layers.flatMap(({ streamLabels }) => streamLabels?.resourceAttributes ?? [])
 }
 
-export function otlpConfig(layers: Otlp[]): object | undefined {
+/** @param hasDefaults whether Loki's own list of stream labels is in force */
+export function otlpConfig(layers: Otlp[], hasDefaults = false): object | undefined {
   const dropped = (group: keyof NonNullable<Otlp['drop']>): object[] =>
     entries(
       'drop',
@@ -42,8 +43,9 @@ export function otlpConfig(layers: Otlp[]): object | undefined {
   const resource = [...dropped('resourceAttributes'), ...entries('index_label', streamLabelsIn(layers))]
   const [scope, log] = [dropped('scopeAttributes'), dropped('logAttributes')]
   if ([resource, scope, log].every((list) => list.length === 0)) return undefined
+  const ignore_defaults = (hasDefaults && streamLabelsIn(layers).length > 0) || undefined
   return {
-    resource_attributes: resource.length > 0 ? { attributes_config: resource } : undefined,
+    resource_attributes: resource.length > 0 ? { ignore_defaults, attributes_config: resource } : undefined,
     scope_attributes: scope.length > 0 ? scope : undefined,
     log_attributes: log.length > 0 ? log : undefined,
   }

@@ -7,8 +7,8 @@ export interface MainConfig extends Record<string, unknown> {
 }
 
 /**
- * A hash of what a component reads only at its start. Loki reloads the tenants' limits, but a few of them also show in the
- * main file: the first retention, the first `otlp` block and the longest timeout. Those restart only their readers.
+ * A hash of what a component reads only at its start. Loki reloads the tenants' limits, but the longest timeout also shows
+ * in the main file, as do an inherited stack's first retention and first `otlp` block. Those restart only their readers.
  *
  * @param alertmanagers the tenants' own, which a ruler looks up once
  */
@@ -16,7 +16,7 @@ export function startupHashes(config: MainConfig, alertmanagers: object[]): (com
   const { compactor, distributor, server, ...others } = config
   const { http_server_read_timeout: read, http_server_write_timeout: write, ...listeners } = server
   const shared = sha1(expandableYaml({ ...others, server: listeners }))
-  // Whatever runs queries asks the compactor for delete requests, which it serves only while retention is on.
+  // Whatever runs queries asks the compactor for delete requests, which it serves only under this block's `retention_enabled`.
   const own = new Map<Component, unknown>([
     [COMPACTOR, compactor],
     [DISTRIBUTOR, distributor],

@@ -42,7 +42,8 @@ export async function readGatewayTls(
   certificates: Certificates,
   context: RenderContext,
 ): Promise<GatewayTls> {
-  const { ca, certificate, privateKey, values } = await servingFiles(stack, tenants, certificates, context)
+  const ca = servingCa(stack)
+  const { certificate, privateKey, values } = await servingFiles(stack, tenants, certificates, context)
   const clientCa = tenants.mode === 'passthrough' ? await passthroughCa(tenants, context) : undefined
   const [clientSecret, bundle] = [gatewayClientSecretName(stack), caBundleName(stack)]
   return {
@@ -71,8 +72,15 @@ export async function readGatewayTls(
   }
 }
 
+/** The CA of the certificate that the gateway shows. Undefined if that is a public one. */
+export function servingCa(stack: Stack): ValueReference | undefined {
+  const given = stack.tenants?.gateway?.tls
+  if (given) return given.ca
+  const configMapName = stack.issuesGatewayCertificate ? caBundleName(stack) : stack.child(GATEWAY, 'ca-bundle')
+  return { configMapName, key: DEFAULT_CA_KEY }
+}
+
 interface ServingFiles {
-  ca?: ValueReference
   certificate: ValueReference
   privateKey: ValueReference
   values: string[]
@@ -88,10 +96,7 @@ async function servingFiles(
   if (!given) {
     const secretName = stack.child(GATEWAY, 'http')
     const pair = { certificate: { secretName, key: 'tls.crt' }, privateKey: { secretName, key: 'tls.key' } }
-    if (stack.issuesGatewayCertificate) {
-      const ca = { configMapName: caBundleName(stack), key: DEFAULT_CA_KEY }
-      return { ...pair, ca, values: [certificates.hashOf(secretName)] }
-    }
+    if (stack.issuesGatewayCertificate) return { ...pair, values: [certificates.hashOf(secretName)] }
     // OpenShift issues and renews this one itself, and the gateway reloads it.
     const provided = stack.gates.openshift.servingCertsService ? {} : await valuesOf(context, 'Secret', secretName)
     if (!provided)
@@ -99,11 +104,7 @@ async function servingFiles(
         ['spec', 'tenants'],
         `the gateway cannot start until the Secret "${secretName}" has its certificate, or gateway.tls names one`,
       )
-    return {
-      ca: { configMapName: stack.child(GATEWAY, 'ca-bundle'), key: DEFAULT_CA_KEY },
-      ...pair,
-      values: [provided?.['tls.crt'] ?? ''],
-    }
+    return { ...pair, values: [provided?.['tls.crt'] ?? ''] }
   }
   const { ca, certificate, privateKey } = given
   if (!certificate || !privateKey)
@@ -112,7 +113,7 @@ async function servingFiles(
   for (const [field, reference] of Object.entries({ ca, certificate, privateKey })) {
     if (reference) values.push(await readValue(context, reference, [...PATH, field], 'GatewayTLSConfig'))
   }
-  return { ca, certificate, privateKey, values }
+  return { certificate, privateKey, values }
 }
 
 async function passthroughCa(

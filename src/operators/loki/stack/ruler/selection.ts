@@ -2,6 +2,11 @@ import type { ReadContext } from 'keelson'
 import { type KubeObject, type LabelSelector, matchesSelector, Namespace } from 'keelson/kube'
 import type { LokiStack } from '../../api/lokistack.ts'
 
+interface Namespaces {
+  namespaces?: string[]
+  namespaceSelector?: LabelSelector
+}
+
 /** Whether a stack asks for these rules. */
 export async function selects(
   { metadata, spec: { rules } }: LokiStack,
@@ -10,7 +15,10 @@ export async function selects(
 ): Promise<boolean> {
   const { namespace = '', labels } = candidate.metadata
   if (!rules?.enabled || !rules.selector || !matchesSelector(rules.selector, labels)) return false
-  return namespace === metadata.namespace || matchesNamespace(rules.namespaceSelector, namespace, context)
+  if (namespace === metadata.namespace) return true
+  for (const source of rules.namespaceSelector ? [rules] : (rules.tenants ?? []))
+    if (await includes(source, namespace, context)) return true
+  return false
 }
 
 /** Whether a stack lets the rules of a namespace query a tenant. */
@@ -20,17 +28,21 @@ export async function mayQuery(
   context: ReadContext,
 ): Promise<boolean> {
   if (!rules?.tenants) return true
-  for (const { tenantID, namespaces, namespaceSelector } of rules.tenants) {
-    if (tenantID !== tenant) continue
-    if (namespaces?.includes(namespace) || (await matchesNamespace(namespaceSelector, namespace, context))) return true
+  for (const entry of rules.tenants) {
+    const isOfTenant = entry.tenantID === tenant
+    if ((isOfTenant || entry.exclusive) && (await includes(entry, namespace, context))) return isOfTenant
   }
   return false
 }
 
-async function matchesNamespace(
-  selector: LabelSelector | undefined,
+async function includes(
+  { namespaces, namespaceSelector }: Namespaces,
   name: string,
   context: ReadContext,
 ): Promise<boolean> {
-  return selector !== undefined && matchesSelector(selector, (await context.get(Namespace, name))?.metadata.labels)
+  if (namespaces?.includes(name)) return true
+  return (
+    namespaceSelector !== undefined &&
+    matchesSelector(namespaceSelector, (await context.get(Namespace, name))?.metadata.labels)
+  )
 }

@@ -49,10 +49,11 @@ async function selectedFiles(
   running: Map<string, RunningFile>,
   context: RenderContext,
 ): Promise<RuleFile[]> {
-  const { selector, namespaceSelector } = stack.spec.rules ?? {}
+  const { selector, namespaceSelector, tenants } = stack.spec.rules ?? {}
+  const query = { selector, namespace: namespaceSelector || tenants ? null : undefined }
   const files: RuleFile[] = []
   for (const kind of selector ? RULE_KINDS : []) {
-    for (const stored of await context.list(kind, { selector, namespace: namespaceSelector ? null : undefined })) {
+    for (const stored of await context.list(kind, query)) {
       if (!(await selects(stack.resource, stored, context))) continue
       const { namespace } = stored.metadata
       const ifAllowed = async (file: RuleFile | undefined): Promise<RuleFile | undefined> =>

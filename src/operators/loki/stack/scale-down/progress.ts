@@ -1,6 +1,7 @@
 /** Finds out from a leaving ingester how far its step has come. Loki tells that only through its ring and its metrics. */
 
 import * as z from 'zod'
+import { type Sample, samples, sum } from '../../api/samples.ts'
 import type { Send } from './client.ts'
 import type { Outcome, Step } from './steps.ts'
 
@@ -95,20 +96,6 @@ function ringMembers(page: string): NonNullable<z.output<typeof ringPage>['shard
   } catch {
     throw new Error('GET /ring: the answer is not a ring')
   }
-}
-
-interface Sample {
-  labels: string
-  value: number
-}
-
-function samples(metrics: string, name: string): Sample[] {
-  const lines = metrics.matchAll(new RegExp(`^${name}(\\{.*\\})? (\\S+)$`, 'gm'))
-  return [...lines].map(([, labels = '', value]) => ({ labels, value: Number(value) }))
-}
-
-function sum(all: Sample[]): number {
-  return all.reduce((total, { value }) => total + value, 0)
 }
 
 /** A metric that another version of Loki has renamed must not pass for zero. */

@@ -1,6 +1,14 @@
-/** What the collector and the agent have in common. */
+/** What the collector has in common with its carriers: the agent, and the collector of Events. */
+import { fromSecret } from 'keelson/kube'
+import type { TelemetryStack } from '../../api/telemetry-stack.ts'
+import { tokenSecret } from '../credentials.ts'
 
-const MIB = 2 ** 20
+export const MIB = 2 ** 20
+
+export const TENANT_HEADER = 'X-Scope-OrgID'
+export const TOKEN_HEADER = 'X-Keelson-Token'
+const TOKEN_VARIABLE = 'KEELSON_TOKEN'
+export const TOKEN = `\${env:${TOKEN_VARIABLE}}`
 
 export const MEMORY_LIMITER = { check_interval: '1s', limit_percentage: 80, spike_limit_percentage: 20 }
 
@@ -16,18 +24,68 @@ export const CONFINED = {
   seccompProfile: { type: 'RuntimeDefault' },
 }
 
+/** A pod without an owner would be a service of its own, and so a stream, until the tenant had no stream left. */
+export const STEADY_SERVICE = {
+  error_mode: 'ignore',
+  log_statements: [
+    `set(${attribute('service.name')}, ${attribute('k8s.container.name')}) where ${attribute('k8s.container.name')} != nil and ` +
+      `(${attribute('service.name')} == ${attribute('k8s.pod.name')} or ${attribute('service.name')} == ${attribute('k8s.job.name')})`,
+  ],
+}
+
+/** A batch stays well below the smallest burst that Loki allows, above which it would be refused for ever. */
+const BATCH = { sizer: 'bytes', flush_timeout: '1s', max_size: MIB }
+
 /**
- * For an exporter of logs. It batches in its own queue, since the batch processor would hide a full one from the sender.
- * A batch stays well below the smallest burst that Loki allows, above which it would be refused for ever.
+ * For an exporter that keeps lines until they are taken. It batches in its own queue, since the batch processor would
+ * hide a full one from the receiver.
  */
 export function patientDelivery(queue: object = {}): object {
   return {
+    timeout: '30s',
     retry_on_failure: { max_elapsed_time: '0s' },
+    sending_queue: { sizer: 'bytes', queue_size: 64 * MIB, batch: { ...BATCH, min_size: MIB / 4 }, ...queue },
+  }
+}
+
+/** For an exporter that keeps nothing. The sender gets the answer of the next hop, and it is the sender who retries. */
+export function directDelivery(timeout: string, batch: object = {}): object {
+  return {
+    timeout,
+    retry_on_failure: { enabled: false },
     sending_queue: {
+      wait_for_result: true,
+      num_consumers: 32,
       sizer: 'bytes',
       queue_size: 64 * MIB,
-      batch: { sizer: 'bytes', flush_timeout: '1s', min_size: MIB / 4, max_size: MIB },
-      ...queue,
+      batch: { ...BATCH, min_size: 0, ...batch },
     },
   }
+}
+
+export function tokenVariable(stack: TelemetryStack): object {
+  const { name, key } = tokenSecret(stack)
+  return fromSecret(TOKEN_VARIABLE, name, key)
+}
+
+/** A collector reads its variables and Loki's CA only at its start. */
+export function restartingOn(hashes: Record<string, string | undefined>): object | undefined {
+  const given = Object.entries(hashes).filter(([, hash]) => hash)
+  return given.length > 0
+    ? Object.fromEntries(given.map(([name, hash]) => [`stack.keelson.dev/${name}`, hash]))
+    : undefined
+}
+
+/** The collector would take a single dollar sign for a variable or a file. */
+export function literal(text: string): string {
+  return text.split('$').join('$$')
+}
+
+/** A string in the collector's language, OTTL. */
+export function quoted(text: string): string {
+  return literal(JSON.stringify(text))
+}
+
+export function attribute(name: string): string {
+  return `resource.attributes[${quoted(name)}]`
 }

@@ -1,29 +1,71 @@
-import { fromSecret } from 'keelson/kube'
+import { dig, fromSecret } from 'keelson/kube'
 import type { LokiAccess } from '../../../loki/api/access.ts'
-import type { Forward } from '../../api/telemetry-stack.ts'
-import { CONFINED, HEALTH_CHECK, MEMORY_LIMITER, patientDelivery, RESOURCES } from './collecting.ts'
+import { collectorPodLabels } from '../../../opentelemetry/api/access.ts'
+import type { Forward, TelemetryStack } from '../../api/telemetry-stack.ts'
+import { DEFAULT_TENANT } from '../../api/tenants.ts'
+import { merged } from '../merge.ts'
+import { type Draft, nameOf } from '../part.ts'
+import { attributionConfig } from './attribution.ts'
+import {
+  CONFINED,
+  directDelivery,
+  HEALTH_CHECK,
+  literal,
+  MEMORY_LIMITER,
+  patientDelivery,
+  restartingOn,
+  TENANT_HEADER,
+  tokenVariable,
+} from './collecting.ts'
+
+export const LOKI_EXPORTER = 'otlp_http/loki'
+
+/** On a collector that acknowledges a line only once Loki has. */
+export const DIRECT_ANNOTATION = 'stack.keelson.dev/direct-delivery'
 
 const DIRS = { ca: '/var/run/loki/ca', client: '/var/run/loki/client' }
 const AUTHORIZATION_VARIABLE = 'FORWARD_AUTHORIZATION'
-const LOKI_EXPORTER = 'otlp_http/loki'
+
+type Sizing = [replicas: number, cpu: string, memory: string, memoryLimit: string]
+
+const SIZES: Record<TelemetryStack['spec']['size'], Sizing> = {
+  '1x.demo': [1, '100m', '128Mi', '512Mi'],
+  '1x.pico': [2, '100m', '256Mi', '1Gi'],
+  '1x.extra-small': [2, '250m', '256Mi', '1Gi'],
+  '1x.small': [3, '500m', '512Mi', '2Gi'],
+  '1x.medium': [3, '1', '1Gi', '2Gi'],
+}
 
 export interface CollectorInputs {
   loki: LokiAccess
-  tenant: string
-  forward?: Forward
-  /** Of Loki's CA, which the collector reads only at its start. */
-  caHash?: string
+  /** Has the components that tenants need. */
+  image: string
+  hashes: { ca?: string; token?: string; authorization?: string }
 }
 
-export function collectorSpec(inputs: CollectorInputs): object {
-  const { loki, forward, caHash } = inputs
+export function collector(stack: TelemetryStack, { loki, image, hashes }: CollectorInputs): Draft {
+  const { size, forward, tenants, collector: overrides } = stack.spec
+  const [replicas, cpu, memory, memoryLimit] = SIZES[size]
+  const hasTenants = Boolean(tenants?.length)
   const authorization = forward?.authorization
-  return {
+  const env = [
+    ...(authorization ? [fromSecret(AUTHORIZATION_VARIABLE, authorization.name, authorization.key)] : []),
+    ...(hasTenants ? [tokenVariable(stack)] : []),
+  ]
+  const isCounted = !overrides?.spec?.autoscaler && overrides?.spec?.mode !== 'daemonset'
+  const spec = {
     mode: 'deployment',
-    resources: RESOURCES,
+    image: hasTenants ? image : undefined,
+    replicas: isCounted ? replicas : undefined,
+    resources: { requests: { cpu, memory }, limits: { memory: memoryLimit } },
+    topologySpreadConstraints: overrides?.spec?.mode === 'daemonset' ? undefined : spread(stack),
     securityContext: { ...CONFINED, runAsNonRoot: true },
-    env: authorization && [fromSecret(AUTHORIZATION_VARIABLE, authorization.name, authorization.key)],
-    podAnnotations: caHash && { 'stack.keelson.dev/loki-authority': caHash },
+    env: env.length > 0 ? env : undefined,
+    podAnnotations: restartingOn({
+      'loki-authority': hashes.ca,
+      'forward-authorization': hashes.authorization,
+      token: hasTenants ? hashes.token : undefined,
+    }),
     ...(loki.tls && {
       volumes: [
         { name: 'loki-ca', configMap: { name: loki.tls.ca.name } },
@@ -34,43 +76,79 @@ export function collectorSpec(inputs: CollectorInputs): object {
         { name: 'loki-client', mountPath: DIRS.client, readOnly: true },
       ],
     }),
-    config: config(inputs),
+    config: hasTenants ? merged(config(stack, loki), attributionConfig(stack)) : config(stack, loki),
   }
+  return { spec, annotations: { [DIRECT_ANNOTATION]: 'true' } }
 }
 
-function config({ loki, tenant, forward }: CollectorInputs): object {
+function spread(stack: TelemetryStack): object[] {
+  const metadata = { name: nameOf(stack, 'collector'), namespace: stack.metadata.namespace }
+  const labelSelector = { matchLabels: collectorPodLabels({ ...stack, metadata }) }
+  return ['kubernetes.io/hostname', 'topology.kubernetes.io/zone'].map((topologyKey) => ({
+    topologyKey,
+    maxSkew: 1,
+    whenUnsatisfiable: 'ScheduleAnyway',
+    labelSelector,
+  }))
+}
+
+function config(stack: TelemetryStack, loki: LokiAccess): object {
+  const { forward, clusterName, tenant = DEFAULT_TENANT, tenants } = stack.spec
   const forwarder = forward && `otlp_${protocolOf(forward)}/forward`
   const signals = forward ? (forward.signals ?? ['traces', 'metrics']) : []
   const forwarding = { receivers: ['otlp'], processors: ['memory_limiter'], exporters: [forwarder] }
+  const fromRequest = { action: 'upsert', key: TENANT_HEADER, from_context: TENANT_HEADER, default_value: tenant }
+  const extensions = {
+    health_check: HEALTH_CHECK,
+    ...(tenants?.length && { headers_setter: { headers: [fromRequest] } }),
+  }
+  const attributes = [
+    // Loki refuses a log that has no stream label.
+    { action: 'insert', key: 'service.name', value: 'unknown_service' },
+    ...(clusterName ? [{ action: 'upsert', key: 'k8s.cluster.name', value: literal(clusterName) }] : []),
+  ]
   return {
     receivers: { otlp: { protocols: { grpc: { endpoint: '0.0.0.0:4317' }, http: { endpoint: '0.0.0.0:4318' } } } },
-    processors: {
-      memory_limiter: MEMORY_LIMITER,
-      // Loki refuses a log that has no stream label.
-      'resource/service': { attributes: [{ action: 'insert', key: 'service.name', value: 'unknown_service' }] },
-    },
+    processors: { memory_limiter: MEMORY_LIMITER, 'resource/service': { attributes } },
     exporters: {
-      [LOKI_EXPORTER]: {
-        endpoint: `${loki.write.url}/otlp`,
-        headers: { 'X-Scope-OrgID': tenant },
-        tls: loki.tls && {
-          ca_file: `${DIRS.ca}/${loki.tls.ca.key}`,
-          cert_file: `${DIRS.client}/tls.crt`,
-          key_file: `${DIRS.client}/tls.key`,
-          reload_interval: '5m',
-        },
-        ...patientDelivery(),
-      },
+      [LOKI_EXPORTER]: lokiExporter(stack, loki),
       ...(forwarder && { [forwarder]: forwardExporter(forward) }),
     },
-    extensions: { health_check: HEALTH_CHECK },
+    extensions,
     service: {
-      extensions: ['health_check'],
+      extensions: Object.keys(extensions),
       pipelines: {
         logs: { receivers: ['otlp'], processors: ['memory_limiter', 'resource/service'], exporters: [LOKI_EXPORTER] },
         ...Object.fromEntries(signals.map((signal) => [signal, forwarding])),
       },
     },
+  }
+}
+
+function lokiExporter({ spec }: TelemetryStack, { write, tls }: LokiAccess): object {
+  const { tenant = DEFAULT_TENANT, tenants, collector: overrides } = spec
+  const connection = {
+    endpoint: `${write.url}/otlp`,
+    tls: tls && {
+      ca_file: `${DIRS.ca}/${tls.ca.key}`,
+      cert_file: `${DIRS.client}/tls.crt`,
+      key_file: `${DIRS.client}/tls.key`,
+      reload_interval: '5m',
+    },
+  }
+  // A queue would lose the request's header. The batches that come here have been split already.
+  if (tenants?.length)
+    return {
+      ...connection,
+      ...directDelivery('20s'),
+      auth: { authenticator: 'headers_setter' },
+      sending_queue: { enabled: false },
+    }
+  const isOnDisk = dig(overrides?.spec, 'config', 'exporters', LOKI_EXPORTER, 'sending_queue', 'storage')
+  return {
+    ...connection,
+    headers: { [TENANT_HEADER]: tenant },
+    ...(isOnDisk ? patientDelivery() : directDelivery('20s')),
   }
 }
 
@@ -84,8 +162,7 @@ function forwardExporter(forward: Forward): object {
   const isGrpc = protocolOf(forward) === 'grpc'
   const endpoint = isGrpc ? `${hostname}:${port || (isPlain ? 80 : 443)}` : forward.endpoint
   return {
-    // The collector would take a single dollar sign for a variable or a file.
-    endpoint: endpoint.split('$').join('$$'),
+    endpoint: literal(endpoint),
     tls: isGrpc && isPlain ? { insecure: true } : undefined,
     headers: forward.authorization && { Authorization: `\${env:${AUTHORIZATION_VARIABLE}}` },
     sending_queue: { batch: { sizer: 'items', flush_timeout: '1s', min_size: 512, max_size: 1024 } },

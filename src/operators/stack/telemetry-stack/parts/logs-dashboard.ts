@@ -1,7 +1,12 @@
 /** A log that did not come from a pod has no namespace, so only the service has to be there. */
 const STREAMS = '{service_name=~"$service", k8s_namespace_name=~"$namespace"}'
-/** `doublequote` keeps what is typed into the box a string. */
-const LINES = `${STREAMS} |= \${search:doublequote} | detected_level=~"$level"`
+/**
+ * Grafana has no format that makes a LogQL string of any text: `doublequote` leaves a backslash alone, and a raw string
+ * ends at a backtick. So the text travels in percent-encoding, which only a template can undo.
+ */
+const CONTAINS =
+  'label_format found_=`{{ contains (urldecode "${search:percentencode}") __line__ }}` | found_="true" | drop found_'
+const LINES = `${STREAMS} | detected_level=~"$level" | ${CONTAINS}`
 const ERRORS = `${LINES} | detected_level=~"error|critical|fatal"`
 
 const LEVEL_COLOURS = {

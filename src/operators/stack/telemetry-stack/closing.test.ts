@@ -1,0 +1,68 @@
+import { expect, it } from 'vitest'
+import { renderTelemetry, tenant } from '../../../../test/support/telemetry.ts'
+
+const NOW = new Date('2030-01-01T12:00:00Z')
+const SPEC = { retentionDays: 7, grafana: { enabled: false } }
+
+/** What the release of format 1 made of `SPEC`, as far as Loki's pods go by it. */
+const OPEN_LOKI = {
+  size: '1x.demo',
+  storageClassName: 'standard',
+  storage: { secret: { name: 'bucket', type: 's3' }, schemas: [{ version: 'v13', effectiveDate: '2020-01-01' }] },
+  limits: {
+    global: {
+      otlp: {
+        streamLabels: {
+          resourceAttributes: [
+            ...['service.name', 'service.namespace', 'deployment.environment.name'],
+            ...['k8s.cluster.name', 'k8s.namespace.name', 'k8s.container.name'],
+          ].map((name) => ({ name })),
+        },
+      },
+      retention: { days: 7 },
+    },
+  },
+}
+const old = (apiVersion, kind, name) => ({ apiVersion, kind, metadata: { name, namespace: 'obs' } })
+const LOKI = old('loki.grafana.com/v1', 'LokiStack', 'shop-loki')
+const COLLECTOR = old('opentelemetry.io/v1beta1', 'OpenTelemetryCollector', 'shop-otlp')
+
+function since(seconds, object, status = 'True') {
+  const lastTransitionTime = new Date(NOW - seconds * 1000).toISOString()
+  return {
+    ...object,
+    metadata: { ...object.metadata, generation: 1 },
+    status: {
+      observedGeneration: 1,
+      conditions: [{ type: 'Ready', status, observedGeneration: 1, lastTransitionTime }],
+    },
+  }
+}
+
+const render = (others, spec) => renderTelemetry({ ...SPEC, ...spec }, { others, now: NOW })
+
+it.each([
+  ['is not ready', since(600, LOKI, 'False')],
+  ['has only just come back', since(10, LOKI)],
+])('leaves the collector with its lines in memory alone while Loki %s', async (_, loki) => {
+  const { names, child } = await render([loki, since(600, COLLECTOR)])
+  expect([names, child('LokiStack').spec]).toEqual([['LokiStack shop-loki'], OPEN_LOKI])
+})
+
+it('replaces the collector while Loki runs on as it is, and closes Loki a minute after that', async () => {
+  const first = await render([since(600, LOKI), since(600, COLLECTOR)], { tenants: [tenant('pears')] })
+  const replaced = first.child('OpenTelemetryCollector')
+  expect(first.child('LokiStack').spec).toEqual(OPEN_LOKI)
+  expect(replaced.spec.config.exporters['otlp_http/loki']).toMatchObject({
+    endpoint: expect.stringMatching(/^http:/),
+    sending_queue: { wait_for_result: true },
+  })
+
+  for (const collector of [since(600, replaced, 'False'), since(30, replaced)])
+    expect((await render([since(600, LOKI), collector])).child('LokiStack').spec).toEqual(OPEN_LOKI)
+  const closed = await render([since(600, LOKI), since(61, replaced)])
+  expect(closed.children).toEqual((await render([])).children)
+
+  const rolling = closed.children.map((child) => since(0, child, 'False'))
+  expect((await render(rolling)).children).toEqual(closed.children)
+})
