@@ -27,13 +27,11 @@ spec:
     - name: keelson-stacks
       rules:
         - alert: StackNotDelivering
-          expr: >-
-            max by (namespace, name, reason) (keelson_resource_ready{job="keelson", kind="TelemetryStack",
-            reason=~"AgentNotShipping|BucketNotWritable|CollectorFailing|LineLost|LokiNotReadable|LokiNotWritable"}) == 0
-          for: 2m
+          expr: max by (namespace, name) (keelson_stack_delivering{job="keelson"}) == 0
+          for: 5m
           labels: { severity: critical }
           annotations:
-            summary: "The probe of {{ $labels.name }} fails ({{ $labels.reason }}). Run: keelson status -n {{ $labels.namespace }}"
+            summary: "The probe of {{ $labels.name }} fails. Run: keelson status -n {{ $labels.namespace }}"
         - alert: StackDeliversSlowly
           expr: max by (namespace, name) (keelson_stack_delivery_seconds{job="keelson"}) > 10
           for: 15m

@@ -42,6 +42,11 @@ export default {
     }
     await stack.apply({ collector: { spec: { config } } })
     await breaks('a pipeline that drops lines', 'LineLost', /acknowledged a line/)
+    const astray = {
+      exporters: { 'otlp_http/loki': { endpoint: `https://${ns.host('shop-loki-querier-grpc')}:1/otlp` } },
+    }
+    await stack.apply({ collector: { spec: { config: astray } } })
+    await breaks('a collector that cannot reach Loki', 'CollectorFailing', /connection refused/)
     await stack.apply({})
     await stack.delivery()
 
@@ -73,6 +78,7 @@ export default {
     await stack.delivery()
     await bucket.remove()
     await stack.apply({ clusterName: 'orchard' })
-    await breaks('a missing bucket', 'BucketNotWritable', /bucket does not exist/i)
+    // SeaweedFS takes a write to a missing bucket for a request to create it, which this key may not.
+    await breaks('a missing bucket', 'BucketNotWritable', /Access Denied/)
   },
 }

@@ -81,7 +81,9 @@ export default {
 
     step('forging a tenant')
     const claims = { 'k8s.namespace.name': pears.name, [`keelson:${label}`]: 'pears', 'service.name': 'forger' }
-    const headers = { 'X-Scope-OrgID': 'pears', 'X-Keelson-Token': 'guess' }
+    const headers = { 'X-Scope-OrgID': 'pears' }
+    const guessing = { headers: { ...headers, 'X-Keelson-Token': 'guess' }, json: otlpBody('guessed', claims) }
+    expect(await intruder.request(`${stack.otlp}/v1/logs`, guessing)).toMatchObject({ status: 503 })
     await intruder.fetch(`${stack.otlp}/v1/logs`, { headers, json: otlpBody('forged', claims) })
     await comesTo('plums', `{service_name="forger", k8s_namespace_name="${plums.name}"}`, ['forged'])
     expect(await linesOf('pears', '{service_name="forger"}')).toEqual([])
@@ -114,7 +116,7 @@ export default {
     expect(answers.map(({ status = 'no TLS' }) => status)).toEqual([400, 'no TLS', 'no TLS', 403, 403, 'no TLS', 403])
     expect(await linesOf('plums', ofPears, { 'X-Scope-OrgID': 'pears' })).toEqual([])
     expect(await all.lines('{service_name=~"forger|hasty"}')).toEqual(['at once', 'forged'])
-    expect(await (await stack.loki()).lines('{service_name=~".+"} |~ "^Keelson.s probe"')).toEqual([])
+    expect(await (await stack.loki()).lines('{k8s_cluster_name=~".+"} |~ "^Keelson.s probe"')).toEqual([])
     note(`${attempts.length} attempts to read, write or delete without the right were refused`)
 
     step('flooding one tenant')

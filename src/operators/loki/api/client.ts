@@ -27,6 +27,8 @@ export interface Call {
   connectTo?: { host: string; port: number }
   /** Keeps the connection, so that a Service leads the next request to the same pod. */
   agent?: http.Agent
+  /** Default: 10 s. */
+  timeoutMs?: number
   signal: AbortSignal
 }
 
@@ -52,8 +54,8 @@ export function podUrl(protocol: string, podIp: string, port: number): string {
 
 /** @throws NoAnswer */
 export async function call(url: string, options: Call): Promise<Answer> {
-  const { json, method = json ? 'POST' : 'GET', tls, connectTo, agent = false } = options
-  const timeout = AbortSignal.timeout(TIMEOUT_MS)
+  const { json, method = json ? 'POST' : 'GET', tls, connectTo, agent = false, timeoutMs = TIMEOUT_MS } = options
+  const timeout = AbortSignal.timeout(timeoutMs)
   const signal = AbortSignal.any([options.signal, timeout])
   const { host, protocol } = new URL(url)
   const headers = { Host: host, ...(json && { 'Content-Type': 'application/json' }), ...options.headers }
@@ -73,7 +75,7 @@ export async function call(url: string, options: Call): Promise<Answer> {
     return { status: response.statusCode, body: await bodyOf(response) }
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException
-    const why = timeout.aborted ? `no answer within ${TIMEOUT_MS / 1000} s` : (code ?? message)
+    const why = timeout.aborted ? `no answer within ${timeoutMs / 1000} s` : (code ?? message)
     throw new NoAnswer(why, !isConnected && code !== 'ECONNREFUSED', { cause })
   }
 }

@@ -48,6 +48,8 @@ export interface Observed {
   probeFrom?: string
   /** During an upgrade: Loki stays as the earlier release has made it. */
   staysOpen?: boolean
+  /** Loki is about to get TLS, and has yet to issue its clients' certificate. */
+  lacksCertificate?: boolean
 }
 
 /** A stack's children, each wired to the others as their overrides have left them. */
@@ -75,7 +77,8 @@ export class Assembly {
     this.lokiStack = this.#addLoki(observed)
     this.loki = dependencies.loki.accessOf(this.lokiStack)
     if (alertmanager) this.#add(placeOf(stack, 'alertmanager'), RulerConfig, rulerConfig(alertmanager.endpoints))
-    const inputs = { loki: this.loki, image: dependencies.agentImage, hashes }
+    const loki = observed.lacksCertificate ? { ...this.loki, tls: undefined } : this.loki
+    const inputs = { loki, image: dependencies.agentImage, hashes }
     this.collector = this.#add(placeOf(stack, 'collector'), Collector, collector(stack, inputs))
     this.otlp = otlpUrls(this.collector)
     this.#addCarriers(hashes.token)

@@ -9,11 +9,11 @@ import { Collector } from '../../opentelemetry/api/collector.ts'
 import { Instrumentation } from '../../opentelemetry/api/instrumentation.ts'
 import type { TelemetryStack } from '../api/telemetry-stack.ts'
 import { Assembly, type Dependencies, type Observed } from './assembly.ts'
-import { closingStep } from './closing.ts'
 import { carriersToken, tenantCredentials } from './credentials.ts'
 import { tenantsRecordedOn } from './known-tenants.ts'
 import { nameOf, type PartField } from './part.ts'
 import { PROBE_FROM_ANNOTATION } from './parts/loki.ts'
+import { type Step, stepOf } from './tls-switch.ts'
 
 export const KINDS_BY_OPERATOR = {
   loki: [LokiStack, RulerConfig],
@@ -31,23 +31,32 @@ export async function stackChildren(
   const live = <T extends KubeObject>(kind: Kind<T>, field: PartField): Promise<T | undefined> =>
     context.current(kind, nameOf(stack, field))
   const [loki, collector] = [await live(LokiStack, 'loki'), await live(Collector, 'collector')]
-  const step = closingStep(loki, collector, context)
+  const step = stepOf(
+    { loki, collector, wantsTls: planned.loki.tls !== undefined, operator: dependencies.loki },
+    context,
+  )
   const token = planned.needsToken ? await carriersToken(stack, context) : undefined
   const observed: Observed = {
     hashes: { ...(await hashesOf(planned, context)), token: token && sha256(token.token) },
     earlierTenants: tenantsRecordedOn(loki),
     probeFrom: probeNamespace(stack, loki, context),
-    staysOpen: step !== undefined,
+    staysOpen: step === 'open Loki',
+    lacksCertificate: step === 'collector' && loki && !dependencies.loki.accessOf(loki).tls,
   }
   // Tenants need the closed Loki.
-  const spec = step ? { ...stack.spec, tenants: undefined } : stack.spec
+  const spec = step && step !== 'Loki' ? { ...stack.spec, tenants: undefined } : stack.spec
   const assembly = new Assembly({ ...stack, spec }, dependencies, observed)
-  const parts = assembly.parts.filter(({ field }) => field !== 'collector' || step !== 'wait for Loki')
+  const parts = assembly.parts.filter(({ field }) => isWrittenIn(step, field))
   // A child's own webhook may refuse an override, and no sibling should change then. Content needs its Grafana.
   const children = [...parts.map(({ object }) => object), ...assembly.policies].map((child) =>
     withPolicy(child, { apply: isKind(Grafana, child) ? 'first' : 'dryRunFirst' }),
   )
   return [...children, token?.secret, ...(await tenantCredentials(assembly.stack, assembly.loki, context))]
+}
+
+function isWrittenIn(step: Step | undefined, field: PartField): boolean {
+  if (step === 'collector') return ['collector', 'agent', 'events'].includes(field)
+  return step === undefined || field !== 'collector'
 }
 
 async function hashesOf({ stack, loki }: Assembly, context: RenderContext): Promise<Observed['hashes']> {

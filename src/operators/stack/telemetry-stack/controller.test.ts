@@ -235,7 +235,7 @@ describe('by default', () => {
     }
     expect(await exporterWith({})).toMatchObject({
       sending_queue: { wait_for_result: true },
-      retry_on_failure: { enabled: false },
+      retry_on_failure: { max_elapsed_time: '20s' },
     })
     const onDisk = await exporterWith({ sending_queue: { storage: 'file_storage' } })
     expect([onDisk.sending_queue.wait_for_result, onDisk.retry_on_failure]).toEqual([
@@ -297,6 +297,7 @@ describe('mistakes', () => {
     [{ agent: { ...ON, spec: { mode: 'deployment' } } }, 'spec.agent.spec.mode: must be daemonset'],
     [{ loki: { metadata: { annotations: { 'keelson.dev/outlives-owner': 'true' } } } }, "Keelson's own keys"],
     [{ datasource: { enabled: false }, dashboard: ON }, 'spec.dashboard.enabled: needs the datasource'],
+    [{ loki: { spec: { tenants: { mode: 'passthrough' } } } }, 'spec.loki.spec.tenants.passthrough.ca: is required'],
     [{ tenant: 'a|b' }, 'spec.tenant: must be'],
     [{ forward: { endpoint: 'https://me:secret@a.test' } }, 'spec.forward.endpoint: must be an http://'],
     [{ forward: { endpoint: 'http://a.test:port' } }, 'spec.forward.endpoint: is not a URL'],

@@ -6,7 +6,7 @@ import { DaprConfiguration, TelemetryStack } from '../api/telemetry-stack.ts'
 import { Assembly, type Dependencies } from './assembly.ts'
 import { KINDS_BY_OPERATOR, stackChildren } from './children.ts'
 import { renewedCredentials } from './credentials.ts'
-import { Latencies } from './delivery/latencies.ts'
+import { DELIVERING_GAUGE, Latencies } from './delivery/gauges.ts'
 import { type Delivery, syncDelivery } from './delivery/sync.ts'
 import { reportWaitsForSiblings, stackStatus } from './status.ts'
 import { assemblyIfValid, validateStack } from './validation.ts'
@@ -46,7 +46,7 @@ export function stackController(dependencies: Dependencies): Controller<Telemetr
         }
       },
     },
-    gauges: [latencies.gauge],
+    gauges: [DELIVERING_GAUGE, latencies.gauge],
   })
 }
 

@@ -79,7 +79,13 @@ export function checkTenantsAreKeptApart(assembly: Assembly, { reject }: Finding
       `would mix the lines of all tenants. With tenants, ${LOKI_EXPORTER} can have no queue and no batch processor`,
     )
 
-  const seesAll = assembly.part<GrafanaDatasource>('datasource')?.resource.spec.instanceSelector
+  const { instanceSelector: seesAll, allowCrossNamespaceImport } =
+    assembly.part<GrafanaDatasource>('datasource')?.resource.spec ?? {}
+  if (allowCrossNamespaceImport)
+    reject(
+      ['spec', 'datasource', 'spec', 'allowCrossNamespaceImport'],
+      "would give every tenant's logs to whoever puts the right label on a Grafana. Name yours in spec.grafana.spec.external",
+    )
   const exposed = parts.find(
     ({ field, tenant, object }) =>
       field === 'grafana' && tenant && seesAll && matchesSelector(seesAll, object.metadata.labels),

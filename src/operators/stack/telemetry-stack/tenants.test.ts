@@ -163,6 +163,7 @@ describe('refuses', () => {
       { tenants: TENANTS, datasource: { spec: { instanceSelector: { matchLabels: null } } } },
       'spec.tenants[0].grafana: is selected',
     ],
+    [{ tenants: TENANTS, datasource: { spec: { allowCrossNamespaceImport: true } } }, "would give every tenant's logs"],
     [collector({ service: { pipelines: { logs: { receivers: ['otlp'] } } } }), 'would let a sender choose its tenant'],
     [collector({ exporters: { 'otlp_http/loki': { sending_queue: { enabled: true } } } }), 'would mix the lines'],
   ])('%j', async (spec, message) => {

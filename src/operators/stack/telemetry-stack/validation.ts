@@ -45,6 +45,7 @@ export function validateStack(stack: TelemetryStack, dependencies: Dependencies,
   }
   checkIdleParts(assembly, context)
   checkTenantsAreKeptApart(assembly, context)
+  checkGateway(assembly, context)
   warnOfOpenings(assembly, context)
 }
 
@@ -111,6 +112,15 @@ function checkCollectors({ spec: { collector, agent, events } }: TelemetryStack,
   }).filter(([, message]) => message)
   for (const [field, message] of wrongModes) reject(at(field, 'mode'), String(message))
   return wrongModes.length === 0
+}
+
+/** Loki's operator finds this only once the LokiStack is stored, by when the collector has been switched to TLS. */
+function checkGateway({ lokiStack: { spec }, loki }: Assembly, { reject }: Findings): void {
+  if (loki.tls && loki.gateway && spec.tenants?.mode === 'passthrough' && !spec.tenants.passthrough?.ca)
+    reject(
+      ['spec', 'loki', 'spec', 'tenants', 'passthrough', 'ca'],
+      "is required, since the stack's Loki has mutual TLS",
+    )
 }
 
 function warnOfOpenings({ stack, collector }: Assembly, { warn }: Findings): void {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout } from 'node:timers/promises'
+import type { StringMap } from 'keelson/kube'
 import { TENANT_HEADER } from '../parts/collecting.ts'
 import { PROBE_LABEL } from '../parts/loki.ts'
 import { ask, type Check, Fault, nanoseconds, type Target } from './check.ts'
@@ -7,20 +8,18 @@ import { ask, type Check, Fault, nanoseconds, type Target } from './check.ts'
 const COLLECTOR = { name: 'the collector', reason: 'CollectorFailing' }
 const FRONTEND = { name: "Loki's query frontend", reason: 'LokiNotReadable' }
 
+const SEND_TIMEOUT_MS = 30_000
+const STEP_WAIT_MS = 2000
+
 /** The waits before each query of one step, by which a quick pipeline gets an exact figure. */
 const PAUSES_MS = [0, 250, 1000]
 
 /** Sends a line through the collector, and reads it back as Grafana would. */
 export function lineCheck({ name, tenant, collector, loki }: Target, onArrival: (seconds: number) => void): Check {
   const id = randomUUID()
-  let sentAt: number | undefined
+  const send = sender(collector.url, { ...collector.headers, [TENANT_HEADER]: tenant }, (now) => request(name, id, now))
   return async ({ signal }) => {
-    if (sentAt === undefined) {
-      const now = Date.now()
-      const headers = { ...collector.headers, [TENANT_HEADER]: tenant }
-      await ask(COLLECTOR, `${collector.url}/v1/logs`, { headers, json: request(name, id, now), signal })
-      sentAt = now
-    }
+    const sentAt = await send(signal)
     const query = new URLSearchParams({
       query: `{${PROBE_LABEL}="${name}"} |= "${id}"`,
       start: nanoseconds(sentAt - 1000),
@@ -40,12 +39,45 @@ export function lineCheck({ name, tenant, collector, loki }: Target, onArrival: 
   }
 }
 
-/** With an empty service, the collector fills in none, and Loki makes no label of it. */
+/**
+ * Gives a function that resolves to the time of sending, once the collector has acknowledged the line. The collector tries
+ * Loki for longer than a step should take, so a request can span several.
+ */
+function sender(
+  url: string,
+  headers: StringMap,
+  bodyAt: (now: number) => object,
+): (signal: AbortSignal) => Promise<number> {
+  let attempt: Promise<number | undefined> | undefined
+  let fault: unknown = new Fault(COLLECTOR.reason, 'the collector does not answer', SEND_TIMEOUT_MS + 10_000)
+  return async (signal) => {
+    const now = Date.now()
+    attempt ??= ask(COLLECTOR, `${url}/v1/logs`, {
+      headers,
+      json: bodyAt(now),
+      timeoutMs: SEND_TIMEOUT_MS,
+      signal,
+    }).then(
+      () => now,
+      (error: unknown) => {
+        ;[fault, attempt] = [error, undefined]
+        return undefined
+      },
+    )
+    const sentAt = await Promise.race([attempt, setTimeout(STEP_WAIT_MS, undefined, { ref: false })])
+    if (sentAt === undefined) throw fault
+    return sentAt
+  }
+}
+
+/** The collector does not fill in what is empty, and Loki makes no label of it. */
 function request(stack: string, id: string, now: number): object {
-  const attributes = Object.entries({ [PROBE_LABEL]: stack, 'service.name': '' }).map(([key, stringValue]) => ({
-    key,
-    value: { stringValue },
-  }))
+  const attributes = Object.entries({ [PROBE_LABEL]: stack, 'service.name': '', 'k8s.cluster.name': '' }).map(
+    ([key, stringValue]) => ({
+      key,
+      value: { stringValue },
+    }),
+  )
   const logRecords = [{ timeUnixNano: nanoseconds(now), body: { stringValue: `Keelson's probe ${id}` } }]
   return { resourceLogs: [{ resource: { attributes }, scopeLogs: [{ logRecords }] }] }
 }

@@ -4,6 +4,7 @@ import { json } from 'node:stream/consumers'
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest'
 import { agentCheck } from './agent.ts'
 import { bucketCheck } from './bucket.ts'
+import { DELIVERING_GAUGE } from './gauges.ts'
 import { lineCheck } from './line.ts'
 import { advance } from './round.ts'
 import { deliveryOf } from './sync.ts'
@@ -18,7 +19,7 @@ let server, url, pipeline, round, latencies
 /** One server stands for every hop. `pipeline` has their state, and in `answers` what a path gives in place of its work. */
 beforeEach(async () => {
   vi.useFakeTimers({ toFake: ['Date'] })
-  pipeline = { lines: [], stored: 0, failed: 0, files: 3, queued: 0, pushes: 0, answers: {} }
+  pipeline = { lines: [], stored: 0, failed: 0, files: 3, sent: 1, refused: 0, queued: 0, pushes: 0, answers: {} }
   ;[round, latencies] = [undefined, []]
   const work = {
     '/v1/logs': (body) => pipeline.lines.push(body.resourceLogs[0].scopeLogs[0].logRecords[0].body.stringValue),
@@ -29,7 +30,8 @@ beforeEach(async () => {
       `loki_ingester_chunks_stored_total{tenant="keelson-probe"} ${pipeline.stored}\n` +
       `loki_ingester_chunks_flush_failures_total ${pipeline.failed}\n`,
     '/agent': () =>
-      `otelcol_fileconsumer_open_files ${pipeline.files}\notelcol_exporter_queue_size{exporter="a"} ${pipeline.queued}\n`,
+      `otelcol_fileconsumer_open_files ${pipeline.files}\notelcol_exporter_queue_size{exporter="a"} ${pipeline.queued}\n` +
+      `otelcol_exporter_sent_log_records ${pipeline.sent}\notelcol_exporter_send_failed_log_records ${pipeline.refused}\n`,
   }
   server = createServer(async (request, response) => {
     const [path] = request.url.split('?')
@@ -92,7 +94,8 @@ it.each([
     'answers 500: empty ring',
     { answers: { '/loki/api/v1/push': [500, 'empty ring'], '/v1/logs': [503, ''] } },
   ],
-  ['AgentNotShipping', 'finds no log file', { files: 0 }],
+  ['AgentNotShipping', 'finds no log file', { files: 0, sent: 0 }],
+  ['AgentNotShipping', 'refused for good', { sent: 0, refused: 4 }],
   ['AgentNotShipping', 'cannot send', { queued: 9 }],
 ])('fails with %s, but not at once: %s', async (reason, words, fault) => {
   Object.assign(pipeline, fault)
@@ -106,6 +109,13 @@ it('proves nothing either way where a login of the user keeps it out', async () 
   await stepAfter(0)
   pipeline.stored++
   expect(await stepAfter(30)).toEqual({ state: 'unproved', message: 'the collector answers 401: sign in' })
+})
+
+it('proves nothing of an agent that has had nothing to ship', async () => {
+  pipeline.sent = 0
+  await stepAfter(0)
+  pipeline.stored++
+  expect(await stepAfter(30)).toMatchObject({ state: 'unproved' })
 })
 
 describe('the status', () => {
@@ -138,4 +148,18 @@ describe('the status', () => {
     const { status, reason } = deliveryOf(stack, finding, isUp, { report: ({ severity }) => problems.push(severity) })
     expect([`${status} ${reason}`, ...problems]).toEqual(expected)
   })
+})
+
+it.each([
+  ['True', [1]],
+  ['False', [0]],
+  ['Unknown', []],
+])('exports the condition %s as %j', (status, values) => {
+  const stack = {
+    metadata: { namespace: 'obs', name: 'shop' },
+    status: { conditions: [{ type: 'Delivering', status, reason: 'Why' }] },
+  }
+  expect(DELIVERING_GAUGE.series(stack)).toEqual(
+    values.map((value) => [{ namespace: 'obs', name: 'shop', reason: 'Why' }, value]),
+  )
 })

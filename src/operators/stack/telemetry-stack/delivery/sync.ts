@@ -13,7 +13,7 @@ import { TOKEN_HEADER } from '../parts/collecting.ts'
 import { agentCheck } from './agent.ts'
 import { BUCKET_REASON, bucketCheck } from './bucket.ts'
 import type { Check, Ingester, Target } from './check.ts'
-import type { Latencies } from './latencies.ts'
+import type { Latencies } from './gauges.ts'
 import { lineCheck } from './line.ts'
 import { advance, type Finding, type Round } from './round.ts'
 

@@ -6,18 +6,21 @@
  * in through loopback with the right header, since nothing within a collector can set one.
  */
 import type { TelemetryStack } from '../../api/telemetry-stack.ts'
-import { attribute, directDelivery, MIB, TENANT_HEADER, TOKEN, TOKEN_HEADER } from './collecting.ts'
+import { attribute, directDelivery, MIB, RELAY, TENANT_HEADER, TOKEN, TOKEN_HEADER } from './collecting.ts'
 import { PRIVATE, tenantRouting } from './routing.ts'
 
 /** The one receiver of `logs`. */
 export const CHECKED = 'forward/checked'
 
-const LOOPBACK = { sorted: '127.0.0.1:4319', late: '127.0.0.1:4320' }
+const LOOPBACK = { sorted: '127.0.0.1:4319', late: '127.0.0.1:4320', closed: '127.0.0.1:1' }
 const NAMESPACE = 'k8s.namespace.name'
 const [SHOWN_TOKEN, IS_LATE] = [`${PRIVATE}:token`, `${PRIVATE}:late`]
 
 /** Loki writes an underscore for each run of other characters, so all such spellings are the same claim. */
 const CLAIMS = '^(ip|k8s[^a-zA-Z0-9]+(namespace[^a-zA-Z0-9].*|pod[^a-zA-Z0-9]+ip))$'
+
+/** For each tenant. It has to hold the largest request that the receiver takes, of 20 MiB. */
+const QUEUE_MIB = 24
 
 /** A pod can send before the kubelet has published its address. */
 const SECOND_LOOK = { flush_timeout: '3s', min_size: MIB }
@@ -30,7 +33,7 @@ export function attributionConfig(stack: TelemetryStack): object {
     exporterFor: (tenant) => ({
       ...toSelf(LOOPBACK.sorted),
       headers: { [TENANT_HEADER]: tenant },
-      ...directDelivery('25s'),
+      ...directDelivery(QUEUE_MIB),
     }),
     first: [
       { condition: `${attribute(NAMESPACE)} == nil and ${attribute(IS_LATE)} == nil`, pipelines: ['logs/unknown'] },
@@ -60,7 +63,11 @@ export function attributionConfig(stack: TelemetryStack): object {
     },
     connectors: {
       'routing/senders': {
-        table: [{ context: 'resource', condition: isCarrier, pipelines: ['logs/checked'] }],
+        table: [
+          { context: 'resource', condition: isCarrier, pipelines: ['logs/checked'] },
+          // A carrier with an earlier token has to retry, or all its lines would pass for those of its own namespace.
+          { context: 'resource', condition: `${attribute(SHOWN_TOKEN)} != nil`, pipelines: ['logs/refused'] },
+        ],
         default_pipelines: ['logs/pods'],
       },
       'forward/pods': {},
@@ -68,12 +75,18 @@ export function attributionConfig(stack: TelemetryStack): object {
       ...routing.connectors,
     },
     exporters: {
-      'otlp_http/late': { ...toSelf(LOOPBACK.late), ...directDelivery('25s', SECOND_LOOK) },
+      'otlp_http/late': {
+        ...toSelf(LOOPBACK.late),
+        ...directDelivery(QUEUE_MIB, SECOND_LOOK),
+        retry_on_failure: { enabled: false },
+      },
+      'otlp_http/refused': { ...toSelf(LOOPBACK.closed), ...RELAY },
       ...routing.exporters,
     },
     service: {
       pipelines: {
         'logs/senders': pipeline(['otlp'], ['memory_limiter', 'resource/token'], 'routing/senders'),
+        'logs/refused': pipeline(['routing/senders'], [], 'otlp_http/refused'),
         'logs/pods': pipeline(['routing/senders'], ['resource/claims', 'k8s_attributes/address'], 'forward/pods'),
         'logs/lookup': pipeline(['forward/pods', 'otlp/late'], ['k8s_attributes'], routing.entrance),
         'logs/unknown': pipeline([routing.entrance], ['resource/late'], 'otlp_http/late'),

@@ -42,22 +42,29 @@ const BATCH = { sizer: 'bytes', flush_timeout: '1s', max_size: MIB }
  */
 export function patientDelivery(queue: object = {}): object {
   return {
-    timeout: '30s',
+    // Longer than the collector tries.
+    timeout: '60s',
     retry_on_failure: { max_elapsed_time: '0s' },
     sending_queue: { sizer: 'bytes', queue_size: 64 * MIB, batch: { ...BATCH, min_size: MIB / 4 }, ...queue },
   }
 }
 
-/** For an exporter that keeps nothing. The sender gets the answer of the next hop, and it is the sender who retries. */
-export function directDelivery(timeout: string, batch: object = {}): object {
+/** For an exporter that tries once, and gives the sender the answer of the next hop. */
+export const RELAY = { timeout: '20s', retry_on_failure: { enabled: false }, sending_queue: { enabled: false } }
+
+/**
+ * For an exporter that has the sender wait for the outcome. It tries for longer than an SDK waits. A sender by gRPC then
+ * meets its own deadline, after which it retries, and not Loki's 429, which it would take as final.
+ */
+export function directDelivery(queueMib = 64, batch: object = {}): object {
   return {
-    timeout,
-    retry_on_failure: { enabled: false },
+    timeout: '25s',
+    retry_on_failure: { initial_interval: '1s', max_interval: '3s', max_elapsed_time: '20s' },
     sending_queue: {
       wait_for_result: true,
-      num_consumers: 32,
+      num_consumers: queueMib,
       sizer: 'bytes',
-      queue_size: 64 * MIB,
+      queue_size: queueMib * MIB,
       batch: { ...BATCH, min_size: 0, ...batch },
     },
   }

@@ -13,6 +13,7 @@ import {
   literal,
   MEMORY_LIMITER,
   patientDelivery,
+  RELAY,
   restartingOn,
   TENANT_HEADER,
   tokenVariable,
@@ -20,8 +21,8 @@ import {
 
 export const LOKI_EXPORTER = 'otlp_http/loki'
 
-/** On a collector that acknowledges a line only once Loki has. */
-export const DIRECT_ANNOTATION = 'stack.keelson.dev/direct-delivery'
+/** How a collector calls Loki: `http` or `https`. One of format 1 has none. */
+export const SCHEME_ANNOTATION = 'stack.keelson.dev/loki-scheme'
 
 const DIRS = { ca: '/var/run/loki/ca', client: '/var/run/loki/client' }
 const AUTHORIZATION_VARIABLE = 'FORWARD_AUTHORIZATION'
@@ -78,7 +79,7 @@ export function collector(stack: TelemetryStack, { loki, image, hashes }: Collec
     }),
     config: hasTenants ? merged(config(stack, loki), attributionConfig(stack)) : config(stack, loki),
   }
-  return { spec, annotations: { [DIRECT_ANNOTATION]: 'true' } }
+  return { spec, annotations: { [SCHEME_ANNOTATION]: new URL(loki.write.url).protocol.slice(0, -1) } }
 }
 
 function spread(stack: TelemetryStack): object[] {
@@ -105,7 +106,7 @@ function config(stack: TelemetryStack, loki: LokiAccess): object {
   const attributes = [
     // Loki refuses a log that has no stream label.
     { action: 'insert', key: 'service.name', value: 'unknown_service' },
-    ...(clusterName ? [{ action: 'upsert', key: 'k8s.cluster.name', value: literal(clusterName) }] : []),
+    ...(clusterName ? [{ action: 'insert', key: 'k8s.cluster.name', value: literal(clusterName) }] : []),
   ]
   return {
     receivers: { otlp: { protocols: { grpc: { endpoint: '0.0.0.0:4317' }, http: { endpoint: '0.0.0.0:4318' } } } },
@@ -137,18 +138,12 @@ function lokiExporter({ spec }: TelemetryStack, { write, tls }: LokiAccess): obj
     },
   }
   // A queue would lose the request's header. The batches that come here have been split already.
-  if (tenants?.length)
-    return {
-      ...connection,
-      ...directDelivery('20s'),
-      auth: { authenticator: 'headers_setter' },
-      sending_queue: { enabled: false },
-    }
+  if (tenants?.length) return { ...connection, ...RELAY, auth: { authenticator: 'headers_setter' } }
   const isOnDisk = dig(overrides?.spec, 'config', 'exporters', LOKI_EXPORTER, 'sending_queue', 'storage')
   return {
     ...connection,
     headers: { [TENANT_HEADER]: tenant },
-    ...(isOnDisk ? patientDelivery() : directDelivery('20s')),
+    ...(isOnDisk ? patientDelivery() : directDelivery()),
   }
 }
 

@@ -24,7 +24,7 @@ const OPEN_LOKI = {
   },
 }
 const old = (apiVersion, kind, name) => ({ apiVersion, kind, metadata: { name, namespace: 'obs' } })
-const LOKI = old('loki.grafana.com/v1', 'LokiStack', 'shop-loki')
+const LOKI = { ...old('loki.grafana.com/v1', 'LokiStack', 'shop-loki'), spec: OPEN_LOKI }
 const COLLECTOR = old('opentelemetry.io/v1beta1', 'OpenTelemetryCollector', 'shop-otlp')
 
 function since(seconds, object, status = 'True') {
@@ -49,20 +49,34 @@ it.each([
   expect([names, child('LokiStack').spec]).toEqual([['LokiStack shop-loki'], OPEN_LOKI])
 })
 
-it('replaces the collector while Loki runs on as it is, and closes Loki a minute after that', async () => {
-  const first = await render([since(600, LOKI), since(600, COLLECTOR)], { tenants: [tenant('pears')] })
-  const replaced = first.child('OpenTelemetryCollector')
-  expect(first.child('LokiStack').spec).toEqual(OPEN_LOKI)
-  expect(replaced.spec.config.exporters['otlp_http/loki']).toMatchObject({
-    endpoint: expect.stringMatching(/^http:/),
-    sending_queue: { wait_for_result: true },
-  })
+const ready = ({ children }) => children.map((child) => since(600, child))
+const exporterOf = ({ child }) => child('OpenTelemetryCollector').spec.config.exporters['otlp_http/loki']
+const PLAIN = { loki: { spec: { mutualTLS: { enabled: false } } } }
 
-  for (const collector of [since(600, replaced, 'False'), since(30, replaced)])
-    expect((await render([since(600, LOKI), collector])).child('LokiStack').spec).toEqual(OPEN_LOKI)
-  const closed = await render([since(600, LOKI), since(61, replaced)])
+it.each([
+  ['an upgrade', async () => [since(600, LOKI), since(600, COLLECTOR)]],
+  ['an edit', async () => ready(await render([], PLAIN))],
+])('gives Loki TLS after %s only once no collector calls it without', async (_, start) => {
+  const [loki, collector] = await start()
+  const first = await render([loki, collector], { tenants: [tenant('pears')] })
+  expect(first.names).toEqual(['OpenTelemetryCollector shop-otlp', 'Secret shop-otlp-token'])
+  const { endpoint, tls, sending_queue } = exporterOf(first)
+  expect([endpoint.slice(0, 6), tls, sending_queue.wait_for_result]).toEqual(['https:', undefined, true])
+
+  const [replaced] = first.children
+  for (const unsettled of [since(600, replaced, 'False'), since(5, replaced)])
+    expect((await render([loki, unsettled])).child('LokiStack')).toBeUndefined()
+  const closed = await render([loki, since(16, replaced)])
   expect(closed.children).toEqual((await render([])).children)
 
   const rolling = closed.children.map((child) => since(0, child, 'False'))
   expect((await render(rolling)).children).toEqual(closed.children)
+})
+
+it("takes the collector's TLS away only once Loki has none", async () => {
+  const [loki, collector] = ready(await render([]))
+  const first = await render([loki, collector], PLAIN)
+  expect(first.names).toEqual(['LokiStack shop-loki'])
+  expect((await render([since(600, first.children[0], 'False'), collector], PLAIN)).names).toEqual(first.names)
+  expect(exporterOf(await render([...ready(first), collector], PLAIN)).endpoint).toMatch(/^http:/)
 })

@@ -1,8 +1,19 @@
-import type { ResourceGauge } from 'keelson/advanced'
+import { conditionOf, type ResourceGauge } from 'keelson/advanced'
 import type { TelemetryStack } from '../../api/telemetry-stack.ts'
 
 /** Three rounds of the probe. An older figure says nothing of the present. */
 const KEPT_MS = 15 * 60_000
+
+export const DELIVERING_GAUGE: ResourceGauge<TelemetryStack> = {
+  name: 'keelson_stack_delivering',
+  help: "1 if a TelemetryStack's probe has worked, and 0 if it fails. One whose delivery is unproved has no series.",
+  labelNames: ['namespace', 'name', 'reason'],
+  series(stack) {
+    const { namespace = '', name } = stack.metadata
+    const { status = 'Unknown', reason = '' } = conditionOf(stack, 'Delivering') ?? {}
+    return status === 'Unknown' ? [] : [[{ namespace, name, reason }, Number(status === 'True')]]
+  },
+}
 
 /** How long each stack's latest probe line took. It is not in the status, which would then be written at every probe. */
 export class Latencies {
