@@ -28,6 +28,10 @@ export function showPrediction(
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
   for (const impact of impacts.filter(({ action }) => action !== 'relabelled')) print(`${diffOf(impact).join('\n')}\n`)
   for (const line of summaryOf(impacts)) print(line)
+  for (const { resource, dependent } of prediction.behind) {
+    const cause = `${resource.kind} ${keyOf(resource.metadata)}`
+    print(styled(`${dependent.kind} ${keyOf(dependent)} would be ${dependent.state} (${cause})`, 'yellow'))
+  }
   const requests = describeRequests(prediction.differences, { signed: true })
   if (requests) print(`Requests: ${requests}.`)
   for (const { resource, warnings } of prediction.edits) {

@@ -1,4 +1,5 @@
 import { Option } from 'commander'
+import { toJson } from '../kube/large-integers.ts'
 import type { Manifest } from '../kube/manifests.ts'
 import { describe, type KubeObject } from '../kube/objects.ts'
 import { toYaml } from '../kube/yaml.ts'
@@ -24,7 +25,7 @@ export function tell(text: string): void {
 }
 
 export function printObjects(items: KubeObject[], format: ObjectFormat): void {
-  if (format === 'json') print(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2))
+  if (format === 'json') print(toJson({ apiVersion: 'v1', kind: 'List', items }, 2))
   else process.stdout.write(items.map(toYaml).join('---\n'))
 }
 

@@ -1,7 +1,9 @@
 import { type Path, plain } from '../kube/json.ts'
+import { rounded } from '../kube/large-integers.ts'
 import type { Kind, KubeObject } from '../kube/objects.ts'
 import { describe, isKind, keyOf } from '../kube/objects.ts'
 import { withEncodedData } from '../kube/secrets.ts'
+import { LABEL_VALUE } from '../kube/selectors.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
 import { type CustomKind, convert, olderVersion, parseResource, type Resource } from '../runtime/api/kind.ts'
 import { parseField } from '../runtime/api/parse.ts'
@@ -44,7 +46,7 @@ export async function renderOffline(
   now = new Date(),
 ): Promise<OfflineResult> {
   const problems: Problem[] = []
-  const mistakes = [...checkEnvelope(object)]
+  const mistakes = [...checkEnvelope(rounded(object))]
   const lacking: string[] = []
   // The later checks rely on the metadata's types.
   if (mistakes.some(({ path }) => path?.[0] === 'metadata')) return { children: [], warnings: problems, mistakes }
@@ -54,7 +56,10 @@ export async function renderOffline(
     if (deprecationWarning) problems.push(warning({ path: ['apiVersion'], message: deprecationWarning }))
     const { spec } = object as Resource
     const given = { ...trim(object), spec: older ? parseField(older.spec, spec, ['spec']) : spec }
-    const resource = readResource(controller, convert(controller.for, given, controller.for.apiVersion))
+    const current = convert(controller.for, given, controller.for.apiVersion)
+    // A large integer would pass for text, which the API server would not let it.
+    if (rounded(current) !== current) parseResource(controller.for, rounded(current))
+    const resource = readResource(controller, current)
     validateResource(controller, resource, { now, warnings: problems })
     if (mistakes.length > 0) return { children: [], warnings: problems, mistakes }
     const { children } = await renderResource(controller, resource, fileWorld(others, now, lacking), problems)
@@ -141,7 +146,6 @@ function fileWorld(objects: KubeObject[], now: Date, lacking: string[]): World {
 
 const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']
 const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/
-const LABEL_VALUE = /^(?=.{0,63}$)([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$/
 
 /** The checks that the API server makes on every custom resource. */
 function* checkEnvelope(object: KubeObject): Generator<Finding> {

@@ -27,6 +27,7 @@ export {
   ClusterRole,
   ClusterRoleBinding,
   ConfigMap,
+  ControllerRevision,
   CustomResourceDefinition,
   DaemonSet,
   Deployment,
@@ -57,6 +58,7 @@ export {
   StatefulSet,
   ValidatingWebhookConfiguration,
 } from './kinds.ts'
+export { parseJson, toJson } from './large-integers.ts'
 export { type Manifest, ManifestError, parseManifests } from './manifests.ts'
 export {
   compareVersions,
@@ -80,7 +82,15 @@ export { type LogOptions, podLog } from './pod-log.ts'
 export { proxyFor } from './proxy.ts'
 export { parseQuantity } from './quantity.ts'
 export { decodeData, encodeData, withEncodedData } from './secrets.ts'
-export { formatSelector, type LabelSelector, matchesSelector } from './selectors.ts'
+export {
+  formatSelector,
+  LABEL_KEY,
+  LABEL_VALUE,
+  type LabelSelector,
+  matchesSelector,
+  requirementsOf,
+  selectorMistake,
+} from './selectors.ts'
 export { unknownField, wrongType } from './shapes.ts'
 export { DEPLOYMENT_SPEC, SERVICE_SPEC, type Strategy, strategicMerge } from './strategic-merge.ts'
 export {

@@ -60,6 +60,11 @@ export const Secret = namespaced<core.ISecret>('v1', 'Secret', 'secrets')
 export const Service = namespaced<core.IService>('v1', 'Service', 'services')
 export const ServiceAccount = namespaced<core.IServiceAccount>('v1', 'ServiceAccount', 'serviceaccounts')
 
+export const ControllerRevision = namespaced<KubeObject & { revision: number; data?: object }>(
+  'apps/v1',
+  'ControllerRevision',
+  'controllerrevisions',
+)
 export const DaemonSet = namespaced<IDaemonSet>('apps/v1', 'DaemonSet', 'daemonsets')
 export const Deployment = namespaced<IDeployment>('apps/v1', 'Deployment', 'deployments')
 export const Job = namespaced<KubeObject>('batch/v1', 'Job', 'jobs')

@@ -1,5 +1,6 @@
 /** The API server stores JSON that is nested 10,000 deep, which would overflow the stack of whatever walks it. */
 import type { Path } from './json.ts'
+import { parseJson } from './large-integers.ts'
 
 export const MAX_DEPTH = 200
 
@@ -8,7 +9,7 @@ const CUT_DEPTH = MAX_DEPTH + 56
 
 /** Parses JSON from the cluster, without what is nested far past the limit. Any code can then recurse into the result. */
 export function parseShallow<T>(text: string): T {
-  const value = JSON.parse(text)
+  const value = parseJson<T>(text)
   cut(value, CUT_DEPTH)
   return value
 }

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers'
 import { setTimeout } from 'node:timers/promises'
 import type { Connection, Credentials } from './connection.ts'
 import { ApiError, type Status } from './errors.ts'
+import { toJson } from './large-integers.ts'
 import { parseShallow } from './nesting.ts'
 
 export interface ApiRequest {
@@ -143,7 +144,7 @@ function send(
   for (const [name, value] of Object.entries(request.query ?? {})) {
     if (value !== undefined) url.searchParams.set(name, String(value))
   }
-  const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body))
+  const body = request.body === undefined ? undefined : Buffer.from(toJson(request.body))
   const headers = {
     ...credentials.headers,
     'User-Agent': 'keelson',

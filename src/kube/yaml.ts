@@ -17,6 +17,7 @@ import {
 } from 'yaml'
 import { messageOf } from './errors.ts'
 import { type Json, type Path, unicodeEscape } from './json.ts'
+import { largeInteger, markedInteger } from './large-integers.ts'
 import { MAX_DEPTH } from './nesting.ts'
 
 /** In one document, whose tree takes about 200 bytes for each. A usual line has eight. */
@@ -53,7 +54,9 @@ function numberOrText(source: string): number | string {
   const digits = source.replace(/^[-+]|_/g, '').replace(/^0(?=[0-7]+$)/, '0o')
   const value = INTEGER.test(digits) || DECIMAL.test(digits) ? Number(digits) : Number.NaN
   if (!Number.isFinite(value)) return source
-  return source.startsWith('-') ? 0 - value : value
+  const isNegative = source.startsWith('-')
+  const exact = INTEGER.test(digits) || /^\d+$/.test(digits) ? BigInt(digits) * (isNegative ? -1n : 1n) : 0n
+  return markedInteger(exact) ?? (isNegative ? 0 - value : value)
 }
 
 /** kubectl's scalars: YAML 1.1's booleans and octals, but dates, `12:30` and `.` stay text. */
@@ -150,6 +153,7 @@ export function toYaml(value: unknown): string {
   const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
   visit(document, {
     Scalar(_key, node) {
+      node.value = largeInteger(node.value) ?? node.value
       if (typeof node.value === 'string' && needsQuotes(node.value)) node.type = 'QUOTE_DOUBLE'
     },
   })

@@ -14,6 +14,7 @@ import { leaderWork } from './leadership.ts'
 import type { Logger } from './log.ts'
 import { Memory } from './memory/memory.ts'
 import { createProbeServer } from './probes.ts'
+import { Authors } from './rbac/authors.ts'
 import { GrantChecker } from './rbac/grants.ts'
 import { hasNamespacedChildren } from './rbac/rules.ts'
 import { DEFAULT_INSTALLATION, type Installation } from './scope.ts'
@@ -90,14 +91,15 @@ export async function runControllers(controllers: Controller[], options: Manager
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })
-  const mutating = { reads: new MutationReads(reviewClient, caches), events, log }
+  const authors = grants && new Authors(grants)
+  const mutating = { reads: new MutationReads(reviewClient, caches, authors), events, log }
   if (
     options.webhooks &&
     controllers.some((controller) => hasWebhooks(controller) || needsConversion(controller.for))
   ) {
     const routes = new Map(
       controllers.flatMap((controller) =>
-        admissionRoutes(controller, { client: reviewClient, caches, grants, controllers }),
+        admissionRoutes(controller, { client: reviewClient, caches, grants, authors, controllers }),
       ),
     )
     for (const mutation of mutationsOf(controllers)) routes.set(...mutationRoute(mutation, mutating))
@@ -117,7 +119,18 @@ export async function runControllers(controllers: Controller[], options: Manager
     }
   }
   const { oldLeaseNamespaces } = options
-  const services = { client, caches, events, effects, evidence: new Evidence(caches), grants, workers, log, meter }
+  const services = {
+    client,
+    caches,
+    events,
+    effects,
+    evidence: new Evidence(caches),
+    grants,
+    authors,
+    workers,
+    log,
+    meter,
+  }
   const lead = leaderWork(controllers, {
     ...services,
     installation,

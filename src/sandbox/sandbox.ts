@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises'
 import { Client } from '../kube/client.ts'
 import { messageOf } from '../kube/errors.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
+import { toJson } from '../kube/large-integers.ts'
 import type { KubeObject } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller/controller.ts'
 import { type ControlPlane, type SandboxContext, startApiServer, startControllers } from './control-plane.ts'
@@ -167,7 +168,7 @@ function lend(context: SandboxContext, controlPlane: ControlPlane): Sandbox {
       // An empty environment keeps the user's kubectl preferences out.
       return processes.run(programs.kubectl, args, {
         env: {},
-        input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+        input: toJson({ apiVersion: 'v1', kind: 'List', items }),
         signal,
       })
     },

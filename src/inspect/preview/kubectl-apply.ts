@@ -1,6 +1,7 @@
 import type { Client, WriteOptions } from '../../kube/client.ts'
 import { ApiError } from '../../kube/errors.ts'
 import { Namespace } from '../../kube/kinds.ts'
+import { parseJson, toJson } from '../../kube/large-integers.ts'
 import { mergePatched, mergePatchTo } from '../../kube/merge-patch.ts'
 import { isKind, type Kind, type KubeObject } from '../../kube/objects.ts'
 import { withEncodedData } from '../../kube/secrets.ts'
@@ -51,9 +52,9 @@ function write(
 ): Promise<KubeObject> {
   const options: WriteOptions = { dryRun: true, strict: true, fieldManager: 'kubectl-client-side-apply', ...serverSide }
   // kubectl's own annotation counts towards the server's limit on them all.
-  const annotations = { ...object.metadata.annotations, [LAST_APPLIED]: JSON.stringify(object) }
+  const annotations = { ...object.metadata.annotations, [LAST_APPLIED]: toJson(object) }
   const stated = { ...object, metadata: { ...object.metadata, annotations } }
-  const patch = mergePatchTo(stated, JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] || '{}')) as object
+  const patch = mergePatchTo(stated, parseJson(live?.metadata.annotations?.[LAST_APPLIED] || '{}')) as object
   const request = (): Promise<KubeObject> => {
     if (serverSide) return server.apply(kind, object, options)
     return live ? server.patch(kind, object.metadata, patch, options) : server.create(kind, stated, options)

@@ -15,7 +15,7 @@ import { Children } from '../../runtime/apply/children.ts'
 import { isStale } from '../../runtime/apply/failures.ts'
 import { ownerId, ownerOf } from '../../runtime/apply/metadata.ts'
 import { type CacheScope, Caches } from '../../runtime/cache/caches.ts'
-import { type Controller, controllerFor } from '../../runtime/controller/controller.ts'
+import { type Controller, controllerFor, type Dependent } from '../../runtime/controller/controller.ts'
 import { ifValid, type Problem } from '../../runtime/controller/problems.ts'
 import type { Result } from '../../runtime/controller/result.ts'
 import { createLogger } from '../../runtime/log.ts'
@@ -42,6 +42,8 @@ export interface Prediction {
   results: { resource: Resource; result: Result }[]
   /** What admission would say of the edits in the files, and no reconcile repeats. */
   edits: { resource: Resource; warnings: Problem[] }[]
+  /** Those that would be left behind, with the resource that they depend on. */
+  behind: { resource: Resource; dependent: Dependent }[]
   gaps: string[]
 }
 
@@ -111,8 +113,23 @@ class Preview {
         result && isAffected(resource) ? [{ resource, result }] : [],
       ),
       edits: this.#edits(request),
+      behind: this.#behind(),
       gaps: [...this.#client.gaps],
     }
+  }
+
+  #behind(): Prediction['behind'] {
+    return this.#client.overlay.differences().flatMap(({ before, after }) => {
+      const controller = after && this.#affected.has(ownerId(after)) && controllerFor(after, this.#controllers)
+      if (!controller) return []
+      const behindOf = (stored?: KubeObject): Dependent[] =>
+        ((stored && controller.dependents?.(stored as Resource)) ?? []).filter(({ isBehind }) => isBehind)
+      const idOf = (dependent: Dependent): string => `${dependent.kind} ${keyOf(dependent)}`
+      const known = new Set(behindOf(before).map(idOf))
+      return behindOf(after)
+        .filter((dependent) => !known.has(idOf(dependent)))
+        .map((dependent) => ({ resource: after as Resource, dependent }))
+    })
   }
 
   /** Only those in the files, since a parent speaks for the edits of its children. */

@@ -35,12 +35,12 @@ function withoutRepeats(nodes: StatusNode[]): StatusNode[] {
   })
 }
 
-function lines({ kind, name, state, summary, logs = [], next, warnings, children }: StatusNode): string[] {
+function lines({ kind, namespace, name, state, summary, logs = [], next, warnings, children }: StatusNode): string[] {
   const branches = [
     ...logs.map((line) => [styled(`| ${line}`, 'dim')]),
     ...(next ? [[styled(`→ ${next}`, 'cyan')]] : []),
     ...warnings.map((warning) => [styled(`! ${warning}`, 'yellow')]),
-    ...children.map(lines),
+    ...children.map((child) => lines(child.namespace === namespace ? child : { ...child, name: keyOf(child) })),
   ]
   const below = branches.flatMap((branch, index) => {
     const [first, rest] = index === branches.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  ']

@@ -3,7 +3,7 @@ import { isWorkload, WORKLOAD_KINDS } from '../../kube/workloads.ts'
 import type { StoredProblem } from '../../runtime/api/conditions.ts'
 import type { Resource } from '../../runtime/api/kind.ts'
 import { isUnmanagedChild, OWNER_UID_LABEL } from '../../runtime/apply/metadata.ts'
-import type { Controller } from '../../runtime/controller/controller.ts'
+import type { Controller, Dependent } from '../../runtime/controller/controller.ts'
 import { RECONCILE_ERROR } from '../../runtime/controller/problems.ts'
 import { kubectl } from '../../runtime/health/health.ts'
 import { CRASH_LOOP } from '../../runtime/health/pods.ts'
@@ -57,10 +57,17 @@ export function assessor(options: TreeOptions): Assess {
       })
       const children = (await Promise.all([...workloads, ...nested])).flat()
       const assessment = await assessResource(resource, controller, children, view)
-      return { ...nodeOf(resource, assessment, children), warnings: warningsOf(resource) }
+      const dependents = (controller.dependents?.(resource) ?? []).map(dependentNode)
+      return { ...nodeOf(resource, assessment, [...children, ...dependents]), warnings: warningsOf(resource) }
     },
   )
   return assess
+}
+
+/** It does not count towards the resource's own state. */
+function dependentNode({ state, isBehind, message, ...object }: Dependent): StatusNode {
+  const summary = message ? `${state}: ${message}` : state
+  return { ...object, state: isBehind ? 'waiting' : 'ready', summary, warnings: [], children: [] }
 }
 
 function once<First, Rest extends unknown[], Result>(

@@ -7,6 +7,9 @@ export const NAME_LABEL = 'app.kubernetes.io/name'
 /** Selectors are immutable and users' own objects select on this, so it keeps the Go operator's value. */
 export const MANAGED_BY = { 'app.kubernetes.io/managed-by': 'opentelemetry-operator' }
 
+/** On a collector, it names a free-standing allocator in the same namespace. */
+export const ALLOCATOR_LABEL = 'opentelemetry.io/target-allocator'
+
 export type ComponentName = 'opentelemetry-collector' | 'opentelemetry-targetallocator' | 'opentelemetry-opamp-bridge'
 
 /** Every release of the Go operator has put these on a resource's children. */

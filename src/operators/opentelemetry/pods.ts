@@ -2,8 +2,9 @@
 
 import type { RenderContext } from 'keelson'
 import { withPolicy } from 'keelson'
+import { restartingOnInputs } from 'keelson/advanced'
 import type { KubeObject } from 'keelson/kube'
-import { compareText, proxyVariables, ServiceAccount, type StringMap } from 'keelson/kube'
+import { compareText, configsOf, proxyVariables, ServiceAccount, type StringMap, type Workload } from 'keelson/kube'
 import type { IContainer, IContainerPort, IEnvVar, IPodSpec, IVolume } from 'kubernetes-models/v1'
 import type { CollectorSpec } from './api/collector-spec.ts'
 import type { Settings } from './settings.ts'
@@ -14,6 +15,21 @@ export const CONFIG_DIR = '/conf'
 export function namedAccount(name: string | undefined, context: RenderContext): KubeObject | undefined {
   const account = context.existing(ServiceAccount).find(({ metadata }) => metadata.name === name)
   return account && withPolicy(account, { apply: 'skip' })
+}
+
+/**
+ * A workload whose pods roll when a Secret or ConfigMap that the user has given them changes.
+ *
+ * @param certificates volumes that the pods reload. The first volume is the config, which has a hash in the template
+ */
+export function rolling(
+  workload: Workload,
+  certificates: IVolume[] | undefined,
+  context: RenderContext,
+): Promise<Workload> {
+  const volumes = [...(workload.spec?.template.spec?.volumes?.slice(0, 1) ?? []), ...(certificates ?? [])]
+  const own = configsOf({ volumes }).map(({ name }) => name)
+  return restartingOnInputs(workload, own, context)
 }
 
 export function configVolume(name: string, configMap: string, file: string): IVolume {

@@ -1,5 +1,6 @@
 import type * as z from 'zod'
 import type { Path } from '../../kube/json.ts'
+import { rounded } from '../../kube/large-integers.ts'
 import { MAX_DEPTH, pathPastLimit } from '../../kube/nesting.ts'
 import { wrongType } from '../../kube/shapes.ts'
 import { type Finding, InvalidInput } from '../controller/problems.ts'
@@ -24,6 +25,9 @@ export function parseField<T>(schema: z.ZodType<T>, value: unknown, at: Path): T
   }
   const { data, error } = schema.safeParse(withoutDroppedNulls(schema, value ?? undefined), { error: explain })
   if (!error) return data
+  // A field that is typed as a number takes the nearest one, or has the right complaint about it.
+  const approximate = rounded(value)
+  if (approximate !== value) return parseField(schema, approximate, at)
   const others = error.issues.filter(({ code }) => code !== 'unrecognized_keys')
   const problems = others.map(({ path, message }) => ({ path: [...at, ...(path as Path)], message }))
   throw new InvalidInput('InvalidSpec', [...unknownFieldsIn(schema, value, at), ...problems])

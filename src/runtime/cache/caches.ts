@@ -13,6 +13,7 @@ import type { Memory } from '../memory/memory.ts'
 import { Residency } from '../memory/residency.ts'
 import type { Scope } from '../scope.ts'
 import { Reads, serverSource, storeSource } from './reads.ts'
+import { Sieves } from './sieves.ts'
 import { Store, trim } from './store.ts'
 import { WatchGroup } from './watch-group.ts'
 import { Watcher, type WatchScope } from './watcher.ts'
@@ -59,6 +60,7 @@ export class Caches {
   readonly scope: CacheScope
   /** Bounds what users' objects take. A command that ends soon does without, and caches them all whole. */
   readonly memory?: Memory
+  readonly sieves: Sieves
   readonly #client: KubeClient
   readonly #log: Logger
   readonly #stop = new AbortController()
@@ -72,6 +74,7 @@ export class Caches {
   constructor(client: KubeClient, log: Logger, scope: CacheScope = {}, memory?: Memory) {
     this.scope = scope
     this.memory = memory
+    this.sieves = new Sieves(scope, (...watch) => this.#watchUntil(...watch))
     this.#client = client
     this.#log = log
     setMaxListeners(0, this.#stop.signal)
@@ -152,15 +155,25 @@ export class Caches {
     const residency = this.#residency(kind, this.memory)
     const store = new Store<T>(undefined, residency)
     const transform = (object: T): T => store.arrive(object)
-    const watcher = new Watcher<T>(this.#client, this.#log, kind, { ...scope, transform }, (event) =>
-      store.handle(event),
-    )
+    const handle = (event: WatchEvent<T>): void => store.handle(event)
+    const watcher = this.#watchUntil(kind, { ...scope, transform }, handle, signal, () => residency?.evictAll())
+    return { store, watcher: new WatchGroup(kind, [watcher]) }
+  }
+
+  #watchUntil<T extends KubeObject>(
+    kind: Kind<T>,
+    scope: WatchScope,
+    handle: (event: WatchEvent<T>) => void,
+    signal: AbortSignal,
+    afterwards?: () => void,
+  ): Watcher<T> {
+    const watcher = new Watcher<T>(this.#client, this.#log, kind, scope, handle)
     const stop = new AbortController()
     // The listeners go with the watch, or the process would keep one for each that it has ever had.
     for (const ending of [signal, this.#stop.signal])
       ending.addEventListener('abort', () => stop.abort(), { signal: stop.signal })
-    if (!this.#stop.signal.aborted) void watcher.run(stop.signal).then(() => residency?.evictAll())
-    return { store, watcher: new WatchGroup(kind, [watcher]) }
+    if (!this.#stop.signal.aborted) void watcher.run(stop.signal).then(afterwards)
+    return watcher
   }
 
   async stop(): Promise<void> {

@@ -3,6 +3,7 @@ import type { Connection } from '../../kube/connection.ts'
 import type { Kind, KubeObject, StringMap } from '../../kube/objects.ts'
 import type { LabelSelector } from '../../kube/selectors.ts'
 import type { Resource, StatusFields } from '../api/kind.ts'
+import type { Sieve } from '../cache/sieves.ts'
 import type { Findings, Problem } from './problems.ts'
 
 /** Which objects `list` gives. */
@@ -81,6 +82,23 @@ export interface RenderContext<T extends Resource = Resource> extends HookContex
    * @param annotations go on the resource itself, for what has to outlast a restore, which drops the status
    */
   record(fields: Partial<StatusFields<T>>, annotations?: StringMap): void
+  /**
+   * What a sieve has filed under a key, of the objects that the query picks. Its kind must be in `reads`. It is empty at
+   * admission, in the `render` command, and where the kind may not be listed.
+   */
+  sift<V>(sieve: Sieve<V>, key: string, query?: ListQuery): Promise<V[]>
+  /** Asks for a merge patch of an object that is no child. It is sent last, unless the object has changed by then. */
+  patch(object: KubeObject, patch: { metadata?: object; spec?: object }): void
+  /** Asks for the deletion of an object that is no child. */
+  delete(object: KubeObject): void
+  /**
+   * Why the permissions of `rbac.actsForAuthor` must not be used, or undefined if they may.
+   *
+   * @param namespace where the author must have them now. Without it, admission's check is enough
+   */
+  authorLacks(namespace?: string): Promise<string | undefined>
+  /** Whether admission has checked a resource, as it is stored, for `rbac.actsForAuthor`. */
+  isApproved(stored: Resource): boolean
 }
 
 /** What `validate` is given. */

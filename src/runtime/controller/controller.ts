@@ -65,6 +65,8 @@ export interface ControllerDefinition<T extends Resource = Resource, Synced = un
   patches?: Patches<T>
   /** For resources that another operator has served before. */
   takeover?: TakeoverOptions<T>
+  /** What the `status` command shows beside the children, and `diff` compares. It gets the object as stored. */
+  dependents?(stored: T): Dependent[]
   /** Metrics of its own, beside those that every controller has. */
   gauges?: ResourceGauge<T>[]
 }
@@ -99,12 +101,24 @@ export interface Rbac<T extends Resource = Resource> {
    * spec is refused unless its author could have written them, and a reconcile acts only on one that admission has approved.
    */
   writesForAuthor?(resource: T): Authorship
+  /**
+   * The permissions that the spec has the operator use in its author's name. Admission refuses an author who lacks them in
+   * the resource's namespace, and records any other for `authorLacks` and `isApproved`.
+   */
+  actsForAuthor?(resource: T): IPolicyRule[]
 }
 
-/** Cluster-wide permissions that a resource's children give to a ServiceAccount in its namespace. */
+/** Permissions that a resource's children give to a ServiceAccount in its namespace. */
 export interface Grant {
   serviceAccount: string
   rules: IPolicyRule[]
+  /** They are given by a Role, and so count in that namespace alone. */
+  namespaced?: boolean
+  /**
+   * Narrower permissions from elsewhere may do. So where it cannot be approved, the resource goes on without it, and a
+   * warning says so. It is never approved for a resource that is another's child.
+   */
+  optional?: boolean
 }
 
 /** What an author would need in order to write a resource's children by hand. */
@@ -113,16 +127,33 @@ export interface Authorship {
   kinds: Kind[]
   /** All that those children hand on. */
   grants: Grant[]
+  /** What those children do in their author's name, which is ours. The author must have it in every namespace. */
+  uses?: IPolicyRule[]
 }
 
 /** The `patches` of a controller. */
 export interface Patches<T extends Resource = Resource> {
+  /** Those that `for` and `context.patch` may change. */
   kinds: readonly Kind[]
+  /** Those that `context.delete` may remove. */
+  deletes?: readonly Kind[]
   /**
    * Merge patches, of which it returns only those that are still needed. They are never undone, and are sent even while
    * the spec is refused, since what is running may depend on them.
    */
-  for(resource: T, context: ReadContext): Promise<{ object: KubeObject; patch: { metadata?: object } }[]>
+  for?(resource: T, context: ReadContext): Promise<{ object: KubeObject; patch: { metadata?: object } }[]>
+}
+
+/** An object that is no child of a resource, and yet depends on it. */
+export interface Dependent {
+  kind: string
+  namespace: string
+  name: string
+  /** One word, such as `stale`. */
+  state: string
+  /** Whether it has yet to follow the resource. */
+  isBehind: boolean
+  message?: string
 }
 
 /** The `takeover` of a controller. */
@@ -163,5 +194,7 @@ export function controllerFor(type: TypeName, controllers: Controller[]): Contro
 }
 
 export function hasWebhooks({ admission, defaults, rbac }: Controller): boolean {
-  return admission?.validates !== false || Boolean(defaults ?? rbac?.grants ?? rbac?.writesForAuthor)
+  return (
+    admission?.validates !== false || Boolean(defaults ?? rbac?.grants ?? rbac?.writesForAuthor ?? rbac?.actsForAuthor)
+  )
 }

@@ -1,4 +1,5 @@
 import type { Kind, KubeObject, ObjectMeta } from '../../kube/objects.ts'
+import type { Resource } from '../api/kind.ts'
 import type { WatchedKind } from './watched-kinds.ts'
 
 /**
@@ -9,6 +10,10 @@ export interface Lookups {
   get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
   /** For `cached` kinds only. */
   list<T extends KubeObject>(kind: Kind<T>, matches?: (object: T) => boolean): Promise<T[]>
+  /** For `cached` kinds only. No miss is confirmed, so it suits what is asked about every object. */
+  known<T extends KubeObject>(kind: Kind<T>, namespace: string): Promise<T[]>
+  /** Whether admission has checked a resource, as it is stored, for `rbac.actsForAuthor`. */
+  isApproved(stored: Resource): boolean
   /** Such as `1.34`. The server is asked once. */
   kubernetesVersion(): Promise<string>
 }

@@ -24,6 +24,11 @@ const LACKS_OBJECT = /(secret|configmap) "([^"]+)" not found/
 
 type Trouble = Finding & Pick<Health, 'detail' | 'until'> & { reason: string; severity?: 'waiting' | 'stalled' }
 
+/**
+ * What is wrong with a pod, if anything. A `stalled` problem will not pass by itself.
+ *
+ * @example const isBroken = podHealth(pod, context.now).problem?.severity === 'stalled'
+ */
 export function podHealth(pod: Pod, now: Date): Health {
   const trouble = troubleOf(pod, now)
   if (!trouble) return { object: pod, children: [] }

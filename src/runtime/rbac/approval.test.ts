@@ -57,7 +57,9 @@ it('revokes what is no longer wanted while something else is withheld', () => {
   const wanted = [rule(['pods', 'nodes'])]
   const applied = (live, subject) => {
     const children = granting(wanted, subject).map((object) => ({ object }))
-    return withoutGrants({ children, kept: [] }, grants(...wanted), live).children.map(({ object }) => object)
+    return withoutGrants({ children, kept: [] }, { approved: [], withheld: grants(...wanted) }, live).children.map(
+      ({ object }) => object,
+    )
   }
   const live = granting([rule(['pods', 'secrets'])])
   expect(applied(live)).toEqual(granting([rule(['pods'])]))

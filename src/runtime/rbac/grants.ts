@@ -4,19 +4,33 @@
  * Only admission knows the author. It signs each grant that it has approved, in an annotation, and a reconcile makes a new
  * grant only with that signature, so a resource that got past the webhook gains nothing.
  */
+
 import { createHmac, timingSafeEqual } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import type { Client } from '../../kube/client.ts'
 import { canonicalJson } from '../../kube/json.ts'
-import { ClusterRole, ClusterRoleBinding, make, SubjectAccessReview } from '../../kube/kinds.ts'
-import { groupOf, isKind, type Kind, type KubeObject } from '../../kube/objects.ts'
+import { make, SubjectAccessReview } from '../../kube/kinds.ts'
+import { groupOf, type Kind, type KubeObject } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import { ownerId } from '../apply/metadata.ts'
 import type { Authorship, Grant } from '../controller/controller.ts'
 import { InvalidInput } from '../controller/problems.ts'
+import {
+  addedBy,
+  attributesOf,
+  grantedBy,
+  listPermissions,
+  type Permission,
+  permissionsIn,
+  rulesLike,
+  scoped,
+} from './permissions.ts'
 
 export const APPROVAL_ANNOTATION = 'keelson.dev/approved-grant'
+
+/** In that annotation, with a write of the operator's own: admission must not take it for an approval of what is optional. */
+export const WITHHELD = 'withheld'
 
 export interface UserInfo {
   username?: string
@@ -24,8 +38,6 @@ export interface UserInfo {
   groups?: string[]
   extra?: Record<string, string[]>
 }
-
-type Permission = { verb: string; group: string; resource: string; namespace?: string } | { verb: string; path: string }
 
 const EVERYTHING: Permission = { verb: '*', group: '*', resource: '*' }
 
@@ -62,8 +74,11 @@ export class GrantChecker {
   }
 
   isSigned(resource: KubeObject, approved: unknown): boolean {
-    const expected = Buffer.from(this.signature(resource, approved) ?? '')
-    const given = Buffer.from(resource.metadata.annotations?.[APPROVAL_ANNOTATION] ?? '')
+    return this.verifies(resource, approved, resource.metadata.annotations?.[APPROVAL_ANNOTATION] ?? '')
+  }
+
+  verifies(resource: KubeObject, approved: unknown, signature: string): boolean {
+    const [expected, given] = [Buffer.from(this.signature(resource, approved) ?? ''), Buffer.from(signature)]
     return expected.length > 0 && expected.length === given.length && timingSafeEqual(expected, given)
   }
 
@@ -72,14 +87,16 @@ export class GrantChecker {
    *
    * @param approved those of the stored resource, if they are signed
    */
-  async checkAuthor(grants: Grant[], approved: Grant[], author: UserInfo, signal: AbortSignal): Promise<void> {
+  async checkAuthor(
+    resource: KubeObject,
+    grants: Grant[],
+    approved: Grant[],
+    author: UserInfo,
+    signal: AbortSignal,
+  ): Promise<void> {
     const unrestricted = await this.#isAllowed(author, EVERYTHING, signal)
     for (const grant of grants) {
-      const earlier = approved.filter(({ serviceAccount }) => serviceAccount === grant.serviceAccount)
-      const added = addedBy(
-        grant.rules,
-        earlier.flatMap(({ rules }) => rules),
-      )
+      const added = scoped(addedBy(grant.rules, rulesLike(grant, approved)), grant, resource)
       const doubtful = added.filter((permission) => !unrestricted || 'path' in permission)
       const missing = await this.#lacking(author, doubtful, signal)
       if (missing.length === 0) continue
@@ -97,7 +114,7 @@ export class GrantChecker {
   /** For admission. Throws InvalidInput unless the author could have written the children by hand. */
   async checkAuthorship(
     resource: KubeObject,
-    { kinds, grants, dropped, approved }: Authorship & { dropped: Kind[]; approved: Grant[] },
+    { kinds, grants, uses = [], dropped, approved }: Authorship & { dropped: Kind[]; approved: Grant[] },
     author: UserInfo,
     signal: AbortSignal,
   ): Promise<void> {
@@ -108,13 +125,14 @@ export class GrantChecker {
       ...permissionsTo('create', kinds),
       ...permissionsTo('patch', kinds),
       ...permissionsTo('delete', dropped),
+      ...permissionsIn(uses),
     ]
     const missing = await this.#lacking(author, writes, signal)
     if (missing.length > 0) {
       const message = `${author.username} may not write the children of this ${resource.kind} in ${namespace}: ${listPermissions(missing)}`
       throw new InvalidInput('PrivilegeEscalation', { message })
     }
-    if (grants.length > 0) await this.checkAuthor(grants, approved, author, signal)
+    if (grants.length > 0) await this.checkAuthor(resource, grants, approved, author, signal)
   }
 
   /** For a reconcile. Throws InvalidInput unless admission has made `checkAuthorship` for this very spec. */
@@ -129,7 +147,7 @@ export class GrantChecker {
    * For a reconcile. Resolves to whether the grants may be made: they are signed, or add nothing to `existing`. If the
    * ServiceAccount has the rest from elsewhere they may not, since ours would outlast that. Otherwise it throws InvalidInput.
    *
-   * @param existing the resource's ClusterRoles and their bindings
+   * @param existing the resource's roles and their bindings
    */
   async mayGrant(
     resource: KubeObject,
@@ -141,7 +159,11 @@ export class GrantChecker {
     const objects = await existing()
     let addsNothing = true
     for (const grant of grants) {
-      const added = addedBy(grant.rules, grantedBy(objects, grant.serviceAccount, resource.metadata.namespace))
+      const added = scoped(
+        addedBy(grant.rules, grantedBy(objects, grant, resource.metadata.namespace)),
+        grant,
+        resource,
+      )
       addsNothing &&= added.length === 0
       const missing = await this.#lacking(accountOf(resource, grant), added, signal)
       if (missing.length === 0) continue
@@ -154,10 +176,20 @@ export class GrantChecker {
   }
 
   /** For when we may not make the grant ourselves: what the user has yet to give the ServiceAccount, if anything. */
-  async lackedByAccount(resource: KubeObject, grant: Grant, signal: AbortSignal): Promise<string | undefined> {
-    return (
-      listPermissions(await this.#lacking(accountOf(resource, grant), permissionsIn(grant.rules), signal)) || undefined
-    )
+  lackedByAccount(resource: KubeObject, grant: Grant, signal: AbortSignal): Promise<string | undefined> {
+    const namespace = grant.namespaced ? resource.metadata.namespace : undefined
+    return this.lackedBy(accountOf(resource, grant), grant.rules, namespace, signal)
+  }
+
+  /** @param namespace undefined for all of them */
+  async lackedBy(
+    user: UserInfo,
+    rules: IPolicyRule[],
+    namespace: string | undefined,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const permissions = permissionsIn(rules).map((permission) => ({ ...permission, namespace }))
+    return listPermissions(await this.#lacking(user, permissions, signal)) || undefined
   }
 
   /** Past `MAX_REVIEWS`, a permission counts as lacking, unless the user has its verb on everything. */
@@ -195,80 +227,9 @@ export function unapproved(consequence: string, what: string): InvalidInput {
   return new InvalidInput('PrivilegeEscalation', { message })
 }
 
-function addedBy(rules: IPolicyRule[], earlier: IPolicyRule[]): Permission[] {
-  // A rule for some objects by name stands for itself alone.
-  const known = new Set(permissionsIn(earlier.filter((rule) => !rule.resourceNames?.length)).map(formatPermission))
-  const same = new Set(earlier.map((rule) => canonicalJson(rule)))
-  const changed = rules.filter((rule) => !same.has(canonicalJson(rule)))
-  return permissionsIn(changed).filter((permission) => !known.has(formatPermission(permission)))
-}
-
-/** The part of the granted rules that is still wanted, as one rule for each permission. */
-export function narrowed(granted: IPolicyRule[], wanted: IPolicyRule[]): IPolicyRule[] {
-  const needed = new Set(permissionsIn(wanted).map(formatPermission))
-  return granted.flatMap((rule) =>
-    permissionsIn([rule])
-      .filter((permission) => needed.has(formatPermission(permission)))
-      .map((permission) => ({
-        ...('path' in permission
-          ? { nonResourceURLs: [permission.path] }
-          : { apiGroups: [permission.group], resources: [permission.resource] }),
-        ...(rule.resourceNames && { resourceNames: rule.resourceNames }),
-        verbs: [permission.verb],
-      })),
-  )
-}
-
 function accountOf({ metadata: { namespace } }: KubeObject, { serviceAccount }: Grant): UserInfo {
   return {
     username: `system:serviceaccount:${namespace}:${serviceAccount}`,
     groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
   }
-}
-
-/** The rules that this resource's live children give the ServiceAccount already. */
-function grantedBy(children: KubeObject[], serviceAccount: string, namespace?: string): IPolicyRule[] {
-  const bound = children
-    .filter((child) => isKind(ClusterRoleBinding, child))
-    .filter(({ subjects }) =>
-      subjects?.some(
-        (one) => one.kind === 'ServiceAccount' && one.name === serviceAccount && one.namespace === namespace,
-      ),
-    )
-    .map(({ roleRef }) => roleRef.name)
-  return children
-    .filter((child) => isKind(ClusterRole, child))
-    .flatMap(({ metadata, rules }) => (bound.includes(metadata.name) && rules) || [])
-}
-
-function permissionsIn(rules: IPolicyRule[]): Permission[] {
-  const permissions = rules.flatMap(({ apiGroups = [], resources = [], nonResourceURLs = [], verbs }): Permission[] => [
-    ...apiGroups.flatMap((group) => resources.flatMap((resource) => verbs.map((verb) => ({ verb, group, resource })))),
-    ...nonResourceURLs.flatMap((path) => verbs.map((verb) => ({ verb, path }))),
-  ])
-  return [...new Map(permissions.map((permission) => [formatPermission(permission), permission])).values()]
-}
-
-function attributesOf(permission: Permission): object {
-  if ('path' in permission) return { nonResourceAttributes: permission }
-  const [resource, ...subresource] = permission.resource.split('/')
-  return { resourceAttributes: { ...permission, resource, subresource: subresource.join('/') } }
-}
-
-function resourceName(permission: Permission): string {
-  return 'path' in permission ? permission.path : [permission.resource, permission.group].filter(Boolean).join('.')
-}
-
-function formatPermission(permission: Permission): string {
-  return `${permission.verb} ${resourceName(permission)}`
-}
-
-/** Such as `pods (get, list), nodes/stats (get)`. */
-function listPermissions(permissions: Permission[]): string {
-  const verbsOn = new Map<string, string[]>()
-  for (const permission of permissions) {
-    const name = resourceName(permission)
-    verbsOn.set(name, [...(verbsOn.get(name) ?? []), permission.verb])
-  }
-  return [...verbsOn].map(([name, verbs]) => `${name} (${verbs.join(', ')})`).join(', ')
 }

@@ -77,9 +77,10 @@ function addControllerRules(roles: RoleRules, controller: Controller, onlyNamesp
     allow(StorageClass, READ)
   }
   for (const kind of controller.patches?.kinds ?? []) allow(kind, ['patch'])
+  for (const kind of controller.patches?.deletes ?? []) allow(kind, ['delete'])
   allowMutation(controller.admission?.mutates, allow)
-  const { extra = [], grantable = [], grants, needs, writesForAuthor } = controller.rbac ?? {}
-  if (grants || needs || writesForAuthor) allow(SubjectAccessReview, ['create'])
+  const { extra = [], grantable = [], grants, needs, writesForAuthor, actsForAuthor } = controller.rbac ?? {}
+  if (grants || needs || writesForAuthor || actsForAuthor) allow(SubjectAccessReview, ['create'])
   if (controller.ownsAnyKind) roles.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
   roles.watched.push(...extra)
   if (!onlyNamespaced) roles.cluster.push(...grantable)

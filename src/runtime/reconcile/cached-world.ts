@@ -1,18 +1,20 @@
 import { digestOf } from '../../kube/json.ts'
 import { type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import type { Resource } from '../api/kind.ts'
 import type { Reads } from '../cache/reads.ts'
 import type { Computation } from '../controller/context.ts'
 import { ProblemError, pending } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { borrow } from '../memory/residency.ts'
+import { readResource } from '../render/validate.ts'
 import type { World } from '../render/world.ts'
 import type { Effects } from '../sync/effects.ts'
 import { effectOwner } from '../sync/effects.ts'
 import type { ReconcileOptions } from './services.ts'
 
 /** The cluster as the caches show it, with each read recorded. */
-export function cachedWorld(owner: KubeObject, children: KubeObject[], now: Date, options: ReconcileOptions): World {
-  const { client, caches, discovered, effects, reader, signal, term } = options
+export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, options: ReconcileOptions): World {
+  const { client, caches, controller, authors, discovered, effects, reader, signal, term } = options
   // An effect reads after its reconcile has ended, when only the term can still abort.
   const limits = term ? [signal, term] : [signal]
   const readsOf = async <T extends KubeObject>(kind: Kind<T> & WatchedKind): Promise<Reads<T> | undefined> => {
@@ -40,6 +42,14 @@ export function cachedWorld(owner: KubeObject, children: KubeObject[], now: Date
     children,
     connection: client.connection,
     compute: effects && (async (computation) => computeInBackground(computation, owner, effects, options)),
+    sift: (sieve, key, query) => caches.sieves.sift(sieve, key, query, reader, signal),
+    authors: authors && {
+      authorLacks(namespace) {
+        const rules = controller.rbac?.actsForAuthor?.(readResource(controller, owner)) ?? []
+        return authors.lacks(owner, rules, namespace, signal)
+      },
+      isApproved: (stored) => authors.of(stored) !== undefined,
+    },
     discover: (type) => discovered.resolve(type, signal),
   }
 }

@@ -1,4 +1,3 @@
-import { ignoring } from '../../kube/errors.ts'
 import { sameJson } from '../../kube/json.ts'
 import { describe, type Kind, type KubeObject } from '../../kube/objects.ts'
 import { parseResource, type Resource } from '../api/kind.ts'
@@ -6,7 +5,6 @@ import { formatTypes, storedTypes } from '../apply/any-kind.ts'
 import { Children } from '../apply/children.ts'
 import { ChildrenError, isStale } from '../apply/failures.ts'
 import { KINDS_ANNOTATION } from '../apply/metadata.ts'
-import type { Grant } from '../controller/controller.ts'
 import {
   formatProblem,
   isFailure,
@@ -18,10 +16,10 @@ import {
 } from '../controller/problems.ts'
 import { type Result, resultOf } from '../controller/result.ts'
 import type { SyncContext } from '../controller/sync-context.ts'
-import { declared } from '../controller/watched-kinds.ts'
 import { childProblems } from '../health/children.ts'
-import { withheldGrants, withoutGrants } from '../rbac/approval.ts'
-import { unapproved } from '../rbac/grants.ts'
+import { type Approval, approvalOf, withoutGrants } from '../rbac/approval.ts'
+import { APPROVAL_ANNOTATION, unapproved, WITHHELD } from '../rbac/grants.ts'
+import { requiredOf } from '../rbac/permissions.ts'
 import type { Plan } from '../render/plan.ts'
 import { renderResource } from '../render/render.ts'
 import { readResource, validateResource } from '../render/validate.ts'
@@ -35,6 +33,7 @@ import { runSync } from '../sync/sync.ts'
 import { Takeover } from '../takeover/takeover.ts'
 import { cachedWorld } from './cached-world.ts'
 import { Locks } from './locks.ts'
+import { changeOthers } from './others.ts'
 import { renewChildren } from './renewal.ts'
 import type { ReconcileOptions } from './services.ts'
 
@@ -63,7 +62,7 @@ export class Reconcile {
   readonly #now = new Date()
   /** With its defaults. Absent if the spec does not fit its schema. */
   #resource?: Resource
-  #withheld: Grant[] = []
+  #approval: Approval = { approved: [], withheld: [] }
   #takeover?: Takeover
   #volumes?: Volumes
   #synced?: unknown
@@ -147,13 +146,14 @@ export class Reconcile {
     const { controller } = this.#options
     if (controller.isUnmanaged?.(this.#stored.latest)) throw new ProblemError(UNMANAGED)
     this.#resource = readResource(controller, this.#stored.latest)
-    await this.#patchOthers(this.#resource)
+    const reading = readContext(controller, this.#resource, this.#world())
+    await changeOthers(await controller.patches?.for?.(this.#resource, reading), this.#options)
     const resource = await this.#validate(this.#resource)
 
     await this.#watchStoredKinds()
     const world = this.#world()
     const rendered = await renderResource(controller, resource, world, this.#problems)
-    const plan = withoutGrants(rendered, this.#withheld, world.children)
+    const plan = withoutGrants(rendered, this.#approval, world.children)
     await this.#prepare(plan)
 
     this.#takeover = this.#takeoverOf(resource)
@@ -163,6 +163,7 @@ export class Reconcile {
       this.#options.wakeAt(this.#now)
       throw pending('Adopted', 'children have been adopted, which the next render will see')
     }
+    await changeOthers(plan.changes, this.#options)
     if (this.#isBlocked) return
     await this.#prune(plan, world, this.#takeover)
 
@@ -187,34 +188,31 @@ export class Reconcile {
     const { controller } = this.#options
     validateResource(controller, resource, { now: this.#now, warnings: this.#problems })
     // Before any write to the resource, which admission would take for the approval of its writer: us.
-    this.#withheld = await withheldGrants(resource, this.#stored.latest, this.#children, this.#options)
+    const step = { children: this.#children, warnings: this.#problems }
+    this.#approval = await approvalOf(resource, this.#stored.latest, step, this.#options)
     if (!(await this.#migrate())) return resource
     this.#problems.length = 0
     return this.#validate(readResource(controller, this.#stored.latest))
   }
 
   async #migrate(): Promise<boolean> {
-    const { controller, events } = this.#options
+    const { controller, events, authors } = this.#options
     if (!controller.migrate) return false
     const given = parseResource(controller.for, this.#stored.latest)
     const spec = controller.migrate(given)
     if (sameJson(spec, given.spec)) return false
-    if (this.#withheld.length > 0) throw unapproved('the spec has to be migrated', 'the permissions that it needs')
-    await this.#stored.replaceSpec(spec, controller.admission?.annotates?.({ ...given, spec }))
+    const { withheld } = this.#approval
+    if (requiredOf(withheld).length > 0)
+      throw unapproved('the spec has to be migrated', 'the permissions that it needs')
+    const migrated = readResource(controller, { ...given, spec } as Resource)
+    await this.#stored.replaceSpec(spec, {
+      ...controller.admission?.annotates?.({ ...given, spec }),
+      ...(withheld.length > 0 && { [APPROVAL_ANNOTATION]: WITHHELD }),
+      ...(controller.rbac?.actsForAuthor?.(migrated).length &&
+        authors?.carriedOver(this.#stored.latest, migrated.spec)),
+    })
     events.record(given, { type: 'Normal', reason: 'Migrated', message: 'The spec was brought up to date' })
     return true
-  }
-
-  async #patchOthers(resource: Resource): Promise<void> {
-    const { controller, client, log, signal } = this.#options
-    const patches = await controller.patches?.for(resource, readContext(controller, resource, this.#world()))
-    for (const { object, patch } of patches ?? []) {
-      const kind = declared(controller.patches?.kinds ?? [], object, 'patches')
-      // The version keeps the patch off a successor of the same name.
-      const guarded = { ...patch, metadata: { ...patch.metadata, resourceVersion: object.metadata.resourceVersion } }
-      if (await client.patch(kind, object.metadata, guarded, { signal }).catch(ignoring(404)))
-        log.info({ object: describe(object) }, 'patched an object')
-    }
   }
 
   /** Stores what has to be there before any child is, so that no crash leaves a child that nobody will look for. */
@@ -226,14 +224,10 @@ export class Reconcile {
       await this.#stored.annotate(KINDS_ANNOTATION, formatTypes([...storedTypes(this.#stored.latest), ...kinds]))
       await this.#watchKinds(kinds)
     }
-    // Admission would take this write for our approval of what is withheld.
-    if (this.#withheld.length > 0 && controller.finalize && !this.#stored.hasFinalizer(this.#finalizer))
-      throw unapproved('the resource needs a finalizer', 'the permissions that it grants')
-    const hasClusterScoped = this.#withheld.length === 0 && kinds.some((kind) => !kind.namespaced)
-    if (controller.finalize || hasClusterScoped) await this.#stored.addFinalizer(this.#finalizer)
+    if (controller.finalize || kinds.some((kind) => !kind.namespaced)) await this.#stored.addFinalizer(this.#finalizer)
     if (wakeAt) this.#options.wakeAt(wakeAt)
     // Admission would take this write for our approval of the grants that are withheld.
-    if (this.#withheld.length === 0)
+    if (this.#approval.withheld.length === 0)
       for (const [key, text] of Object.entries(annotations)) await this.#stored.annotate(key, text)
     if (recorded) await this.#stored.record(recorded)
   }

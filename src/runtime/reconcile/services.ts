@@ -5,6 +5,7 @@ import type { Reader } from '../cache/reads.ts'
 import type { Controller } from '../controller/controller.ts'
 import type { Evidence } from '../health/evidence.ts'
 import type { Logger } from '../log.ts'
+import type { Authors } from '../rbac/authors.ts'
 import type { GrantChecker } from '../rbac/grants.ts'
 import type { EventRecorder } from '../status/events.ts'
 import type { Effects } from '../sync/effects.ts'
@@ -20,6 +21,8 @@ export interface Services {
   evidence?: Evidence
   /** Absent when authors are trusted. */
   grants?: GrantChecker
+  /** Likewise. */
+  authors?: Authors
 }
 
 export interface ReconcileOptions extends Services {

@@ -22,4 +22,11 @@ export interface Plan {
   /** For the resource itself, likewise. */
   annotations?: StringMap
   wakeAt?: Date
+  /** To objects that are not children. One with no patch is a deletion. */
+  changes?: Change[]
+}
+
+export interface Change {
+  object: KubeObject
+  patch?: { metadata?: object }
 }

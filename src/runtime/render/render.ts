@@ -81,6 +81,18 @@ function renderContext(
       plan.annotations = { ...plan.annotations, ...annotations }
       plan.recorded = { ...plan.recorded, ...fields }
     },
+    async sift(sieve, key, { namespace = resource.metadata.namespace, selector = {} } = {}) {
+      const { namespaced } = declared(controller.reads ?? [], sieve.kind, 'reads')
+      return (await world.sift?.(sieve, key, { namespace: (namespaced && namespace) || undefined, selector })) ?? []
+    },
+    patch(object, patch) {
+      plan.changes = [...(plan.changes ?? []), { object, patch }]
+    },
+    delete(object) {
+      plan.changes = [...(plan.changes ?? []), { object }]
+    },
+    authorLacks: async (namespace) => world.authors?.authorLacks(namespace),
+    isApproved: (stored) => world.authors?.isApproved(stored) ?? true,
     wakeAt(time) {
       if (!plan.wakeAt || time < plan.wakeAt) plan.wakeAt = time
     },

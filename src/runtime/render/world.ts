@@ -2,6 +2,7 @@ import type { Connection } from '../../kube/connection.ts'
 import type { Kind, KubeObject, ObjectName, TypeName } from '../../kube/objects.ts'
 import { isKind } from '../../kube/objects.ts'
 import type { ScopedQuery } from '../cache/reads.ts'
+import type { Sieve } from '../cache/sieves.ts'
 import type { Unavailability } from '../cache/watcher.ts'
 import type { HookContext, ReadContext, RenderContext } from '../controller/context.ts'
 import type { Controller } from '../controller/controller.ts'
@@ -24,6 +25,10 @@ export interface World {
   compute?: RenderContext['compute']
   /** Without this, nothing is written, and so nobody has to wait. */
   lock?: RenderContext['lock']
+  /** Without this, every sieve is empty. */
+  sift?<V>(sieve: Sieve<V>, key: string, query: ScopedQuery): Promise<V[]>
+  /** Without this, authors are trusted. */
+  authors?: Pick<RenderContext, 'authorLacks' | 'isApproved'>
   /** Without this, a kind outside `owns` is taken on trust. */
   discover?(type: TypeName): Promise<Kind | undefined>
 }

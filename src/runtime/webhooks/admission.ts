@@ -1,24 +1,22 @@
 import { randomUUID } from 'node:crypto'
-import type { Client } from '../../kube/client.ts'
-import { ignoring, messageOf } from '../../kube/errors.ts'
+import { messageOf } from '../../kube/errors.ts'
 import { plain, sameJson } from '../../kube/json.ts'
-import { ClusterRole } from '../../kube/kinds.ts'
-import { isSameType, type Kind, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
+import { type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
-import type { Caches } from '../cache/caches.ts'
 import { type ReadSource, serverSource, storeSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
-import type { Controller, Grant } from '../controller/controller.ts'
-import type { Problem } from '../controller/problems.ts'
-import { formatProblem, InvalidInput, ifValid, isFailure, isWarning, warning } from '../controller/problems.ts'
+import type { Controller } from '../controller/controller.ts'
+import { formatProblem, InvalidInput, isFailure, isWarning, type Problem } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { isAbridged, wholeOf } from '../memory/residency.ts'
-import { APPROVAL_ANNOTATION, type GrantChecker, type UserInfo } from '../rbac/grants.ts'
+import type { UserInfo } from '../rbac/grants.ts'
 import { readResource, validateResource } from '../render/validate.ts'
 import type { World } from '../render/world.ts'
 import { headerSafe, patchBetween } from './answers.ts'
+import { approve, reviewLabels, reviewPermissions } from './authorization.ts'
 import { newDenials, tryRender } from './denials.ts'
 import { admissionPath } from './paths.ts'
+import { type AdmissionServices, annotated, type Review, readIfValid } from './review.ts'
 import type { Route } from './server.ts'
 
 interface AdmissionRequest {
@@ -26,24 +24,6 @@ interface AdmissionRequest {
   /** Null on DELETE. */
   object: Resource | null
   oldObject: Resource | null
-}
-
-interface Review {
-  object: Resource
-  previous?: Resource
-  author: UserInfo
-  /** False for an update of metadata alone, which is always admitted, so that an invalid resource can still be deleted. */
-  specChanged: boolean
-  warnings: Problem[]
-  signal: AbortSignal
-}
-
-export interface AdmissionServices {
-  client: Client
-  caches: Caches
-  grants?: GrantChecker
-  /** All that run, since a child may be a resource of another. */
-  controllers: Controller[]
 }
 
 /** Just short of the API server's 10 s, so that the user gets our reason and not its timeout. */
@@ -100,64 +80,7 @@ async function mutate(
     ? annotated({ ...object, spec: resource.spec }, controller.admission?.annotates?.(resource))
     : object
 
-  const { grants } = services
-  if (grants && controller.rbac?.writesForAuthor)
-    return approveSpec(controller, { ...review, object: defaulted }, grants)
-  const wanted = controller.rbac?.grants?.(resource) ?? []
-  if (!grants || wanted.length === 0 || !canGrant(services)) return defaulted
-  const isSigned = grants.isSigned(object, wanted)
-  if (!specChanged && isSigned && review.previous && grants.isSigned(review.previous, wanted)) return defaulted
-  try {
-    await grants.checkAuthor(wanted, approvedGrants(controller, review, grants), review.author, review.signal)
-  } catch (error) {
-    // Left unsigned, it is granted nothing. Validation refuses it, unless it needs no grant.
-    if (specChanged && !(error instanceof InvalidInput)) throw error
-    // An approval that was copied from an earlier resource or spec must not stay.
-    return isSigned ? annotated(defaulted, { [APPROVAL_ANNOTATION]: '' }) : defaulted
-  }
-  const signature = grants.signature(object, wanted) ?? ''
-  return annotated(defaulted, { [APPROVAL_ANNOTATION]: signature })
-}
-
-/** Those of the resource as it is stored, if admission has signed them. An author answers only for what an edit adds. */
-function approvedGrants(controller: Controller, { previous }: Review, grants: GrantChecker): Grant[] {
-  const resource = previous && readIfValid(controller, trim(previous))
-  if (!resource) return []
-  const { grants: grantsOf, writesForAuthor } = controller.rbac ?? {}
-  const earlier = ifValid(() => writesForAuthor?.(resource).grants ?? grantsOf?.(resource)) ?? []
-  return grants.isSigned(previous, writesForAuthor ? previous.spec : earlier) ? earlier : []
-}
-
-/** Signs a spec whose author could have written its children. Any other is left for validation to refuse. */
-async function approveSpec(controller: Controller, review: Review, grants: GrantChecker): Promise<Resource> {
-  const { object } = review
-  if (!review.specChanged && grants.isSigned(object, object.spec)) return object
-  const approval = await checkAuthorship(controller, review, grants).then(
-    () => grants.signature(object, object.spec),
-    (error: unknown) => {
-      if (review.specChanged && !(error instanceof InvalidInput)) throw error
-    },
-  )
-  // An approval that was copied from an earlier resource must not stay.
-  return approval || review.specChanged ? annotated(object, { [APPROVAL_ANNOTATION]: approval ?? '' }) : object
-}
-
-async function checkAuthorship(controller: Controller, review: Review, grants: GrantChecker): Promise<void> {
-  const { object, previous, author, signal } = review
-  const authorshipOf = (resource: Resource) =>
-    controller.rbac?.writesForAuthor?.(readResource(controller, trim(resource)))
-  const authorship = authorshipOf(object)
-  if (!authorship) return
-  const earlier = (previous && ifValid(() => authorshipOf(previous))?.kinds) ?? []
-  const count = (kind: Kind, kinds: Kind[]): number => kinds.filter((other) => isSameType(other, kind)).length
-  const dropped = earlier.filter((kind) => count(kind, earlier) > count(kind, authorship.kinds))
-  const approved = approvedGrants(controller, review, grants)
-  await grants.checkAuthorship(object, { ...authorship, dropped, approved }, author, signal)
-}
-
-function annotated(object: Resource, added?: StringMap): Resource {
-  if (!added) return object
-  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...added } } }
+  return approve(controller, resource, { ...review, object: defaulted }, services)
 }
 
 /** The server turns `generateName` into a name only after mutation, and both defaults and signatures need one. */
@@ -169,19 +92,13 @@ function named(object: Resource): Resource {
 
 async function validate(controller: Controller, review: Review, services: AdmissionServices): Promise<undefined> {
   const { object, previous, warnings, signal } = review
-  // Labels reach the children too, though they are not signed.
-  const isRelabelled = !review.specChanged && !sameJson(object.metadata.labels, previous?.metadata.labels)
-  if (isRelabelled && controller.rbac?.writesForAuthor && services.grants)
-    await checkAuthorship(controller, review, services.grants)
+  await reviewLabels(controller, review, services)
   if (!review.specChanged || controller.admission?.validates === false) return
   const resource = readResource(controller, trim(object))
   const world = liveWorld(services, signal)
   const earlier = previous && readIfValid(controller, previous)
   validateResource(controller, resource, { warnings, now: world.now, previous: earlier })
-  if (controller.rbac?.writesForAuthor && services.grants && !services.grants.isSigned(object, object.spec))
-    await checkAuthorship(controller, review, services.grants)
-  await reviewGrants(controller, controller.rbac?.grants?.(resource) ?? [], review, services)
-  await warnOfLacking(controller.rbac?.needs?.(resource) ?? [], review, services)
+  await reviewPermissions(controller, resource, review, services)
 
   const trial = { ...services, world, signal }
   const problems = await tryRender(controller, resource, trial)
@@ -189,45 +106,6 @@ async function validate(controller: Controller, review: Review, services: Admiss
   if (denials[0]) throw new InvalidInput(denials[0].reason, denials)
   // What else stops a render may be mended later, such as a Secret that is applied next, so it only warns.
   warnings.push(...problems.filter((problem) => isWarning(problem) || isFailure(problem)))
-}
-
-async function reviewGrants(
-  controller: Controller,
-  wanted: Grant[],
-  review: Review,
-  services: AdmissionServices,
-): Promise<void> {
-  const { object, author, signal } = review
-  const { grants } = services
-  if (!grants || wanted.length === 0) return
-  if (!canGrant(services)) return warnOfLacking(wanted, review, services)
-  if (grants.isSigned(object, wanted) || (await grants.areNeedless(object, wanted, signal))) return
-  await grants.checkAuthor(wanted, approvedGrants(controller, review, grants), author, signal)
-}
-
-async function warnOfLacking(
-  wanted: Grant[],
-  { object, warnings, signal }: Review,
-  { grants }: AdmissionServices,
-): Promise<void> {
-  for (const grant of wanted) {
-    const lacked = await grants?.lackedByAccount(object, grant, signal).catch(ignoring(403))
-    if (lacked)
-      warnings.push(
-        warning({
-          message: `the ServiceAccount ${grant.serviceAccount} needs permissions that you have to give it: ${lacked}`,
-        }),
-      )
-  }
-}
-
-function readIfValid(controller: Controller, object: Resource): Resource | undefined {
-  return ifValid(() => readResource(controller, object))
-}
-
-/** Where we may not manage ClusterRoles, nothing is granted and so nothing needs approval. */
-function canGrant({ caches }: AdmissionServices): boolean {
-  return caches.children(ClusterRole).watcher.unavailable?.cause !== 'forbidden'
 }
 
 function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): World {

@@ -1,5 +1,6 @@
 import { createPatch, type Operation } from 'rfc6902'
 import { sameJson } from '../../kube/json.ts'
+import { toJson } from '../../kube/large-integers.ts'
 
 /**
  * The part of an AdmissionReview's response that turns one object into the other. A changed list is replaced whole, since
@@ -11,7 +12,7 @@ export function patchBetween(given: object, mutated: object): object | undefined
     return sameJson(before, value) ? [] : [{ op: 'replace', path: pointer.toString(), value }]
   })
   if (operations.length === 0) return undefined
-  return { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(operations)).toString('base64') }
+  return { patchType: 'JSONPatch', patch: Buffer.from(toJson(operations)).toString('base64') }
 }
 
 /** A warning travels in an HTTP header, which cannot contain a line break. */

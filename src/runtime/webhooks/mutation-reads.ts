@@ -7,6 +7,7 @@ import type { Lookups } from '../controller/mutation.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { declared } from '../controller/watched-kinds.ts'
 import { isAbridged } from '../memory/residency.ts'
+import type { Authors } from '../rbac/authors.ts'
 import type { Scope } from '../scope.ts'
 
 const DEADLINE_MS = 2000
@@ -15,9 +16,12 @@ const DEADLINE_MS = 2000
 export class MutationReads {
   readonly #client: Client
   readonly #caches: Caches
+  readonly #authors?: Authors
   #version?: string
 
-  constructor(client: Client, caches: Caches) {
+  /** @param authors absent when they are trusted */
+  constructor(client: Client, caches: Caches, authors?: Authors) {
+    this.#authors = authors
     this.#client = client
     this.#caches = caches
   }
@@ -70,6 +74,12 @@ export class MutationReads {
         )
         return listed.filter(matches)
       },
+      async known(kind, namespace) {
+        const cached = (storeOf(kind)?.values() ?? []).filter(({ metadata }) => metadata.namespace === namespace)
+        const whole = cached.map((one) => (isAbridged(one) ? fetch(kind, one.metadata.name, namespace) : one))
+        return (await Promise.all(whole)).filter((one) => one !== undefined)
+      },
+      isApproved: (stored) => !this.#authors || this.#authors.of(stored) !== undefined,
       kubernetesVersion: async () => {
         this.#version ??= await live("the cluster's version", (signal) => this.#askVersion(signal))
         return this.#version

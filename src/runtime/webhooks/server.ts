@@ -4,6 +4,7 @@ import { setTimeout } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import { messageOf } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
+import { parseJson, toJson } from '../../kube/large-integers.ts'
 import { parseShallow } from '../../kube/nesting.ts'
 import type { KeyPair } from '../certificates/pki.ts'
 import type { Logger } from '../log.ts'
@@ -106,13 +107,13 @@ async function answerTo(request: IncomingMessage, route: Route): Promise<string>
   // Not the namespace's own turns, so that its pods are admitted while its reconciles rest.
   await turn(`webhooks of ${dig(review, 'request', 'namespace')}`)
   const answer = { uid, ...(await route.answer(dig(review, 'request') as never)) }
-  return JSON.stringify({ apiVersion: dig(review, 'apiVersion'), kind: route.reviews, response: answer })
+  return toJson({ apiVersion: dig(review, 'apiVersion'), kind: route.reviews, response: answer })
 }
 
 async function readReview(request: IncomingMessage, type: Route['reviews']): Promise<unknown> {
   // A conversion hands its objects back, so it must not lose what is nested too deeply.
   const [maxMiB, parse] =
-    type === 'ConversionReview' ? [MAX_CONVERSION_MIB, JSON.parse] : [MAX_REQUEST_MIB, parseShallow]
+    type === 'ConversionReview' ? [MAX_CONVERSION_MIB, parseJson] : [MAX_REQUEST_MIB, parseShallow]
   const chunks: Buffer[] = []
   let size = 0
   // Destroying the request would also take the connection on which the refusal has to go.

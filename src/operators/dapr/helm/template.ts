@@ -6,6 +6,7 @@ import {
   kubeconfigOf,
   ManifestError,
   parseManifests,
+  toJson,
   unicodeEscape,
 } from 'keelson/kube'
 import { HelmError, inWorkspace, KUBECONFIG_FILE, type Workspace } from './program.ts'
@@ -34,7 +35,7 @@ export function template(
     // Helm reads JSON as YAML, which forbids some characters that JSON leaves as they are.
     await workspace.write(
       'values.json',
-      JSON.stringify(values).replace(/[\u007f-\u009f\u2028\u2029\ufeff-\uffff]/g, unicodeEscape),
+      toJson(values).replace(/[\u007f-\u009f\u2028\u2029\ufeff-\uffff]/g, unicodeEscape),
     )
     // An upgrade also spares us Helm's check that it owns the live objects.
     const args = ['template', name, './chart.tgz', `--namespace=${namespace}`, '--values=values.json', '--is-upgrade']

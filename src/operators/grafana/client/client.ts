@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises'
 import { STATUS_CODES } from 'node:http'
-import { dig, type StringMap } from 'keelson/kube'
+import { dig, parseJson, type StringMap, toJson } from 'keelson/kube'
 import pLimit from 'p-limit'
 import { BadAnswer, Unreachable } from '../http/errors.ts'
 import { Outbound, type OutboundOptions, type Reply } from '../http/outbound.ts'
@@ -108,7 +108,7 @@ export class GrafanaClient {
         ...request.headers,
         ...(authorization && { Authorization: authorization }),
       },
-      body: body === undefined ? undefined : JSON.stringify(body),
+      body: body === undefined ? undefined : toJson(body),
       signal,
       timeoutMs,
       maxBytes: MAX_REPLY_BYTES,
@@ -131,7 +131,7 @@ async function authorizationOf({ authorization }: Access): Promise<string | unde
 
 function parse(body: Buffer): unknown {
   try {
-    return JSON.parse(body.toString())
+    return parseJson(body.toString())
   } catch {
     return undefined
   }

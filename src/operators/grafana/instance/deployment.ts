@@ -1,4 +1,5 @@
 import type { Finding, RenderContext } from 'keelson'
+import { INPUTS_ANNOTATION, inputsHash } from 'keelson/advanced'
 import {
   DEPLOYMENT_SPEC,
   Deployment,
@@ -12,7 +13,7 @@ import {
 import type { IDeploymentSpec } from 'kubernetes-models/apps/v1'
 import type { IPodSpec } from 'kubernetes-models/v1'
 import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
-import { INPUTS_ANNOTATION, inputsHash, keepsChecksums } from './checksum.ts'
+import { keepsChecksums } from './checksum.ts'
 import { CONTAINER_NAME, defaultPod, type PodInputs } from './pod.ts'
 
 const CHECKSUM = 'checksum/secrets'

@@ -1,5 +1,6 @@
 import { InvalidInput } from 'keelson'
 import type { JsonObject } from 'keelson/kube'
+import { parseJson, toJson } from 'keelson/kube'
 import { withDeadline } from '../http/deadline.ts'
 import { formatBytes } from '../http/errors.ts'
 import { MAX_NESTING, nestsTooDeeply } from '../sources/nesting.ts'
@@ -62,7 +63,7 @@ async function runScript(
     // With no input it is only compiled. One that compiles alone cannot close the brackets that `enclose` puts around it.
     const compiled = await jq({ program: script, input: '' })
     if (compiled.exitCode !== 0) return `does not compile: ${compileError(compiled)}`
-    const output = await jq({ program: enclose(script), input: JSON.stringify(input) })
+    const output = await jq({ program: enclose(script), input: toJson(input) })
     return readOutput(output, Object.keys(input.env).length > 0)
   } catch {
     return `ran past the limit of ${formatBytes(MAX_JQ_BYTES)} of memory, or recursed too deeply`
@@ -87,7 +88,7 @@ function enclose(script: string): string {
 function readOutput({ stdout, exitCode }: JqOutput, hasEnv: boolean): JsonObject | string {
   if (exitCode !== 0) return 'must be a plain filter, without module, import or include'
   if (nestsTooDeeply(stdout.slice(1))) return `gives an object nested past the limit of ${MAX_NESTING} levels`
-  const answer: { result?: JsonObject; type?: string; error?: string } = JSON.parse(stdout)
+  const answer = parseJson<{ result?: JsonObject; type?: string; error?: string }>(stdout)
   if (answer.result) return answer.result
   if (answer.type) return `must give an object, but gives a value of type ${answer.type}`
   if (answer.error !== undefined) return `failed: ${hasEnv ? withoutValues(answer.error) : answer.error}`

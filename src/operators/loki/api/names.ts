@@ -1,11 +1,10 @@
 /** Texts that the API server would refuse in a child, so that they are refused before any child changes. */
+
 import { stringMap } from 'keelson'
+import { LABEL_KEY, LABEL_VALUE } from 'keelson/kube'
 import * as z from 'zod'
 
 const DOMAIN = '[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*'
-const WORD = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?'
-export const LABEL_KEY = new RegExp(`^((?=[^/]{1,253}/)${DOMAIN}/)?${WORD}$`)
-export const LABEL_VALUE = new RegExp(`^(${WORD})?$`)
 
 export const dnsName = z
   .string()

@@ -1,14 +1,17 @@
 import { InvalidInput, type ReadContext } from 'keelson'
-import { convert, viewed } from 'keelson/advanced'
+import { convert, parseResource, viewed } from 'keelson/advanced'
 import { type KubeObject, matchesSelector } from 'keelson/kube'
 import { Collector } from '../api/collector.ts'
+import { withFragments } from '../collector/fragments.ts'
 import { receiverOf } from '../config/prometheus.ts'
-import { MANAGED_BY } from '../labels.ts'
+import { withVariables } from '../config/variables.ts'
+import { ALLOCATOR_LABEL, MANAGED_BY } from '../labels.ts'
+import type { Settings } from '../settings.ts'
 
-/** On a collector, it names a free-standing allocator in the same namespace. */
-export const ALLOCATOR_LABEL = 'opentelemetry.io/target-allocator'
-
-export const COLLECTORS = viewed(Collector, ({ spec }) => [receiverOf(spec?.config), spec?.targetAllocator?.enabled])
+export const COLLECTORS = viewed(Collector, ({ spec }) => [
+  spec?.configFrom ? spec : [receiverOf(spec?.config), spec?.env],
+  spec?.targetAllocator?.enabled,
+])
 
 /** The collector that an allocator works for, and its `prometheus` receiver. */
 export interface Served {
@@ -21,16 +24,24 @@ export function embeddingCollector({ metadata }: KubeObject): string | undefined
 }
 
 /** The one that embeds the allocator, else the one that names it, else none. */
-export async function findServed(allocator: KubeObject, context: ReadContext): Promise<Served | undefined> {
+export async function findServed(
+  allocator: KubeObject,
+  settings: Settings,
+  context: ReadContext,
+): Promise<Served | undefined> {
   const owner = embeddingCollector(allocator)
   const collector = owner
     ? await context.get(Collector, owner)
     : ((await findRestored(allocator, context)) ?? (await findLabelled(allocator, context)))
   if (owner && !collector)
     throw new InvalidInput('MissingCollector', { message: `the collector ${owner}, which embeds it, is gone` })
+  if (!collector) return undefined
   // A file may contain the older version, whose config is text.
-  const current = collector && (convert(Collector, collector, Collector.apiVersion) as Partial<Collector>)
-  return collector && { collector, receiver: receiverOf(current?.spec?.config) }
+  const current = convert(Collector, collector, Collector.apiVersion) as Partial<Collector> & KubeObject
+  const { spec } = current.spec?.configFrom
+    ? await withFragments(parseResource(Collector, current), settings, context)
+    : current
+  return { collector, receiver: withVariables(receiverOf(spec?.config), spec?.env) }
 }
 
 /** A restore from backup leaves an embedded allocator without an owner, until its collector takes it back. */

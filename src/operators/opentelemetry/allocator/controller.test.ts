@@ -11,7 +11,7 @@ const names = (list) => list.map(({ name }) => name)
 
 it('has its children, and no more than were asked for', async () => {
   const kinds = async (spec) => (await render(spec)).children.map(({ kind }) => kind).join(' ')
-  expect(await kinds({})).toBe('ConfigMap ServiceAccount Deployment Service PodDisruptionBudget')
+  expect(await kinds({})).toBe('ConfigMap ServiceAccount Role RoleBinding Deployment Service PodDisruptionBudget')
   expect(
     await kinds({
       serviceAccount: 'mine',
@@ -19,7 +19,7 @@ it('has its children, and no more than were asked for', async () => {
       networkPolicy: { enabled: true },
       observability: { metrics: { enableMetrics: true } },
     }),
-  ).toBe('ConfigMap Deployment Service NetworkPolicy ServiceMonitor')
+  ).toBe('ConfigMap Role RoleBinding Deployment Service NetworkPolicy ServiceMonitor')
 })
 
 it('goes on working for the collector that embeds it when a restore has left it no owner', async () => {
@@ -152,17 +152,17 @@ describe('the network policy', () => {
     kind: 'EndpointSlice',
     metadata: { name, namespace: 'default', labels: { 'kubernetes.io/service-name': 'kubernetes' } },
     endpoints: [{ addresses: [address] }],
-    ports: [{ name: 'https', port: 8443 }],
+    ports: [{ name: 'https', port: 7443 }],
   })
 
-  it("admits each port's protocol, and reaches the API server in both families", async () => {
+  it("admits each port's protocol, and reaches the API server at any address (O9)", async () => {
     const { child } = await render(spec, { others: [slice('six', 'fd00::1'), slice('four', '10.0.0.1')] })
     expect(child('NetworkPolicy').spec).toMatchObject({
       ingress: [{ ports: [{ port: 8080 }, { port: 7946, protocol: 'UDP' }] }],
-      egress: [
-        { ports: [{ port: 8443 }], to: [{ ipBlock: { cidr: '10.0.0.1/32' } }, { ipBlock: { cidr: 'fd00::1/128' } }] },
-      ],
     })
+    expect(child('NetworkPolicy').spec.egress).toEqual([
+      { ports: [443, 6443, 8443, 7443].map((port) => ({ port, protocol: 'TCP' })) },
+    ])
   })
 
   it('opens the usual ports where the API server has no endpoints', async () => {

@@ -1,10 +1,14 @@
 import { type Controller, defineController, optional } from 'keelson'
 import {
+  ClusterRole,
+  ClusterRoleBinding,
   ConfigMap,
   Deployment,
   dig,
   NetworkPolicy,
   PodDisruptionBudget,
+  Role,
+  RoleBinding,
   Secret,
   Service,
   ServiceAccount,
@@ -17,7 +21,7 @@ import { allocatorChildren } from './children.ts'
 import { COLLECTORS } from './collector.ts'
 import { ownLabels } from './metadata.ts'
 import { API_ENDPOINTS } from './policies.ts'
-import { neededGrants } from './rbac.ts'
+import { ALLOCATOR_RULES, ownGrants } from './rbac.ts'
 import { allocatorStatus } from './status.ts'
 import { validateAllocator } from './validation.ts'
 
@@ -32,7 +36,7 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
       Service,
       PodDisruptionBudget,
       NetworkPolicy,
-      optional(ServiceMonitor),
+      ...[ServiceMonitor, ClusterRole, ClusterRoleBinding, Role, RoleBinding].map(optional),
     ],
     reads: [COLLECTORS, API_ENDPOINTS, Secret, ConfigMap],
 
@@ -42,7 +46,7 @@ export function allocatorController(settings: Settings): Controller<TargetAlloca
     renew: (stored, context) => renewedSecrets(stored, settings, context),
     status: allocatorStatus,
 
-    rbac: { needs: neededGrants },
+    rbac: { extra: ALLOCATOR_RULES.namespaced, grantable: ALLOCATOR_RULES.cluster, grants: ownGrants },
     takeover: { adopts: ownLabels },
   })
 }

@@ -1,4 +1,4 @@
-import { Deployment, fromField, type KubeObject, make, sha256 } from 'keelson/kube'
+import { Deployment, fromField, make, sha256, type Workload } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
 import type { AllocatorSpec } from '../api/allocator.ts'
 import { CONFIG_DIR, configVolume, environment, flags, limitVariables, podSettings, pullPolicy } from '../pods.ts'
@@ -12,7 +12,7 @@ import type { TlsFiles } from './tls-files.ts'
 export const CONTAINER_NAME = 'ta-container'
 const CONFIG_VOLUME = 'ta-internal'
 
-export function deployment(allocator: Allocator, config: string, settings: Settings, tls?: TlsFiles): KubeObject {
+export function deployment(allocator: Allocator, config: string, settings: Settings, tls?: TlsFiles): Workload {
   const { spec } = allocator
   const metadata = childMetadata(allocator)
   const annotations = {

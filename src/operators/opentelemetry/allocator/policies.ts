@@ -1,4 +1,3 @@
-import { isIPv6 } from 'node:net'
 import { cached, type ReadContext } from 'keelson'
 import { EndpointSlice, type KubeObject, make, NetworkPolicy, PodDisruptionBudget } from 'keelson/kube'
 import type { INetworkPolicyEgressRule } from 'kubernetes-models/networking.k8s.io/v1'
@@ -34,16 +33,14 @@ export async function networkPolicy(allocator: Allocator, context: ReadContext):
   })
 }
 
-/** A policy sees the address behind a Service. Where we can see none, the usual ports are open to any. */
+/**
+ * It names no address. Some network plugins see the Service's and others the server's, and Cilium matches neither by
+ * an IP block.
+ */
 async function toApiServer(context: ReadContext): Promise<INetworkPolicyEgressRule> {
   const slices = await context.list(EndpointSlice, { namespace: 'default', selector: API_SERVICE })
-  const addresses = slices.flatMap(({ endpoints }) => endpoints ?? []).flatMap((endpoint) => endpoint.addresses)
   const published = slices
     .flatMap((slice) => slice.ports ?? [])
     .flatMap(({ name, port }) => (name === 'https' && port ? [port] : []))
-  const blocks = [...new Set(addresses)].sort().map((address) => `${address}/${isIPv6(address) ? 128 : 32}`)
-  return {
-    ports: [...new Set(published.length > 0 ? published : USUAL_API_PORTS)].map((port) => ({ port, protocol: 'TCP' })),
-    to: blocks.length > 0 ? blocks.map((cidr) => ({ ipBlock: { cidr } })) : undefined,
-  }
+  return { ports: [...new Set([...USUAL_API_PORTS, ...published])].map((port) => ({ port, protocol: 'TCP' })) }
 }

@@ -79,6 +79,6 @@ export function warnOfScrapeConfigs(spec: AllocatorSpec, jobs: unknown[], warn: 
   if (spec.networkPolicy?.enabled && remote.length > 0)
     warn(
       ['spec', 'networkPolicy'],
-      `lets the allocator reach only the API server, so ${[...new Set(remote)].join(', ')} will need a policy of your own`,
+      `lets the allocator reach only the API server's ports, and no DNS, so ${[...new Set(remote)].join(', ')} will need a policy of your own`,
     )
 }

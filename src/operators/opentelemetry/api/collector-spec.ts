@@ -1,4 +1,5 @@
 import { embedded, freeform, int32, int64, intOrString, object, stringMap } from 'keelson'
+import type { LabelSelector } from 'keelson/kube'
 import type {
   IDaemonSetUpdateStrategy,
   IDeploymentStrategy,
@@ -9,6 +10,7 @@ import type { IIngressTLS } from 'kubernetes-models/networking.k8s.io/v1'
 import type * as core from 'kubernetes-models/v1'
 import * as z from 'zod'
 import { embeddedAllocatorSchema } from './allocator-spec.ts'
+import { podSelector, rollout } from './injection.ts'
 import { podFields } from './pod-fields.ts'
 
 const ids = z.array(z.string())
@@ -112,6 +114,22 @@ const optionalFields = object({
     .describe('Whether a newer operator may rewrite retired settings in this spec.'),
   ...podFields,
 
+  configFrom: z
+    .array(
+      object({
+        name: z.string().describe('A ConfigMap in this namespace.'),
+        selector: embedded<LabelSelector>('LabelSelector').describe('Picks ConfigMaps in this namespace by label.'),
+        key: z.string().describe('The key that has the fragment. Default: every key.'),
+        optional: z.boolean().describe('Whether the ConfigMap or the key may be absent.'),
+      }).partial(),
+    )
+    .max(100)
+    .describe(
+      'Fragments that add to config, in this order, then by name and key. Each entry has a name or a selector.',
+    ),
+  selector: podSelector.describe('In mode sidecar: picks pods by label, as if they had the annotation.'),
+  rollout: rollout.describe('In mode sidecar: whether Keelson restarts workloads that are stale or were missed.'),
+
   imagePullPolicy: z.string().describe('Always, IfNotPresent or Never.'),
   command: z.array(z.string()).min(1).describe("Replaces the image's entry point."),
   args: stringMap.describe('Flags of the collector, without their dashes.'),
@@ -172,7 +190,9 @@ const optionalFields = object({
   httpRoute: httpRouteSchema.describe('Exposes the HTTP receivers through a Gateway.'),
   networkPolicy: object({ enabled: z.boolean().describe('Whether the policy exists.') })
     .partial()
-    .describe("Admits traffic to the collector's ports and to no others. On by default."),
+    .describe(
+      "Admits traffic to the collector's ports and to no others. On by default, unless the collector was taken over without one.",
+    ),
   targetAllocator: embeddedAllocatorSchema.describe('Shares Prometheus targets among the replicas.'),
 }).partial()
 

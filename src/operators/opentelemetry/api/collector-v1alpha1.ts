@@ -1,6 +1,6 @@
 import { InvalidInput, int32, object, type Resource, stringMap } from 'keelson'
 import { mergeFields, type OlderVersion, splitFields, unknownFieldsIn, withoutDroppedNulls } from 'keelson/advanced'
-import { dig, isRecord, messageOf, parseYaml, plain, type StringMap } from 'keelson/kube'
+import { dig, isRecord, messageOf, parseJson, parseYaml, plain, type StringMap, toJson } from 'keelson/kube'
 import * as z from 'zod'
 import { configText } from '../config/text.ts'
 import { embeddedAllocatorSchema, prometheusCrSchema } from './allocator-spec.ts'
@@ -36,6 +36,7 @@ const allocatorSchema = embeddedAllocatorSchema
 const specSchema = collectorSpecSchema
   .omit({
     command: true,
+    configFrom: true,
     configVersions: true,
     daemonSetUpdateStrategy: true,
     dnsPolicy: true,
@@ -50,6 +51,8 @@ const specSchema = collectorSpecSchema
     podDnsConfig: true,
     podManagementPolicy: true,
     readinessProbe: true,
+    rollout: true,
+    selector: true,
     sessionAffinity: true,
     sessionAffinityConfig: true,
     startupProbe: true,
@@ -115,7 +118,7 @@ export const collectorV1alpha1: OlderVersion = {
     const newer = mergeFields(unknown ?? {}, selectors && { targetAllocator: { prometheusCR: selectors } })
     const annotations = {
       ...resource.metadata.annotations,
-      ...(Object.keys(newer).length > 0 && { [NEWER_FIELDS]: JSON.stringify(newer) }),
+      ...(Object.keys(newer).length > 0 && { [NEWER_FIELDS]: toJson(newer) }),
     }
     return { ...resource, metadata: { ...resource.metadata, annotations }, spec: known }
   },
@@ -160,7 +163,7 @@ function flattenSelectors(prometheusCR: unknown): Fields | undefined {
 
 function parseNewerFields(annotation: string | undefined): Fields | undefined {
   try {
-    return annotation === undefined ? undefined : z.looseObject({}).parse(JSON.parse(annotation))
+    return annotation === undefined ? undefined : z.looseObject({}).parse(parseJson(annotation))
   } catch {
     throw new InvalidInput('InvalidSpec', {
       path: ['metadata', 'annotations', NEWER_FIELDS],

@@ -3,6 +3,7 @@ import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
 import { collectorSpecSchema } from './collector-spec.ts'
 import { collectorV1alpha1 } from './collector-v1alpha1.ts'
+import { injectionStatus } from './injection.ts'
 
 export const Collector = defineKind({
   apiVersion: 'opentelemetry.io/v1beta1',
@@ -17,6 +18,7 @@ export const Collector = defineKind({
       .optional()
       .describe("The operator's default collector version when it last brought the spec up to date."),
     image: z.string().optional().describe("The image in the collector's workload."),
+    injection: injectionStatus.optional().describe('In mode sidecar: the workloads that it goes into.'),
     scale: object({
       replicas: int32.describe('Pods that exist.'),
       statusReplicas: z.string().describe('Ready pods out of those, as ready/total.'),

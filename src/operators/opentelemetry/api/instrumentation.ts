@@ -2,6 +2,7 @@ import { defineKind, embedded, intOrString, object, stringMap } from 'keelson'
 import type { ObjectOf } from 'keelson/kube'
 import type * as core from 'kubernetes-models/v1'
 import * as z from 'zod'
+import { injectionStatus, podSelector, rollout } from './injection.ts'
 
 const variables = z.array(embedded<core.IEnvVar>('EnvVar'))
 const securityContext = embedded<core.ISecurityContext>('SecurityContext')
@@ -78,6 +79,15 @@ const spec = object({
   initContainerSecurityContext: securityContext.describe(
     "For the init containers that bring an agent. Defaults to the instrumented container's.",
   ),
+  selector: podSelector
+    .extend({
+      language: z
+        .enum(['java', 'nodejs', 'python', 'dotnet', 'go', 'apache-httpd', 'nginx', 'sdk'])
+        .describe('What those pods get.'),
+      containers: z.array(z.string()).optional().describe('The containers that get it. Default: the first.'),
+    })
+    .describe('Picks pods by label, as if they had the annotation.'),
+  rollout: rollout.describe('Whether Keelson restarts workloads that are stale or were missed.'),
 
   java: object({
     ...agentFields,
@@ -122,6 +132,7 @@ export const Instrumentation = defineKind({
   description: 'The agents and SDK settings that are injected into pods that ask for them by annotation.',
   spec: spec.prefault({}),
   status: {
+    injection: injectionStatus.optional().describe('The workloads that it goes into.'),
     upgradeBlockedVersions: stringMap
       .optional()
       .describe("By language, why an image has not followed the operator's default."),
@@ -131,6 +142,11 @@ export const Instrumentation = defineKind({
     { name: 'Endpoint', type: 'string', jsonPath: '.spec.exporter.endpoint' },
     { name: 'Sampler', type: 'string', jsonPath: '.spec.sampler.type' },
     { name: 'Sampler Arg', type: 'string', jsonPath: '.spec.sampler.argument' },
+    ...['Current', 'Stale', 'Missed'].map((name) => ({
+      name,
+      type: 'integer' as const,
+      jsonPath: `.status.injection.${name.toLowerCase()}`,
+    })),
   ],
 })
 

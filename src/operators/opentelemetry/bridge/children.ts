@@ -1,4 +1,5 @@
 import type { RenderContext } from 'keelson'
+import type { Workload } from 'keelson/kube'
 import {
   ConfigMap,
   Deployment,
@@ -25,6 +26,7 @@ import {
   namedAccount,
   podSettings,
   pullPolicy,
+  rolling,
 } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 
@@ -38,18 +40,18 @@ export function selectorLabels(bridge: OpAMPBridge): StringMap {
   return componentLabels(bridge, 'opentelemetry-opamp-bridge')
 }
 
-export function bridgeChildren(
+export async function bridgeChildren(
   resource: OpAMPBridge,
   settings: Settings,
   context: RenderContext,
-): (KubeObject | undefined)[] {
+): Promise<(KubeObject | undefined)[]> {
   const bridge = withFilteredMetadata(resource, settings)
   const metadata = inheritedMetadata(bridge, dnsName`${bridge.metadata.name}-opamp-bridge`, selectorLabels(bridge))
   const config = configFile(bridge.spec)
   return [
     make(ConfigMap, metadata, { data: { [CONFIG_FILE]: config } }),
     bridge.spec.serviceAccount ? namedAccount(bridge.spec.serviceAccount, context) : make(ServiceAccount, metadata, {}),
-    deployment(bridge, metadata, config, settings),
+    await rolling(deployment(bridge, metadata, config, settings), [], context),
     service(bridge, metadata),
   ]
 }
@@ -61,7 +63,7 @@ function configFile(spec: BridgeSpec): string {
   return toYaml(withSortedKeys(config))
 }
 
-function deployment(bridge: OpAMPBridge, metadata: ObjectMeta, config: string, settings: Settings): KubeObject {
+function deployment(bridge: OpAMPBridge, metadata: ObjectMeta, config: string, settings: Settings): Workload {
   const { spec } = bridge
   const annotations = {
     ...spec.podAnnotations,

@@ -1,5 +1,5 @@
 import { type Controller, defineController } from 'keelson'
-import { ConfigMap, Deployment, Service, ServiceAccount } from 'keelson/kube'
+import { ConfigMap, Deployment, Secret, Service, ServiceAccount } from 'keelson/kube'
 import { OpAMPBridge } from '../api/bridge.ts'
 import type { Settings } from '../settings.ts'
 import { COMPANION_VERSION } from '../settings.ts'
@@ -10,6 +10,7 @@ export function bridgeController(settings: Settings): Controller<OpAMPBridge> {
   return defineController({
     for: OpAMPBridge,
     owns: [Deployment, ConfigMap, ServiceAccount, Service],
+    reads: [Secret, ConfigMap],
 
     defaults: ({ spec }) => ({
       replicas: 1,

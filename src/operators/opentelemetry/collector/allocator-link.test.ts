@@ -1,6 +1,9 @@
 import { describe, expect, it } from 'vitest'
 import { allocator, JOB, renderFirst, scraping } from '../../../../test/support/allocators.ts'
 import { collector } from '../../../../test/support/collectors.ts'
+import { renderOffline, withDescendants } from '../../../inspect/offline.ts'
+import { parseYaml } from '../../../kube/yaml.ts'
+import { openTelemetry } from '../operator.ts'
 
 const labelled = (spec = scraping()) => collector(spec, { labels: { 'opentelemetry.io/target-allocator': 'pool' } })
 const receiver = ({ file }) => file('collector.yaml').receivers.prometheus
@@ -121,4 +124,41 @@ it.each([
   ],
 ])('rejects: %s', async (message, resource) => {
   expect(await renderFirst([resource])).toMatchObject({ mistakes: [expect.stringContaining(message)], children: [] })
+})
+
+describe('variables in scrape configs (O14)', () => {
+  const jobs = (target) => ({
+    config: {
+      scrape_configs: [
+        { job_name: 'a', static_configs: [{ targets: [target] }], relabel_configs: [{ replacement: '$${1}:${port}' }] },
+      ],
+    },
+  })
+  const rendered = async (target, env) => {
+    const resource = collector({ ...scraping({}, jobs(target)), env }, { namespace: 'shop' })
+    const controllers = openTelemetry.controllers(openTelemetry.settings.parse({}))
+    return withDescendants(resource, await renderOffline(controllers[0], resource), controllers, [resource])
+  }
+
+  it.each([
+    ['${env:SHELF}', [{ name: 'SHELF', value: 'shelf-a:9100' }]],
+    ['${SHELF}:9100', [{ name: 'SHELF', value: 'shelf-a' }]],
+    ['${env:SHELF:-shelf-a:9100}', []],
+  ])('gives the allocator the value of %s', async (target, env) => {
+    const { children } = await rendered(target, env)
+    const file = children.find(({ data }) => data?.['targetallocator.yaml']).data['targetallocator.yaml']
+    expect(parseYaml(file).config.scrape_configs).toMatchObject([
+      { static_configs: [{ targets: ['shelf-a:9100'] }], relabel_configs: [{ replacement: '${1}:${port}' }] },
+    ])
+  })
+
+  it.each([
+    ['${env:SHELF}', [{ name: 'SHELF', valueFrom: { secretKeyRef: { name: 'a', key: 'b' } } }]],
+    ['${env:SHELF}', []],
+    ['${file:/etc/shelf}', []],
+  ])('refuses %s with the variables %j', async (target, env) => {
+    expect((await rendered(target, env)).mistakes).toMatchObject([
+      { message: expect.stringContaining(`cannot expand ${target}`), path: expect.arrayContaining(['targets', 0]) },
+    ])
+  })
 })

@@ -4,13 +4,14 @@ import { type Finding, InvalidInput, type RenderContext, valuesOf } from 'keelso
 import { verdictOf, viewed } from 'keelson/advanced'
 import type { StringMap } from 'keelson/kube'
 import { digestOf } from 'keelson/kube'
-import { ALLOCATOR_LABEL, embeddingCollector } from '../allocator/collector.ts'
+import { embeddingCollector } from '../allocator/collector.ts'
 import { allocatorUrl } from '../allocator/service.ts'
 import { isIssued, issuedFiles, providedFiles, secretName, TLS_FILES, type TlsFiles } from '../allocator/tls-files.ts'
 import { TargetAllocator } from '../api/allocator.ts'
 import type { Collector } from '../api/collector.ts'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { type AllocatorClient, checkReceiver, goDuration, withAllocator } from '../config/prometheus.ts'
+import { ALLOCATOR_LABEL } from '../labels.ts'
 
 const LABEL_PATH = ['metadata', 'labels', ALLOCATOR_LABEL]
 
@@ -32,6 +33,8 @@ export interface AllocatorLink {
   config: CollectorConfig
   /** The collector with the volumes, mounts and annotation that its pods need. Undefined until they could start. */
   forPods?: Collector
+  /** Those of the volumes that have the certificates. */
+  certificates?: TlsFiles['volumes']
 }
 
 /** The embedded allocator, unless the label names another. */
@@ -47,7 +50,7 @@ export async function findAllocator(
     return undefined
   }
   const mistakes: Finding[] = []
-  checkReceiver(spec.config, (path, message) => mistakes.push({ path, message }))
+  checkReceiver(spec, (path, message) => mistakes.push({ path, message }))
   if (mistakes.length > 0) throw new InvalidInput('InvalidSpec', mistakes)
 
   const allocator = await context.get(TargetAllocator, name)
@@ -84,7 +87,12 @@ export async function linkTo(
   }
   const config = withAllocator(spec.config, client)
   const files = await clientFiles(allocator, collector, context)
-  if (files) return { config, forPods: withFiles(collector, files, digestOf([client, files.readOnce])) }
+  if (files)
+    return {
+      config,
+      certificates: files.volumes,
+      forPods: withFiles(collector, files, digestOf([client, files.readOnce])),
+    }
 
   // An allocator that works is about to issue it, which is not worth an Event.
   const stuck = failure || allocator.spec?.managementState === 'unmanaged'

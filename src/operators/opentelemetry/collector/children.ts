@@ -1,43 +1,55 @@
-import { InvalidInput, type RenderContext, withPolicy } from 'keelson'
+import { type Controller, InvalidInput, type RenderContext, withPolicy } from 'keelson'
 import { ConfigMap, type KubeObject, Namespace, WORKLOAD_KINDS } from 'keelson/kube'
 import type { Collector } from '../api/collector.ts'
 import { statedTelemetryPort, TELEMETRY_PATH } from '../config/telemetry.ts'
+import { converge } from '../convergence/converge.ts'
+import { sidecarInjector } from '../injection/sidecar.ts'
 import { withFilteredMetadata } from '../labels.ts'
-import { namedAccount } from '../pods.ts'
+import { namedAccount, rolling } from '../pods.ts'
 import type { Settings } from '../settings.ts'
-import { findAllocator, linkTo } from './allocator-link.ts'
+import { type AllocatorLink, findAllocator, linkTo } from './allocator-link.ts'
 import { configMap, configMapsToKeep, isForSidecar } from './config-map.ts'
 import { embeddedAllocator } from './embedded-allocator.ts'
+import { withFragments } from './fragments.ts'
 import { monitors } from './monitors.ts'
 import { autoscaler, disruptionBudget, networkPolicy } from './policies.ts'
-import { clusterRoleAndBinding, serviceAccount } from './rbac.ts'
+import { roles, serviceAccount } from './rbac.ts'
 import { httpRoutes, ingress, openShiftRoutes } from './routes.ts'
+import { runningOf, withLateDefaults } from './running.ts'
 import { services } from './services.ts'
 import { modeChangeMessage } from './validation.ts'
 import { workload } from './workload.ts'
 
 export async function collectorChildren(
-  resource: Collector,
+  given: Collector,
+  controller: Controller<Collector>,
   settings: Settings,
-  context: RenderContext,
+  context: RenderContext<Collector>,
 ): Promise<(KubeObject | undefined)[]> {
-  refuseUnbuildable(resource, context)
+  const merged = await withFragments(given, settings, context)
+  refuseUnbuildable(merged, context)
+  const running = await runningOf(merged, context)
+  const resource = withLateDefaults(merged, running)
   const collector = withFilteredMetadata(resource, settings)
   const embedded = embeddedAllocator(resource, settings)
   const allocator = await findAllocator(resource, embedded, context)
-  const { config, forPods } = allocator ? await linkTo(allocator, collector, context) : { forPods: collector }
+  const link: Partial<AllocatorLink> = allocator ? await linkTo(allocator, collector, context) : { forPods: collector }
 
   const inEveryMode = [
-    configMap(collector, config),
+    configMap(collector, link.config),
     ...configMapsToKeep(collector, context.existing(ConfigMap)).map((older) => withPolicy(older, { apply: 'skip' })),
     serviceAccount(collector) ?? namedAccount(collector.spec.serviceAccount, context),
-    ...clusterRoleAndBinding(collector),
+    ...(await roles(withFilteredMetadata(given, settings), settings, context)),
   ]
-  if (collector.spec.mode === 'sidecar') return [...inEveryMode, ...monitors(collector)]
+  if (collector.spec.mode === 'sidecar') {
+    const revisions = await converge(given, merged.spec, sidecarInjector(controller, settings), context)
+    return [...inEveryMode, ...monitors(collector), ...revisions]
+  }
+  const surroundings = { running, defaultFsGroup: await openShiftFsGroup(collector, context) }
   return [
     ...inEveryMode,
     embedded,
-    forPods && workload(forPods, settings, await openShiftFsGroup(collector, context)),
+    link.forPods && (await rolling(workload(link.forPods, settings, surroundings), link.certificates, context)),
     ...services(collector),
     autoscaler(collector),
     disruptionBudget(collector),

@@ -1,17 +1,17 @@
 import { posix } from 'node:path'
 import { fromField } from 'keelson/kube'
-import type { IContainer, IEnvVar, IProbe, IVolume } from 'kubernetes-models/v1'
+import type { IContainer, IEnvVar, IVolume } from 'kubernetes-models/v1'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { enabledComponents } from '../config/components.ts'
-import { HEALTH_CHECK_PORT, portOf } from '../config/listeners.ts'
-import { textAt } from '../config/lookup.ts'
+import { healthProbe } from '../config/health.ts'
 import { dnsName } from '../names.ts'
 import { CONFIG_DIR, containerPort, environment, flags, limitVariables, pullPolicy } from '../pods.ts'
 import type { Settings } from '../settings.ts'
 import { CONFIG_FILE } from './config-map.ts'
+import { collectorImage } from './image.ts'
 import { containerPorts } from './ports.ts'
 
-const CONTAINER_NAME = 'otc-container'
+export const CONTAINER_NAME = 'otc-container'
 export const CONFIG_VOLUME = 'otc-internal'
 
 /** The volumes for `spec.configmaps`. */
@@ -23,12 +23,13 @@ function extraVolumeName(configMap: string): string {
   return dnsName`configmap-${configMap}`
 }
 
-export function container(spec: CollectorSpec, settings: Settings): IContainer {
+/** @param running the image of the live workload */
+export function container(spec: CollectorSpec, settings: Settings, running?: string): IContainer {
   const { config: _, ...args } = spec.args ?? {}
   const probe = healthProbe(spec)
   return {
     name: CONTAINER_NAME,
-    image: spec.image || settings.collectorImage,
+    image: collectorImage(spec, settings, running),
     imagePullPolicy: pullPolicy(spec),
     command: spec.command,
     args: [`--config=${CONFIG_DIR}/${CONFIG_FILE}`, ...flags(args)],
@@ -50,18 +51,6 @@ export function container(spec: CollectorSpec, settings: Settings): IContainer {
     readinessProbe: probe && { ...probe, ...spec.readinessProbe },
     startupProbe: probe && { ...probe, ...spec.startupProbe },
   }
-}
-
-/** Of several health checks, the first by id. */
-export function healthProbe({ config }: CollectorSpec): IProbe | undefined {
-  const check = enabledComponents(config, 'extensions').find(
-    ({ type, settings }) => type === 'health_check' && settings !== undefined,
-  )
-  return (
-    check && {
-      httpGet: { path: textAt(check.settings, 'path') || '/', port: portOf(check, { at: [] }) ?? HEALTH_CHECK_PORT },
-    }
-  )
 }
 
 function variables({ config }: CollectorSpec): IEnvVar[] {

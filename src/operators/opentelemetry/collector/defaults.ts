@@ -9,7 +9,6 @@ export function defaultSpec(collector: Collector): CollectorSpec {
   const { autoscaler, ingress, targetAllocator } = spec
   spec.mode ??= 'deployment'
   spec.upgradeStrategy ??= 'automatic'
-  spec.networkPolicy = { enabled: true, ...spec.networkPolicy }
   if (targetAllocator?.enabled) targetAllocator.replicas ??= 1
   if (autoscaler?.maxReplicas && !autoscaler.targetMemoryUtilization) autoscaler.targetCPUUtilization ??= 90
   if (ingress?.type === 'ingress') ingress.ruleType ??= 'path'

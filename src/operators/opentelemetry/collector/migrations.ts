@@ -2,8 +2,9 @@
 
 import { InvalidInput } from 'keelson'
 import { dig, isRecord, plain } from 'keelson/kube'
+import type { Collector } from '../api/collector.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
-import { typeOf } from '../config/components.ts'
+import { spellingOf } from '../config/components.ts'
 import { EVERY_INTERFACE } from '../config/defaults.ts'
 import { ensureMapAt, listAt, textAt } from '../config/lookup.ts'
 import { DEFAULT_TELEMETRY_PORT, prometheusReader, splitAddress } from '../config/telemetry.ts'
@@ -67,7 +68,7 @@ function each(
 ): (spec: CollectorSpec) => void {
   return ({ config }) => {
     for (const [id, settings] of Object.entries(dig(config, section) ?? {})) {
-      if (typeOf(id) === type && isRecord(settings)) change(settings, id)
+      if (spellingOf(id) === type && isRecord(settings)) change(settings, id)
     }
   }
 }
@@ -100,7 +101,7 @@ function dropFeatureGate(gate: string): (spec: CollectorSpec) => void {
 }
 
 function dropQueuedRetry({ config }: CollectorSpec): void {
-  const retired = (id: string): boolean => typeOf(id) === 'queued_retry'
+  const retired = (id: string): boolean => spellingOf(id) === 'queued_retry'
   for (const id of Object.keys(config.processors ?? {}).filter(retired)) delete config.processors?.[id]
   for (const pipeline of Object.values(config.service.pipelines))
     pipeline.processors &&= pipeline.processors.filter((id) => !retired(id))
@@ -176,4 +177,9 @@ function addressToReader({ config }: CollectorSpec): void {
   const present = readers.some((reader) => dig(reader, 'pull', 'exporter', 'prometheus', 'port') === Number(port))
   metrics.readers = present ? readers : [...readers, prometheusReader(host || EVERY_INTERFACE, Number(port))]
   delete metrics.address
+}
+
+/** The spec once the migrations that are due have run. */
+export function upToDate({ spec, status }: Collector): CollectorSpec {
+  return status?.version && spec.upgradeStrategy !== 'none' ? migrateSpec(spec, status.version) : spec
 }

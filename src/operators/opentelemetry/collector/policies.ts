@@ -4,7 +4,7 @@ import { Collector } from '../api/collector.ts'
 import { bySocket } from '../config/ports.ts'
 import { dnsName } from '../names.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
-import { containerPorts } from './ports.ts'
+import { containerPorts, withUnknownPorts } from './ports.ts'
 
 export function autoscaler(collector: Collector): KubeObject | undefined {
   const {
@@ -43,6 +43,10 @@ export function disruptionBudget(collector: Collector): KubeObject | undefined {
   })
 }
 
+export function policyName({ metadata }: Collector): string {
+  return dnsName`${metadata.name}-collector-networkpolicy`
+}
+
 export function networkPolicy(collector: Collector): KubeObject | undefined {
   if (!collector.spec.networkPolicy?.enabled) return undefined
   const listening = containerPorts(collector.spec)
@@ -51,11 +55,12 @@ export function networkPolicy(collector: Collector): KubeObject | undefined {
     typeof entry.targetPort === 'number' && entry.targetPort ? [{ ...entry, port: entry.targetPort }] : [],
   )
   const ports = [...bySocket([...listening, ...targets]).values()]
-  return make(NetworkPolicy, childMetadata(collector, dnsName`${collector.metadata.name}-collector-networkpolicy`), {
+  const isOpen = withUnknownPorts(collector.spec).length > 0
+  return make(NetworkPolicy, childMetadata(collector, policyName(collector)), {
     spec: {
       podSelector: { matchLabels: selectorLabels(collector) },
       policyTypes: ['Ingress'],
-      ingress: [{ ports: ports.map(({ port, protocol }) => ({ port, protocol })) }],
+      ingress: [isOpen ? {} : { ports: ports.map(({ port, protocol }) => ({ port, protocol })) }],
     },
   })
 }

@@ -1,6 +1,7 @@
 import type { CollectorSpec } from '../api/collector-spec.ts'
-import type { Section } from '../config/components.ts'
-import { byName, inferPorts, type Port, withoutClashes } from '../config/ports.ts'
+import { enabledComponents } from '../config/components.ts'
+import { unknownPortsOf } from '../config/listeners.ts'
+import { byName, inferPorts, LISTENING, type Port, type Section, withoutClashes } from '../config/ports.ts'
 import { telemetryPort } from '../config/telemetry.ts'
 
 export interface CollectorPort extends Port {
@@ -24,5 +25,13 @@ export function exposedPorts(spec: CollectorSpec, ...sections: Section[]): Colle
 
 export function containerPorts(spec: CollectorSpec): CollectorPort[] {
   const metrics: CollectorPort = { name: 'metrics', port: telemetryPort(spec.config), protocol: 'TCP' }
-  return withoutClashes([...exposedPorts(spec, 'receivers', 'exporters', 'extensions'), metrics]).sort(byName)
+  return withoutClashes([...exposedPorts(spec, ...LISTENING), metrics]).sort(byName)
+}
+
+/** The ids of the components that may listen on a port which neither the config nor `spec.ports` tells of. */
+export function withUnknownPorts(spec: CollectorSpec): string[] {
+  const unknown = enabledComponents(spec.config, ...LISTENING).flatMap((component) =>
+    Array.from({ length: unknownPortsOf(component) }, () => component.id),
+  )
+  return unknown.length > declaredPorts(spec).length ? [...new Set(unknown)] : []
 }

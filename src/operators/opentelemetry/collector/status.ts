@@ -11,7 +11,7 @@ export function collectorStatus(collector: Collector, { children, failure }: Res
   const stays = failure || collector.spec.upgradeStrategy === 'none'
   const version = (stays && collector.status?.version) || COLLECTOR_VERSION
   const workload = children.find(isWorkload)
-  if (!workload) return { version, conditions }
+  if (!workload) return { version, conditions, injection: collector.status?.injection }
   const { current, ready } = podCounts(workload)
   return {
     version,

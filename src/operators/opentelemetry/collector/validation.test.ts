@@ -14,6 +14,34 @@ const allocated = (spec, allocator) => ({
 })
 
 it.each([
+  [
+    'spec.config.service.pipelines.metrics.exporters[0]: "debug" is not defined',
+    { config: { ...config(), exporters: {} } },
+  ],
+  [
+    'spec.config.service.extensions[0]: "health_check" is not defined',
+    { config: { ...config({ extensions: { health_check: {} } }), extensions: {} } },
+  ],
+  [
+    "spec.config.service.pipelines.app: a pipeline's name must start with a signal",
+    { config: { ...config(), service: { pipelines: { app: config().service.pipelines.metrics } } } },
+  ],
+  ['spec.config.service.pipelines.metrics.exporters: must not be empty', { config: config({ exporters: {} }) }],
+  [
+    'spec.config.connectors.forward: must be an exporter of one pipeline and a receiver of another',
+    { config: { ...config({ exporters: { forward: {} } }), exporters: {}, connectors: { forward: {} } } },
+  ],
+  [
+    'spec.config.receivers.syslog.tcp: syslog has no default port',
+    { config: config({ receivers: { syslog: { tcp: {} } } }) },
+  ],
+  ['spec.selector: is not supported in mode deployment', { selector: {} }],
+  [
+    'spec.selector: tier: In needs values',
+    { mode: 'sidecar', selector: { matchExpressions: [{ key: 'tier', operator: 'In' }] } },
+  ],
+  ['spec.configFrom[0]: takes either a name or a selector', { configFrom: [{ key: 'a' }] }],
+  ['spec.configFrom[0].selector: must not be empty', { configFrom: [{ selector: {} }] }],
   ['spec.replcas: unknown field. Did you mean "replicas"?', { replcas: 2 }],
   ['spec.tolerations[0].efect: unknown field. Did you mean "effect"?', { tolerations: [{ efect: 'NoSchedule' }] }],
   ['spec.env[0].value: must be text, not 1: put it in quotes', { env: [{ name: 'A', value: 1 }] }],
@@ -81,14 +109,6 @@ it.each([
 })
 
 it.each([
-  [
-    'spec.config.service.pipelines.metrics.exporters[0]: "debug" is not defined',
-    { config: { ...config(), exporters: {} } },
-  ],
-  [
-    'spec.config.service.extensions[0]: "health_check" is not defined',
-    { config: { ...config({ extensions: { health_check: {} } }), extensions: {} } },
-  ],
   ['spec.config.exporters.debug: is null', { config: config({ exporters: { debug: null } }) }],
   [
     'spec.config.procesors: is left out of the collector\'s file: unknown field. Did you mean "processors"?',

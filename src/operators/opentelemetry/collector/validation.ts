@@ -1,14 +1,19 @@
 import type { Findings, ValidationContext } from 'keelson'
-import { dig, parseDuration, parseQuantity } from 'keelson/kube'
+import { dig, formatSelector, parseDuration, parseQuantity, selectorMistake } from 'keelson/kube'
 import { checkAllocation } from '../allocator/validation.ts'
 import type { Collector } from '../api/collector.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { enabledComponents, typeOf } from '../config/components.ts'
+import { defaultConfig } from '../config/defaults.ts'
+import { healthChecks, healthProbe } from '../config/health.ts'
+import { checkPipelines } from '../config/pipelines.ts'
 import { checkReceiver, RECEIVER_PATH, receiverOf, scrapeConfigsOf } from '../config/prometheus.ts'
 import { checkConfig, checkPort } from '../config/validation.ts'
+import { checkReach } from '../injection/reach.ts'
 import type { Settings } from '../settings.ts'
-import { healthProbe } from './container.ts'
-import { declaredPorts } from './ports.ts'
+import { checkImage } from './image.ts'
+import { upToDate } from './migrations.ts'
+import { declaredPorts, withUnknownPorts } from './ports.ts'
 import { httpPorts, routablePorts } from './routes.ts'
 
 type Mode = NonNullable<CollectorSpec['mode']>
@@ -34,26 +39,38 @@ const FIELD_MODES: { field: string; modes: Mode[]; elsewhere: keyof Findings }[]
   { field: 'topologySpreadConstraints', modes: WITH_REPLICAS, elsewhere: 'warn' },
   { field: 'podDisruptionBudget', modes: WITH_REPLICAS, elsewhere: 'warn' },
   { field: 'autoscaler', modes: WITH_REPLICAS, elsewhere: 'warn' },
+  { field: 'selector', modes: ['sidecar'], elsewhere: 'reject' },
+  { field: 'rollout', modes: ['sidecar'], elsewhere: 'reject' },
   { field: 'httpRoute.enabled', modes: WITH_WORKLOAD, elsewhere: 'warn' },
 ]
 
 /** Runs every check, whatever an earlier one found. */
 export function validateCollector(
-  { metadata, spec }: Collector,
+  collector: Collector,
   settings: Settings,
   findings: ValidationContext<Collector>,
 ): void {
+  const { metadata, spec } = collector
   const from = findings.previous?.spec.mode
   if (from && from !== spec.mode) findings.reject(['spec', 'mode'], modeChangeMessage(from, spec.mode))
   if (/^\d/.test(metadata.name) && spec.mode !== 'sidecar')
     findings.warn(['metadata', 'name'], 'starts with a digit, which most clusters refuse in the name of a Service')
   checkModeFields(spec, findings)
   checkConfig(spec.config, findings)
+  // A migration comes next, and may drop a component that has been retired.
+  const migrated = upToDate(collector)
+  checkImage(migrated, settings, findings)
+  // Fragments may bring what is missing. The same checks run again once they are merged.
+  const isWhole = !spec.configFrom?.length
+  if (isWhole && !spec.command && spec.args?.set === undefined) checkPipelines(migrated.config, findings.reject)
+  checkReach(spec, findings)
   checkContainer(spec, findings)
   checkScaling(spec, findings)
   checkCustomMetrics(spec, findings)
   checkRoutes(spec, findings)
   if (spec.targetAllocator?.enabled) checkAllocator(spec, findings)
+  if (spec.targetAllocator?.enabled && isWhole) checkScrapeConfigs(spec, findings)
+  checkFragmentSources(spec, findings)
   if (settings.fips) checkFips(spec, settings, findings)
 }
 
@@ -80,9 +97,28 @@ function checkContainer(spec: CollectorSpec, findings: Findings): void {
   for (const [index, port] of declaredPorts(spec).entries()) checkPort(port, ['spec', 'ports', index], findings)
   if (spec.args?.config !== undefined)
     findings.warn(['spec', 'args', 'config'], 'is ignored, since the operator sets --config')
+  const [check] = healthChecks(spec)
   for (const probe of ['livenessProbe', 'readinessProbe', 'startupProbe'] as const) {
-    if (spec[probe] && !healthProbe(spec))
+    if (spec[probe] && !check)
       findings.warn(['spec', probe], 'has no effect without the health_check extension in service.extensions')
+  }
+  if (check && !healthProbe({ ...spec, config: defaultConfig(spec.config, { everyListener: true }) }))
+    findings.warn(check.path, 'yields no probe, since the kubelet needs an endpoint such as 0.0.0.0:13133')
+  const unknown = spec.mode !== 'sidecar' && spec.networkPolicy?.enabled !== false ? withUnknownPorts(spec) : []
+  if (unknown.length > 0)
+    findings.warn(
+      ['spec', 'ports'],
+      `list the ports of ${unknown.join(', ')} here. Until then no Service has them, and the NetworkPolicy admits every port`,
+    )
+}
+
+function checkFragmentSources({ configFrom = [] }: CollectorSpec, { reject }: Findings): void {
+  for (const [index, { name, selector }] of configFrom.entries()) {
+    const at = ['spec', 'configFrom', index]
+    const mistake =
+      selector && (selectorMistake(selector) ?? (formatSelector(selector) ? undefined : 'must not be empty'))
+    if (!name === !selector) reject(at, 'takes either a name or a selector')
+    else if (mistake) reject([...at, 'selector'], mistake)
   }
 }
 
@@ -144,8 +180,8 @@ function checkRoutes(spec: CollectorSpec, findings: Findings): void {
     findings.warn(['spec', 'httpRoute'], 'has no effect, since no receiver opens a port other than gRPC')
 }
 
-function checkAllocator({ mode, config, targetAllocator = {} }: CollectorSpec, findings: Findings): void {
-  const { allocationStrategy, prometheusCR, collectorTargetReloadInterval = '30s' } = targetAllocator
+function checkAllocator({ mode, targetAllocator = {} }: CollectorSpec, findings: Findings): void {
+  const { allocationStrategy, collectorTargetReloadInterval = '30s' } = targetAllocator
   const at = ['spec', 'targetAllocator']
   if ((mode === 'daemonset') !== (allocationStrategy === 'per-node')) {
     findings.reject([...at, 'allocationStrategy'], 'must be per-node in mode daemonset, and only there')
@@ -153,9 +189,16 @@ function checkAllocator({ mode, config, targetAllocator = {} }: CollectorSpec, f
   if ((parseDuration(collectorTargetReloadInterval) ?? 0) <= 0)
     findings.reject([...at, 'collectorTargetReloadInterval'], 'must be longer than 0s')
   checkAllocation(targetAllocator, at, findings.reject)
-  checkReceiver(config, findings.reject)
-  const receiver = receiverOf(config)
-  if (!prometheusCR?.enabled && dig(receiver, 'config') !== undefined && scrapeConfigsOf(receiver).length === 0) {
+}
+
+function checkScrapeConfigs(spec: CollectorSpec, findings: Findings): void {
+  checkReceiver(spec, findings.reject)
+  const receiver = receiverOf(spec.config)
+  if (
+    !spec.targetAllocator?.prometheusCR?.enabled &&
+    dig(receiver, 'config') !== undefined &&
+    scrapeConfigsOf(receiver).length === 0
+  ) {
     findings.reject(
       [...RECEIVER_PATH, 'config'],
       'needs a scrape config, unless targetAllocator.prometheusCR is enabled',
@@ -172,7 +215,7 @@ function checkFips({ config }: CollectorSpec, { fipsDisabledComponents }: Settin
     'exporters',
     'extensions',
   )) {
-    if (banned.some(([role, name = '']) => `${role}s` === section && typeOf(name) === type))
+    if (banned.some(([role, name = '']) => `${role}s` === section && typeOf(section, name) === type))
       findings.reject(path, `${type} is not allowed in FIPS mode`)
   }
 }

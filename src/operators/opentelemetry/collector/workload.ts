@@ -9,23 +9,29 @@ import { CONFIG_FILE, configMapName } from './config-map.ts'
 import { CONFIG_VOLUME, container, extraVolumes } from './container.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
 import { accountName } from './rbac.ts'
+import { asRunning, CONFIG_HASH_ANNOTATION, type Running } from './running.ts'
 import { serviceName } from './services.ts'
 
-/** @param defaultFsGroup for pods whose spec sets none */
-export function workload(collector: Collector, settings: Settings, defaultFsGroup?: number): Workload | undefined {
+export interface Surroundings {
+  running: Running
+  /** For pods whose spec sets none. */
+  defaultFsGroup?: number
+}
+
+export function workload(collector: Collector, settings: Settings, surroundings: Surroundings): Workload {
   const { spec } = collector
-  const metadata = childMetadata(collector)
+  const inherited = childMetadata(collector)
+  const added = surroundings.running.annotations
+  const metadata = added ? { ...inherited, annotations: { ...inherited.annotations, ...added } } : inherited
   const template: IPodTemplateSpec = {
     metadata: { labels: metadata.labels, annotations: podAnnotations(collector) },
-    spec: podSpec(collector, settings, defaultFsGroup),
+    spec: podSpec(collector, settings, surroundings),
   }
   const selector = { matchLabels: selectorLabels(collector) }
   // The autoscaler scales the collector resource and not its workload, so the count is ours to set even then.
   const replicas = Math.max(spec.replicas, spec.autoscaler?.minReplicas ?? 0)
 
   switch (spec.mode) {
-    case 'sidecar':
-      return undefined
     case 'daemonset':
       return make(DaemonSet, metadata, { spec: { selector, updateStrategy: spec.daemonSetUpdateStrategy, template } })
     case 'statefulset':
@@ -59,15 +65,16 @@ function podAnnotations({ metadata, spec }: Collector): StringMap {
   return {
     ...(addsScrape && { ...scrape, 'operator.opentelemetry.io/prometheus-annotations-added': 'true' }),
     ...given,
-    'opentelemetry-operator-config/sha256': configHash(spec.config),
+    [CONFIG_HASH_ANNOTATION]: configHash(spec.config),
   }
 }
 
-function podSpec(collector: Collector, settings: Settings, defaultFsGroup?: number): IPodSpec {
+function podSpec(collector: Collector, settings: Settings, { running, defaultFsGroup }: Surroundings): IPodSpec {
   const { spec } = collector
+  const main = asRunning(container(spec, settings, running.container?.image), collector, running)
   return {
     serviceAccountName: accountName(collector),
-    containers: [container(spec, settings), ...(spec.additionalContainers ?? [])],
+    containers: [main, ...(spec.additionalContainers ?? [])],
     volumes: [
       configVolume(CONFIG_VOLUME, configMapName(collector), CONFIG_FILE),
       ...(spec.volumes ?? []),

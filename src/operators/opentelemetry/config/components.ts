@@ -1,9 +1,8 @@
 import { compareText, dig, type Path } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
+import { catalogEntry, SECTIONS, type Section } from './catalog.ts'
+import { mapAt } from './lookup.ts'
 
-export type Section = 'receivers' | 'processors' | 'exporters' | 'extensions'
-
-/** A component that a pipeline or `service.extensions` names. Those that are only defined do not run. */
 export interface Component {
   section: Section
   /** Such as `otlp/internal`. */
@@ -15,40 +14,45 @@ export interface Component {
   path: Path
 }
 
-/** The collector is moving its component names to snake case, and takes both spellings meanwhile. */
-const CURRENT_SPELLINGS = new Map(
-  [
-    'cloud_foundry',
-    'flink_metrics',
-    'fluent_forward',
-    'http_check',
-    'k8s_attributes',
-    'k8s_objects',
-    'kubelet_stats',
-    'resource_detection',
-    'ssh_check',
-    'tcp_log',
-    'udp_log',
-  ].map((type) => [type.replace('_', ''), type]),
-)
-
-export function typeOf(id: string): string {
-  const [type = ''] = id.split('/')
-  return CURRENT_SPELLINGS.get(type) ?? type
+export function typeOf(section: Section, id: string): string {
+  const spelling = spellingOf(id)
+  return catalogEntry(section, spelling)?.type ?? spelling
 }
 
-/** In the order of the sections given, and by id within each, so that what is built from them never reorders. */
-export function enabledComponents(config: CollectorConfig, ...sections: Section[]): Component[] {
+export function spellingOf(id: string): string {
+  return id.split('/')[0]?.trim() ?? ''
+}
+
+/**
+ * Those that a pipeline or `service.extensions` names, since the others do not run. They are in the order of the sections
+ * given, and by id within each, so that what is built from them never reorders.
+ */
+export function enabledComponents(config: CollectorConfig, ...sections: Exclude<Section, 'connectors'>[]): Component[] {
   const { extensions = [], pipelines } = config.service
   return sections.flatMap((section) => {
     const ids =
       section === 'extensions' ? extensions : Object.values(pipelines).flatMap((pipeline) => pipeline[section] ?? [])
-    return [...new Set(ids)].sort(compareText).map((id) => ({
+    const isConnector = (id: string): boolean =>
+      ['receivers', 'exporters'].includes(section) && dig(config, 'connectors', id) !== undefined
+    return componentsOf(
+      config,
       section,
-      id,
-      type: typeOf(id),
-      settings: dig(config, section, id),
-      path: ['spec', 'config', section, id],
-    }))
+      ids.filter((id) => !isConnector(id)),
+    )
   })
+}
+
+/** The collector reads the settings of each, whether or not it runs. */
+export function definedComponents(config: CollectorConfig): Component[] {
+  return SECTIONS.flatMap((section) => componentsOf(config, section, Object.keys(mapAt(config, section))))
+}
+
+function componentsOf(config: CollectorConfig, section: Section, ids: string[]): Component[] {
+  return [...new Set(ids)].sort(compareText).map((id) => ({
+    section,
+    id,
+    type: typeOf(section, id),
+    settings: dig(config, section, id),
+    path: ['spec', 'config', section, id],
+  }))
 }

@@ -1,95 +1,75 @@
 import { dig, isRecord } from 'keelson/kube'
+import { catalogEntry } from './catalog.ts'
 import type { Component } from './components.ts'
+import { HEALTH_CHECKS, LISTENERS, type Listener } from './listener-table.ts'
 import { textAt } from './lookup.ts'
 
-/** One socket that a component opens. */
-export interface Listener {
-  /** The keys that lead from the component's settings to the map that contains its `endpoint`. */
-  at: string[]
-  /** Added to the component's id to name the port. */
-  suffix?: string
-  defaultPort?: number
-  protocol?: 'UDP'
-  appProtocol?: string
-  /** It has no default, and the component cannot start without a port. */
-  required?: boolean
+export function isHealthCheck({ section, type }: Component): boolean {
+  return section === 'extensions' && ['health_check', 'healthcheckv2'].includes(type)
 }
-
-type Defaults = Omit<Listener, 'at'>
-
-const grpc = (defaultPort: number): Defaults => ({ defaultPort, appProtocol: 'grpc' })
-const http = (defaultPort: number): Defaults => ({ defaultPort, appProtocol: 'http' })
-const tcp = (defaultPort: number): Defaults => ({ defaultPort })
-const udp = (defaultPort: number): Defaults => ({ defaultPort, protocol: 'UDP' })
-
-/** Receivers that listen once for each key under `protocols`. */
-export const PROTOCOLS = new Map<string, Record<string, Defaults>>([
-  ['otlp', { grpc: grpc(4317), http: http(4318) }],
-  ['skywalking', { grpc: grpc(11800), http: http(12800) }],
-  ['loki', { grpc: grpc(9095), http: http(3100) }],
-  ['jaeger', { grpc: grpc(14250), thrift_http: http(14268), thrift_compact: udp(6831), thrift_binary: udp(6832) }],
-])
-
-const SINGLE_PORT_RECEIVERS = new Map<string, Defaults>([
-  ['awsxray', udp(2000)],
-  ['carbon', tcp(2003)],
-  ['collectd', tcp(8081)],
-  ['fluent_forward', tcp(8006)],
-  ['influxdb', tcp(8086)],
-  ['sapm', tcp(7276)],
-  ['signalfx', tcp(9943)],
-  ['splunk_hec', tcp(8088)],
-  ['statsd', udp(8125)],
-  ['tcp_log', { required: true }],
-  ['udp_log', { required: true, protocol: 'UDP' }],
-  ['wavefront', tcp(2003)],
-  ['zipkin', http(9411)],
-])
-
-/** Their `endpoint` is somebody else's address, which they call. */
-const SCRAPERS = new Set(
-  `aerospike chrony cloud_foundry couchdb docker_stats filelog flink_metrics googlecloudpubsub haproxy http_check jmx
-   k8s_cluster k8s_events k8s_objects kubelet_stats memcached mysql nginx nsxt oracledb podman_stats postgresql
-   prometheus_simple pulsar purefb rabbitmq redis riak saphana snmp ssh_check vcenter zookeeper`.split(/\s+/),
-)
-
-export const HEALTH_CHECK_PORT = 13133
 
 export function listenersOf(component: Component): Listener[] {
-  const { section, type, settings } = component
+  const { settings } = component
   if (settings === undefined) return []
-  if (section === 'receivers') return receiverListeners(component)
-  if (section === 'exporters') return type === 'prometheus' ? [{ at: [], defaultPort: 8888 }] : []
-  if (section === 'extensions' && type === 'health_check') return [{ at: [], defaultPort: HEALTH_CHECK_PORT }]
-  if (section !== 'extensions' || type !== 'jaeger_query') return []
-  const main = { at: ['http'], defaultPort: 16686 }
-  const second = { at: ['grpc'], suffix: '2' }
-  return portOf(component, second) === portOf(component, main) ? [main] : [main, second]
+  const open = possibleListeners(component).filter(({ at, ifSet }) => !ifSet || dig(settings, ...at) !== undefined)
+  const [first, second] = open
+  if (component.type === 'jaeger_query' && first && second && portOf(component, first) === portOf(component, second))
+    return [first]
+  return open.filter((listener) => !listener.isPrivate || !isOnLoopback(component, listener))
 }
 
-function receiverListeners({ type, settings }: Component): Listener[] {
-  const protocols = PROTOCOLS.get(type)
-  if (protocols) {
-    const enabled = Object.entries(protocols).filter(([name]) => dig(settings, 'protocols', name) !== undefined)
-    return enabled.map(([name, defaults]) => ({ at: ['protocols', name], suffix: name, ...defaults }))
+function possibleListeners(component: Component): Listener[] {
+  const { section, type, settings } = component
+  if (isHealthCheck(component)) {
+    const byStatus = HEALTH_CHECKS.byStatus.filter(({ at }) => dig(settings, ...at) !== undefined)
+    const isByStatus = type === 'health_check' ? byStatus.length > 0 : dig(settings, 'use_v2') === true
+    return isByStatus ? byStatus : [{ at: [], ...HEALTH_CHECKS.plain, stored: type === 'health_check' }]
   }
-  if (type === 'prometheus')
+  if (section === 'receivers' && type === 'prometheus')
     return dig(settings, 'api_server', 'enabled') === true ? [{ at: ['api_server', 'server_config'] }] : []
-  return SCRAPERS.has(type) || (!isRecord(settings) && !SINGLE_PORT_RECEIVERS.has(type))
-    ? []
-    : [{ at: [], ...SINGLE_PORT_RECEIVERS.get(type) }]
+  return LISTENERS[section]?.get(type) ?? (isForeign(component) && isRecord(settings) ? [{ at: [] }] : [])
 }
 
-function addressOf({ settings }: Component, { at }: Listener): string | undefined {
+/** A receiver of somebody's own build, which may listen anywhere. */
+function isForeign({ section, type }: Component): boolean {
+  return section === 'receivers' && !catalogEntry(section, type) && !LISTENERS[section]?.has(type)
+}
+
+function addressOf({ settings }: Component, { at, portKey }: Listener): string | undefined {
+  const port = portKey && dig(settings, ...at, portKey)
+  if (portKey) return port === undefined ? undefined : `:${port}`
   return textAt(settings, ...at, 'endpoint') || textAt(settings, ...at, 'listen_address')
+}
+
+/** With no address, a component listens there. */
+export function isOnLoopback(component: Component, listener: Listener): boolean {
+  return /^(?:localhost|127\.[\d.]+|\[::1\]):/.test(addressOf(component, listener) ?? 'localhost:')
 }
 
 export function portOf(component: Component, listener: Listener): number | undefined {
   return portIn(addressOf(component, listener) ?? '') ?? listener.defaultPort
 }
 
+export function protocolOf({ settings }: Component, { at, protocol }: Listener): 'TCP' | 'UDP' {
+  const transport = /^(tcp|udp)/.exec(textAt(settings, ...at, 'transport') ?? '')?.[1]
+  return transport ? (transport === 'udp' ? 'UDP' : 'TCP') : (protocol ?? 'TCP')
+}
+
+/** How many of its ports may be any, since a variable, a file or code that we do not know decides. */
+export function unknownPortsOf(component: Component): number {
+  const { settings } = component
+  if (isForeign(component)) return Number(settings !== undefined && portOf(component, { at: [] }) === undefined)
+  const isHidden = (listener: Listener): boolean => {
+    const address = addressOf(component, listener)
+    if (address) return address.includes('${') && !portIn(address) && !isOnLoopback(component, listener)
+    const steps = [[], ...listener.at.map((_, index) => listener.at.slice(0, index + 1))]
+    return steps.some((keys) => typeof dig(settings, ...keys) === 'string')
+  }
+  return Math.min(possibleListeners(component).filter(isHidden).length, listenersOf(component).length || 1)
+}
+
 /** Variables are never expanded: `${env:POD_IP}:4319` has a port, and `0.0.0.0:${env:PORT}` has none. */
 function portIn(address: string): number | undefined {
-  const withoutIpv6Host = address.replace(/\[[^\]]*\]/, '')
-  return Number(/:(\d+)/.exec(withoutIpv6Host)?.[1]) || undefined
+  const literal = address.replace(/\[[^\]]*\]|\$\{[^}]*\}/g, '')
+  return Number(/:(\d+)/.exec(literal)?.[1]) || undefined
 }

@@ -1,7 +1,7 @@
 import { compareText, type Path } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
-import { enabledComponents, type Section } from './components.ts'
-import { listenersOf, portOf } from './listeners.ts'
+import { enabledComponents } from './components.ts'
+import { listenersOf, portOf, protocolOf } from './listeners.ts'
 
 export interface Port {
   name: string
@@ -15,14 +15,17 @@ export interface InferredPort extends Port {
   path: Path
 }
 
+export const LISTENING = ['receivers', 'processors', 'exporters', 'extensions'] as const
+export type Section = (typeof LISTENING)[number]
+
 export const MAX_PORT_NAME_LENGTH = 15
 
 /** The ports that the enabled components of these sections open, by name. */
 export function inferPorts(config: CollectorConfig, ...sections: Section[]): InferredPort[] {
   const ports = enabledComponents(config, ...sections).flatMap((component) =>
     listenersOf(component).flatMap((listener): InferredPort[] => {
-      const { at, suffix, protocol = 'TCP', appProtocol } = listener
-      const port = portOf(component, listener)
+      const { at, suffix, appProtocol } = listener
+      const [port, protocol] = [portOf(component, listener), protocolOf(component, listener)]
       if (port === undefined) return []
       const name = portName(suffix ? `${component.id}-${suffix}` : component.id, port)
       return [{ name, port, protocol, appProtocol, path: [...component.path, ...at] }]

@@ -2,8 +2,9 @@
 
 import type { Findings } from 'keelson'
 import { dig, formatDuration, isRecord, type JsonObject, type Path, parseDuration } from 'keelson/kube'
-import type { CollectorConfig } from '../api/collector-spec.ts'
+import type { CollectorConfig, CollectorSpec } from '../api/collector-spec.ts'
 import { listAt, mapAt } from './lookup.ts'
+import { withVariables } from './variables.ts'
 
 export const RECEIVER_PATH: Path = ['spec', 'config', 'receivers', 'prometheus']
 
@@ -44,7 +45,7 @@ export interface AllocatorClient {
 }
 
 /** Rejects what would be lost or misread on the way to an allocator. */
-export function checkReceiver(config: CollectorConfig, reject: Findings['reject']): void {
+export function checkReceiver({ config, env }: CollectorSpec, reject: Findings['reject']): void {
   const receiver = receiverOf(config)
   if (receiver === undefined)
     reject(['spec', 'config', 'receivers'], 'the target allocator needs a receiver named exactly prometheus')
@@ -52,11 +53,20 @@ export function checkReceiver(config: CollectorConfig, reject: Findings['reject'
     if (!isRecord(dig(receiver, ...keys) ?? {})) reject([...RECEIVER_PATH, ...keys], 'must be a map')
   }
   const jobs = dig(receiver, 'config', 'scrape_configs') ?? []
-  if (!Array.isArray(jobs) || !jobs.every(isRecord))
+  const isList = Array.isArray(jobs) && jobs.every(isRecord)
+  if (!isList)
     reject(
       [...RECEIVER_PATH, 'config', 'scrape_configs'],
       'must be a list of maps, since the target allocator expands no variables',
     )
+  for (const key of isList ? ['global', 'scrape_configs'] : []) {
+    withVariables(dig(receiver, 'config', key), env, [...RECEIVER_PATH, 'config', key], (path, reference) =>
+      reject(
+        path,
+        `the target allocator gets this part and cannot expand ${reference}. Write the value, here or in spec.env`,
+      ),
+    )
+  }
 }
 
 /** In Go's spelling, as the Go operator writes it. */

@@ -1,9 +1,16 @@
 import { expect, it } from 'vitest'
 import { config } from '../../../../test/support/collectors.ts'
-import { inferRules } from './rules.ts'
+import { inferNeeds } from './rules.ts'
 
 const rulesOf = (components) =>
-  inferRules(config(components)).map(({ apiGroups, resources, verbs }) => `${apiGroups}/${resources}: ${verbs}`)
+  inferNeeds(config(components), 'shop').map(
+    ({ rule: { apiGroups, resources, verbs }, optional, namespaced }) =>
+      `${apiGroups}/${resources}: ${verbs}${optional ? '?' : ''}${namespaced ? ' here' : ''}`,
+  )
+
+const discovering = (discovery) => ({
+  receivers: { prometheus: { config: { scrape_configs: [{ job_name: 'a', kubernetes_sd_configs: [discovery] }] } } },
+})
 
 const PODS = '/pods,namespaces: get,watch,list'
 const REPLICA_SETS = 'apps/replicasets: get,watch,list'
@@ -20,7 +27,7 @@ it.each([
     },
     [PODS, '/nodes: get,watch,list', REPLICA_SETS],
   ],
-  [{ processors: { resourcedetection: { detectors: ['env', 'k8snode'] } } }, ['/nodes: get,list']],
+  [{ processors: { resourcedetection: { detectors: ['env', 'k8snode'] } } }, ['/nodes: get,list', '/namespaces: get?']],
   [{ receivers: { kubeletstats: {} } }, ['/nodes/stats: get']],
   [
     { receivers: { kubelet_stats: { metrics: { 'k8s.pod.cpu_limit_utilization': { enabled: true } } } } },
@@ -41,6 +48,23 @@ it.each([
     ['/pods: list,get', '/events: list', 'batch/jobs: list,watch'],
   ],
   [{ extensions: { k8s_observer: { observe_nodes: true, observe_pods: false } } }, ['/nodes: list,watch']],
+  [{ extensions: { k8s_observer: { auth_type: 'serviceAccount' } } }, ['/pods: list,watch']],
+  [
+    {
+      processors: {
+        k8sattributes: { extract: { metadata: ['k8s.pod.name'], labels: [{ from: 'node', key: 'zone' }] } },
+      },
+    },
+    [PODS, '/nodes: get,watch,list?'],
+  ],
+  [
+    { exporters: { loadbalancing: { resolver: { k8s: { service: 'sampler' } } } } },
+    ['discovery.k8s.io/endpointslices: get,list,watch? here'],
+  ],
+  [discovering({ role: 'node' }), ['/nodes: get,list,watch?']],
+  [discovering({ role: 'pod', namespaces: { own_namespace: true } }), ['/pods: get,list,watch? here']],
+  [discovering({ role: 'pod', namespaces: { names: ['bank'] } }), []],
+  [discovering({ role: 'pod', api_server: 'https://other.test' }), []],
 ])('infers the rules of %j', (components, expected) => {
   expect(rulesOf(components)).toEqual(expected)
 })

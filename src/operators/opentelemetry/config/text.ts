@@ -1,4 +1,4 @@
-import { isRecord, sha256, toYaml, unicodeEscape } from 'keelson/kube'
+import { isRecord, sha256, toJson, toYaml, unicodeEscape } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 
 export const CONFIG_SECTIONS = ['receivers', 'exporters', 'processors', 'connectors', 'extensions', 'service']
@@ -63,5 +63,5 @@ function sorted(value: unknown): unknown {
 function goJson(value: unknown): string {
   if (value instanceof Map) return `{${[...value].map(([key, item]) => `${goJson(key)}:${goJson(item)}`).join(',')}}`
   if (Array.isArray(value)) return `[${value.map(goJson).join(',')}]`
-  return JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape)
+  return toJson(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape)
 }

@@ -2,8 +2,9 @@ import type { Findings } from 'keelson'
 import { dig, formatPath, isRecord, type Path, unknownField, wrongType } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 import { type Component, enabledComponents } from './components.ts'
-import { listenersOf, PROTOCOLS, portOf } from './listeners.ts'
-import { bySocket, inferPorts, MAX_PORT_NAME_LENGTH, type Port, socketOf } from './ports.ts'
+import { PROTOCOLS } from './listener-table.ts'
+import { listenersOf, portOf, unknownPortsOf } from './listeners.ts'
+import { bySocket, inferPorts, LISTENING, MAX_PORT_NAME_LENGTH, type Port, socketOf } from './ports.ts'
 import { statedTelemetryPort, TELEMETRY_PATH, telemetryPort } from './telemetry.ts'
 import { CONFIG_SECTIONS } from './text.ts'
 
@@ -16,7 +17,6 @@ export function checkConfig(config: CollectorConfig, findings: Findings): void {
       `is left out of the collector's file: ${unknownField(section, CONFIG_SECTIONS)}`,
     )
   }
-  warnOfUndefinedComponents(config, findings)
   warnOfNulls(config, findings)
   for (const component of enabledComponents(config, 'receivers', 'exporters', 'extensions'))
     checkListeners(component, findings)
@@ -30,24 +30,6 @@ export function checkPort({ name, port }: Port, path: Path, findings: Findings):
       path,
       `the port name "${name}" must be 1 to ${MAX_PORT_NAME_LENGTH} lower-case letters, digits and single inner dashes, with at least one letter`,
     )
-  }
-}
-
-function warnOfUndefinedComponents(config: CollectorConfig, findings: Findings): void {
-  const check = (ids: string[] | undefined, path: Path, ...sections: string[]): void => {
-    for (const [index, id] of (ids ?? []).entries()) {
-      if (id.includes('${') || sections.some((section) => dig(config, section, id) !== undefined)) continue
-      findings.warn(
-        [...CONFIG, 'service', ...path, index],
-        `"${id}" is not defined under ${sections.join(' or ')}, so the collector will not start`,
-      )
-    }
-  }
-  check(config.service.extensions, ['extensions'], 'extensions')
-  for (const [name, pipeline] of Object.entries(config.service.pipelines)) {
-    check(pipeline.receivers, ['pipelines', name, 'receivers'], 'receivers', 'connectors')
-    check(pipeline.processors, ['pipelines', name, 'processors'], 'processors')
-    check(pipeline.exporters, ['pipelines', name, 'exporters'], 'exporters', 'connectors')
   }
 }
 
@@ -79,8 +61,10 @@ function checkListeners(component: Component, findings: Findings): void {
     if (listener.defaultPort && typeof endpoint !== 'string') {
       findings.reject([...path, ...listener.at, 'endpoint'], wrongType('an address such as 0.0.0.0:4317', endpoint))
     }
-    if (listener.required && settings !== null && portOf(component, listener) === undefined) {
-      findings.reject(path, `${type} has no default port, so it needs a listen_address such as 0.0.0.0:54525`)
+    const isLacking = portOf(component, listener) === undefined && unknownPortsOf(component) === 0
+    if (listener.required && settings !== null && isLacking) {
+      const message = `${type} has no default port, so it needs a listen_address such as 0.0.0.0:54525`
+      findings.reject([...path, ...listener.at], message)
     }
   }
 }
@@ -96,7 +80,7 @@ function checkPorts(config: CollectorConfig, findings: Findings): void {
   if (stated.from === 'readers' && Number.isNaN(Number(stated.port ?? 0))) {
     findings.warn(telemetry.path, `the port is not a number, so the monitoring Service assumes ${telemetry.port}`)
   }
-  const ports = [telemetry, ...inferPorts(config, 'receivers', 'exporters', 'extensions')]
+  const ports = [telemetry, ...inferPorts(config, ...LISTENING)]
   const firstOn = bySocket(ports)
   for (const port of ports) {
     checkPort(port, port.path, findings)

@@ -1,26 +1,16 @@
-import type { Controller, Resource } from 'keelson'
 import { type MutationContext, readResource, validateResource } from 'keelson/advanced'
 import { keyOf, messageOf } from 'keelson/kube'
-import { isTrue } from './annotations.ts'
-
-export interface Candidates<T extends Resource> {
-  controller: Controller<T>
-  /** How messages name one. */
-  noun: string
-  /** Gets the resource as stored, which may not be valid. */
-  isEligible?(stored: T): boolean
-}
-
-const REFERENCE = /^(?:([a-z\d-]{1,63})\/)?([a-z\d][a-z\d.-]{0,252})$/
+import { isTrue, referenceIn } from './annotations.ts'
+import type { Injecting, Injector } from './injector.ts'
 
 /** The resource that an `inject` annotation means, with its defaults. It throws the reason if there is none to use. */
-export async function choose<T extends Resource>(
+export async function choose<T extends Injecting>(
   value: string,
-  candidates: Candidates<T>,
+  injector: Injector<T>,
   context: MutationContext,
 ): Promise<T> {
-  const { controller, noun } = candidates
-  const stored = isTrue(value) ? await theOnly(candidates, context) : await named(value, candidates, context)
+  const { controller, noun } = injector
+  const stored = isTrue(value) ? await theOnly(injector, context) : await named(value, injector, context)
   try {
     const resource = readResource(controller, stored)
     validateResource(controller, resource)
@@ -30,8 +20,8 @@ export async function choose<T extends Resource>(
   }
 }
 
-async function theOnly<T extends Resource>(
-  { controller, noun, isEligible }: Candidates<T>,
+async function theOnly<T extends Injecting>(
+  { controller, noun, isEligible }: Injector<T>,
   { list, namespace }: MutationContext,
 ): Promise<T> {
   const [only, ...others] = await list(controller.for, isEligible)
@@ -41,12 +31,12 @@ async function theOnly<T extends Resource>(
   throw new Error(`the namespace ${namespace.name} has more than one ${noun}, so name one of ${names.join(', ')}`)
 }
 
-async function named<T extends Resource>(
+async function named<T extends Injecting>(
   value: string,
-  { controller, noun, isEligible }: Candidates<T>,
+  { controller, noun, isEligible }: Injector<T>,
   context: MutationContext,
 ): Promise<T> {
-  const [, namespace = context.namespace.name, name] = REFERENCE.exec(value) ?? []
+  const { namespace, name } = referenceIn(value, context.namespace.name) ?? {}
   if (!name) throw new Error('its annotation must be true, false, NAME or NAMESPACE/NAME')
   const found = await context.get(controller.for, name, namespace)
   if (!found) throw new Error(`there is no ${noun} ${namespace}/${name}`)

@@ -1,12 +1,20 @@
 import type { MutationContext } from 'keelson/advanced'
 import { repeatedValues } from 'keelson/advanced'
-import { messageOf, type Pod, parseQuantity } from 'keelson/kube'
+import { messageOf, type ObjectMeta, type Pod, parseQuantity } from 'keelson/kube'
 import type { IContainer, IPodSpec, IVolume } from 'kubernetes-models/v1'
 
 /** A copy of a pod that one injection changes in place. */
 export type Draft = Pod & { spec: IPodSpec }
 
 export const SKIPPED = 'InjectionSkipped'
+
+/** A field selector for the pods that still have containers to run. */
+export const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed'
+
+/** It only shows a static pod, which the kubelet runs from a file whatever we do. */
+export function isMirror({ annotations }: ObjectMeta): boolean {
+  return annotations?.['kubernetes.io/config.mirror'] !== undefined
+}
 
 /**
  * Makes one injection whole or not at all. If `change` throws, or would have the API server refuse the pod, a warning

@@ -17,6 +17,8 @@ interface AdmitOptions {
   kubernetesVersion?: string
   /** Kinds that cannot be read. */
   failing?: string[]
+  /** The names of resources that admission has not seen. */
+  unapproved?: string[]
 }
 
 interface Admitted {
@@ -57,6 +59,8 @@ export async function admit(given: Pod, options: AdmitOptions = {}): Promise<Adm
     namespace: { name: 'shop', annotations: options.namespaceAnnotations },
     get: async (kind, name, namespace = 'shop') => all(kind, namespace).find(({ metadata }) => metadata.name === name),
     list: async (kind, matches = () => true) => all(kind, 'shop').filter(matches),
+    known: async (kind, namespace) => (failing.includes(kind.kind) ? [] : all(kind, namespace)),
+    isApproved: ({ metadata }) => !options.unapproved?.includes(metadata.name),
     kubernetesVersion: async () => kubernetesVersion,
     warn: (message) => warnings.push(message),
   }

@@ -7,14 +7,19 @@ import { annotationsOf, INSTRUMENTATION_PREFIX } from '../injection/annotations.
 import { ATTRIBUTES, NODE_NAME, ownersOf, POD_NAME } from '../injection/attributes.ts'
 import { choose } from '../injection/choice.ts'
 import { addMounts, addVolumes, allContainers, attempt, type Draft, SKIPPED } from '../injection/draft.ts'
+import type { Injector } from '../injection/injector.ts'
+import { annotationsFor } from '../injection/reach.ts'
+import { contentFor } from '../injection/revisions.ts'
 import { SIDECAR_NAME } from '../injection/sidecar.ts'
+import { setStamp } from '../injection/stamps.ts'
 import type { Settings } from '../settings.ts'
 import { AGENT_NAME } from './delivery.ts'
 import { identityOf } from './identity.ts'
 import { inheritedBy } from './inherited.ts'
 import type { Language, Target } from './language.ts'
+import { AGENTS } from './languages.ts'
 import { configureSdk } from './sdk.ts'
-import { languagesAskedFor, type Request, requestsOf } from './targets.ts'
+import { injectKey, languagesAskedFor, type Request, requestsOf } from './targets.ts'
 import { type ExporterTls, exporterTls } from './tls.ts'
 import { ADDRESSES, POD_IP, Variables } from './variables.ts'
 import { CLONE_NAME } from './web-module.ts'
@@ -31,14 +36,37 @@ interface Job {
   context: MutationContext
 }
 
-/** Injects each language that the pod asks for. A container that cannot have it stays as it is, with a warning. */
-export async function instrument(
-  given: Draft,
+export function instrumentationInjector(
   controller: Controller<Instrumentation>,
+  settings: Settings,
+): Injector<Instrumentation> {
+  const injector: Injector<Instrumentation> = {
+    controller,
+    noun: 'Instrumentation',
+    askedBy: (annotations) => languagesAskedFor(annotations).map(({ name }) => [name, annotations(injectKey(name))]),
+    selecting: ({ language = '', containers }, reference) => ({
+      [injectKey(language)]: reference,
+      ...(containers?.length && { [`${INSTRUMENTATION_PREFIX}container-names`]: containers.join(',') }),
+    }),
+    content: ({ selector: _, rollout: __, ...spec }) => spec,
+    effect(spec, part) {
+      const others: string[] = AGENTS.filter(({ name }) => name !== part).map(({ field }) => field)
+      return Object.fromEntries(Object.entries(spec).filter(([field]) => !others.includes(field)))
+    },
+    isIn: ({ spec }) => isInstrumented(spec),
+    inject: (pod, context) => instrument(pod, injector, settings, context),
+  }
+  return injector
+}
+
+/** Injects each language that the pod asks for. A container that cannot have it stays as it is, with a warning. */
+async function instrument(
+  given: Draft,
+  injector: Injector<Instrumentation>,
   settings: Settings,
   context: MutationContext,
 ): Promise<Draft> {
-  const annotations = annotationsOf(given.metadata, context.namespace)
+  const annotations = await annotationsFor(given.metadata, injector, context)
   if (languagesAskedFor(annotations).length === 0 || isInstrumented(given.spec)) return given
   const byHand = given.spec.containers.find((one) => one.name !== SIDECAR_NAME && sets(one, NODE_NAME.name))
   if (byHand) {
@@ -54,7 +82,7 @@ export async function instrument(
   for (const request of requestsOf(given.spec, annotations, settings, context)) {
     const before = pod
     try {
-      pod = await injectLanguage(pod, request, controller, context)
+      pod = await injectLanguage(pod, request, injector, context)
     } catch (error) {
       context.warn(`Skipped ${request.language.name} instrumentation: ${messageOf(error)}`, SKIPPED)
     }
@@ -82,11 +110,12 @@ function sets({ env }: IContainer, variable: string): boolean {
 async function injectLanguage(
   given: Draft,
   { language, source, containers }: Request,
-  controller: Controller<Instrumentation>,
+  injector: Injector<Instrumentation>,
   context: MutationContext,
 ): Promise<Draft> {
   if (language.companion && containers.length > 1) throw new Error('its agent can watch only one container')
-  const { spec } = await choose(source, { controller, noun: 'Instrumentation' }, context)
+  const resource = await choose(source, injector, context)
+  const { spec, stamp } = await contentFor(given.metadata, language.name, resource, injector, context)
   const [tls, owners] = await Promise.all([exporterTls(spec, context), ownersOf(given.metadata, context)])
   let pod = given
   for (const name of containers) {
@@ -95,6 +124,7 @@ async function injectLanguage(
       injectContainer(draft, name, isFirst, { language, spec, tls, owners, context }),
     )
   }
+  if (pod !== given) setStamp(pod.metadata, language.name, stamp)
   return pod
 }
 

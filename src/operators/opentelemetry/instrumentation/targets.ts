@@ -14,11 +14,17 @@ export interface Request {
   containers: string[]
 }
 
-const sourceOf = ({ name }: Language, annotations: Annotations): string =>
-  annotations(`${INSTRUMENTATION_PREFIX}inject-${name}`)
+export function injectKey(language: string): string {
+  return `${INSTRUMENTATION_PREFIX}inject-${language}`
+}
 
+/** A language that the pod asks for replaces those of its namespace, unless containers are named for them. */
 export function languagesAskedFor(annotations: Annotations): Language[] {
-  return LANGUAGES.filter((language) => asksFor(sourceOf(language, annotations)))
+  const asked = LANGUAGES.filter(({ name }) => asksFor(annotations(injectKey(name))))
+  const isOwn = ({ name }: Language): boolean => annotations.isOwn(injectKey(name))
+  const hasContainers = ({ name }: Language): boolean =>
+    ['', `${name}-`, `inject-${name}-`].some((start) => annotations(`${INSTRUMENTATION_PREFIX}${start}container-names`))
+  return asked.some(isOwn) ? asked.filter((language) => isOwn(language) || hasContainers(language)) : asked
 }
 
 /** Which containers get which language. Where the annotations leave that in doubt, none gets any. */
@@ -32,7 +38,7 @@ export function requestsOf(
     .filter((language) => isEnabled(language, settings, warn))
     .map((language) => ({
       language,
-      source: sourceOf(language, annotations),
+      source: annotations(injectKey(language.name)),
       containers: containerNames(language, annotations, settings, warn),
     }))
   const doubt = settings.enableMultiInstrumentation && requests.map((one) => doubtAbout(one, requests)).find(Boolean)

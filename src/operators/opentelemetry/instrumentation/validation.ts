@@ -3,6 +3,7 @@ import type { Findings } from 'keelson'
 import { parseQuantity } from 'keelson/kube'
 import type { AgentSpec, Instrumentation, InstrumentationSpec } from '../api/instrumentation.ts'
 import { excessRequest } from '../injection/draft.ts'
+import { checkReach } from '../injection/reach.ts'
 import type { Settings } from '../settings.ts'
 import { hasClaim } from './delivery.ts'
 import { whyNotUpgraded } from './images.ts'
@@ -11,6 +12,7 @@ import { AGENTS } from './languages.ts'
 const PULL_POLICIES = ['Always', 'IfNotPresent', 'Never']
 
 export function validateInstrumentation({ spec }: Instrumentation, settings: Settings, findings: Findings): void {
+  checkReach(spec, findings)
   checkSampler(spec, findings)
   checkExporter(spec, findings)
   checkWebServers(spec, findings)

@@ -26,7 +26,7 @@ import {
   withOverrides,
 } from './part.ts'
 import { agent } from './parts/agent.ts'
-import { type CollectorInputs, collector } from './parts/collector.ts'
+import { collector } from './parts/collector.ts'
 import { events } from './parts/events.ts'
 import { dashboard, datasource, folder, grafana, sourceOfAll, sourceOfTenant } from './parts/grafana.ts'
 import { admittingPolicy, closedLoki, openLoki, outsideClients, rulerConfig } from './parts/loki.ts'
@@ -42,7 +42,6 @@ export interface Dependencies {
 
 /** What `render` has read from the cluster. None of it changes which children there are, or their addresses. */
 export interface Observed {
-  hashes?: CollectorInputs['hashes']
   earlierTenants?: KnownTenants
   /** The namespace from which the probe runs. */
   probeFrom?: string
@@ -68,7 +67,6 @@ export class Assembly {
   /** @throws InvalidInput for an override that does not fit its child's schema */
   constructor(stack: TelemetryStack, dependencies: Dependencies, observed: Observed = {}) {
     const { tenant = DEFAULT_TENANT, tenants = [], alertmanager, instrumentation, dapr } = stack.spec
-    const { hashes = {} } = observed
     this.stack = stack
     this.tenant = tenant
     this.knownTenants = knownTenants(stack, observed.earlierTenants)
@@ -78,10 +76,10 @@ export class Assembly {
     this.loki = dependencies.loki.accessOf(this.lokiStack)
     if (alertmanager) this.#add(placeOf(stack, 'alertmanager'), RulerConfig, rulerConfig(alertmanager.endpoints))
     const loki = observed.lacksCertificate ? { ...this.loki, tls: undefined } : this.loki
-    const inputs = { loki, image: dependencies.agentImage, hashes }
+    const inputs = { loki, image: dependencies.agentImage }
     this.collector = this.#add(placeOf(stack, 'collector'), Collector, collector(stack, inputs))
     this.otlp = otlpUrls(this.collector)
-    this.#addCarriers(hashes.token)
+    this.#addCarriers()
     this.#addGrafana()
     if (instrumentation?.enabled)
       this.#add(placeOf(stack, 'instrumentation'), Instrumentation, {
@@ -145,9 +143,9 @@ export class Assembly {
     })
   }
 
-  #addCarriers(tokenHash: string | undefined): void {
+  #addCarriers(): void {
     const { stack } = this
-    const inputs = { image: this.#dependencies.agentImage, endpoint: this.otlp.http, tokenHash }
+    const inputs = { image: this.#dependencies.agentImage, endpoint: this.otlp.http }
     const carriers = (['agent', 'collector'] as const).map((field) => {
       const metadata = { ...this.collector.metadata, name: nameOf(stack, field) }
       return collectorAccess({ ...this.collector, metadata }).name

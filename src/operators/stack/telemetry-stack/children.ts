@@ -1,5 +1,5 @@
-import { InvalidInput, type RenderContext, valuesOf, withPolicy } from 'keelson'
-import { ConfigMap, isKind, type Kind, type KubeObject, sha256 } from 'keelson/kube'
+import { InvalidInput, type RenderContext, withPolicy } from 'keelson'
+import { isKind, type Kind, type KubeObject } from 'keelson/kube'
 import { GrafanaDashboard, GrafanaFolder } from '../../grafana/api/dashboards.ts'
 import { GrafanaDatasource } from '../../grafana/api/datasource.ts'
 import { Grafana } from '../../grafana/api/grafana.ts'
@@ -37,7 +37,6 @@ export async function stackChildren(
   )
   const token = planned.needsToken ? await carriersToken(stack, context) : undefined
   const observed: Observed = {
-    hashes: { ...(await hashesOf(planned, context)), token: token && sha256(token.token) },
     earlierTenants: tenantsRecordedOn(loki),
     probeFrom: probeNamespace(stack, loki, context),
     staysOpen: step === 'open Loki',
@@ -57,13 +56,6 @@ export async function stackChildren(
 function isWrittenIn(step: Step | undefined, field: PartField): boolean {
   if (step === 'collector') return ['collector', 'agent', 'events'].includes(field)
   return step === undefined || field !== 'collector'
-}
-
-async function hashesOf({ stack, loki }: Assembly, context: RenderContext): Promise<Observed['hashes']> {
-  const [ca, login] = [loki.tls?.ca, stack.spec.forward?.authorization]
-  const bundle = ca && (await context.get(ConfigMap, ca.name))?.data?.[ca.key]
-  const header = login && (await valuesOf(context, 'Secret', login.name))?.[login.key]
-  return { ca: bundle && sha256(bundle), authorization: header && sha256(header) }
 }
 
 function probeNamespace(

@@ -108,15 +108,6 @@ describe('wiring', () => {
     expect(Object.values(used)).toEqual(files)
   })
 
-  it("restarts the collector when Loki's CA changes", async () => {
-    const annotationsWith = async (pem) => {
-      const metadata = { name: 'shop-loki-ca-bundle', namespace: 'obs' }
-      const others = [{ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { 'service-ca.crt': pem } }]
-      return collectorOf(await renderTelemetry({}, { flags: ENCRYPTED, others })).podAnnotations
-    }
-    expect(await annotationsWith('old')).not.toEqual(await annotationsWith('old and new'))
-  })
-
   it('asks whom to admit to Loki when Grafana runs elsewhere', async () => {
     const grafana = { spec: { external: { url: 'http://grafana.monitoring.svc:3000' } } }
     const loki = { spec: { networkPolicies: { allowFrom: [{ namespaceSelector: { matchLabels: { team: 'ops' } } }] } } }
@@ -255,17 +246,6 @@ describe('by default', () => {
     expect(pod.topologySpreadConstraints).toHaveLength(2)
     for (const { labelSelector } of pod.topologySpreadConstraints)
       expect(metadata.labels).toMatchObject(labelSelector.matchLabels)
-  })
-
-  it('restarts the collector when the header for forwarding changes', async () => {
-    const forward = { ...FORWARD.forward, authorization: { name: 'login', key: 'header' } }
-    const annotationsWith = async (header) => {
-      const others = [
-        { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login', namespace: 'obs' }, stringData: { header } },
-      ]
-      return collectorOf(await renderTelemetry({ forward }, { others })).podAnnotations
-    }
-    expect(await annotationsWith('Bearer old')).not.toEqual(await annotationsWith('Bearer new'))
   })
 
   it('has an agent that rolls past full nodes (S1), survives a power loss (S2) and follows links (S4)', async () => {

@@ -37,12 +37,15 @@ export function stackController(dependencies: Dependencies): Controller<Telemetr
       extra: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
       // The children's admission takes us for their author, even where another installation serves it.
       grantable: ofChildren.flatMap(({ rbac }) => rbac?.grantable ?? []),
-      needs: (stack) => askChildren(new Assembly(stack, dependencies), 'needs'),
+      needs: (stack) => grantsOf(new Assembly(stack, dependencies)).filter((grant) => grant.optional),
       writesForAuthor(stack) {
         const assembly = new Assembly(stack, dependencies)
         return {
           kinds: [...assembly.parts.map(({ kind }) => kind), ...assembly.policies.map(() => NetworkPolicy)],
-          grants: askChildren(assembly, 'grants'),
+          grants: grantsOf(assembly).filter((grant) => !grant.optional),
+          uses: assembly.parts.flatMap(
+            ({ kind, resource }) => assembly.controllerOf(kind)?.rbac?.actsForAuthor?.(resource) ?? [],
+          ),
         }
       },
     },
@@ -50,6 +53,6 @@ export function stackController(dependencies: Dependencies): Controller<Telemetr
   })
 }
 
-function askChildren(assembly: Assembly, hook: 'grants' | 'needs'): Grant[] {
-  return assembly.parts.flatMap(({ kind, resource }) => assembly.controllerOf(kind)?.rbac?.[hook]?.(resource) ?? [])
+function grantsOf(assembly: Assembly): Grant[] {
+  return assembly.parts.flatMap(({ kind, resource }) => assembly.controllerOf(kind)?.rbac?.grants?.(resource) ?? [])
 }

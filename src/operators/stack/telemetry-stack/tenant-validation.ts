@@ -1,14 +1,12 @@
 import type { Findings } from 'keelson'
 import { repeatedIndexes } from 'keelson/advanced'
-import { dig, type LabelSelector, matchesSelector } from 'keelson/kube'
+import { dig, matchesSelector, selectorMistake } from 'keelson/kube'
 import type { GrafanaDatasource } from '../../grafana/api/datasource.ts'
-import { LABEL_KEY, LABEL_VALUE } from '../../loki/api/names.ts'
 import type { TelemetryStack } from '../api/telemetry-stack.ts'
 import { DEFAULT_TENANT, PROBE_TENANT } from '../api/tenants.ts'
 import type { Assembly } from './assembly.ts'
 import { CHECKED } from './parts/attribution.ts'
 import { LOKI_EXPORTER } from './parts/collector.ts'
-import { requirementsOf } from './parts/routing.ts'
 
 /** What leaves room for `-grafana-deployment` and the dash between the two, in a name of 63 characters. */
 const MAX_NAMES_LENGTH = 43
@@ -31,7 +29,7 @@ export function checkTenants({ metadata, spec }: TelemetryStack, findings: Findi
     if (repeated.has(index)) reject([...at, 'name'], `${name} is listed twice`)
     if (grafana?.enabled && name.length > room)
       reject([...at, 'name'], `must be at most ${room} characters, since its Grafana is named after the stack and it`)
-    const mistake = namespaceSelector && mistakeIn(namespaceSelector)
+    const mistake = namespaceSelector && selectorMistake(namespaceSelector)
     if (mistake) reject([...at, 'namespaceSelector'], mistake)
     if (!namespaceSelector && name !== fallback)
       findings.warn(['spec', ...at], 'has no namespaceSelector, so no line goes to it')
@@ -39,19 +37,6 @@ export function checkTenants({ metadata, spec }: TelemetryStack, findings: Findi
       findings.warn(['spec', ...at, 'grafana'], 'has no effect without enabled: true')
   }
   return isValid
-}
-
-function mistakeIn(selector: LabelSelector): string | undefined {
-  for (const { key, operator, values = [] } of requirementsOf(selector)) {
-    const takesValues = ['In', 'NotIn'].includes(operator)
-    if (!LABEL_KEY.test(key)) return `${JSON.stringify(key)} is not a label's key`
-    if (!takesValues && !['Exists', 'DoesNotExist'].includes(operator))
-      return `${JSON.stringify(operator)} is not a selector operator: use In, NotIn, Exists, DoesNotExist`
-    if (takesValues !== values.length > 0) return `${key}: ${operator} ${takesValues ? 'needs' : 'takes no'} values`
-    const odd = values.find((value) => !LABEL_VALUE.test(value))
-    if (odd !== undefined) return `${JSON.stringify(odd)} is not a label's value`
-  }
-  return undefined
 }
 
 /** Refuses the overrides and settings under which one tenant could write or read another's logs. */

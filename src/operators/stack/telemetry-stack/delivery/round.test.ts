@@ -163,3 +163,13 @@ it.each([
     values.map((value) => [{ namespace: 'obs', name: 'shop', reason: 'Why' }, value]),
   )
 })
+
+it('takes a hop for out of reach only when it is so twice running, and goes on trying it', async () => {
+  await stepAfter(0)
+  pipeline.stored++
+  pipeline.answers['/metrics'] = [401, 'sign in']
+  expect(await stepAfter(30)).toEqual({ state: 'open' })
+  expect([(await stepAfter(5)).state, round.pauseMs]).toEqual(['unproved', 60_000])
+  delete pipeline.answers['/metrics']
+  expect(await stepAfter(60)).toEqual({ state: 'proved' })
+})

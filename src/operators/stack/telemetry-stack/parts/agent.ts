@@ -9,7 +9,6 @@ import {
   MEMORY_LIMITER,
   MIB,
   RESOURCES,
-  restartingOn,
   STEADY_SERVICE,
   tokenVariable,
 } from './collecting.ts'
@@ -74,7 +73,6 @@ export function agent(stack: TelemetryStack, inputs: AgentInputs): Draft {
       ? undefined
       : { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: '51%' } },
     env: [fromField(NODE_VARIABLE, 'spec.nodeName'), tokenVariable(stack)],
-    podAnnotations: restartingOn({ token: inputs.tokenHash }),
     volumes: [
       { name: 'pod-logs', hostPath: { path: POD_LOGS } },
       { name: 'docker-logs', hostPath: { path: DOCKER_LOGS } },

@@ -7,7 +7,6 @@ export interface CarrierInputs {
   image: string
   /** The collector's, for OTLP over HTTP. */
   endpoint: string
-  tokenHash?: string
 }
 
 /** @param queue settings for each tenant's own */

@@ -75,14 +75,6 @@ export function tokenVariable(stack: TelemetryStack): object {
   return fromSecret(TOKEN_VARIABLE, name, key)
 }
 
-/** A collector reads its variables and Loki's CA only at its start. */
-export function restartingOn(hashes: Record<string, string | undefined>): object | undefined {
-  const given = Object.entries(hashes).filter(([, hash]) => hash)
-  return given.length > 0
-    ? Object.fromEntries(given.map(([name, hash]) => [`stack.keelson.dev/${name}`, hash]))
-    : undefined
-}
-
 /** The collector would take a single dollar sign for a variable or a file. */
 export function literal(text: string): string {
   return text.split('$').join('$$')

@@ -14,7 +14,6 @@ import {
   MEMORY_LIMITER,
   patientDelivery,
   RELAY,
-  restartingOn,
   TENANT_HEADER,
   tokenVariable,
 } from './collecting.ts'
@@ -41,10 +40,9 @@ export interface CollectorInputs {
   loki: LokiAccess
   /** Has the components that tenants need. */
   image: string
-  hashes: { ca?: string; token?: string; authorization?: string }
 }
 
-export function collector(stack: TelemetryStack, { loki, image, hashes }: CollectorInputs): Draft {
+export function collector(stack: TelemetryStack, { loki, image }: CollectorInputs): Draft {
   const { size, forward, tenants, collector: overrides } = stack.spec
   const [replicas, cpu, memory, memoryLimit] = SIZES[size]
   const hasTenants = Boolean(tenants?.length)
@@ -62,11 +60,6 @@ export function collector(stack: TelemetryStack, { loki, image, hashes }: Collec
     topologySpreadConstraints: overrides?.spec?.mode === 'daemonset' ? undefined : spread(stack),
     securityContext: { ...CONFINED, runAsNonRoot: true },
     env: env.length > 0 ? env : undefined,
-    podAnnotations: restartingOn({
-      'loki-authority': hashes.ca,
-      'forward-authorization': hashes.authorization,
-      token: hasTenants ? hashes.token : undefined,
-    }),
     ...(loki.tls && {
       volumes: [
         { name: 'loki-ca', configMap: { name: loki.tls.ca.name } },

@@ -1,7 +1,7 @@
 import type { TelemetryStack } from '../../api/telemetry-stack.ts'
 import type { Draft } from '../part.ts'
 import { type CarrierInputs, toCollector } from './carrier.ts'
-import { attribute, CONFINED, HEALTH_CHECK, RESOURCES, restartingOn, tokenVariable } from './collecting.ts'
+import { attribute, CONFINED, HEALTH_CHECK, RESOURCES, tokenVariable } from './collecting.ts'
 
 const field = (...path: string[]): string => `log.body${['object', ...path].map((key) => `["${key}"]`).join('')}`
 
@@ -55,7 +55,6 @@ export function events(stack: TelemetryStack, inputs: CarrierInputs): Draft {
     resources: RESOURCES,
     securityContext: { ...CONFINED, runAsNonRoot: true },
     env: [tokenVariable(stack)],
-    podAnnotations: restartingOn({ token: inputs.tokenHash }),
     config: {
       receivers: { k8s_objects: { include_initial_state: true, objects } },
       processors,

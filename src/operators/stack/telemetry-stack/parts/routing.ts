@@ -1,5 +1,5 @@
 /** Sorts lines by the labels of their namespace, into an exporter for each tenant, so that no tenant waits behind another. */
-import type { LabelSelector } from 'keelson/kube'
+import { type LabelSelector, requirementsOf } from 'keelson/kube'
 import type { TelemetryStack } from '../../api/telemetry-stack.ts'
 import { DEFAULT_TENANT, type Tenant } from '../../api/tenants.ts'
 import { attribute, quoted } from './collecting.ts'
@@ -64,16 +64,9 @@ export function tenantRouting({ spec }: TelemetryStack, { id, exporterFor, first
   }
 }
 
-type Requirement = NonNullable<LabelSelector['matchExpressions']>[number]
-
-export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] {
-  const equal = Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] }))
-  return [...equal, ...matchExpressions]
-}
-
 function conditionOf(selector: LabelSelector): string {
-  const isKnown = { key: NAME_LABEL, operator: 'Exists' }
-  const terms = [isKnown, ...requirementsOf(selector)].map(({ key, operator, values = [] }: Requirement) => {
+  const isKnown = { key: NAME_LABEL, operator: 'Exists', values: [] }
+  const terms = [isKnown, ...requirementsOf(selector)].map(({ key, operator, values = [] }) => {
     const label = attribute(PRIVATE + key)
     if (operator === 'In') return `(${values.map((value) => `${label} == ${quoted(value)}`).join(' or ')})`
     if (operator === 'NotIn') return values.map((value) => `${label} != ${quoted(value)}`).join(' and ')
