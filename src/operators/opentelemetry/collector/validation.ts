@@ -62,7 +62,7 @@ export function validateCollector(
   checkImage(migrated, settings, findings)
   // Fragments may bring what is missing. The same checks run again once they are merged.
   const isWhole = !spec.configFrom?.length
-  if (isWhole && !spec.command && spec.args?.set === undefined) checkPipelines(migrated.config, findings.reject)
+  if (isWhole && !spec.command && spec.args?.set === undefined) checkPipelines(migrated.config, findings)
   checkReach(spec, findings)
   checkContainer(spec, findings)
   checkScaling(spec, findings)
