@@ -24,7 +24,6 @@ it('stores the defaults', async () => {
     mode: 'deployment',
     upgradeStrategy: 'automatic',
     managementState: 'managed',
-    networkPolicy: { enabled: true },
     autoscaler: { minReplicas: 2, targetCPUUtilization: 90 },
     ingress: { ruleType: 'path' },
     config: { receivers: { otlp: { protocols: { grpc: { endpoint: '0.0.0.0:4317' } } } } },
@@ -50,10 +49,10 @@ it('refuses a change of mode', async () => {
   )
 })
 
-it('admits an undefined component with a warning, which the status and an Event repeat until it is mended', async () => {
-  const message = '"debug" is not defined under exporters or connectors'
-  const { stderr } = await ns.kubectl(['apply', '-f', '-'], collector({ config: { ...config(), exporters: {} } }))
-  expect(stderr).toContain(`Warning: spec.config.service.pipelines.metrics.exporters[0]: ${message}`)
+it('admits a field without effect with a warning, which the status and an Event repeat until it is mended', async () => {
+  const message = 'is ignored, since the operator sets --config'
+  const { stderr } = await ns.kubectl(['apply', '-f', '-'], collector({ args: { config: 'other.yaml' } }))
+  expect(stderr).toContain(`Warning: spec.args.config: ${message}`)
   expect(conditionOf(await ns.settled(Collector, 'edge'), 'Warning').message).toContain(message)
   await eventually(async () =>
     expect(await ns.events('NeedsAttention')).toMatchObject([{ message: expect.stringContaining(message), count: 1 }]),

@@ -102,12 +102,10 @@ it('makes no collector pods while their certificate cannot be issued, and says w
   await ns.until(StatefulSet, 'edge-collector')
 })
 
-it('validates at admission, names the permissions that it does not grant, and prunes', async () => {
+it('validates at admission, grants what its settings need, and prunes', async () => {
   await expect(ns.create(TargetAllocator, allocator({ replicas: -1 }))).rejects.toThrow('must be at least 0')
   const spec = { prometheusCR: { enabled: true }, networkPolicy: { enabled: true } }
-  expect((await ns.kubectl(['apply', '-f', '-'], allocator(spec))).stderr).toMatch(
-    /pool-targetallocator needs permissions that you have to give it: servicemonitors/,
-  )
+  expect((await ns.kubectl(['apply', '-f', '-'], allocator(spec))).stderr).toBe('')
   await ns.until(kinds.NetworkPolicy, 'pool-targetallocator-networkpolicy')
   await ns.patch(TargetAllocator, 'pool', { spec: { networkPolicy: null, allocationStrategy: 'least-weighted' } })
   await ns.untilGone(kinds.NetworkPolicy, 'pool-targetallocator-networkpolicy')

@@ -21,7 +21,7 @@ describe('render', () => {
       keelson(['render', 'examples', 'examples/parts', '--strict']),
       keelson(['render', 'examples', 'examples/parts', '-o', 'json']),
     ])
-    expect([yaml.code, yaml.stderr]).toEqual([0, ''])
+    expect([yaml.code, yaml.stderr]).toEqual([0, expect.stringMatching(/^Requests: .*\n$/)])
     expect(parseManifests(yaml.stdout, '').map(({ object }) => object)).toEqual(JSON.parse(json.stdout).items)
     expect(yaml.stdout).toContain('name: gateway-collector')
   })
@@ -39,10 +39,10 @@ describe('render', () => {
   })
 
   it('fails on a warning only with --strict', async () => {
-    const input = collector({ config: { ...config(), exporters: {} } })
+    const input = collector({ args: { config: 'other.yaml' } })
     const [lenient, strict] = await Promise.all([render(input), render(input, '--strict')])
     expect([lenient.code, strict.code]).toEqual([0, 1])
-    expect(lenient.stderr).toMatch(/^stdin:18: warning: .*"debug" is not defined/)
+    expect(lenient.stderr).toMatch(/^stdin:\d+: warning: .*spec.args.config: is ignored/)
   })
 
   it.each([

@@ -70,7 +70,7 @@ it('writes each child once, then nothing while idle and nothing after it is kill
       initContainers: [],
     },
     queue: { mode: 'statefulset', volumeClaimTemplates: claims, ingress: { type: 'route' } },
-    agent: { mode: 'daemonset', daemonSetUpdateStrategy: {}, config: { ...config(), exporters: {} } },
+    agent: { mode: 'daemonset', daemonSetUpdateStrategy: {}, args: { config: 'other.yaml' } },
   }
   const names = Object.keys(specs)
   const children = []

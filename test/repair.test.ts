@@ -63,13 +63,16 @@ const EDITS = {
   TargetAllocator: [set('/spec/allocationStrategy', 'per-node')],
   ClusterRole: [set('/rules/-', { apiGroups: [''], resources: ['secrets'], verbs: ['get'] })],
   ClusterRoleBinding: [set('/subjects/0/name', 'other')],
+  Role: [set('/rules/-', { apiGroups: [''], resources: ['secrets'], verbs: ['get'] })],
+  RoleBinding: [set('/subjects/0/name', 'other')],
   Route: [set('/spec/port/targetPort', 'other')],
   HTTPRoute: [set('/spec/parentRefs/0/name', 'other')],
   ServiceMonitor: [remove('/spec/selector')],
   PodMonitor: [set('/spec/jobLabel', 'other')],
 }
 
-describe.each(CONTROLLER.owns)('a $kind', (kind) => {
+// A revision is a record of what pods were given, which the API server does not let anybody edit.
+describe.each(CONTROLLER.owns.filter(({ kind }) => kind !== 'ControllerRevision'))('a $kind', (kind) => {
   const name = () => children.find((child) => child.kind === kind.kind).metadata.name
 
   it('is restored after an edit', async () => {
@@ -88,6 +91,7 @@ it.each([
   ['a changed port that was the only one', Service, `${WORKLOAD}-monitoring`, [set('/spec/ports', [{ port: 5000 }])]],
   ['a changed protocol', Service, WORKLOAD, [set('/spec/ports/0/protocol', 'UDP')]],
   ['a changed container port', Deployment, WORKLOAD, [set(`${CONTAINER}/ports/0/containerPort`, 5000)]],
+  ['a removed probe', Deployment, WORKLOAD, [remove(`${CONTAINER}/livenessProbe`)]],
   [
     'a TCP probe',
     Deployment,

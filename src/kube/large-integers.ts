@@ -9,7 +9,7 @@ const WRITTEN_MARK = '\\ud800'
 
 const MAY_HAVE_ONE = /(?:^|[:,[])\s*-?\d{16}/
 const TEXT_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g
-const MARKED = /(?<!\\)"\\ud800(-?\d+)"/g
+const MARKED = /(?<!\\)"\\ud800(-?[1-9]\d*)"(?!:)/g
 
 /** The form in which an integer is carried, if a number would change its digits and 64 bits would not. */
 export function markedInteger(integer: bigint): string | undefined {
@@ -51,5 +51,6 @@ export function toJson(value: unknown, indent?: number): string {
 /** With the nearest number in place of each large integer, for checks of type. It is the same value if it has none. */
 export function rounded<T>(value: T): T {
   const text = JSON.stringify(value)
-  return text?.includes(WRITTEN_MARK) ? JSON.parse(text.replace(MARKED, '$1')) : value
+  const unmarked = text?.replace(MARKED, '$1')
+  return unmarked === text ? value : JSON.parse(unmarked)
 }

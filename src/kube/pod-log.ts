@@ -16,7 +16,7 @@ export interface LogOptions {
 /**
  * The end of a pod's log. It needs `get` on `pods/log`, and takes a connection of its own, since a kubelet may hang.
  *
- * @example const log = context.connection && (await podLog(context.connection, { name }, { tailLines: 50, signal }))
+ * @example const log = context.connection && (await podLog(context.connection, { name }, { tailLines: 50, signal: AbortSignal.timeout(5000) }))
  */
 export async function podLog(
   connection: Connection,

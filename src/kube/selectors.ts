@@ -76,7 +76,7 @@ export const LABEL_VALUE = new RegExp(`^(${WORD})?$`)
 /**
  * A selector as one list, with an `In` for each of `matchLabels`.
  *
- * @example const keys = requirementsOf(selector).map(({ key }) => key)
+ * @example const keys = requirementsOf({ matchLabels: { app: 'web' } }).map(({ key }) => key)
  */
 export function requirementsOf({
   matchLabels = {},

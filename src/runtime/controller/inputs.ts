@@ -12,7 +12,7 @@ import { declared } from './watched-kinds.ts'
 /**
  * On a workload itself, where a change restarts nothing: the hash of what its pods last had to restart for.
  *
- * @example const isChanged = live.metadata.annotations?.[INPUTS_ANNOTATION] !== (await inputsHash(pod, [], context))
+ * @example const isChanged = live.metadata.annotations?.[INPUTS_ANNOTATION] !== (await inputsHash(pod.spec ?? {}, [], context))
  */
 export const INPUTS_ANNOTATION = 'keelson.dev/inputs'
 
@@ -21,7 +21,7 @@ export const INPUTS_ANNOTATION = 'keelson.dev/inputs'
  *
  * @param siblings children of the same reconcile, which count as they are about to be
  *
- * @example const annotations = { 'example.com/inputs': await inputsHash(pod, [], context) }
+ * @example const annotations = { 'example.com/inputs': await inputsHash(pod.spec ?? {}, [], context) }
  */
 export async function inputsHash(
   pod: Partial<IPodSpec>,

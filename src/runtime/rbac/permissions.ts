@@ -25,7 +25,7 @@ export function scoped(permissions: Permission[], { namespaced }: Grant, { metad
 /**
  * What a grant gives beyond some others, such as `pods (get, list)`, or empty text.
  *
- * @example const more = permissionsBeyond({ serviceAccount: 'app', rules }, [])
+ * @example const more = permissionsBeyond({ serviceAccount: 'app', rules: [] }, [])
  */
 export function permissionsBeyond(grant: Grant, others: Grant[]): string {
   return listPermissions(addedBy(grant.rules, rulesLike(grant, others)))
@@ -90,7 +90,7 @@ export function grantedBy(
 /**
  * The kinds by which a grant is made.
  *
- * @example const { role, binding } = rolesFor(grant.namespaced)
+ * @example const { role, binding } = rolesFor(true)
  */
 export function rolesFor(namespaced?: boolean): { role: typeof Role; binding: typeof RoleBinding } {
   // The two pairs differ only in fields that no grant uses.

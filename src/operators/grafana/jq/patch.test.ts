@@ -125,7 +125,8 @@ it('serves a burst from a bundle with two silent workers, which end when idle', 
   const outdir = mkdtempSync(join(tmpdir(), 'keelson-jq-'))
   onTestFinished(() => rmSync(outdir, { recursive: true }))
   const entryPoints = ['patch.ts', 'jq-worker.js'].map((file) => join(import.meta.dirname, file))
-  await build({ entryPoints, outdir, bundle: true, splitting: true, format: 'esm', platform: 'node' })
+  const banner = { js: "import { createRequire as from } from 'node:module'; const require = from(import.meta.url);" }
+  await build({ entryPoints, outdir, banner, bundle: true, splitting: true, format: 'esm', platform: 'node' })
   writeFileSync(join(outdir, 'package.json'), '{"type": "module"}')
   const program = `
     import { once } from 'node:events'

@@ -25,11 +25,15 @@ export const CONFIG_HASH_ANNOTATION = 'opentelemetry-operator-config/sha256'
 /** On a workload that had no NetworkPolicy when it was taken over. */
 const NO_POLICY_ANNOTATION = 'keelson.dev/no-network-policy'
 
+/** On a workload whose pods have every port and probe. What they lack then is somebody's edit, and is put back. */
+export const COMPLETE_ANNOTATION = 'keelson.dev/all-ports'
+
 const KINDS = { deployment: Deployment, daemonset: DaemonSet, statefulset: StatefulSet }
 
 export interface Running {
   container?: IContainer
   configHash?: string
+  isComplete?: boolean
   /** For the workload's own metadata. */
   annotations?: StringMap
 }
@@ -48,6 +52,7 @@ export async function runningOf(collector: Collector, context: RenderContext): P
   return {
     container: spec?.containers.find(({ name }) => name === CONTAINER_NAME),
     configHash: metadata?.annotations?.[CONFIG_HASH_ANNOTATION],
+    isComplete: live.metadata.annotations?.[COMPLETE_ANNOTATION] !== undefined,
     annotations: hadNoPolicy ? { [NO_POLICY_ANNOTATION]: 'true' } : undefined,
   }
 }
@@ -68,9 +73,9 @@ export function withLateDefaults(collector: Collector, running: Running): Collec
 export function asRunning(
   wanted: IContainer,
   { spec }: Collector,
-  { container, configHash: hash }: Running,
+  { container, configHash: hash, isComplete }: Running,
 ): IContainer {
-  if (!container || hash !== configHash(spec.config)) return wanted
+  if (!container || isComplete || hash !== configHash(spec.config)) return wanted
   const isIn = (ports: IContainerPort[] = [], { containerPort, protocol = 'TCP' }: IContainerPort): boolean =>
     ports.some((other) => other.containerPort === containerPort && (other.protocol ?? 'TCP') === protocol)
   const isDeclared = ({ containerPort }: IContainerPort): boolean =>

@@ -1,5 +1,5 @@
-import { DaemonSet, Deployment, make, StatefulSet, type StringMap, type Workload } from 'keelson/kube'
-import type { IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
+import { DaemonSet, Deployment, make, StatefulSet, type StringMap, sameJson, type Workload } from 'keelson/kube'
+import type { IContainer, IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
 import type { Collector } from '../api/collector.ts'
 import { telemetryPort } from '../config/telemetry.ts'
 import { configHash } from '../config/text.ts'
@@ -9,7 +9,7 @@ import { CONFIG_FILE, configMapName } from './config-map.ts'
 import { CONFIG_VOLUME, container, extraVolumes } from './container.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
 import { accountName } from './rbac.ts'
-import { asRunning, CONFIG_HASH_ANNOTATION, type Running } from './running.ts'
+import { asRunning, COMPLETE_ANNOTATION, CONFIG_HASH_ANNOTATION, type Running } from './running.ts'
 import { serviceName } from './services.ts'
 
 export interface Surroundings {
@@ -21,11 +21,14 @@ export interface Surroundings {
 export function workload(collector: Collector, settings: Settings, surroundings: Surroundings): Workload {
   const { spec } = collector
   const inherited = childMetadata(collector)
-  const added = surroundings.running.annotations
-  const metadata = added ? { ...inherited, annotations: { ...inherited.annotations, ...added } } : inherited
+  const { running, defaultFsGroup } = surroundings
+  const wanted = container(spec, settings, running.container?.image)
+  const main = asRunning(wanted, collector, running)
+  const added = { ...running.annotations, ...(sameJson(main, wanted) && { [COMPLETE_ANNOTATION]: 'true' }) }
+  const metadata = { ...inherited, annotations: { ...inherited.annotations, ...added } }
   const template: IPodTemplateSpec = {
     metadata: { labels: metadata.labels, annotations: podAnnotations(collector) },
-    spec: podSpec(collector, settings, surroundings),
+    spec: podSpec(collector, main, defaultFsGroup),
   }
   const selector = { matchLabels: selectorLabels(collector) }
   // The autoscaler scales the collector resource and not its workload, so the count is ours to set even then.
@@ -69,9 +72,8 @@ function podAnnotations({ metadata, spec }: Collector): StringMap {
   }
 }
 
-function podSpec(collector: Collector, settings: Settings, { running, defaultFsGroup }: Surroundings): IPodSpec {
+function podSpec(collector: Collector, main: IContainer, defaultFsGroup?: number): IPodSpec {
   const { spec } = collector
-  const main = asRunning(container(spec, settings, running.container?.image), collector, running)
   return {
     serviceAccountName: accountName(collector),
     containers: [main, ...(spec.additionalContainers ?? [])],

@@ -14,7 +14,7 @@ import {
 } from 'keelson/kube'
 import { INGESTER, PORTS } from '../components.ts'
 import type { Stack } from '../stack.ts'
-import { countOf, endingHold, type Ingesters, nextState, type Outcome, withCount } from './steps.ts'
+import { countOf, endingHold, type Ingesters, nextState, type Outcome, stepOf, withCount } from './steps.ts'
 
 /** On a LokiStack: the ingesters, separated by commas, that may go without a flush. */
 export const SKIP_ANNOTATION = 'loki.keelson.dev/skip-flush'
@@ -60,7 +60,9 @@ async function advance(stack: Stack, wanted: Ingesters, live: Ingesters, context
   const count = countOf(live)
   const name = stack.child(INGESTER, String(count - 1))
   const pod = await context.get(Pod, name)
-  if (skipped(stack).includes(name) || (await hasNeverRun(name, pod, context))) return withCount(wanted, count - 1)
+  // A step starts only once the pod has been ready, and then replaces it.
+  const isEmpty = !stepOf(live.spec?.template) && (await hasNeverRun(name, pod, context))
+  if (isEmpty || skipped(stack).includes(name)) return withCount(wanted, count - 1)
   if (heldHash(live)) return endingHold(wanted, count)
   return nextState(wanted, { live, pod, outcome: storedOutcome(stack, context)?.data as Outcome | undefined })
 }
