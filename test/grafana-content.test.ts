@@ -145,12 +145,12 @@ describe('a dashboard', () => {
     await eventually(async () => expect((await grafana.dashboard('shared')).dashboard.title).toBe('Second'))
   })
 
-  it('keeps its copy in Grafana while it is Jsonnet, not valid, or suspended', async () => {
+  it('keeps its copy in Grafana while it is not valid, or suspended', async () => {
     await synced(GrafanaDashboard, 'd', model('d'))
     const writes = grafana.writes()
-    await ns.patch(GrafanaDashboard, 'd', { spec: { json: null, jsonnet: '{}' } })
+    await ns.patch(GrafanaDashboard, 'd', { spec: { json: null, jsonnet: '{' } })
     const { status } = await untilCondition(ns, GrafanaDashboard, 'd', 'InvalidSpec', {
-      message: expect.stringContaining('Jsonnet'),
+      message: expect.stringContaining('spec.jsonnet'),
     })
     expect(conditionOf({ status }, 'DashboardSynchronized')).toBeUndefined()
     await ns.patch(GrafanaDashboard, 'd', { spec: { jsonnet: null, ...model('d', { title: 'New' }), suspend: true } })
@@ -378,6 +378,8 @@ describe('alerting', () => {
     await untilCondition(ns, GrafanaNotificationPolicy, 'first', 'NotificationPolicyLoopDetected', {
       reason: 'LoopDetected',
     })
+    expect(await failure(GrafanaNotificationPolicyRoute, 'a')).toContain('routes select each other')
+    await ns.settled(GrafanaNotificationPolicy, 'first')
     expect(await teams()).toEqual(['a', 'b'])
   })
 

@@ -17,22 +17,15 @@ import {
 } from '../src/operators/grafana/api/notifications.ts'
 import { GrafanaServiceAccount } from '../src/operators/grafana/api/service-account.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
-import { externalGrafana, register, selecting } from './support/grafana.ts'
+import { alertRule, contentIn, externalGrafana, register, selecting } from './support/grafana.ts'
 
 const id = `t${randomUUID().slice(0, 8)}`
 const ALERTING = '/api/v1/provisioning'
+const V2 = '/apis/dashboard.grafana.app/v2/namespaces/default/dashboards'
 const EDITABLE = { 'X-Disable-Provenance': 'true' }
 const webhook = { type: 'webhook', settings: { url: 'http://hooks.invalid/a' } }
 
-const rule = (uid, fields) => ({
-  uid: `${id}-${uid}`,
-  title: uid,
-  condition: 'A',
-  noDataState: 'OK',
-  execErrState: 'Error',
-  data: [{ refId: 'A', datasourceUid: '__expr__', model: { type: 'math', expression: '1 > 2' } }],
-  ...fields,
-})
+const rule = (uid, fields) => alertRule(`${id}-${uid}`, { title: uid, ...fields })
 
 /**
  * `path` shows the content, which should look like `shown`. `writeCount` is what it takes to create it, with its folder and the like. `edit` does what a user might in the UI. The specs are
@@ -40,6 +33,7 @@ const rule = (uid, fields) => ({
  */
 const CASES = [
   {
+    title: 'G19: a dashboard with too quick a refresh',
     kind: GrafanaDashboard,
     writeCount: 2,
     condition: 'DashboardSynchronized',
@@ -65,6 +59,32 @@ const CASES = [
     shown: { isEnabled: true, timeSelectionEnabled: true, annotationsEnabled: false },
     edit: (grafana, { uid }) =>
       grafana.call('PATCH', `/api/dashboards/uid/${id}-p/public-dashboards/${uid}`, { isEnabled: false }),
+  },
+  {
+    title: 'G12: a v2 dashboard',
+    kind: GrafanaDashboard,
+    condition: 'DashboardSynchronized',
+    spec: {
+      folder: 'General',
+      json: JSON.stringify({
+        apiVersion: 'dashboard.grafana.app/v2',
+        kind: 'Dashboard',
+        metadata: { name: `${id}-v` },
+        spec: { title: 'Sails', elements: {}, layout: { kind: 'GridLayout', spec: { items: [] } } },
+      }),
+    },
+    path: `${V2}/${id}-v`,
+    shown: { spec: { title: 'Sails', layout: { kind: 'GridLayout' } } },
+    edit: (grafana, live) => grafana.call('PUT', `${V2}/${id}-v`, { ...live, spec: { ...live.spec, title: 'x' } }),
+  },
+  {
+    title: "G22: a datasource by its plugin's earlier id",
+    kind: GrafanaDatasource,
+    condition: 'DatasourceSynchronized',
+    spec: { uid: `${id}-g`, datasource: { name: `${id}-g`, type: 'postgres', user: 'reader' } },
+    path: `/api/datasources/uid/${id}-g`,
+    shown: { type: 'grafana-postgresql-datasource', user: 'reader' },
+    edit: (grafana, live) => grafana.call('PUT', `/api/datasources/uid/${id}-g`, { ...live, user: 'other' }),
   },
   {
     kind: GrafanaFolder,
@@ -283,7 +303,7 @@ describe.each(CASES.map((entry) => ({ title: entry.kind.kind, ...entry })))(
       if (needs) await ns.delete(needs[0], 'needed').then(() => ns.untilGone(needs[0], 'needed'))
       const { metadata, status } = await ns.get(Grafana, 'main')
       expect(Object.values(status).filter(Array.isArray)).toEqual([status.conditions])
-      expect(metadata.annotations ?? {}).toEqual({})
+      expect(Object.keys(metadata.annotations)).toEqual(['keelson.dev/author'])
     })
   },
 )
@@ -326,4 +346,97 @@ it('sets the home dashboard, and no other preference', async () => {
   )
   await ns.delete(GrafanaDashboard, 'home')
   await ns.untilGone(GrafanaDashboard, 'home')
+})
+
+it('G8: keeps a rule group whose renamed successor is refused, and moves its rules once that is mended', async () => {
+  const { ns, grafana } = await instance()
+  const { synced, failure, remove } = contentIn(ns)
+  const titles = async (group) =>
+    (await grafana.get(`${ALERTING}/folder/${id}-k/rule-groups/${group}`))?.rules.map(({ title }) => title)
+  await synced(GrafanaFolder, 'f', { uid: `${id}-k`, title: `${id} kept` })
+  await synced(GrafanaAlertRuleGroup, 'g', {
+    name: 'old',
+    folderRef: 'f',
+    interval: '1m',
+    rules: [rule('k1'), rule('k2')],
+  })
+  const rules = [rule('k1'), rule('k2', { notificationSettings: { receiver: 'opps' } })]
+  await ns.patch(GrafanaAlertRuleGroup, 'g', { spec: { name: 'new', rules } })
+  expect(await failure(GrafanaAlertRuleGroup, 'g')).toContain('opps')
+  expect([await titles('old'), await titles('new')]).toEqual([['k1', 'k2'], undefined])
+
+  await ns.patch(GrafanaAlertRuleGroup, 'g', { spec: { rules: [rule('k1'), rule('k2')] } })
+  await ns.settled(GrafanaAlertRuleGroup, 'g')
+  expect([await titles('old'), await titles('new')]).toEqual([undefined, ['k1', 'k2']])
+  await remove(GrafanaAlertRuleGroup, 'g')
+  await remove(GrafanaFolder, 'f')
+})
+
+it('G8: puts back a datasource whose successor of the same name is refused, with its secret', async () => {
+  const { ns, grafana } = await instance()
+  const { synced, failure, remove } = contentIn(ns)
+  const datasource = { uid: `${id}-1`, name: `${id} logs`, type: 'loki', secureJsonData: { password: 'fig' } }
+  const read = (uid) => grafana.get(`/api/datasources/uid/${id}-${uid}`)
+  await synced(GrafanaDatasource, 'd', { datasource })
+  await ns.patch(GrafanaDatasource, 'd', { spec: { datasource: { uid: `${id}-2`, url: 'http://a b' } } })
+  expect(await failure(GrafanaDatasource, 'd')).toContain('400')
+  await eventually(async () =>
+    expect(await read(1)).toMatchObject({ name: datasource.name, secureJsonFields: { password: true } }),
+  )
+  await ns.patch(GrafanaDatasource, 'd', { spec: { datasource: { url: 'http://logs.invalid' } } })
+  await ns.settled(GrafanaDatasource, 'd')
+  expect([await read(1), (await read(2)).name]).toEqual([undefined, datasource.name])
+  await remove(GrafanaDatasource, 'd')
+})
+
+it("G15: makes a folder with an Editor's token", async () => {
+  const { ns, grafana } = await instance()
+  const { synced, remove } = contentIn(ns)
+  const tokens = [{ name: `${id}-editor`, secretName: 'token' }]
+  await synced(GrafanaServiceAccount, `${id}-editor`, {
+    instanceSelector: undefined,
+    instanceName: 'main',
+    role: 'Editor',
+    tokens,
+  })
+  const labels = { as: 'editor' }
+  await register(ns, grafana, { name: 'editor', labels, external: { apiKey: { name: 'token', key: 'token' } } })
+  await synced(GrafanaFolder, 'f', { ...selecting(labels), uid: `${id}-e`, title: `${id} edited` })
+  expect(await grafana.folder(`${id}-e`)).toMatchObject({ title: `${id} edited` })
+  await remove(GrafanaFolder, 'f')
+  await remove(GrafanaServiceAccount, `${id}-editor`)
+})
+
+it('G18: reports a move of a library panel to the root that Grafana ignores, and writes it once', async () => {
+  const { ns, grafana } = await instance()
+  const { synced, failure, remove } = contentIn(ns)
+  await synced(GrafanaFolder, 'f', { uid: `${id}-l`, title: `${id} panels` })
+  const json = JSON.stringify({ uid: `${id}-m`, name: `${id} moved`, type: 'text' })
+  await synced(GrafanaLibraryPanel, 'p', { json, folderRef: 'f', resyncPeriod: '150ms' })
+  await ns.patch(GrafanaLibraryPanel, 'p', { spec: { folderRef: null } })
+  expect(await failure(GrafanaLibraryPanel, 'p')).toContain('has not stored its folder as declared')
+  await grafana.reread(`${id}-m`, 3)
+  expect(grafana.writes().filter((write) => write.startsWith('PATCH'))).toHaveLength(1)
+  await remove(GrafanaLibraryPanel, 'p')
+  await remove(GrafanaFolder, 'f')
+})
+
+it('G22: gives two accounts a token of one name, and takes an empty role beside a user', async () => {
+  const { ns, grafana } = await instance()
+  const { synced, remove } = contentIn(ns)
+  const account = {
+    instanceSelector: undefined,
+    instanceName: 'main',
+    role: 'Viewer',
+    tokens: [{ name: id }],
+    resyncPeriod: '150ms',
+  }
+  for (const name of ['a', 'b']) await synced(GrafanaServiceAccount, `${id}-${name}`, account)
+  const permissions = '{"items": [{"role": "", "userId": 1, "permission": 2}]}'
+  await synced(GrafanaFolder, 'f', { uid: `${id}-u`, title: `${id} user`, permissions, resyncPeriod: '150ms' })
+  const writes = grafana.writes()
+  await grafana.reread('/tokens', 6)
+  expect([grafana.writes(), (await ns.names(Secret)).length]).toEqual([writes, 2])
+  for (const name of ['a', 'b']) await remove(GrafanaServiceAccount, `${id}-${name}`)
+  await remove(GrafanaFolder, 'f')
 })

@@ -1,6 +1,7 @@
 // These tests kill the operator and change its settings, so they have a sandbox of their own.
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import getPort from 'get-port'
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest'
 import { CustomResourceDefinition, Deployment, Pod, Route, Secret } from '../src/kube/kinds.ts'
 import { GrafanaDashboard, GrafanaFolder } from '../src/operators/grafana/api/dashboards.ts'
@@ -24,7 +25,7 @@ import { startSandbox } from './support/sandbox.ts'
 
 const files = temporaryDir()
 const tokenFile = join(files.path, 'token')
-let sandbox, cluster, ns
+let sandbox, cluster, ns, metricsAddress
 
 const declare = (kind, name, spec) => ns.create(kind, { metadata: { name }, spec: { ...selecting(), ...spec } })
 
@@ -38,7 +39,8 @@ async function whileDead(action) {
 
 beforeAll(async () => {
   const flags = ['--operators=grafana', `--grafana-token-file=${tokenFile}`, '--grafana-token-urls=http://127.0.0.1:*']
-  sandbox = await startSandbox(['--', ...flags])
+  metricsAddress = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`
+  sandbox = await startSandbox(['--', ...flags, `--metrics-bind-address=${metricsAddress}`])
   cluster = await connectCluster(sandbox.dir)
 })
 beforeEach(async () => {
@@ -151,4 +153,25 @@ it('makes a Route as soon as the cluster has that kind', async () => {
   await cluster.installKind(Route)
   await ns.until(Route, 'main-route', { spec: { host: 'grafana.example.test', to: { name: 'main-service' } } })
   expect(cluster.operatorPid()).toBe(pid)
+})
+
+it("counts calls and downloads under the Go operator's names, for as long as the resource exists", async () => {
+  const url = await serve((_, response) => response.end('{"uid":"web","title":"Web"}'))
+  await register(ns, await externalGrafana())
+  await declare(GrafanaDashboard, 'web', { url })
+  await ns.settled(GrafanaDashboard, 'web')
+  const series = async () =>
+    (await (await fetch(`http://${metricsAddress}/metrics`)).text())
+      .split('\n')
+      .filter((line) => line.startsWith('grafana_operator_') && line.includes(ns.name))
+  const instance = `instance_namespace="${ns.name}",instance_name="main"`
+  expect(await series()).toEqual(
+    expect.arrayContaining([
+      expect.stringContaining(`grafana_operator_reconciler_reconciles{${instance}} `),
+      `grafana_operator_grafana_api_requests{${instance},method="POST",status="200"} 2`,
+      `grafana_operator_content_requests{kind="GrafanaDashboard",resource="${ns.name}/web",method="GET",status="200"} 1`,
+    ]),
+  )
+  await Promise.all([ns.delete(Grafana, 'main'), ns.delete(GrafanaDashboard, 'web')])
+  await eventually(async () => expect(await series()).toEqual([]))
 })

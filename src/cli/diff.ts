@@ -4,7 +4,7 @@ import { learnShapes } from '../kube/cluster-shapes.ts'
 import type { ConnectOptions } from '../kube/connect.ts'
 import { messageOf } from '../kube/errors.ts'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
-import { pathWithHelm } from '../sandbox/programs.ts'
+import { pathWithTools } from '../sandbox/programs.ts'
 import { addConnectionFlags, withClient } from './cluster.ts'
 import { addOperatorChoice, addSettingFlags, type OperatorFlags } from './flags.ts'
 import { ANSWER_IS_NO, COULD_NOT_RUN } from './output.ts'
@@ -43,7 +43,7 @@ export function addDiffCommand(root: Command, program: Program): void {
 async function diff(program: Program, files: string[], flags: DiffFlags, command: Command): Promise<void> {
   if (files.length === 0 && !flags.allNamespaces && !flags.namespace)
     command.error('error: name a file, or preview the live resources with -A or -n')
-  process.env.PATH = pathWithHelm(process.env)
+  process.env.PATH = pathWithTools(process.env)
   // Here 1 means that there are differences, so a mistake in a file has to be 2.
   const manifests = await readManifests(files).catch((cause: unknown) => {
     throw new Error(messageOf(cause), { cause })

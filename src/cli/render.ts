@@ -4,7 +4,7 @@ import { describeRequests } from '../inspect/requests.ts'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
 import { groupKind, groupOf, inNamespace, type KubeObject, keyOf } from '../kube/objects.ts'
 import { type Controller, controllerFor } from '../runtime/controller/controller.ts'
-import { pathWithHelm } from '../sandbox/programs.ts'
+import { pathWithTools } from '../sandbox/programs.ts'
 import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
 import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, report, tell } from './output.ts'
 import type { Program } from './program.ts'
@@ -29,7 +29,7 @@ export function addRenderCommand(root: Command, { operators }: Program): void {
 }
 
 async function render(controllers: Controller[], files: string[], flags: RenderFlags): Promise<void> {
-  process.env.PATH = pathWithHelm(process.env)
+  process.env.PATH = pathWithTools(process.env)
   const manifests = (await readManifests(files)).map(({ object, locate }) => ({
     object: inNamespace(object, flags.namespace),
     locate,

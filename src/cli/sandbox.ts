@@ -50,7 +50,12 @@ async function sandbox(program: Program, runFlags: string[], flags: SandboxFlags
     throw new Error(`unexpected argument "${runFlags[0]}". To apply a file, write -f ${runFlags[0]}`)
   const chosen = chosenIn(runFlags, operators)
   const controllers = controllersFor(operators, chosen)
-  const needsHelm = operators.some(({ name, runsHelm }) => runsHelm && (chosen.operators?.includes(name) ?? true))
+  const tools = operators
+    .filter(({ name }) => chosen.operators?.includes(name) ?? true)
+    .flatMap(({ runsHelm, runsJsonnet }) => [
+      ...(runsHelm ? ['helm' as const] : []),
+      ...(runsJsonnet ? ['jsonnet' as const] : []),
+    ])
   const objects = (await readManifests(flags.filename ?? [])).map(({ object }) => object)
   const interrupt = new AbortController()
   // npm passes Ctrl-C on although the terminal has sent it already, so a second signal must not cut the clean-up short.
@@ -63,7 +68,7 @@ async function sandbox(program: Program, runFlags: string[], flags: SandboxFlags
     ? [process.execPath, ...process.execArgv, process.argv[1] ?? '', 'run', ...runFlags]
     : undefined
   await withSandbox(
-    { dir: flags.dir, controllers, operatorCommand, needsHelm, progress: tell, signal },
+    { dir: flags.dir, controllers, operatorCommand, tools, progress: tell, signal },
     async (cluster) => {
       if (objects.length > 0) await apply(cluster, objects)
       const trees = flags.operator ? await awaitResources(cluster, controllers, objects, flags.timeout, signal) : []

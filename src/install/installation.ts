@@ -3,7 +3,7 @@ import * as kinds from '../kube/kinds.ts'
 import { make } from '../kube/kinds.ts'
 import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
 import { customResourceDefinition } from '../runtime/api/crd.ts'
-import { type Controller, hasWebhooks } from '../runtime/controller/controller.ts'
+import { type Controller, hasMutatingWebhook, hasWebhooks } from '../runtime/controller/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
 import { mutationsOf, mutationWebhook } from '../runtime/webhooks/mutation.ts'
 import { admissionPath, atPath, webhooksName } from '../runtime/webhooks/paths.ts'
@@ -36,20 +36,21 @@ export function webhookConfigurations(
   placement = DEFAULT_PLACEMENT,
 ): kinds.WebhookConfiguration[] {
   const webhooks = (step: 'mutate' | 'validate', some: Controller[]): IValidatingWebhook[] =>
-    some.filter(hasWebhooks).map(({ for: kind }) => ({
-      name: `${step}.${kind.plural}.keelson.dev`,
-      clientConfig: atPath(target, admissionPath(step, kind)),
+    some.filter(step === 'mutate' ? hasMutatingWebhook : hasWebhooks).map((controller) => ({
+      name: `${step}.${controller.for.plural}.keelson.dev`,
+      clientConfig: atPath(target, admissionPath(step, controller.for)),
       // A request in an older version is converted to this one first.
       rules: [
         {
-          apiGroups: [groupOf(kind)],
-          apiVersions: [versionOf(kind)],
-          resources: [kind.plural],
+          apiGroups: [groupOf(controller.for)],
+          apiVersions: [versionOf(controller.for)],
+          resources: [controller.for.plural],
           operations: ['CREATE', 'UPDATE'],
         },
       ],
       matchPolicy: 'Equivalent',
-      failurePolicy: 'Fail',
+      // A resource with no recorded author is trusted with nothing, so a webhook that only records may be missed.
+      failurePolicy: hasWebhooks(controller) ? 'Fail' : 'Ignore',
       sideEffects: 'None',
       // What is defaulted and signed has to be the spec as the other webhooks leave it.
       ...(step === 'mutate' && { reinvocationPolicy: 'IfNeeded' }),

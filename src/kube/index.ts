@@ -60,6 +60,7 @@ export {
 } from './kinds.ts'
 export { parseJson, toJson } from './large-integers.ts'
 export { type Manifest, ManifestError, parseManifests } from './manifests.ts'
+export { mergePatched } from './merge-patch.ts'
 export {
   compareVersions,
   controllerOf,

@@ -1,6 +1,10 @@
 import { isRecord } from './json.ts'
 
-/** What the server makes of a JSON merge patch: maps merge, null removes, and all else replaces. */
+/**
+ * What the server makes of a JSON merge patch: maps merge, null removes, and all else replaces.
+ *
+ * @example mergePatched({ a: 1, b: 2 }, { b: null }) // { a: 1 }
+ */
 export function mergePatched<T>(target: T, patch: unknown): T {
   if (!isRecord(patch)) return patch as T
   const merged = new Map(Object.entries(isRecord(target) ? target : {}))

@@ -26,6 +26,7 @@ export type {
   Rbac,
   TakeoverOptions,
 } from './controller/controller.ts'
+export { ResourceCounter } from './controller/counter.ts'
 export type { ResourceGauge } from './controller/gauge.ts'
 export { INPUTS_ANNOTATION, inputsHash, restartingOnInputs } from './controller/inputs.ts'
 export type { Mutation, MutationContext } from './controller/mutation.ts'
@@ -36,6 +37,7 @@ export type { Amendment, Self } from './controller/sync-context.ts'
 export { inShard, viewed } from './controller/watched-kinds.ts'
 export { podHealth } from './health/pods.ts'
 export { conditionOf, type Verdict, verdictOf, warningsOf } from './health/verdict.ts'
+export { AUTHOR_ANNOTATION } from './rbac/authors.ts'
 export { permissionsBeyond, rolesFor } from './rbac/permissions.ts'
 export { editWarnings } from './render/edit-warnings.ts'
 export { readResource, validateResource } from './render/validate.ts'

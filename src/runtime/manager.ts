@@ -6,7 +6,7 @@ import type { Connection } from '../kube/connection.ts'
 import { ApiError } from '../kube/errors.ts'
 import { needsConversion } from './api/kind.ts'
 import { Caches } from './cache/caches.ts'
-import { type Controller, hasWebhooks } from './controller/controller.ts'
+import { type Controller, hasMutatingWebhook } from './controller/controller.ts'
 import { Election, type ElectionOptions } from './election/election.ts'
 import { leaseScopeOf } from './election/lease-scope.ts'
 import { Evidence } from './health/evidence.ts'
@@ -91,11 +91,11 @@ export async function runControllers(controllers: Controller[], options: Manager
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })
-  const authors = grants && new Authors(grants)
+  const authors = grants && new Authors(grants, controllers, caches)
   const mutating = { reads: new MutationReads(reviewClient, caches, authors), events, log }
   if (
     options.webhooks &&
-    controllers.some((controller) => hasWebhooks(controller) || needsConversion(controller.for))
+    controllers.some((controller) => hasMutatingWebhook(controller) || needsConversion(controller.for))
   ) {
     const routes = new Map(
       controllers.flatMap((controller) =>

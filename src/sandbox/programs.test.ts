@@ -7,7 +7,7 @@ import { basename, join } from 'node:path'
 import { afterEach, beforeEach, expect, it } from 'vitest'
 import { temporaryDir } from '../../test/support/process.ts'
 import { ProcessGroup } from './processes.ts'
-import { findPrograms, provideHelm } from './programs.ts'
+import { findPrograms, provideTool } from './programs.ts'
 import { downloadHelm, downloadReleases } from './releases.ts'
 
 let dir, processes, server, options, requests, tampered
@@ -84,7 +84,10 @@ it('downloads what PATH lacks, once', async () => {
 it('adds Helm to a cache that has the rest, and puts it on PATH', async () => {
   const programs = await findPrograms(options)
   const origins = { helm: `http://127.0.0.1:${server.address().port}` }
-  const env = await provideHelm({ ...options, download: (target, rest) => downloadHelm(target, { ...rest, origins }) })
+  const env = await provideTool('helm', {
+    ...options,
+    download: (target, rest) => downloadHelm(target, { ...rest, origins }),
+  })
   expect(execFileSync('helm', { env, encoding: 'utf8' })).toBe('helm\n')
   expect(await findPrograms(options)).toEqual(programs)
 })

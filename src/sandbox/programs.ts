@@ -1,10 +1,17 @@
 import { accessSync, constants, statSync } from 'node:fs'
-import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
+import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, delimiter, join, resolve } from 'node:path'
 import { messageOf } from '../kube/errors.ts'
 import type { ProcessGroup } from './processes.ts'
-import { downloadHelm, downloadReleases, HELM_VERSION, KUBERNETES_VERSION } from './releases.ts'
+import {
+  downloadHelm,
+  downloadJsonnet,
+  downloadReleases,
+  HELM_VERSION,
+  JSONNET_VERSION,
+  KUBERNETES_VERSION,
+} from './releases.ts'
 
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'] as const
 
@@ -18,6 +25,8 @@ interface Bundle {
   folder: string
   programs: readonly string[]
   condaPackages: string[]
+  /** By name, programs to write beside conda's. */
+  condaScripts?: Record<string, string>
   download: typeof downloadReleases
   /** Where to get them by hand. */
   homes: string
@@ -39,6 +48,35 @@ const HELM: Bundle = {
   homes: 'Helm is at https://helm.sh',
 }
 
+/** conda-forge has the evaluator only as a module for Python. This gives it as much of its command line as we use. */
+const JSONNET_COMMAND = `#!/bin/sh
+exec "\${0%/*}/python" -I -X utf8 -c '
+import sys, _jsonnet
+*flags, _, main = sys.argv[1:]
+pairs = list(zip(flags[::2], flags[1::2]))
+paths = [value for flag, value in pairs if flag == "-J"]
+files = [value.split("=", 1) for flag, value in pairs if flag == "--ext-str-file"]
+try:
+    print(_jsonnet.evaluate_file(main, jpathdir=paths, ext_vars={name: open(file, newline="").read() for name, file in files}))
+except RuntimeError as error:
+    sys.exit(str(error))
+' "$@"
+`
+
+const JSONNET: Bundle = {
+  folder: `jsonnet-${JSONNET_VERSION}`,
+  programs: ['jsonnet'],
+  condaPackages: [`jsonnet=${JSONNET_VERSION}`],
+  condaScripts: { jsonnet: JSONNET_COMMAND },
+  download: downloadJsonnet,
+  homes: 'Jsonnet is at https://github.com/google/go-jsonnet',
+}
+
+/** What the operator runs, each for one feature alone. */
+const TOOLS = { helm: HELM, jsonnet: JSONNET }
+
+export type Tool = keyof typeof TOOLS
+
 export interface ProgramOptions {
   env: NodeJS.ProcessEnv
   processes: ProcessGroup
@@ -51,15 +89,16 @@ export async function findPrograms(options: ProgramOptions): Promise<Programs> {
   return (await find(CONTROL_PLANE, options)) as Programs
 }
 
-/** Resolves to an environment with Helm on its `PATH`. */
-export async function provideHelm(options: ProgramOptions): Promise<NodeJS.ProcessEnv> {
-  await find(HELM, options)
-  return { ...options.env, PATH: pathWithHelm(options.env) }
+/** Resolves to an environment with the tool on its `PATH`. */
+export async function provideTool(tool: Tool, options: ProgramOptions): Promise<NodeJS.ProcessEnv> {
+  await find(TOOLS[tool], options)
+  return { ...options.env, PATH: pathWithTools(options.env) }
 }
 
-/** `PATH`, and after it the folder into which a sandbox installs Helm. */
-export function pathWithHelm(env: NodeJS.ProcessEnv): string {
-  return [...pathOf(env), join(cacheOf(HELM, env), 'bin')].join(delimiter)
+/** `PATH`, and after it the folders into which a sandbox installs the tools. */
+export function pathWithTools(env: NodeJS.ProcessEnv): string {
+  const caches = Object.values(TOOLS).map((bundle) => join(cacheOf(bundle, env), 'bin'))
+  return [...new Set([...pathOf(env), ...caches])].join(delimiter)
 }
 
 function cacheOf({ folder }: Bundle, env: NodeJS.ProcessEnv): string {
@@ -124,6 +163,8 @@ async function fillCache(
         ],
         { env, signal },
       )
+      for (const [name, text] of Object.entries(bundle.condaScripts ?? {}))
+        await writeFile(join(prefix, 'bin', name), text, { mode: 0o755 })
     } else {
       await download(join(prefix, 'bin'), { processes, progress, signal })
     }

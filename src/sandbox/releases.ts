@@ -8,6 +8,7 @@ import type { ProcessGroup } from './processes.ts'
 
 export const KUBERNETES_VERSION = '1.34.3'
 export const HELM_VERSION = '4.2.0'
+export const JSONNET_VERSION = '0.21.0'
 const ETCD_VERSION = '3.6.5'
 
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', arm64: 'arm64', ppc64: 'ppc64le', s390x: 's390x' }
@@ -16,6 +17,7 @@ const ORIGINS = {
   kubernetes: 'https://dl.k8s.io/release',
   etcd: 'https://github.com/etcd-io/etcd/releases/download',
   helm: 'https://get.helm.sh',
+  jsonnet: 'https://github.com/google/go-jsonnet/releases/download',
 }
 
 export interface DownloadOptions {
@@ -47,6 +49,21 @@ export async function downloadHelm(dir: string, options: DownloadOptions): Promi
   await mkdir(dir, { recursive: true })
   const url = `${origins.helm}/helm-v${HELM_VERSION}-${folder}.tar.gz`
   await extract(await download(url, `${url}.sha256sum`, dir, options), `${folder}/helm`, dir, options)
+}
+
+export async function downloadJsonnet(dir: string, options: DownloadOptions): Promise<void> {
+  const { origins = ORIGINS, processes, signal } = options
+  const release = `${origins.jsonnet}/v${JSONNET_VERSION}`
+  const architecture = linuxArchitecture().replace('amd64', 'x86_64')
+  await mkdir(dir, { recursive: true })
+  const archive = await download(
+    `${release}/go-jsonnet_Linux_${architecture}.tar.gz`,
+    `${release}/checksums.txt`,
+    dir,
+    options,
+  )
+  await processes.run('tar', ['-xzf', archive, '-C', dir, '--no-same-owner', 'jsonnet'], { signal })
+  await rm(archive)
 }
 
 function linuxArchitecture(): string {

@@ -22,7 +22,7 @@ import {
   writeOperatorKubeconfig,
 } from './operator.ts'
 import { ProcessGroup } from './processes.ts'
-import { findPrograms, type ProgramOptions, provideHelm } from './programs.ts'
+import { findPrograms, type ProgramOptions, pathWithTools, provideTool, type Tool } from './programs.ts'
 
 export interface SandboxOptions {
   /** Default: a temporary folder. */
@@ -35,8 +35,8 @@ export interface SandboxOptions {
   operatorCommand?: string[]
   /** In place of that, starts them in this process. */
   launchOperator?(setup: OperatorSetup): Promise<void>
-  /** Whether that operator runs Helm. */
-  needsHelm?: boolean
+  /** What that operator runs. */
+  tools?: Tool[]
   progress(message: string): void
   /** Cancels the start. */
   signal: AbortSignal
@@ -93,7 +93,7 @@ async function start(
   setMaxListeners(0, signal)
   const search = { env: process.env, processes, progress, signal }
   const programs = await findPrograms(search)
-  const env = operatorCommand && options.needsHelm ? await withHelmIfPossible(search) : process.env
+  const env = operatorCommand && options.tools ? await withToolsIfPossible(options.tools, search) : process.env
   const context: SandboxContext = { dir, programs, processes, signal }
 
   progress('Starting etcd and kube-apiserver')
@@ -142,13 +142,15 @@ function redirect(
   return isOn && !operatorCommand.some((word) => word.startsWith(flag)) ? [`${flag}=${address}`] : []
 }
 
-/** Without Helm, only a DaprInstance fails, and it says why. */
-function withHelmIfPossible(options: ProgramOptions): Promise<NodeJS.ProcessEnv> {
-  return provideHelm(options).catch((error: unknown) => {
-    options.signal.throwIfAborted()
-    options.progress(`Going on without Helm, which only Dapr needs: ${messageOf(error)}`)
-    return options.env
-  })
+/** Without a tool, only what needs it fails, and says why. */
+async function withToolsIfPossible(tools: Tool[], options: ProgramOptions): Promise<NodeJS.ProcessEnv> {
+  for (const tool of tools) {
+    await provideTool(tool, options).catch((error: unknown) => {
+      options.signal.throwIfAborted()
+      options.progress(`Going on without ${tool}, which only some resources need: ${messageOf(error)}`)
+    })
+  }
+  return { ...options.env, PATH: pathWithTools(options.env) }
 }
 
 function lend(context: SandboxContext, controlPlane: ControlPlane): Sandbox {

@@ -309,7 +309,9 @@ export class Run {
     if (isWorkload(object)) return !isRolledOut(object) && `${name} has not rolled out`
     if (!isWanted || !isResource(object)) return
     if (status?.observedGeneration !== metadata.generation) return `${name} has not been seen`
-    const isRefused = this.step.isRefused && !this.step.isDenied && object.kind === this.scenario.refuses.kind
+    const { refuses, alsoRefuses = [] } = this.scenario
+    const isRefused =
+      this.step.isRefused && !this.step.isDenied && [refuses, ...alsoRefuses].some(({ kind }) => kind === object.kind)
     const ready = conditionOf(object)
     return ready?.status !== (isRefused ? 'False' : 'True') && `${name} has Ready ${ready?.status}: ${ready?.message}`
   }

@@ -5,7 +5,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { delimiter, join } from 'node:path'
 import { ProcessGroup } from '../../src/sandbox/processes.ts'
-import { provideHelm } from '../../src/sandbox/programs.ts'
+import { provideTool } from '../../src/sandbox/programs.ts'
 import { ROOT, temporaryDir } from './process.ts'
 
 export const TEST_CHART = join(ROOT, 'test/support/dapr-chart')
@@ -15,7 +15,7 @@ export const LOGIN = { username: 'robot', password: 'p@ss: "word"' }
 export async function watchedHelm() {
   const processes = new ProcessGroup()
   const options = { env: process.env, processes, progress() {}, signal: new AbortController().signal }
-  const { PATH } = await provideHelm(options).finally(() => processes.stop())
+  const { PATH } = await provideTool('helm', options).finally(() => processes.stop())
   const { path: dir, remove } = temporaryDir()
   const log = join(dir, 'log')
   writeFileSync(log, '')

@@ -4,6 +4,8 @@ import http from 'node:http'
 import https from 'node:https'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
+import { gzipSync } from 'node:zlib'
+import { packTar } from 'modern-tar'
 import { expect, onTestFinished } from 'vitest'
 import { Secret } from '../../src/kube/kinds.ts'
 import { decodeData } from '../../src/kube/secrets.ts'
@@ -53,10 +55,10 @@ export async function serve(handler, tls) {
  * A Grafana outside the cluster: a stand-in, or the real one at `upstream`. `requests` has what came to `url`, which is
  * for the operator. `intercept(request, response)` may answer or hold a request, and returns true if it has.
  */
-export async function externalGrafana({ upstream, tls } = {}) {
+export async function externalGrafana({ upstream, tls, ...options } = {}) {
   const real = upstream && new URL(upstream)
   const [user, password] = real ? [real.username, real.password].map(decodeURIComponent) : ['admin', 'pear-7']
-  let simulated = new SimulatedGrafana({ user, password })
+  let simulated = new SimulatedGrafana({ user, password, ...options })
   const handle = (request, response) => (real ? forward(real, request, response) : simulated.handle(request, response))
   const grafana = {
     user,
@@ -65,8 +67,9 @@ export async function externalGrafana({ upstream, tls } = {}) {
     intercept: undefined,
     writes: () =>
       grafana.requests.filter(({ method }) => method !== 'GET').map(({ method, url }) => `${method} ${url}`),
+    changePassword: (to) => simulated.changePassword(to),
     empty() {
-      simulated = new SimulatedGrafana({ user, password })
+      simulated = new SimulatedGrafana({ user, password, ...options })
     },
     /** Waits until a path has been read `times` more. The resyncs before the last of those are then over. */
     async reread(part, times = 2) {
@@ -100,11 +103,11 @@ function forward({ protocol, hostname, port, pathname }, request, response) {
 }
 
 /** Creates the Grafana resource for `externalGrafana`. */
-export function register(ns, grafana, { name = 'main', labels = SITE, client, external } = {}) {
+export function register(ns, grafana, { name = 'main', labels = SITE, client, external, spec } = {}) {
   const config = { security: { admin_user: grafana.user, admin_password: grafana.password } }
   return ns.create(Grafana, {
     metadata: { name, labels },
-    spec: { external: { url: grafana.url, ...external }, config, client },
+    spec: { external: { url: grafana.url, ...external }, config, client, ...spec },
   })
 }
 
@@ -112,13 +115,13 @@ export function register(ns, grafana, { name = 'main', labels = SITE, client, ex
 export async function simulatedGrafana(
   cluster,
   ns,
-  { service = 'main-service', secret = 'main-admin-credentials' } = {},
+  { service = 'main-service', secret = 'main-admin-credentials', ...given } = {},
 ) {
   const { GF_SECURITY_ADMIN_USER: user, GF_SECURITY_ADMIN_PASSWORD: password } = decodeData(
     (await ns.until(Secret, secret)).data,
   )
   const origin = readFileSync(join(cluster.dir, 'grafana-proxy'), 'utf8').trim()
-  return grafanaApi({ origin, host: `${service}.${ns.name}.svc:3000`, user, password })
+  return grafanaApi({ origin, host: `${service}.${ns.name}.svc:3000`, user, password, ...given })
 }
 
 /** Waits until the latest spec has this condition. */
@@ -132,4 +135,36 @@ export function untilCondition(ns, kind, name, type, expected = { status: 'True'
     })
     return resource
   })
+}
+
+export const alertRule = (uid, fields) => ({
+  uid,
+  title: uid,
+  condition: 'A',
+  noDataState: 'OK',
+  execErrState: 'Error',
+  data: [{ refId: 'A', datasourceUid: '__expr__', model: { type: 'math', expression: '1 > 2' } }],
+  ...fields,
+})
+
+/** Calls for the content of one namespace. */
+export function contentIn(ns) {
+  const declare = (kind, name, spec) => ns.create(kind, { metadata: { name }, spec: { ...selecting(), ...spec } })
+  return {
+    declare,
+    synced: (kind, name, spec) => declare(kind, name, spec).then(() => ns.settled(kind, name)),
+    failure: async (kind, name) => conditionOf(await ns.settled(kind, name, 'False')).message,
+    remove: (kind, name) => ns.delete(kind, name).then(() => ns.untilGone(kind, name)),
+    warned: (kind, name, text) =>
+      untilCondition(ns, kind, name, 'Warning', { status: 'True', message: expect.stringContaining(text) }),
+  }
+}
+
+/** A .tar.gz of these texts, by path. */
+export async function tarball(files) {
+  const entries = Object.entries(files).map(([name, body]) => ({
+    header: { name, size: Buffer.byteLength(body) },
+    body,
+  }))
+  return gzipSync(await packTar(entries))
 }

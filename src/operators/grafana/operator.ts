@@ -25,6 +25,7 @@ import { settingsSchema } from './settings.ts'
 export const grafana = defineOperator({
   name: 'grafana',
   settings: settingsSchema,
+  runsJsonnet: true,
   pod: {
     volumes: {
       '/var/run/secrets/grafana.com/serviceaccount': {

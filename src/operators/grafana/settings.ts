@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs'
 import { hostPort } from 'keelson/advanced'
 import { parseDuration } from 'keelson/kube'
 import * as z from 'zod'
+import { GRAFONNET_URL } from './sources/jsonnet/grafonnet.ts'
 
 export const GRAFANA_VERSION = '13.1.3'
 
@@ -28,6 +30,16 @@ export const settingsSchema = z.object({
     .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
     .default('https://grafana.com')
     .meta({ description: 'where grafanaCom dashboards come from (default: https://grafana.com)' }),
+  grafonnet: z
+    .string()
+    .refine((source) => /^https?:/.test(source) || existsSync(source), {
+      error: ({ input }) => `${input}: no such file`,
+    })
+    .default(GRAFONNET_URL)
+    .meta({
+      description: 'grafonnet-lib as a .tar.gz, by URL or as a file (default: download its last commit from GitHub)',
+      env: 'GRAFONNET',
+    }),
   grafanaConnectTo: hostPort.optional().meta({
     description: 'HOST:PORT to which connections to instances in the cluster go, for an operator that runs outside it',
   }),

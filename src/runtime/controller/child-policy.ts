@@ -8,6 +8,8 @@ export interface ChildPolicy {
   orphan?: boolean
   /** It takes over an existing object of its name, whatever that one's labels, unless that has an owner. */
   adopt?: boolean
+  /** Its owner is ready without it. If it is stalled, the owner has a warning. */
+  dispensable?: boolean
   /** The key of its `data` that pods read again as they run. While a takeover holds it, a change of that key is applied alone. */
   reloaded?: string
   /**
@@ -23,6 +25,7 @@ const ANNOTATIONS = {
   generated: 'keelson.dev/generated',
   orphan: 'keelson.dev/outlives-owner',
   adopt: 'keelson.dev/claims-name',
+  dispensable: 'keelson.dev/dispensable',
   reloaded: 'keelson.dev/reloaded',
   apply: 'keelson.dev/apply',
 } as const
@@ -54,6 +57,7 @@ export function policyOf({ metadata: { annotations = {} } }: KubeObject): ChildP
     generated: ANNOTATIONS.generated in annotations,
     orphan: ANNOTATIONS.orphan in annotations,
     adopt: ANNOTATIONS.adopt in annotations,
+    dispensable: ANNOTATIONS.dispensable in annotations,
     reloaded: annotations[ANNOTATIONS.reloaded],
     apply: annotations[ANNOTATIONS.apply] as ChildPolicy['apply'],
   }

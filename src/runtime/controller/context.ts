@@ -1,4 +1,5 @@
 /** What a controller's hooks are given. `sync-context.ts` has that of `sync` and `finalize`. */
+import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import type { Connection } from '../../kube/connection.ts'
 import type { Kind, KubeObject, StringMap } from '../../kube/objects.ts'
 import type { LabelSelector } from '../../kube/selectors.ts'
@@ -40,6 +41,11 @@ export interface HookContext extends ReadContext {
   warn: Findings['warn']
   /** Asks for another reconcile at this time, at the latest. */
   wakeAt(time: Date): void
+  /**
+   * Why the author of a resource whose controller has `rbac.recordsAuthor` cannot be trusted with these permissions, or
+   * undefined if they can. For a child, its owner's author must have them too. A change of RBAC causes no reconcile.
+   */
+  lackedByAuthorOf(stored: Resource, rules: IPolicyRule[], namespace: string): Promise<string | undefined>
 }
 
 /** Slow work that changes nothing, such as a download or a program's run. */

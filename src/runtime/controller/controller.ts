@@ -3,6 +3,7 @@ import { groupKind, type Kind, type KubeObject, type StringMap, type TypeName } 
 import type { CustomKind, Resource, StatedStatus } from '../api/kind.ts'
 import type { Predecessor } from '../takeover/predecessor.ts'
 import type { ReadContext, RenderContext, ValidationContext } from './context.ts'
+import type { ResourceCounter } from './counter.ts'
 import type { ResourceGauge } from './gauge.ts'
 import type { Mutation } from './mutation.ts'
 import type { Result } from './result.ts'
@@ -69,6 +70,8 @@ export interface ControllerDefinition<T extends Resource = Resource, Synced = un
   dependents?(stored: T): Dependent[]
   /** Metrics of its own, beside those that every controller has. */
   gauges?: ResourceGauge<T>[]
+  /** Counts that its hooks and effects keep. Controllers may share one. */
+  counters?: ResourceCounter[]
 }
 
 type Rendered = (KubeObject | undefined)[]
@@ -106,6 +109,11 @@ export interface Rbac<T extends Resource = Resource> {
    * the resource's namespace, and records any other for `authorLacks` and `isApproved`.
    */
   actsForAuthor?(resource: T): IPolicyRule[]
+  /**
+   * In place of `actsForAuthor`, where others decide by the author: the part of a stored resource, valid or not, whose last
+   * writer admission records for `lackedByAuthorOf`. Nobody is refused, and a write while the operator is away has no author.
+   */
+  recordsAuthor?(stored: T): unknown
 }
 
 /** Permissions that a resource's children give to a ServiceAccount in its namespace. */
@@ -197,4 +205,8 @@ export function hasWebhooks({ admission, defaults, rbac }: Controller): boolean 
   return (
     admission?.validates !== false || Boolean(defaults ?? rbac?.grants ?? rbac?.writesForAuthor ?? rbac?.actsForAuthor)
   )
+}
+
+export function hasMutatingWebhook(controller: Controller): boolean {
+  return hasWebhooks(controller) || controller.rbac?.recordsAuthor !== undefined
 }

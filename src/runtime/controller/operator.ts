@@ -30,6 +30,8 @@ export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
   settings: Settings
   /** Its controllers run `helm` from `PATH`, so the sandbox has to provide that. */
   runsHelm?: boolean
+  /** The same for `jsonnet`. */
+  runsJsonnet?: boolean
   pod?: PodNeeds
   /** What `run` should log at its start, such as a setting that it cannot honour. */
   notices?(settings: z.output<Settings>): string[]

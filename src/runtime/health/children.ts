@@ -5,6 +5,7 @@ import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import { isCustomKind, type Resource } from '../api/kind.ts'
 import { isUnmanagedChild } from '../apply/metadata.ts'
+import { policyOf } from '../controller/child-policy.ts'
 import { isWarning, type Problem } from '../controller/problems.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
 import { type Health, subjectOf } from './health.ts'
@@ -38,7 +39,12 @@ export async function childProblems(
   const all = (await Promise.all(judged.map(healthOf))).filter((health) => health !== undefined)
   for (const { until } of all) if (until) wakeAt(until)
   // The cache has no order, and the status must not change with it.
-  return all.sort((a, b) => compareText(describe(a.object), describe(b.object))).flatMap(({ problem }) => problem ?? [])
+  return all.sort((a, b) => compareText(describe(a.object), describe(b.object))).flatMap(ownersProblems)
+}
+
+function ownersProblems({ object, problem }: Health): Problem[] {
+  if (!problem || !policyOf(object).dispensable) return problem ? [problem] : []
+  return problem.severity === 'stalled' ? [{ ...problem, severity: 'warning' }] : []
 }
 
 /** A child that is a resource has had its own children judged by its own controller. */

@@ -4,6 +4,7 @@ import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, R
 import { groupOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Controller } from '../controller/controller.ts'
+import type { ResourceCounter } from '../controller/counter.ts'
 import type { ResourceGauge } from '../controller/gauge.ts'
 import { conditionOf, STATE_CONDITIONS, verdictOf } from '../health/verdict.ts'
 import type { LoopMeter, Meter, ReconcileEnding } from './meter.ts'
@@ -43,7 +44,8 @@ export function createMetrics(host: string): { meter: Meter; server: Server } {
     ['operator'],
   )
   const meterFor = loopMeters(registry)
-  observeLoops(registry, () => [...loops.values()].map((loop) => loop()))
+  const allLoops = (): Loop[] => [...loops.values()].map((loop) => loop())
+  observeLoops(registry, allLoops)
 
   const meter: Meter = {
     loop(controller, state) {
@@ -51,6 +53,9 @@ export function createMetrics(host: string): { meter: Meter; server: Server } {
       const name = loops.has(kind) ? `${kind}.${groupOf(controller.for)}` : kind
       loops.set(name, () => ({ ...state(), controller, name }))
       for (const gauge of controller.gauges ?? []) observeResources(registry, gauge, () => state().resources.values())
+      for (const counter of controller.counters ?? []) {
+        if (!registry.getSingleMetric(counter.name)) observeCounts(registry, counter, allLoops)
+      }
       return meterFor(name)
     },
     apiRequest: (method, code) => requests.inc({ code: code ?? '<error>', method, host }),
@@ -172,6 +177,23 @@ function observeResources(registry: Registry, gauge: ResourceGauge, resources: (
       }
     }),
   )
+}
+
+function observeCounts(registry: Registry, counted: ResourceCounter, loops: () => Loop[]): void {
+  const { name, help, labelNames } = counted
+  const seriesOf = counted.serve()
+  const metric: Counter = new Counter({
+    name,
+    help,
+    labelNames,
+    registers: [registry],
+    collect() {
+      metric.reset()
+      const counting = loops().filter(({ controller }) => controller.counters?.includes(counted))
+      for (const [labels, count] of seriesOf(counting.flatMap(({ resources }) => resources.values())))
+        metric.inc(labels, count)
+    },
+  })
 }
 
 function observed(

@@ -18,7 +18,7 @@ import { groupOf, isSameType, type Kind } from '../../kube/objects.ts'
 import { WORKLOAD_KINDS } from '../../kube/workloads.ts'
 import { crdName } from '../api/crd.ts'
 import { DEFINING_KINDS } from '../cache/caches.ts'
-import { type Controller, hasWebhooks } from '../controller/controller.ts'
+import { type Controller, hasMutatingWebhook } from '../controller/controller.ts'
 import type { Mutation } from '../controller/mutation.ts'
 import { EVIDENCE_KINDS } from '../health/evidence.ts'
 import type { Installation, Scope } from '../scope.ts'
@@ -128,7 +128,7 @@ function allowMutation(mutation: Mutation | undefined, allow: (kind: Kind, verbs
 function dealsWithWebhooks(controller: Controller): boolean {
   const { for: kind, admission, predecessor } = controller
   return (
-    hasWebhooks(controller) ||
+    hasMutatingWebhook(controller) ||
     Boolean(admission?.mutates || kind.olderVersions?.length || predecessor?.webhookConfigurations)
   )
 }

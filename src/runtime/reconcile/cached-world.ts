@@ -48,6 +48,9 @@ export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, 
         const rules = controller.rbac?.actsForAuthor?.(readResource(controller, owner)) ?? []
         return authors.lacks(owner, rules, namespace, signal)
       },
+      // A hook has its own resource as parsed, and the signature is of what is stored.
+      lackedByAuthorOf: (resource, rules, namespace) =>
+        authors.lacks(resource.metadata.uid === owner.metadata.uid ? owner : resource, rules, namespace, signal),
       isApproved: (stored) => authors.of(stored) !== undefined,
     },
     discover: (type) => discovered.resolve(type, signal),

@@ -28,7 +28,7 @@ export interface World {
   /** Without this, every sieve is empty. */
   sift?<V>(sieve: Sieve<V>, key: string, query: ScopedQuery): Promise<V[]>
   /** Without this, authors are trusted. */
-  authors?: Pick<RenderContext, 'authorLacks' | 'isApproved'>
+  authors?: Pick<RenderContext, 'authorLacks' | 'isApproved' | 'lackedByAuthorOf'>
   /** Without this, a kind outside `owns` is taken on trust. */
   discover?(type: TypeName): Promise<Kind | undefined>
 }
@@ -59,6 +59,7 @@ export function hookContext(
       world.children.filter((child): child is C => isKind(kind, child)),
     report: (problem) => void problems.push(problem),
     warn: warnInto(problems),
+    lackedByAuthorOf: async (...question) => world.authors?.lackedByAuthorOf(...question),
   }
 }
 

@@ -5,7 +5,7 @@ import { type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import { type ReadSource, serverSource, storeSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
-import type { Controller } from '../controller/controller.ts'
+import { type Controller, hasWebhooks } from '../controller/controller.ts'
 import { formatProblem, InvalidInput, isFailure, isWarning, type Problem } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { isAbridged, wholeOf } from '../memory/residency.ts'
@@ -76,9 +76,10 @@ async function mutate(
   const resource =
     object.metadata.deletionTimestamp || !object.metadata.name ? undefined : readIfValid(controller, object)
   if (!resource) return undefined
-  const defaulted = specChanged
-    ? annotated({ ...object, spec: resource.spec }, controller.admission?.annotates?.(resource))
-    : object
+  const defaulted =
+    specChanged && hasWebhooks(controller)
+      ? annotated({ ...object, spec: resource.spec }, controller.admission?.annotates?.(resource))
+      : object
 
   return approve(controller, resource, { ...review, object: defaulted }, services)
 }

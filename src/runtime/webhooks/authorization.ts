@@ -26,6 +26,8 @@ export async function approve(
   const object = controller.rbac?.writesForAuthor
     ? await approveSpec(controller, review, checking)
     : await approveGrants(controller, resource, review, checking)
+  if (controller.rbac?.recordsAuthor)
+    return annotated(object, services.authors?.note(object, review.previous, review.author))
   const rules = controller.rbac?.actsForAuthor?.(resource) ?? []
   if (rules.length === 0) return object
   return annotated(object, await services.authors?.admit(object, review.previous, rules, review))

@@ -27,7 +27,7 @@ it('refuses malformed requests', async () => {
 })
 
 it('rewrites a dashboard as it saves it, and guards its version', async () => {
-  const { ok, status } = await startGrafana()
+  const { ok, status } = await startGrafana({ version: '13.0.0' })
   await ok('POST /api/folders', { uid: 'f', title: 'F' })
   const dashboard = { id: null, uid: 'd', title: ' D ', refresh: '1s', version: 7, custom: null }
   const { id } = await ok(SAVE, { dashboard, folderUid: 'f' })
@@ -227,4 +227,14 @@ it('shows the same folders and dashboards under /api and /apis', async () => {
   expect(uids(await ok('GET /api/search?folderUIDs=f'))).toEqual(['d'])
   expect((await ok(`GET ${folder}`)).spec.title).toBe('F')
   expect(await status(`DELETE ${folder}`)).toBe(400)
+})
+
+it('refuses too quick a refresh from 13.1, and blocks a user after five wrong passwords', async () => {
+  const { status } = await startGrafana()
+  expect(await status(SAVE, { dashboard: { title: 'D', refresh: '1s' } })).toBe(400)
+  for (let count = 0; count < 5; count++) {
+    expect(await status('GET /api/user')).toBe(200)
+    await status('GET /api/user', undefined, { authorization: `Basic ${btoa('admin:wrong')}` })
+  }
+  expect(await status('GET /api/user')).toBe(401)
 })

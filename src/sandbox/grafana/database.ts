@@ -40,6 +40,7 @@ export class Database {
   readonly datasources = new Map<string, Datasource>()
   readonly libraryPanels = new Map<string, LibraryPanel>()
   readonly playlists = new Map<string, Playlist>()
+  readonly repositories = new Map<string, Playlist>()
   readonly rules = new Map<string, Rule>()
   readonly receivers = new Map<string, Receiver>()
   readonly templates = new Map<string, Template>()

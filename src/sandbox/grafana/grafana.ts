@@ -14,10 +14,14 @@ export interface GrafanaOptions {
   /** Default: admin. */
   password?: string
   version?: string
+  /** The role of whoever is not signed in. Default: they are refused. */
+  anonymous?: User['role']
 }
 
 export const DEFAULT_VERSION = '13.1.3'
 const MAX_BODY_MIB = 64
+const MAX_FAILED_SIGN_INS = 5
+const FAILURES_COUNT_FOR_MS = 5 * 60_000
 
 /**
  * Grafana's HTTP API, from memory. It fills in, rewrites and refuses what the real one does, since a client that
@@ -30,12 +34,16 @@ const MAX_BODY_MIB = 64
 export class SimulatedGrafana {
   readonly #db: Database
   readonly #admin: User
-  readonly #password: string
+  readonly #anonymous?: User
+  #password: string
+  /** When the admin's name came with a wrong password. */
+  readonly #failures: number[] = []
 
-  constructor({ user = 'admin', password = 'admin', version = DEFAULT_VERSION }: GrafanaOptions = {}) {
+  constructor({ user = 'admin', password = 'admin', version = DEFAULT_VERSION, anonymous }: GrafanaOptions = {}) {
     this.#db = new Database(version)
     this.#admin = { id: 1, login: user, role: 'Admin' }
     this.#password = password
+    this.#anonymous = anonymous && { id: 0, login: '', role: anonymous }
     addDefaultReceiver(this.#db)
   }
 
@@ -44,12 +52,19 @@ export class SimulatedGrafana {
     this.#db.version = version
   }
 
+  /** As the admin does in the UI. */
+  changePassword(password: string): void {
+    this.#password = password
+  }
+
   /** Never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { status, body } = await this.#answer(request).catch((error: unknown) =>
       error instanceof Refusal ? error.reply : new Reply(500, { message: messageOf(error) }),
     )
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body))
+    response
+      .writeHead(status, { 'content-type': 'application/json' })
+      .end(Buffer.isBuffer(body) ? body : JSON.stringify(body))
   }
 
   async #answer(request: IncomingMessage): Promise<Reply> {
@@ -75,10 +90,23 @@ export class SimulatedGrafana {
 
   #authenticate(authorization = ''): User {
     const [scheme, credentials = ''] = authorization.split(' ')
-    if (scheme === 'Bearer') return holderOfToken(this.#db, credentials) ?? refuse(401, 'Invalid API key')
-    if (scheme !== 'Basic') refuse(401, 'Unauthorized')
-    const isAdmin = Buffer.from(credentials, 'base64').toString() === `${this.#admin.login}:${this.#password}`
-    return isAdmin ? this.#admin : refuse(401, 'Invalid username or password')
+    if (scheme === 'Bearer')
+      return holderOfToken(this.#db, credentials) ?? this.#anonymous ?? refuse(401, 'Invalid API key')
+    if (scheme !== 'Basic') return this.#anonymous ?? refuse(401, 'Unauthorized')
+    return (
+      this.#signIn(Buffer.from(credentials, 'base64').toString()) ??
+      this.#anonymous ??
+      refuse(401, 'Invalid username or password')
+    )
+  }
+
+  /** A blocked user gets the same answer as a wrong password. */
+  #signIn(login: string): User | undefined {
+    const recent = this.#failures.filter((at) => at > Date.now() - FAILURES_COUNT_FOR_MS)
+    if (recent.length >= MAX_FAILED_SIGN_INS || !login.startsWith(`${this.#admin.login}:`)) return undefined
+    if (login === `${this.#admin.login}:${this.#password}`) return this.#admin
+    this.#failures.push(Date.now())
+    return undefined
   }
 }
 

@@ -46,7 +46,7 @@ export function findRoute(method: string, path: string): { handler: Routes[strin
 
 /** A coarse version of Grafana's basic roles. Folder permissions are stored, but not enforced. */
 export function roleNeeded(method: string, path: string): User['role'] {
-  if (/^\/api\/(login|frontend)\//.test(path)) return 'None'
+  if (/^\/api\/(login\/|frontend\/|user$)/.test(path)) return 'None'
   if (path.startsWith('/api/serviceaccounts')) return 'Admin'
   if (method === 'GET') return 'Viewer'
   return /^\/api\/(datasources|org\/|.*\/(permissions|public-dashboards))/.test(path) ? 'Admin' : 'Editor'

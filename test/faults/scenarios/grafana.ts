@@ -4,7 +4,7 @@ import { GrafanaDatasource } from '../../../src/operators/grafana/api/datasource
 import { Grafana } from '../../../src/operators/grafana/api/grafana.ts'
 import { GrafanaContactPoint, GrafanaNotificationPolicy } from '../../../src/operators/grafana/api/notifications.ts'
 import { GrafanaServiceAccount } from '../../../src/operators/grafana/api/service-account.ts'
-import { SITE, selecting, simulatedGrafana } from '../../support/grafana.ts'
+import { alertRule as rule, SITE, selecting, simulatedGrafana } from '../../support/grafana.ts'
 import { grafanaContent } from './grafana-content.ts'
 
 const CONTENT = [
@@ -14,15 +14,6 @@ const CONTENT = [
 
 const resource = ({ apiVersion, kind }, name, spec) => ({ apiVersion, kind, metadata: { name }, spec })
 const content = (kind, name, spec) => resource(kind, name, { ...selecting(), ...spec })
-
-const rule = (uid) => ({
-  uid,
-  title: uid,
-  condition: 'A',
-  noDataState: 'OK',
-  execErrState: 'Error',
-  data: [{ refId: 'A', datasourceUid: '__expr__', model: { type: 'math', expression: '1 > 2' } }],
-})
 
 function instance(on) {
   const volumes = [{ name: 'grafana-data', persistentVolumeClaim: { claimName: 'main-pvc' } }]
@@ -41,6 +32,8 @@ export const grafana = {
   kinds: () => [Grafana, ...CONTENT],
   removable: [GrafanaDashboard, GrafanaDatasource],
   refuses: GrafanaLibraryPanel,
+  /** Grafana refuses their successors, and the working ones have to stay. */
+  alsoRefuses: [GrafanaAlertRuleGroup, GrafanaDatasource],
   isContent: ({ kind }) => CONTENT.some((other) => other.kind === kind),
   switches: ['newPod', 'moved', 'renamed', 'otherPassword', 'secondRule', 'secondToken', 'secondReceiver'],
 
@@ -60,14 +53,21 @@ export const grafana = {
       json: on.mistake ? '{' : JSON.stringify({ uid: 'notes', name: 'Notes', type: 'text' }),
     }),
     content(GrafanaDatasource, 'logs', {
-      uid: 'logs',
-      datasource: { name: 'Logs', type: 'loki', url: 'http://logs.test' },
+      datasource: {
+        name: 'Logs',
+        type: 'loki',
+        ...(on.mistake ? { uid: 'other', url: 'http://a b' } : { uid: 'logs', url: 'http://logs.test' }),
+      },
       valuesFrom: [{ targetPath: 'secureJsonData.password', valueFrom: { secretKeyRef: { name: 'db', key: 'key' } } }],
     }),
     content(GrafanaAlertRuleGroup, 'sales', {
       folderRef: 'shop',
       interval: '1m',
-      rules: on.secondRule ? [rule('low'), rule('high')] : [rule('low')],
+      name: on.mistake ? 'renamed' : 'sales',
+      rules: [
+        rule('low', on.mistake && { notificationSettings: { receiver: 'opps' } }),
+        ...(on.secondRule ? [rule('high')] : []),
+      ],
     }),
     content(GrafanaContactPoint, 'pager', {
       name: 'pager',

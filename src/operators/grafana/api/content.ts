@@ -13,6 +13,10 @@ export const syncFields = {
 const contentFields = {
   instanceSelector: ruled(labelSelector, IMMUTABLE).describe('The Grafanas that get this. Empty selects all.'),
   allowCrossNamespaceImport: z.boolean().default(false).describe('Selects Grafanas in other namespaces too.'),
+  shareSecretsWith: z
+    .array(z.string())
+    .optional()
+    .describe('Namespaces whose Grafanas get its values from Secrets, whoever wrote those Grafanas.'),
   ...syncFields,
 }
 
@@ -36,6 +40,10 @@ export const time = z.string().meta({ format: 'date-time' })
 export const contentStatus = {
   lastResync: time.optional().describe('When a sync last followed a change of this resource or changed an instance.'),
   hash: z.string().optional().describe('A hash of what every selected instance is known to have.'),
+  inheritedInstances: z
+    .array(z.string())
+    .optional()
+    .describe("The UIDs of other namespaces' Grafanas that had it before authors were checked, and go on getting it."),
   NoMatchingInstances: z.boolean().optional().describe('True while no instance has it.'),
 }
 

@@ -6,6 +6,9 @@ import { plugins, uid } from './common.ts'
 import { CONTENT_KIND, contentSpec, contentStatus, folderFields, time } from './content.ts'
 import { sourceFields, variables } from './sources.ts'
 
+/** On a dashboard that a Grafana has made from a ConfigMap: NAMESPACE/NAME/KEY. */
+export const SOURCE_ANNOTATION = 'grafana.keelson.dev/config-map'
+
 function atMostOneOf(...fields: string[]): Rule {
   const given = fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(' + ')
   return { rule: `${given} <= 1`, message: `only one of ${fields.join(', ')} may be set` }

@@ -2,7 +2,7 @@ import { defineKind, int32, int64, object, stringMap } from 'keelson'
 import { IMMUTABLE, ruled } from 'keelson/advanced'
 import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
-import { API_VERSION, CATEGORIES, keySelector, labelSelector } from './common.ts'
+import { API_VERSION, CATEGORIES, keySelector, labelSelector, plugins } from './common.ts'
 import { overrides } from './overrides.ts'
 
 const tls = ruled(
@@ -43,6 +43,33 @@ const external = object({
   tenantNamespace: ruled(z.string(), IMMUTABLE).default('default').describe("The namespace within Grafana's /apis."),
 })
 
+const namespaces = (what: string): z.ZodArray<z.ZodString> =>
+  z.array(z.string()).describe(`The other namespaces that may send ${what}, or *.`)
+
+const acceptFrom = object({
+  default: z.array(z.string()).describe('For what is not listed here. Default: *.'),
+  alertRuleGroups: namespaces('GrafanaAlertRuleGroups'),
+  contactPoints: namespaces('GrafanaContactPoints'),
+  dashboards: namespaces('GrafanaDashboards'),
+  datasources: namespaces('GrafanaDatasources'),
+  folders: namespaces('GrafanaFolders'),
+  libraryPanels: namespaces('GrafanaLibraryPanels'),
+  manifests: namespaces('GrafanaManifests'),
+  muteTimings: namespaces('GrafanaMuteTimings'),
+  notificationPolicy: namespaces('the GrafanaNotificationPolicy'),
+  notificationTemplates: namespaces('GrafanaNotificationTemplates'),
+  plugins: z.array(z.string()).describe('The other namespaces whose content may ask for plugins, or *.'),
+}).partial()
+
+export type Acceptable = Exclude<keyof z.infer<typeof acceptFrom>, 'default'>
+
+const dashboardConfigMaps = object({
+  label: z.string().min(1).default('grafana_dashboard').describe('The label that such a ConfigMap has.'),
+  labelValue: z.string().optional().describe('Default: any value.'),
+  folderAnnotation: z.string().default('grafana_folder').describe("The annotation with its folder's title."),
+  namespaces: z.array(z.string()).optional().describe("Where to look beside this resource's own, or * for all."),
+})
+
 const spec = object({
   version: z.string().describe("A tag of Grafana's image, or a whole image. If empty, the default is stored here."),
   config: z
@@ -58,6 +85,9 @@ const spec = object({
   disableDefaultSecurityContext: z
     .enum(['Pod', 'Container', 'All'])
     .describe('Leaves out the default security context of the pod, the container or both.'),
+  plugins: plugins.describe('Plugins to install, beside those that content asks for. A change restarts Grafana.'),
+  acceptFrom: acceptFrom.describe('Limits what other namespaces may send. What they have sent beyond that is removed.'),
+  dashboardConfigMaps: dashboardConfigMaps.describe('Takes each .json key of labelled ConfigMaps as a dashboard.'),
   suspend: z.boolean().describe('Leaves the children as they are.'),
   jsonnet: object({ libraryLabelSelector: labelSelector.describe('Has no effect.') })
     .partial()
@@ -81,6 +111,10 @@ export const Grafana = defineKind({
     version: z.string().optional().describe('The version that Grafana itself reports.'),
     replicas: int32.optional().describe('Pods that exist.'),
     selector: z.string().optional().describe('Selects the pods.'),
+    inheritedCertSecret: z
+      .string()
+      .optional()
+      .describe("Another namespace's certSecretRef that was in use before authors were recorded, and its address."),
     alertRuleGroups: content,
     contactPoints: content,
     dashboards: content,

@@ -1,4 +1,4 @@
-import { defineKind, freeform, object, READY_COLUMNS, stringMap } from 'keelson'
+import { defineKind, freeform, int64, object, READY_COLUMNS, stringMap } from 'keelson'
 import { IMMUTABLE, ruled, staysSetOrUnset } from 'keelson/advanced'
 import type { ObjectOf } from 'keelson/kube'
 import * as z from 'zod'
@@ -99,7 +99,21 @@ export const GrafanaNotificationPolicy = defineKind({
     { route: root.describe('The top route, which takes every alert.'), editable: editable.optional() },
     staysSetOrUnset('editable'),
   ),
-  status: { ...contentStatus, discoveredRoutes: texts.describe('The routes that selectors found.') },
+  status: {
+    ...contentStatus,
+    discoveredRoutes: texts.describe('The routes that selectors found.'),
+    refusedRoutes: z
+      .array(
+        object({
+          route: z.string().describe('As NAMESPACE/NAME.'),
+          generation: int64.describe('That of the route.'),
+          reason: z.string().describe('One word for the cause.'),
+          message: z.string().describe('Why it is left out.'),
+        }),
+      )
+      .optional()
+      .describe('Those of them that are left out.'),
+  },
 })
 
 export const GrafanaNotificationPolicyRoute = defineKind({

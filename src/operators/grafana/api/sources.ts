@@ -48,25 +48,25 @@ export const sourceFields = {
     .optional()
     .describe('A dashboard published on grafana.com.'),
   oci: oci.optional().describe('A file in an OCI artifact or a container image.'),
-  jsonnet: z.string().optional().describe('Not supported. Compile it and use another source.'),
+  jsonnet: z.string().optional().describe('A Jsonnet program that gives the model. It may import grafonnet-lib.'),
   jsonnetLib: object({
-    fileName: z.string().describe('Not supported.'),
-    gzipJsonnetProject: bytes.describe('Not supported.'),
-    jPath: z.array(z.string()).optional().describe('Not supported.'),
+    fileName: z.string().describe('The file to evaluate.'),
+    gzipJsonnetProject: bytes.describe('The project as a .tar.gz, encoded as base64.'),
+    jPath: z.array(z.string()).optional().describe('Folders of the project in which imports are also looked for.'),
   })
     .optional()
-    .describe('Not supported. Compile it and use another source.'),
+    .describe('A Jsonnet project that gives the model.'),
   envs: z
     .array(
       object({
-        name: z.string().describe('Not supported.'),
-        value: z.string().optional().describe('Not supported.'),
-        valueFrom: valueSource.optional().describe('Not supported.'),
+        name: z.string().describe('What std.extVar calls it.'),
+        value: z.string().optional().describe('Its text.'),
+        valueFrom: valueSource.optional().describe('Where its text is.'),
       }),
     )
     .optional()
-    .describe('Variables for Jsonnet, which is not supported.'),
-  envFrom: z.array(valueSource).optional().describe('Variables for Jsonnet, which is not supported.'),
+    .describe('External variables for Jsonnet. They win over envFrom.'),
+  envFrom: z.array(valueSource).optional().describe('External variables for Jsonnet, each named as its key.'),
   contentCacheDuration: duration
     .optional()
     .describe(
@@ -83,7 +83,10 @@ export const sourceFields = {
     .describe('Replaces each ${inputName} in the model with its datasourceName.'),
 }
 
-export type SourceSpec = z.infer<z.ZodObject<typeof sourceFields>>
+export type SourceSpec = z.infer<z.ZodObject<typeof sourceFields>> & {
+  /** By path, further files that `jsonnet` may import. Only a legacy Grafana offers any. */
+  libraries?: Record<string, string>
+}
 
 export const variables = z
   .array(

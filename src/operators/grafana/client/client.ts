@@ -1,9 +1,11 @@
 import { readFile } from 'node:fs/promises'
 import { STATUS_CODES } from 'node:http'
-import { dig, parseJson, type StringMap, toJson } from 'keelson/kube'
+import { dig, digestOf, parseJson, type StringMap, toJson } from 'keelson/kube'
 import pLimit from 'p-limit'
 import { BadAnswer, Unreachable } from '../http/errors.ts'
 import { Outbound, type OutboundOptions, type Reply } from '../http/outbound.ts'
+import type { RequestCount } from '../metrics.ts'
+import { type SignIn, SignIns } from './sign-ins.ts'
 
 /** How to reach one Grafana. */
 export interface Access extends Pick<OutboundOptions, 'tls' | 'useProxy' | 'connectTo'> {
@@ -35,6 +37,18 @@ export class Refused extends BadAnswer {
   }
 }
 
+/** Its message is the same whether or not the request was sent, so that a status does not change with each retry. */
+export class SignInRefused extends BadAnswer {
+  override readonly name = 'SignInRefused'
+
+  constructor() {
+    super(
+      401,
+      'Grafana answered 401 to the user and password. A wrong one is tried only twice in five minutes, and four times in all, so that the user is not blocked',
+    )
+  }
+}
+
 /** For `.catch()`: turns the given answers into `undefined` and passes every other error on. */
 export function unless(...codes: number[]): (error: unknown) => undefined {
   return (error) => {
@@ -55,26 +69,42 @@ export function path(parts: TemplateStringsArray, ...values: (string | number)[]
   return String.raw(parts, ...values.map(encodeURIComponent))
 }
 
-/** Grafana's default database takes one writer at a time, so more would only wait inside it. */
-export const MAX_REQUESTS = 4
+/**
+ * Grafana's default database takes one writer at a time, so more would only wait inside it. With the health check, these
+ * are also too few to have the user blocked when a password is changed under them.
+ */
+export const MAX_REQUESTS = 3
 /** A dashboard at its limit, with room for what Grafana puts around it. */
 const MAX_REPLY_BYTES = 40 * 2 ** 20
 /** Each of these rewrites the one Alertmanager config, and Grafana refuses the later of two that overlap. */
 const ALERTMANAGER_CONFIG = /^\/api\/v1\/provisioning\/(contact-points|policies|templates|mute-timings)/
 
+const SIGN_INS = new SignIns()
+
+export interface ClientOptions {
+  /** Called when a request suggests that the instance is gone, or no longer knows us. */
+  onDoubt?(): void
+  count?: RequestCount
+  /** JSON that changes when the server may have a new database, and so another password. */
+  incarnation?: unknown
+}
+
 /** JSON over HTTP to one Grafana, a few requests at a time. */
 export class GrafanaClient {
   readonly #access: Access
   readonly #outbound: Outbound
-  readonly #onDoubt: () => void
+  readonly #options: ClientOptions
   readonly #anyRequest = pLimit(MAX_REQUESTS)
   readonly #configWrite = pLimit(1)
+  /** Absent unless it signs in with a password. */
+  readonly #signIn?: SignIn
+  #isAccepted = false
 
-  /** @param onDoubt called when a request suggests that the instance is gone, or no longer knows us */
-  constructor(access: Access, onDoubt: () => void = () => {}) {
+  constructor(access: Access, options: ClientOptions = {}) {
     this.#access = access
     this.#outbound = new Outbound(access)
-    this.#onDoubt = onDoubt
+    this.#options = options
+    this.#signIn = signInOf(access, options.incarnation)
   }
 
   /** Waits for its turn. The timeout starts only then. */
@@ -85,20 +115,40 @@ export class GrafanaClient {
         ? this.#configWrite(send)
         : send())
     } catch (error) {
-      if (error instanceof Unreachable || (error instanceof Refused && [401, 502, 503, 504].includes(error.code)))
-        this.#onDoubt()
+      if (error instanceof Unreachable || (error instanceof BadAnswer && [401, 502, 503, 504].includes(error.code)))
+        this.#options.onDoubt?.()
       throw error
     }
   }
 
   /** For the check of whether the instance is there at all, which must not wait behind requests that hang. */
   async requestNow<T>(request: GrafanaRequest): Promise<T> {
-    const { method, body, signal } = request
-    const { url, headers, timeoutMs } = this.#access
+    const { method, signal } = request
     signal.throwIfAborted()
     const authorization = await authorizationOf(this.#access)
     request.beforeSend?.()
-    const reply = await this.#outbound.send({
+    if (this.#signIn && !this.#isAccepted && !SIGN_INS.mayTry(this.#signIn)) throw new SignInRefused()
+    const reply = await this.#send(request, authorization).catch((error: unknown) => {
+      this.#options.count?.(method, -1)
+      throw error
+    })
+    this.#options.count?.(method, reply.status)
+    this.#isAccepted = reply.status !== 401 && (this.#isAccepted || reply.status < 300)
+    if (reply.status === 401 && this.#signIn) {
+      SIGN_INS.noteFailure(this.#signIn)
+      throw new SignInRefused()
+    }
+    if (reply.status >= 300) throw new Refused(request, reply)
+    const answer = parse(reply.body)
+    if (answer === undefined && method === 'GET')
+      throw new Error(`GET ${request.path.split('?')[0]} did not answer with JSON. Is this Grafana's URL?`)
+    return answer as T
+  }
+
+  #send(request: GrafanaRequest, authorization: string | undefined): Promise<Reply> {
+    const { method, body, signal } = request
+    const { url, headers, timeoutMs } = this.#access
+    return this.#outbound.send({
       method,
       url: new URL(url.replace(/(?<!\/)\/+$/, '') + request.path),
       headers: {
@@ -113,12 +163,14 @@ export class GrafanaClient {
       timeoutMs,
       maxBytes: MAX_REPLY_BYTES,
     })
-    if (reply.status >= 300) throw new Refused(request, reply)
-    const answer = parse(reply.body)
-    if (answer === undefined && method === 'GET')
-      throw new Error(`GET ${request.path.split('?')[0]} did not answer with JSON. Is this Grafana's URL?`)
-    return answer as T
   }
+}
+
+function signInOf({ url, authorization }: Access, incarnation: unknown): SignIn | undefined {
+  const encoded = typeof authorization === 'string' && /^Basic (.*)/.exec(authorization)?.[1]
+  if (!encoded) return undefined
+  const [user] = Buffer.from(encoded, 'base64').toString().split(':')
+  return { account: `${user}@${new URL(url).host}`, attempt: digestOf([encoded, incarnation]) }
 }
 
 async function authorizationOf({ authorization }: Access): Promise<string | undefined> {

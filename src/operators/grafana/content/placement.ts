@@ -1,10 +1,12 @@
 /** What happens to one resource in one instance, once it is that resource's turn there. */
 
 import type { Attempt, Finding, Resource } from 'keelson'
-import { digestOf, messageOf } from 'keelson/kube'
+import { messageOf } from 'keelson/kube'
 import { Api } from '../client/api.ts'
 import { Refused, Unnameable } from '../client/client.ts'
+import type { Session } from '../session/session.ts'
 import { listedFor, otherHolder, record } from './claims.ts'
+import { converge } from './converge.ts'
 import type { ContentType, Part, Site } from './type.ts'
 
 export type PlacementContext<T extends Resource> = Pick<Site<T>, 'resource' | 'instance' | 'session' | 'context'>
@@ -22,52 +24,55 @@ export interface Placement<Note = unknown> {
   note?: Note
   wroteAt?: Date
   warnings: Finding[]
-  /** By part, a hash of what Grafana made of our last write, where a comparison alone would not know that to be right. */
-  settled: Map<string, string>
+  /** What Grafana has accepted and not stored. */
+  ignored: string[]
+  /** For `converge`, one for each pod that has a database of its own. */
+  settled: Map<string, string>[]
+  /** Set while the resource has asked to be tried again soon. */
+  retryMs?: number
 }
+
+const FIRST_RETRY_MS = 500
+const SLOWEST_RETRY_MS = 30_000
 
 export async function place<T extends Resource, Wanted, Note>(
   type: ContentType<T, Wanted, Note>,
-  { wanted, hash, storedHash }: Order<Wanted>,
+  order: Order<Wanted>,
   context: PlacementContext<T>,
   attempt: Attempt<Placement<Note>>,
 ): Promise<Placement<Note>> {
-  const { sentSecrets } = context.session
-  const { uid = '' } = context.resource.metadata
-  const placement: Placement<Note> = { warnings: [], settled: new Map(attempt.previous?.settled) }
-  const secrets = { areCurrent: false }
-  let overwrites = false
-  const site = siteOf(context, attempt, placement, async (part) => {
-    // Forgotten for the length of the write, since one that fails may yet have landed.
-    if (part.sealed && !secrets.areCurrent) sentSecrets.set(uid, '')
-    const write: typeof part.write = (found) => {
-      overwrites ||= Array.isArray(found) ? found.length > 0 : found !== undefined
-      return part.write(found)
-    }
-    const live = await converge({ ...part, write }, placement.settled, secrets.areCurrent)
-    if (part.sealed) sentSecrets.set(uid, hash)
-    return live
-  })
-
-  const identity = await type.identify(wanted, site)
-  const listed = recognized(type, site)
-  secrets.areCurrent = listed.includes(identity) && (sentSecrets.get(uid) ?? storedHash) === hash
+  const placement: Placement<Note> = { warnings: [], ignored: [], settled: [], wroteAt: attempt.previous?.wroteAt }
+  const sites = sitesOf(context, attempt, placement)
+  const [first] = sites
+  const identity = await type.identify(order.wanted, first)
+  const listed = recognized(type, first)
   const obsolete = listed.filter((other) => other !== identity)
-  await record(type, site, [...obsolete, identity], identity)
-  // The old goes first, as it may contain a name that the new one needs. But it may be in use until the new one exists.
-  const stuck = await removeAll(type, site, obsolete).then(
-    () => record(type, site, [identity]),
-    (cause: unknown) =>
-      new Error(`${obsolete.join(', ')} is no longer wanted, and cannot be removed: ${messageOf(cause)}`, { cause }),
-  )
-  const note = await type.place(identity, wanted, site).catch(async (error: unknown) => {
-    // Somebody's own object that Grafana has refused to overwrite has not become ours to delete.
-    const isUntouched = overwrites && !site.api.wrote && error instanceof Refused && error.code < 500
-    if (isUntouched && !listed.includes(identity)) await record(type, site, stuck ? obsolete : [])
-    throw error
-  })
-  if (stuck) throw stuck
-  return { ...placement, identity, note, wroteAt: site.api.wrote ? new Date() : attempt.previous?.wroteAt }
+  await record(type, first, [...obsolete, identity], identity)
+  for (const [index, bare] of sites.entries()) {
+    const settled = new Map(attempt.previous?.settled[index])
+    placement.settled.push(settled)
+    const writes = new Writes(bare, order, listed.includes(identity), settled)
+    let removal: Promise<void> | undefined
+    const site: Site<T> = {
+      ...bare,
+      obsolete,
+      removeObsolete: () => (removal ??= removeAll(type, bare, obsolete).catch(stuckWith(obsolete))),
+      converge: (part) => writes.converge(part),
+    }
+    const note = await type.place(identity, order.wanted, site).catch(async (error: unknown) => {
+      // Somebody's own object that Grafana has refused to overwrite has not become ours to delete.
+      const isUntouched = writes.overwrote && !site.api.wrote && error instanceof Refused && error.code < 500
+      if (isUntouched && index === 0 && !listed.includes(identity)) await record(type, first, obsolete)
+      throw error
+    })
+    placement.note ??= note
+    placement.ignored.push(...writes.ignored)
+    // What has not arrived whole replaces nothing.
+    if (writes.ignored.length === 0) await site.removeObsolete()
+    if (site.api.wrote) placement.wroteAt = new Date()
+  }
+  if (placement.ignored.length === 0) await record(type, first, [identity])
+  return { ...placement, identity }
 }
 
 /** Takes the resource's content out of an instance, and then its entries. */
@@ -76,26 +81,78 @@ export async function withdraw<T extends Resource, Wanted, Note>(
   context: PlacementContext<T>,
   attempt: Attempt<Placement<Note>>,
 ): Promise<Placement<Note>> {
-  const placement: Placement<Note> = { warnings: [], settled: new Map() }
-  const site = siteOf(context, attempt, placement, (part) => converge(part, placement.settled, false))
-  await removeAll(type, site, recognized(type, site))
+  const placement: Placement<Note> = { warnings: [], ignored: [], settled: [] }
+  const sites = sitesOf(context, attempt, placement)
+  const identities = recognized(type, sites[0])
+  for (const site of sites) await removeAll(type, site, identities)
   // No reconcile asks for this result once the entry has gone.
   for (const warning of placement.warnings.splice(0)) context.context.self.warn(warning)
-  await record(type, site, [])
-  context.session.sentSecrets.delete(context.resource.metadata.uid ?? '')
+  await record(type, sites[0], [])
+  for (const { session } of sites) session.sentSecrets.delete(context.resource.metadata.uid ?? '')
   return placement
 }
 
-function siteOf<T extends Resource>(
+/** The writes of one attempt to one database, and what is known of the secrets there. */
+class Writes {
+  /** Whether one has been aimed at an object that was there. */
+  overwrote = false
+  readonly ignored: string[] = []
+  readonly #noteSent: (hash: string) => void
+  readonly #hash: string
+  readonly #secretsAreCurrent: boolean
+  readonly #settled: Map<string, string>
+
+  constructor({ session, resource }: Site, order: Order<unknown>, isListed: boolean, settled: Map<string, string>) {
+    const { uid = '' } = resource.metadata
+    this.#noteSent = (hash) => session.sentSecrets.set(uid, hash)
+    this.#hash = order.hash
+    this.#secretsAreCurrent = isListed && (session.sentSecrets.get(uid) ?? order.storedHash) === order.hash
+    this.#settled = settled
+  }
+
+  async converge<Live>(part: Part<Live>): Promise<Live | undefined> {
+    // Forgotten for the length of the write, since one that fails may yet have landed.
+    if (part.sealed && !this.#secretsAreCurrent) this.#noteSent('')
+    const write: typeof part.write = (found) => {
+      this.overwrote ||= Array.isArray(found) ? found.length > 0 : found !== undefined
+      return part.write(found)
+    }
+    const { unchanged, ignored } = await converge({ ...part, write }, this.#settled, this.#secretsAreCurrent)
+    if (part.sealed) this.#noteSent(this.#hash)
+    this.ignored.push(...ignored)
+    return unchanged
+  }
+}
+
+/** One for each database of the instance. */
+function sitesOf<T extends Resource>(
   context: PlacementContext<T>,
-  attempt: Attempt<unknown>,
-  { warnings }: Placement,
-  converge: Site['converge'],
-): Site<T> {
-  const { signal, assertLeading, repeatNow } = attempt
-  const api = new Api(context.session.client, attempt)
-  const warn: Site['warn'] = (path, message, reason) => void warnings.push({ path, message, reason })
-  return { ...context, api, signal, assertLeading, repeatNow, converge, warn }
+  attempt: Attempt<Placement>,
+  placement: Placement,
+): [Site<T>, ...Site<T>[]] {
+  const { signal, assertLeading, repeatNow, previous } = attempt
+  const siteIn = (session: Session): Site<T> => ({
+    ...context,
+    session,
+    api: new Api(session.client, attempt),
+    signal,
+    assertLeading,
+    repeatNow,
+    repeatSoon() {
+      placement.retryMs = Math.min(2 * (previous?.retryMs ?? 0) || FIRST_RETRY_MS, SLOWEST_RETRY_MS)
+    },
+    obsolete: [],
+    removeObsolete: async () => {},
+    converge: async (part) => (await converge(part, new Map(), false)).unchanged,
+    warn: (path, message, reason) => void placement.warnings.push({ path, message, reason }),
+  })
+  return [siteIn(context.session), ...context.session.peers.map(siteIn)]
+}
+
+function stuckWith(obsolete: string[]): (cause: unknown) => never {
+  return (cause) => {
+    throw new Error(`${obsolete.join(', ')} is no longer wanted, and cannot be removed: ${messageOf(cause)}`, { cause })
+  }
 }
 
 function recognized(type: ContentType, site: Site): string[] {
@@ -114,29 +171,4 @@ async function removeAll(type: ContentType, site: Site, identities: string[]): P
       if (!(error instanceof Unnameable)) throw error
     }
   }
-}
-
-/**
- * Grafana rewrites some of what it is given, and differently from version to version. So what it makes of a write is
- * remembered, and a form that `matches` does not know costs one write too many, not one at every resync.
- */
-async function converge<Live>(
-  part: Part<Live>,
-  settled: Map<string, string>,
-  secretsAreCurrent: boolean,
-): Promise<Live | undefined> {
-  const { name = '', sealed } = part
-  const live = await part.read()
-  if (live !== undefined && (secretsAreCurrent || !sealed)) {
-    const known = settled.get(name)
-    // Whoever saved a sealed object may have changed nothing but a secret.
-    const isRight = known ? known === digestOf(live) || (!sealed && part.matches(live)) : part.matches(live)
-    if (isRight && sealed) settled.set(name, digestOf(live))
-    if (isRight) return live
-  }
-  settled.delete(name)
-  await part.write(live)
-  const result = live !== undefined || sealed ? await part.read() : undefined
-  if (result !== undefined && (sealed || !part.matches(result))) settled.set(name, digestOf(result))
-  return undefined
 }

@@ -1,12 +1,12 @@
 import type { HookContext, Problem, Resource, Result, StatedStatus } from 'keelson'
-import { isObserved, timestamp } from 'keelson/advanced'
+import { isObserved, timestamp, truncate } from 'keelson/advanced'
 import type { ContentStatus } from '../api/content.ts'
+import { SECRET_WITHHELD } from '../values.ts'
 import type { Report, Trouble } from './sync.ts'
 
 export const APPLY_FAILED = 'ApplyFailed'
 export const NO_SUCH_FOLDER = 'NotFound'
 export const NO_MATCHING_INSTANCE = 'NoMatchingInstance'
-export const LOOP_DETECTED = 'LoopDetected'
 
 export const SUSPENSION: Problem = {
   severity: 'suspended',
@@ -27,7 +27,6 @@ const NONE: Conditions = {
 
 const TYPE_BY_REASON: Record<string, string | undefined> = {
   [NO_SUCH_FOLDER]: 'NoMatchingFolder',
-  [LOOP_DETECTED]: 'NotificationPolicyLoopDetected',
 }
 
 export function listTroubles(troubles: Trouble[]): string {
@@ -46,7 +45,7 @@ export function applyFailure(troubles: Trouble[], message: string): Problem {
 
 /** @param unselected says why no instance takes the resource */
 export function reportInstances(report: Report, unselected: string, context: HookContext): void {
-  const { placed, failed, unready, isPending } = report
+  const { placed, failed, unready, strangers, isPending } = report
   const count = `failed in ${failed.length} of ${failed.length + placed.length} instances`
   if (failed.length > 0) context.report(applyFailure(failed, `${count}. ${listTroubles(failed)}`))
   if (unready.length > 0)
@@ -57,7 +56,15 @@ export function reportInstances(report: Report, unselected: string, context: Hoo
       next: 'It is sent as soon as that Grafana is ready',
       cause: unready.map(({ cause }) => cause),
     })
-  if (!isPending && placed.length + failed.length + unready.length === 0)
+  const isNowhere = !isPending && placed.length + failed.length + unready.length === 0
+  if (strangers.length > 0)
+    context.report({
+      severity: isNowhere ? 'stalled' : 'warning',
+      reason: strangers.some(({ isWithheld }) => isWithheld) ? SECRET_WITHHELD : APPLY_FAILED,
+      message: truncate(`not up to date in Grafana ${listTroubles(strangers)}`, 2000),
+      cause: strangers.map(({ cause }) => cause),
+    })
+  else if (isNowhere)
     context.report({
       severity: 'stalled',
       reason: NO_MATCHING_INSTANCE,
@@ -92,10 +99,10 @@ export function contentFields(
 ): ContentStatus {
   const { lastResync, hash, NoMatchingInstances } = resource.status ?? {}
   if (!report) return { lastResync, hash, NoMatchingInstances }
-  const { placed, failed, unready } = report
+  const { placed, failed, unready, strangers } = report
   const isNews = placed.length > 0 && (!lastResync || !isObserved(resource))
   const times = [isNews && new Date(), ...placed.map(({ wroteAt }) => wroteAt)].map((time) => time && timestamp(time))
-  const isEverywhere = failed.length === 0 && unready.length === 0 && placed.length > 0
+  const isEverywhere = failed.length + unready.length + strangers.length === 0 && placed.length > 0
   return {
     lastResync: [lastResync, ...times]
       .filter((time) => typeof time === 'string')

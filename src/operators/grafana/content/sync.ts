@@ -8,7 +8,8 @@ import { MAX_REQUESTS } from '../client/client.ts'
 import { isOutage } from '../http/errors.ts'
 import { SESSIONS } from '../session/session.ts'
 import { LARGE_MODEL_BYTES } from '../sources/outline.ts'
-import { asCredential, type Value } from '../values.ts'
+import { recheckPermissions, type Value, withoutSecrets } from '../values.ts'
+import { accepts } from './acceptance.ts'
 import { isOf } from './claims.ts'
 import { type Placement, type PlacementContext, place, withdraw } from './placement.ts'
 import type { ContentType, Declared, Instance } from './type.ts'
@@ -17,6 +18,8 @@ export interface SelectedInstances {
   /** Every instance that could contain the resource's content, selected or not. */
   instances: Instance[]
   selects(instance: Instance): boolean
+  /** Why an instance cannot be trusted with these Secrets, by name, or with none why it cannot with all. Default: it can. */
+  strangeness?(instance: Instance, secrets: string[]): Promise<string | undefined>
 }
 
 export interface Schedule {
@@ -33,6 +36,8 @@ export interface Report<Note = unknown> {
   failed: Trouble[]
   /** Selected, but not ready to be given anything. */
   unready: Trouble[]
+  /** Strangers that have failed, or have been passed over. They count only if no instance has it. */
+  strangers: Trouble[]
   /** Whether an instance has yet to answer. */
   isPending: boolean
   status?: object
@@ -43,6 +48,7 @@ export interface Trouble {
   message: string
   /** It may end with nobody's help. */
   isOutage?: boolean
+  isWithheld?: boolean
   cause?: Error
 }
 
@@ -55,13 +61,18 @@ const LARGE_LANES = [
   { above: LARGE_MODEL_BYTES, name: 'large models', width: 4 },
 ]
 
+const NEVER = Number.POSITIVE_INFINITY
+
+/** Long enough for a stranger that is only restarting. */
+const PATIENCE_WITH_STRANGERS_MS = 15_000
+
 /** Cut only here, since a secret that had been cut short could no longer be found and hidden. */
 const MAX_MESSAGE_BYTES = 1000
 
 export async function syncContent<T extends Resource, Wanted, Note>(
   type: ContentType<T, Wanted, Note>,
   resource: T,
-  { instances, selects, resyncMs, storedHash }: SelectedInstances & Schedule,
+  { instances, selects, strangeness, resyncMs, storedHash }: SelectedInstances & Schedule,
   context: SyncContext<T>,
 ): Promise<Report<Note>> {
   const round = new Round(type, resource, context)
@@ -77,10 +88,24 @@ export async function syncContent<T extends Resource, Wanted, Note>(
       round.refuse(instance, 'plugins cannot be installed in an external instance. Remove spec.plugins')
       continue
     }
+    const withheld =
+      secrets.length > 0 &&
+      (await strangeness?.(
+        instance,
+        secrets.map(({ name }) => name),
+      ))
+    if (withheld) {
+      round.withhold(instance, withheld)
+      continue
+    }
+    if (needsPlugins && !accepts(instance.stored, 'plugins', resource.metadata.namespace)) {
+      const message = `are not installed in Grafana ${keyOf(instance.stored.metadata)}, whose acceptFrom.plugins lacks this namespace`
+      context.warn(['spec', 'plugins'], message, 'PluginsNotAccepted')
+    }
     round.visit(instance, {
       input: [hash, type.dependsOn?.(wanted, instance)],
       bytes,
-      repeatMs: resyncMs > 0 ? resyncMs : undefined,
+      repeatMs: ({ retryMs = NEVER }) => Math.min(retryMs, resyncMs > 0 ? resyncMs : NEVER),
       awaited: awaitedIn?.(instance),
       run: (where, attempt) =>
         place(type, { wanted, hash, storedHash }, where, attempt).catch((error: unknown) => {
@@ -88,6 +113,7 @@ export async function syncContent<T extends Resource, Wanted, Note>(
         }),
     })
   }
+  await round.setStrangersAside(instances, strangeness)
   // After a restart the instances answer one by one, and the status already has what they are likely to say.
   if (round.report.isPending && isObserved(resource))
     throw new ProblemError({
@@ -99,15 +125,23 @@ export async function syncContent<T extends Resource, Wanted, Note>(
 }
 
 /** For a deletion. A selected instance is visited even if it lists nothing, since a sync may be under way there. */
-export function removeContent<T extends Resource>(
+export async function removeContent<T extends Resource>(
   type: ContentType<T>,
   stored: T,
-  { instances, selects }: SelectedInstances,
+  { instances, selects, strangeness }: SelectedInstances,
   context: SyncContext<T>,
-): Trouble[] {
+): Promise<Trouble[]> {
   const round = new Round(type, stored, context)
+  const limit = new Date(Date.parse(stored.metadata.deletionTimestamp ?? '') + PATIENCE_WITH_STRANGERS_MS)
   for (const instance of instances) {
-    if (round.isListedIn(instance) || (selects(instance) && instance.state === 'ready')) round.withdrawFrom(instance)
+    const isListed = round.isListedIn(instance)
+    if (!isListed && !(selects(instance) && instance.state === 'ready')) continue
+    if (context.now < limit) context.wakeAt(limit)
+    if (context.now < limit || !(await strangeness?.(instance, []))) round.withdrawFrom(instance)
+    else if (isListed) {
+      const message = `it may be left in Grafana ${keyOf(instance.stored.metadata)}, which has not removed it in time`
+      context.self.warn({ message, reason: 'LeftBehind' })
+    }
   }
   return [...round.report.failed, ...round.report.unready]
 }
@@ -120,7 +154,7 @@ interface Visit<T extends Resource, Note> extends Pick<Effect<Placement<Note>>, 
 
 /** One reconcile's tour of the instances. It waits for none: each visit is an effect, as a rule in that instance's own lane. */
 class Round<T extends Resource, Wanted, Note> {
-  readonly report: Report<Note> = { placed: [], failed: [], unready: [], isPending: false }
+  readonly report: Report<Note> = { placed: [], failed: [], unready: [], strangers: [], isPending: false }
   readonly #type: ContentType<T, Wanted, Note>
   readonly #resource: T
   readonly #context: SyncContext<T>
@@ -137,6 +171,25 @@ class Round<T extends Resource, Wanted, Note> {
 
   refuse({ stored }: Instance, message: string, more?: Partial<Trouble>): void {
     this.report.failed.push({ instance: keyOf(stored.metadata), message, ...more })
+  }
+
+  withhold({ stored: { metadata } }: Instance, why: string): void {
+    const message = `it is not sent values from Secrets, since ${why}. Or list ${metadata.namespace} in spec.shareSecretsWith`
+    this.report.strangers.push({ instance: keyOf(metadata), message, isWithheld: true })
+    recheckPermissions(this.#context)
+  }
+
+  /** Only those in trouble are asked about, since each question is one to the API server. */
+  async setStrangersAside(instances: Instance[], strangeness: SelectedInstances['strangeness']): Promise<void> {
+    const { failed, unready, strangers, placed } = this.report
+    if (placed.length === 0) return
+    for (const troubles of [failed, unready]) {
+      for (const trouble of [...troubles]) {
+        const instance = instances.find(({ stored }) => keyOf(stored.metadata) === trouble.instance)
+        if (instance && (await strangeness?.(instance, [])))
+          strangers.push(...troubles.splice(troubles.indexOf(trouble), 1))
+      }
+    }
   }
 
   withdrawFrom(instance: Instance): void {
@@ -170,7 +223,9 @@ class Round<T extends Resource, Wanted, Note> {
     }
     if (result.state !== 'done') return
     for (const { path = [], message, reason } of result.value.warnings) context.warn(path, message, reason)
-    if (result.value.identity !== undefined)
+    const ignored = [...new Set(result.value.ignored)].join(' and ')
+    if (ignored) this.refuse(instance, `Grafana has accepted it, but has not stored its ${ignored} as declared`)
+    else if (result.value.identity !== undefined)
       this.report.placed.push({ ...result.value, instance: keyOf(instance.stored.metadata) })
   }
 
@@ -194,10 +249,6 @@ function hashOf({ wanted, secrets = [] }: Declared<unknown>): string {
 
 /** Grafana quotes a value that it finds fault with. */
 function redacted(error: unknown, secrets: Value[]): unknown {
-  const forms = secrets
-    .map(asCredential)
-    .filter(Boolean)
-    .flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text)])
-  const message = forms.reduce((text, form) => text.replaceAll(form, '[secret]'), messageOf(error))
+  const message = withoutSecrets(messageOf(error), secrets)
   return message === messageOf(error) ? error : new Error(message, { cause: error })
 }

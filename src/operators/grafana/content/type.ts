@@ -21,7 +21,7 @@ export interface ContentType<T extends Resource = Resource, Wanted = unknown, No
   dependsOn?(wanted: NoInfer<Wanted>, instance: Instance): unknown
   /** Names what another resource has yet to make in an instance. Until then, a failure there is only a wait. */
   awaits?(resource: T, context: SyncContext<T>): Promise<(instance: Instance) => string | undefined>
-  /** What the object is known by in this instance. If that changes, the earlier object is removed. */
+  /** What the object is known by in this instance. If that changes, the earlier object is removed once `place` has stored the new one. */
   identify(wanted: Wanted, site: Site<T>): string | Promise<string>
   /** The identities that are this resource's, given what the ledger lists for it. For where the Go operator lists others. */
   recognize?(listed: string[], site: Site<T>): string[]
@@ -67,6 +67,12 @@ export interface Site<T extends Resource = Resource> {
   assertLeading(): void
   /** Asks for another attempt straight after this one. */
   repeatNow(): void
+  /** Asks for another attempt in a while, and the longer each attempt asks, the later. */
+  repeatSoon(): void
+  /** The identities that the resource had before. Their objects are still there. */
+  obsolete: string[]
+  /** Removes those now, for what `place` cannot write beside them. Call it only once their replacement is stored. */
+  removeObsolete(): Promise<void>
   /** Those of the context's parts that stay true after the reconcile. */
   context: Pick<SyncContext<T>, 'self' | 'existing'>
   /** Reads, compares, and writes if need be. Resolves to what was read, if it needed no write. */
@@ -81,6 +87,8 @@ export interface Part<Live> {
   read(): Promise<Live | undefined>
   matches(live: Live): boolean
   write(live: Live | undefined): Promise<unknown>
+  /** By name, whether it has what Grafana must not rewrite. Grafana accepts some writes, and ignores them. */
+  essentials?(live: Live): Record<string, boolean>
   /** It has values that Grafana never shows again, so it is also written unless those are known to have been sent. */
   sealed?: boolean
 }

@@ -11,7 +11,13 @@ import { httpProxyFor, screenName } from './proxy.ts'
 import { inTransit } from './transit.ts'
 
 export interface OutboundOptions {
-  tls?: { ca?: string | Buffer; cert?: string | Buffer; key?: string | Buffer; rejectUnauthorized?: boolean }
+  tls?: {
+    ca?: string | Buffer
+    cert?: string | Buffer
+    key?: string | Buffer
+    rejectUnauthorized?: boolean
+    servername?: string
+  }
   /** Follows `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. Default false. */
   useProxy?: boolean
   /** Connects here, with no proxy, whatever the URL says. The Host header and the TLS name stay the URL's. */

@@ -46,12 +46,17 @@ describe('a plain Grafana', () => {
 
   it('has the ini whose hash is in its pod', async () => {
     const { child, container } = await render({
-      config: { paths: { data: '/x' }, dashboards: { versions_to_keep: '3' } },
+      config: {
+        paths: { data: '/x' },
+        dashboards: { versions_to_keep: '3' },
+        plugins: { preinstall_auto_update: 'true' },
+      },
     })
     const ini = child('g-ini').data['grafana.ini']
     expect(ini).toBe(
       '[dashboards]\nversions_to_keep = 3\n\n[paths]\ndata = /var/lib/grafana\nlogs = /var/log/grafana\n' +
         'plugins = /var/lib/grafana/plugins\nprovisioning = /etc/grafana/provisioning/\n\n' +
+        '[plugins]\npreinstall_auto_update = true\n\n' +
         '[server]\nenable_gzip = false\n\n[unified_alerting]\nrule_version_record_limit = 5\n\n',
     )
     expect(env(container, 'CONFIG_HASH')).toBe(sha256(ini))
@@ -294,4 +299,64 @@ describe('plugins', () => {
     expect(pluginKey('dashboard', { namespace: 'a', name: 'b' })).toBe('dashboard_a_b')
     expect(pluginKey('datasource', { namespace: 'a', name })).toBe(`datasource_a_${name.slice(1)}-${sha256(name)}`)
   })
+})
+
+describe('G11: a claim', () => {
+  const persistentVolumeClaim = {
+    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+  }
+  const data = ({ pod }) => pod.volumes.find(({ name }) => name === 'grafana-data')
+
+  it("holds Grafana's data, for one pod at a time", async () => {
+    const first = await render({ persistentVolumeClaim })
+    expect(data(first)).toEqual({ name: 'grafana-data', persistentVolumeClaim: { claimName: 'g-pvc' } })
+    expect([first.pod.securityContext.fsGroup, first.deployment.spec.strategy.rollingUpdate.maxSurge]).toEqual([
+      10_001, 0,
+    ])
+    expect((await render({ persistentVolumeClaim }, { live: first.children })).deployment).toEqual(first.deployment)
+  })
+
+  it('is left to an override that mounts it or names that volume', async () => {
+    for (const volume of [
+      { name: 'grafana-data', emptyDir: {} },
+      { name: 'other', persistentVolumeClaim: { claimName: 'g-pvc' } },
+    ])
+      expect(data(await render({ persistentVolumeClaim, ...withPod({ volumes: [volume] }) })).emptyDir).toEqual({})
+  })
+
+  it('is not mounted in a pod that has run without it, until that restarts anyway', async () => {
+    const before = await render({})
+    const claim = (await render({ persistentVolumeClaim })).child('g-pvc')
+    const upgraded = await render({ persistentVolumeClaim }, { live: [...before.children, claim] })
+    const again = await render({ persistentVolumeClaim }, { live: upgraded.children })
+    expect([again.deployment.spec, again.warnings]).toEqual([
+      before.deployment.spec,
+      [expect.stringContaining('at the next change')],
+    ])
+    const edited = await render({ persistentVolumeClaim, version: '13.2.0' }, { live: again.children })
+    expect(data(edited).persistentVolumeClaim).toBeDefined()
+  })
+})
+
+it('G13: switches off the update of bundled plugins from version 13, and restarts nothing for it', async () => {
+  const ini = ({ child }) => child('g-ini').data['grafana.ini']
+  const [current, older] = [await render({}), await render({ version: '12.4.0' })]
+  const setting = '[plugins]\npreinstall_auto_update = false\n\n'
+  expect([ini(current).includes(setting), ini(older).includes(setting)]).toEqual([true, false])
+  expect(env(current.container, 'CONFIG_HASH')).toBe(sha256(ini(current).replace(setting, '')))
+})
+
+it('G21: refuses the alerting that Grafana 11 has removed', async () => {
+  const config = { alerting: { enabled: 'true' } }
+  await expect(render({ config })).rejects.toThrow(
+    'spec.config.alerting.enabled: keeps Grafana 11 and later from starting',
+  )
+  expect((await render({ config, version: 'grafana/grafana:10.4.2' })).warnings).toEqual([])
+})
+
+it('warns of an Ingress that leads nowhere', async () => {
+  const { warnings } = await render({ ingress: { spec: { rules: [{ host: 'g.test' }] } } })
+  expect(warnings).toEqual([
+    'spec.ingress: its rule for g.test has no backend. Grafana is at the Service g-service, port 3000',
+  ])
 })

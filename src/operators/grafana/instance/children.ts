@@ -19,7 +19,7 @@ import type { Grafana } from '../api/grafana.ts'
 import type { Settings } from '../settings.ts'
 import { adminSecret } from './admin-secret.ts'
 import { blueprintOf, childMetadata } from './blueprint.ts'
-import { configWithDefaults, INI_FILE, iniText } from './config.ts'
+import { configWithDefaults, INI_FILE, iniText, withoutAutoUpdate } from './config.ts'
 import { deployment } from './deployment.ts'
 import { ingresses } from './ingress.ts'
 import { installList, pluginsConfigMap } from './plugins.ts'
@@ -57,7 +57,8 @@ export async function instanceChildren(
 ): Promise<(KubeObject | undefined)[]> {
   if (grafana.spec.external) return []
   const blueprint = blueprintOf({ ...grafana, spec: pinnedSpec(grafana.spec, settings) })
-  const ini = iniText(configWithDefaults(blueprint.spec))
+  const config = configWithDefaults(blueprint.spec)
+  const ini = iniText(withoutAutoUpdate(config, blueprint.spec))
   const others = [
     await adminSecret(blueprint, context),
     make(ConfigMap, childMetadata(blueprint, 'ini'), { data: { [INI_FILE]: ini } }),
@@ -69,7 +70,7 @@ export async function instanceChildren(
     pluginsConfigMap(blueprint, plugins),
   ].filter((child) => child !== undefined)
   const podInputs = {
-    configHash: sha256(ini),
+    configHash: sha256(iniText(config)),
     plugins: installList(Object.values(plugins).flat()),
     onOpenShift: context.serves(Route),
   }

@@ -1,7 +1,7 @@
-import { compare, validateStrict } from 'compare-versions'
 import type { GrafanaSpec } from '../api/grafana.ts'
 import { formatIni, type Ini } from './ini.ts'
 import { PATHS } from './server.ts'
+import { isAtLeast, numberOf } from './version.ts'
 
 export const INI_FILE = 'grafana.ini'
 
@@ -19,6 +19,15 @@ export function configWithDefaults({ config = {}, version = '' }: GrafanaSpec): 
     ...fallback('dashboards', 'versions_to_keep', '20'),
     ...fallback('unified_alerting', 'rule_version_record_limit', '5'),
     // Its compression runs out of memory (grafana/grafana#123017).
-    ...(validateStrict(version) && compare(version, '13.0.0', '>=') && fallback('server', 'enable_gzip', 'false')),
+    ...(isAtLeast(version, '13.0.0') && fallback('server', 'enable_gzip', 'false')),
   }
+}
+
+/**
+ * From version 13, Grafana unloads a bundled datasource to update it, and then cannot write the new one to a read-only
+ * root (grafana/grafana#132528). The pod's hash leaves this out, since it matters only at a start.
+ */
+export function withoutAutoUpdate(config: Ini, { version = '' }: GrafanaSpec): Ini {
+  if (!isAtLeast(numberOf(version) ?? '13.0.0', '13.0.0')) return config
+  return { ...config, plugins: { preinstall_auto_update: 'false', ...config.plugins } }
 }

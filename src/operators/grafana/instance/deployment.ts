@@ -7,6 +7,7 @@ import {
   type LabelSelector,
   make,
   matchesSelector,
+  type ObjectOf,
   type StringMap,
   strategicMerge,
 } from 'keelson/kube'
@@ -14,6 +15,7 @@ import type { IDeploymentSpec } from 'kubernetes-models/apps/v1'
 import type { IPodSpec } from 'kubernetes-models/v1'
 import { assertValidOverride, type Blueprint, childMetadata } from './blueprint.ts'
 import { keepsChecksums } from './checksum.ts'
+import { withDataOnClaim } from './data-volume.ts'
 import { CONTAINER_NAME, defaultPod, type PodInputs } from './pod.ts'
 
 const CHECKSUM = 'checksum/secrets'
@@ -29,11 +31,17 @@ export async function deployment(
   const live = await context.current(Deployment, blueprint.names.deployment)
   const checksum = keepsChecksums(live, inputs) ? live?.spec?.template.metadata?.annotations?.[CHECKSUM] : inputs
   const annotations = checksum === undefined ? undefined : { [CHECKSUM]: checksum }
-  return deploymentOf(blueprint, defaultPod(blueprint, podInputs), inputs, annotations)
+  const merged = deploymentOf(blueprint, defaultPod(blueprint, podInputs), inputs, annotations)
+  return withDataOnClaim(merged, live, blueprint, context)
 }
 
 /** Merges the override into a pod. `annotations` go on the pod, and no override changes them. */
-export function deploymentOf(blueprint: Blueprint, pod: IPodSpec, inputs: string, annotations?: StringMap): KubeObject {
+export function deploymentOf(
+  blueprint: Blueprint,
+  pod: IPodSpec,
+  inputs: string,
+  annotations?: StringMap,
+): ObjectOf<typeof Deployment> {
   const { names, selector } = blueprint
   const override = blueprint.spec.deployment
   const base: IDeploymentSpec = {

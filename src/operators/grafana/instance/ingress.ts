@@ -59,8 +59,24 @@ export function ingresses(blueprint: Blueprint, context: RenderContext): KubeObj
   }
   const override = blueprint.spec[chosen.field]
   const spec = strategicMerge(chosen.defaults(blueprint.names.service, httpPort(blueprint.spec)), override?.spec)
+  if (chosen.kind === Ingress) checkBackends(spec, blueprint, context)
   return [
     make(chosen.kind, childMetadata(blueprint, chosen.field, override?.metadata), { spec }),
     ...others.flatMap(({ kind }) => context.existing(kind)).map((child) => withPolicy(child, { apply: 'skip' })),
   ]
+}
+
+/** An override's rules take the place of ours, and with them of our backend. */
+function checkBackends(
+  { rules = [], defaultBackend }: IIngressSpec,
+  { names, spec }: Blueprint,
+  { warn }: RenderContext,
+): void {
+  const say = (message: string): void => warn(['spec', 'ingress'], message, 'NoBackend')
+  const ours = `Grafana is at the Service ${names.service}, port ${httpPort(spec)}`
+  const backends = [...rules.flatMap(({ http }) => http?.paths ?? []).map(({ backend }) => backend), defaultBackend]
+  const bare = defaultBackend ? undefined : rules.find(({ http }) => !http?.paths?.length)
+  if (bare) say(`its rule for ${bare.host ?? 'every host'} has no backend. ${ours}`)
+  else if (!backends.some((backend) => backend?.service?.name === names.service))
+    say(`none of its backends is Grafana's own Service. ${ours}`)
 }

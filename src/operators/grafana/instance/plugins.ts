@@ -7,7 +7,10 @@ const LATEST = 'latest'
 const MAX_NAME_IN_KEY = 63
 
 /** The key under which the plugins of one resource are listed in an instance's ConfigMap. */
-export function pluginKey(kind: 'dashboard' | 'datasource' | 'librarypanel', { namespace, name }: ObjectName): string {
+export function pluginKey(
+  kind: 'grafana' | 'dashboard' | 'datasource' | 'librarypanel',
+  { namespace, name }: ObjectName,
+): string {
   const hash = sha256(name)
   return `${kind}_${namespace}_${name.length > MAX_NAME_IN_KEY ? `${name.slice(0, MAX_NAME_IN_KEY)}-${hash}` : name}`
 }
@@ -35,7 +38,7 @@ export function installList(plugins: Plugin[]): string {
   return entries.sort(compareText).join(',')
 }
 
-/** Shows who asked for which plugin. Nothing reads it back. */
+/** Shows who asked for which plugin, and remembers that for a resource that cannot be heard at present. */
 export function pluginsConfigMap(blueprint: Blueprint, plugins: Record<string, Plugin[]>): KubeObject {
   const lists = Object.entries(plugins)
     .filter(([, list]) => list.length > 0)

@@ -1,7 +1,9 @@
 import type { Problem, Result, StatedStatus } from 'keelson'
 import { Deployment, formatSelector, isKind } from 'keelson/kube'
 import type { Grafana } from '../api/grafana.ts'
+import { countReconcile } from '../metrics.ts'
 import type { Contact } from '../session/session.ts'
+import { inheritedCertSecret } from './author.ts'
 import { overrideReason } from './blueprint.ts'
 
 /** The Go operator made its children in stages. Each is named here by the kind at which it would have stopped. */
@@ -34,9 +36,12 @@ export function instanceStatus(grafana: Grafana, result: Result<Contact>): State
   ])
   const answered = { message: 'Grafana has answered, and accepts our credentials' }
   const isStarting = state === 'progressing' && !failure
+  const stage = stageOf(result, overridden)
+  countReconcile(grafana, failure && stage)
   return {
     ...grafana.status,
-    stage: stageOf(result, overridden),
+    stage,
+    inheritedCertSecret: inheritedCertSecret(grafana),
     stageStatus: failure ? 'failed' : synced?.waitingFor ? 'in progress' : 'success',
     lastMessage: failure?.message ?? (synced?.waitingFor && `waiting for ${synced.waitingFor}`),
     adminUrl: synced ? synced.adminUrl : grafana.status?.adminUrl,

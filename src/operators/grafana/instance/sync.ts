@@ -1,12 +1,15 @@
-import type { SyncContext } from 'keelson'
+import type { Resource, SyncContext } from 'keelson'
 import { Deployment } from 'keelson/kube'
-import { accessTo } from '../session/access.ts'
+import { accessTo, type Target } from '../session/access.ts'
 import type { LedgerFormat } from '../session/ledger.ts'
+import { haveOwnDatabases } from '../session/pods.ts'
 import { type Contact, connect } from '../session/session.ts'
 import type { Settings } from '../settings.ts'
 import { adminUrlOf } from './admin-url.ts'
+import { certSecretRefusal } from './author.ts'
 import type { Blueprint } from './blueprint.ts'
 import { CHILD_KINDS } from './children.ts'
+import { configuredIngresses } from './ingress.ts'
 
 /** Finds an instance by its live children, and signs in to it. */
 export async function syncInstance(
@@ -32,7 +35,20 @@ async function contactOf(
   const address = adminUrlOf(blueprint, children, settings)
   if ('waitingFor' in address) return address
   const [deployment] = context.existing(Deployment)
-  const access = await accessTo({ spec, url: address.url, deployment }, settings, context)
-  const pods = spec.external ? undefined : { deployment, service: names.service }
+  const refusalOf: Target['refusalOf'] = (secret) => certSecretRefusal(owner as Resource, secret, context)
+  const access = await accessTo({ spec, url: address.url, deployment, refusalOf }, settings, context)
+  const areApart = haveOwnDatabases(spec, deployment)
+  const isByIngress = Boolean(spec.client?.preferIngress) && configuredIngresses(spec).length > 0
+  if (areApart && isByIngress)
+    context.report({
+      severity: 'stalled',
+      reason: 'DatabaseNotShared',
+      path: ['spec', 'client', 'preferIngress'],
+      message: 'each pod has a database of its own, and only one of them can be reached this way',
+      next: 'Give Grafana a database in config.database, or run one replica, or remove preferIngress',
+    })
+  const pods = spec.external
+    ? undefined
+    : { deployment, service: names.service, haveOwnDatabases: areApart && !isByIngress }
   return connect(owner, { access, ledger, pods }, context)
 }

@@ -1,3 +1,4 @@
+import { compare, validateStrict } from 'compare-versions'
 import type { GrafanaSpec } from '../api/grafana.ts'
 import { GRAFANA_VERSION, type Settings } from '../settings.ts'
 
@@ -9,4 +10,13 @@ export function pinnedSpec(spec: GrafanaSpec, settings: Settings): GrafanaSpec {
 /** An image counts only with a digest, which is how a mirror for a cluster without internet names it. */
 export function defaultVersion({ grafanaImage }: Settings): string {
   return grafanaImage?.includes('@sha256:') ? grafanaImage : GRAFANA_VERSION
+}
+
+/** Of a tag or a whole image, where that shows it. */
+export function numberOf(version: string): string | undefined {
+  return /(?:^|:)v?(\d+\.\d+\.\d+)[^/]*$/.exec(version)?.[1]
+}
+
+export function isAtLeast(version: string, least: string): boolean {
+  return validateStrict(version) && compare(version, least, '>=')
 }

@@ -1,5 +1,5 @@
 import { InvalidInput, type ReadContext } from 'keelson'
-import { type Deployment, decodeData, type ObjectOf, type Path, Secret } from 'keelson/kube'
+import { type Deployment, decodeData, type ObjectName, type ObjectOf, type Path, Secret } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
 import type { KeySelector } from '../api/common.ts'
 import type { ClientTls, GrafanaSpec } from '../api/grafana.ts'
@@ -8,13 +8,15 @@ import { basicAuth } from '../http/basic-auth.ts'
 import { ADMIN_PASSWORD, ADMIN_USER } from '../instance/admin-secret.ts'
 import { CONTAINER_NAME } from '../instance/pod.ts'
 import type { Settings } from '../settings.ts'
-import { asCredential, MISSING_REFERENCE, readSecretKey, readValue } from '../values.ts'
+import { asCredential, MISSING_REFERENCE, readSecretKey, readValue, SECRET_WITHHELD } from '../values.ts'
 
 const DEFAULT_TIMEOUT_SECONDS = 10
 
 export interface Target {
   spec: Pick<GrafanaSpec, 'client' | 'external' | 'config'>
   url: string
+  /** Why a Secret in another namespace must not be read, if it must not. */
+  refusalOf(secret: Required<ObjectName>): Promise<string | undefined>
   /** As it is in the cluster, since what runs may be older or newer than what we render. */
   deployment?: ObjectOf<typeof Deployment>
 }
@@ -28,7 +30,7 @@ export async function accessTo(target: Target, settings: Settings, context: Read
     url: target.url,
     headers,
     authorization: client.useKubeAuth ? operatorToken(target.url, settings) : await authorization(target, context),
-    tls: await tlsOptions(client.tls ?? external?.tls, ['spec', client.tls ? 'client' : 'external', 'tls'], context),
+    tls: await tlsOptions(target, context),
     timeoutMs: timeout > 0 ? timeout * 1000 : undefined,
     useProxy: external !== undefined,
     connectTo: external ? undefined : settings.grafanaConnectTo,
@@ -63,14 +65,25 @@ async function authorization({ spec, deployment }: Target, context: ReadContext)
   if (token) return `Bearer ${token.trim()}`
 
   const container = deployment?.spec?.template.spec?.containers.find(({ name }) => name === CONTAINER_NAME)
-  const user = (await fromExternal('adminUser')) ?? (await variable(container, ADMIN_USER, context))
-  const password =
-    (await fromExternal('adminPassword')) ??
-    (await variable(container, ADMIN_PASSWORD, context)) ??
-    config?.security?.admin_password
+  const setting = async (name: string, key: string): Promise<string | undefined> => {
+    const text = (await variable(container, name, context)) ?? config?.security?.[key]
+    return text && container ? expanded(text, container, ['spec', 'config', 'security', key], context) : text
+  }
+  const user = (await fromExternal('adminUser')) ?? (await setting(ADMIN_USER, 'admin_user'))
+  const password = (await fromExternal('adminPassword')) ?? (await setting(ADMIN_PASSWORD, 'admin_password'))
   // A proxy in front of Grafana may go by a header or a client certificate instead.
-  if (password === undefined) return undefined
-  return basicAuth(user ?? config?.security?.admin_user ?? 'admin', password)
+  return password === undefined ? undefined : basicAuth(user ?? 'admin', password)
+}
+
+/** Grafana replaces `${NAME}` and `$__env{NAME}` in every setting, whether that comes from its file or from a variable. */
+async function expanded(text: string, container: IContainer, path: Path, context: ReadContext): Promise<string> {
+  if (/\$__(file|vault)\{[^}]+\}/.test(text))
+    throw invalid(path, 'is read by Grafana from where Keelson cannot look. Give it in a variable, from a Secret')
+  const parts = text.split(/\$(?:__env)?\{([^}]+)\}/)
+  const values = parts.map(async (part, index) =>
+    index % 2 ? ((await variable(container, part, context)) ?? '') : part,
+  )
+  return (await Promise.all(values)).join('')
 }
 
 /** The value as the container gets it, a final line break included, since that is what Grafana has stored. */
@@ -102,11 +115,18 @@ async function variable(
   return undefined
 }
 
-async function tlsOptions(tls: ClientTls | undefined, at: Path, context: ReadContext): Promise<Access['tls']> {
+export function tlsOf({ client, external }: Target['spec']): ClientTls | undefined {
+  return client?.tls ?? external?.tls
+}
+
+async function tlsOptions({ spec, refusalOf }: Target, context: ReadContext): Promise<Access['tls']> {
+  const tls = tlsOf(spec)
   if (tls?.insecureSkipVerify) return { rejectUnauthorized: false }
   const { name, namespace } = tls?.certSecretRef ?? {}
   if (!name) return undefined
-  const path = [...at, 'certSecretRef']
+  const path = ['spec', spec.client?.tls ? 'client' : 'external', 'tls', 'certSecretRef']
+  const refusal = namespace && (await refusalOf({ namespace, name }))
+  if (refusal) throw new InvalidInput(SECRET_WITHHELD, { path, message: `is in another namespace, and ${refusal}` })
   const secret = await context.get(Secret, name, namespace || undefined)
   if (!secret) throw new InvalidInput(MISSING_REFERENCE, { path, message: `there is no Secret named "${name}"` })
   const { 'ca.crt': ca, 'tls.crt': cert, 'tls.key': key } = decodeData(secret.data)

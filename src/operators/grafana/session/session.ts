@@ -2,10 +2,13 @@ import { randomUUID } from 'node:crypto'
 import { type Attempt, cached, type SyncContext } from 'keelson'
 import { Channel, childSelector, truncate } from 'keelson/advanced'
 import { type Deployment, dig, EndpointSlice, type KubeObject, type ObjectOf, podCounts } from 'keelson/kube'
-import { type Access, GrafanaClient, Refused } from '../client/client.ts'
-import { isOutage } from '../http/errors.ts'
+import { type Access, GrafanaClient, unless } from '../client/client.ts'
+import { BadAnswer, isOutage } from '../http/errors.ts'
+import { callCount } from '../metrics.ts'
+import { KnownDatasources } from './datasources.ts'
 import { Ledger, type LedgerFormat } from './ledger.ts'
 import { Locks } from './locks.ts'
+import { accessToEach } from './pods.ts'
 
 /**
  * One unbroken period of contact with a Grafana. Whatever may have emptied it, such as a new pod or a spell with no answer,
@@ -19,6 +22,11 @@ export interface Session {
   version?: string
   /** Grafana raises a dashboard's `refresh` to this. */
   minRefresh?: string
+  /** That of its organisation under `/apis`. */
+  namespace?: string
+  /** The same for each further pod, where every pod has a database of its own. */
+  peers: Session[]
+  datasources: KnownDatasources
   /** By resource, the hash of what was last sent with its secrets, which Grafana never shows again. */
   sentSecrets: Map<string, string>
   /** By title in lower case, the folders that dashboards have just looked up. */
@@ -46,26 +54,36 @@ export interface Connection {
   access: Access
   ledger: LedgerFormat
   /** Absent for an external instance. */
-  pods?: { deployment?: ObjectOf<typeof Deployment>; service: string }
+  pods?: { deployment?: ObjectOf<typeof Deployment>; service: string; haveOwnDatabases?: boolean }
 }
 
 /** Asks the instance who it is, and offers a session to content once it has answered. */
-export async function connect(
-  { metadata }: KubeObject,
-  connection: Connection,
-  context: SyncContext,
-): Promise<Contact> {
+export async function connect(instance: KubeObject, connection: Connection, context: SyncContext): Promise<Contact> {
   const { access, pods } = connection
-  const { uid = '' } = metadata
+  const { uid = '' } = instance.metadata
   const waitingFor = pods && podTrouble(pods.deployment)
   if (waitingFor) return { adminUrl: access.url, waitingFor }
 
+  const selector = { matchLabels: { 'kubernetes.io/service-name': pods?.service ?? '' } }
+  const slices = pods ? await context.list(EndpointSlice, { selector }) : []
+  // It changes whenever a pod comes, goes, or turns ready or unready, even if it has changed back by now.
+  const incarnation = slices.map(({ metadata }) => [metadata.uid, metadata.generation])
+  const targets = pods?.haveOwnDatabases ? accessToEach(access, slices) : []
   const check = context.effect<Session>({
     id: 'session',
     lane: { name: `health check ${uid}`, width: 1 },
-    input: [access, pods && (await incarnation(pods.service, context))],
+    input: [access, targets, incarnation],
     repeatMs: pods ? undefined : EXTERNAL_CHECK_MS,
-    run: (attempt) => checkHealth(connection, context, attempt),
+    async run(attempt) {
+      const { previous } = attempt
+      const [first = access, ...others] = targets
+      const shared = { ledger: previous?.ledger ?? new Ledger(context.self, connection.ledger), incarnation, instance }
+      const session = await checkHealth(first, shared, attempt)
+      const peers = await Promise.all(
+        others.map((other, index) => checkHealth(other, shared, { ...attempt, previous: previous?.peers[index] })),
+      )
+      return session === previous ? session : { ...session, peers }
+    },
   })
   if (check.state === 'failed')
     context.report({
@@ -87,40 +105,37 @@ function podTrouble(deployment: ObjectOf<typeof Deployment> | undefined): string
   return ready > 0 ? undefined : `a ready pod of Deployment ${deployment.metadata.name}`
 }
 
-/** Changes whenever a pod comes, goes, or turns ready or unready, even if it has changed back by now. */
-async function incarnation(service: string, context: SyncContext): Promise<unknown> {
-  const slices = await context.list(EndpointSlice, {
-    selector: { matchLabels: { 'kubernetes.io/service-name': service } },
-  })
-  return slices.map(({ metadata }) => [metadata.uid, metadata.generation])
-}
-
 async function checkHealth(
-  { access, ledger }: Connection,
-  { self }: SyncContext,
+  access: Access,
+  { ledger, incarnation, instance }: { ledger: Ledger; incarnation: unknown; instance: KubeObject },
   { signal, previous, repeatNow }: Attempt<Session>,
 ): Promise<Session> {
-  const client = previous?.client ?? new GrafanaClient(access, repeatNow)
+  const client =
+    previous?.client ?? new GrafanaClient(access, { onDoubt: repeatNow, count: callCount(instance), incarnation })
   const get = (path: string): Promise<unknown> => client.requestNow({ method: 'GET', path, signal })
-  if (dig(await get('/api/login/ping'), 'message') !== 'Logged in')
-    throw new Error(`${new URL(access.url).host} answered, but not as Grafana does to a user who is signed in`)
+  // With anonymous access, other calls take wrong credentials for a visitor's. For an old API key this one has no user.
+  if (access.authorization) await get('/api/user').catch(unless(403, 404))
   const settings = await get('/api/frontend/settings')
+  if (!dig(settings, 'buildInfo')) throw new Error(`${new URL(access.url).host} answered, but not as Grafana does`)
   const text = (...keys: string[]): string | undefined => dig(settings, ...keys)?.toString()
   const version = text('buildInfo', 'version')
   if (previous && previous.version === version) return previous
   return {
     id: randomUUID(),
     client,
-    ledger: new Ledger(self, ledger),
+    ledger,
     locks: new Locks(),
     version,
     minRefresh: text('minRefreshInterval'),
+    namespace: text('namespace'),
+    peers: [],
+    datasources: new KnownDatasources(),
     sentSecrets: new Map(),
     knownFolders: new Map(),
   }
 }
 
 function explain(error: Error): string {
-  if (!(error instanceof Refused && error.code === 401)) return error.message
+  if (!(error instanceof BadAnswer && error.code === 401)) return error.message
   return `${error.message}. Check the credentials. Grafana takes an admin password from its settings only while its database is new`
 }

@@ -20,17 +20,28 @@ export type Page = Reply & { url: URL }
 
 export type Get = (url: URL, options?: GetOptions) => Promise<Page>
 
+/** Told of each request. `status` is the HTTP code, or -1 if there was no answer. */
+export type OnAnswer = (url: URL, status: number) => void
+
 /** Runs the requests that one model takes, on shared connections and under one time limit. */
 export async function download<T>(
   signal: AbortSignal,
   work: (get: Get) => Promise<T>,
-  options?: OutboundOptions,
+  { onAnswer, ...options }: OutboundOptions & { onAnswer?: OnAnswer } = {},
 ): Promise<T> {
   const outbound = new Outbound({ useProxy: true, ...options })
   const late = (): Error => new DOMException(`the download took longer than the limit of ${SECONDS} s`, 'TimeoutError')
   try {
     return await withDeadline({ signal, ms: SECONDS * 1000, late }, (bounded) =>
-      work((url, request = {}) => follow(outbound, url, request, bounded)),
+      work(async (url, request = {}) => {
+        let page: Page | undefined
+        try {
+          page = await follow(outbound, url, request, bounded)
+          return page
+        } finally {
+          onAnswer?.(url, page?.status ?? -1)
+        }
+      }),
     )
   } finally {
     outbound.close()

@@ -15,11 +15,15 @@ export function grafanaComSource({ id, revision }: NonNullable<SourceSpec['grafa
     path: ['spec', 'grafanaCom'],
     key: url,
     floating: revision === undefined,
-    fetch: (signal) =>
-      download(signal, async (get) => {
-        const number = revision ?? (await highestRevision(get, revisions, id))
-        return getModel(get, file(number), { subject: `revision ${number} of dashboard ${id}` })
-      }),
+    fetch: (signal, onAnswer) =>
+      download(
+        signal,
+        async (get) => {
+          const number = revision ?? (await highestRevision(get, revisions, id))
+          return getModel(get, file(number), { subject: `revision ${number} of dashboard ${id}` })
+        },
+        { onAnswer },
+      ),
   }
 }
 

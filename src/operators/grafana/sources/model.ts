@@ -19,11 +19,16 @@ export function buildModel(
   { datasources = [], variables = [] }: Pick<SourceSpec, 'datasources'> & { variables?: Variable[] },
   warn: Findings['warn'],
 ): JsonObject {
-  const model = parse(withInputs(text.replace(/^\uFEFF/, ''), datasources), path)
-  const list = dig(model, 'templating', 'list')
+  const json = text.replace(/^\uFEFF/, '')
+  const given = parse(withInputs(json, datasources), path)
+  const constants = constantsOf(given, path)
+  const model = unwrapped(constants.length > 0 ? parse(withInputs(json, [...datasources, ...constants]), path) : given)
+  const list = isV2(model)
+    ? arrayAt(model, 'variables').map((one) => dig(one, 'spec'))
+    : arrayAt(model, 'templating', 'list')
   const unmatched = new Map(variables.map(({ name }, index) => [name, index]))
   const values = new Map<unknown, string>(variables.map(({ name, value }) => [name, value]))
-  for (const variable of Array.isArray(list) ? list.filter(isRecord) : []) {
+  for (const variable of list.filter(isRecord)) {
     const value = values.get(variable.name)
     if (value === undefined) continue
     select(variable, value)
@@ -34,14 +39,42 @@ export function buildModel(
   return model
 }
 
-type Input = NonNullable<SourceSpec['datasources']>[number]
+type Input = NonNullable<SourceSpec['datasources']>[number] & { path?: Path }
+
+/** The form of Grafana 13, which only `/apis` takes. */
+export function isV2(model: JsonObject): boolean {
+  return isRecord(model.elements) && isRecord(model.layout)
+}
+
+export function arrayAt(value: unknown, ...keys: string[]): unknown[] {
+  const found = dig(value, ...keys)
+  return Array.isArray(found) ? found : []
+}
+
+/** The UI saves a dashboard as a resource, whose name is its uid. A v2 model keeps the version that it is written in. */
+function unwrapped(given: JsonObject): JsonObject {
+  const { apiVersion, kind, spec } = given
+  if (!/^Dashboard/.test(String(kind)) || !isRecord(spec)) return given
+  const [model, uid] = [spec as JsonObject, dig(given, 'metadata', 'name')]
+  return { ...model, ...(typeof uid === 'string' && { uid }), ...(isV2(model) && apiVersion && { apiVersion }) }
+}
+
+/** An export has a placeholder for each constant, and its value as the default of an input. */
+function constantsOf(model: JsonObject, path: Path): Input[] {
+  return arrayAt(model, '__inputs').flatMap((input) => {
+    const { type, name, value } = isRecord(input) ? input : {}
+    const isConstant = type === 'constant' && typeof name === 'string' && /^[^{}]+$/.test(name)
+    return isConstant && typeof value === 'string' ? [{ inputName: name, datasourceName: value, path }] : []
+  })
+}
 
 /** Reads the text once, however many inputs there are. Of two with one name, the first counts. */
 function withInputs(json: string, inputs: Input[]): string {
   const names = new Map<string, { name: string; path: Path }>()
-  for (const [index, { inputName, datasourceName }] of inputs.entries()) {
-    const path = ['spec', 'datasources', index]
-    if (!inputName || !datasourceName) throw unresolvable(path, 'needs both inputName and datasourceName')
+  for (const [index, { inputName, datasourceName, path: ofConstant }] of inputs.entries()) {
+    const path = ofConstant ?? ['spec', 'datasources', index]
+    if (!inputName || !(datasourceName || ofConstant))
+      throw unresolvable(path, 'needs both inputName and datasourceName')
     if (/[{}]/.test(inputName)) throw unresolvable([...path, 'inputName'], 'must be the bare name, with no braces')
     const placeholder = escaped(`\${${inputName}}`)
     if (!names.has(placeholder)) names.set(placeholder, { name: escaped(datasourceName), path })

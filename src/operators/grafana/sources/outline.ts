@@ -1,6 +1,7 @@
 import type { Finding } from 'keelson'
 import { dig, sha256 } from 'keelson/kube'
 import { buildModel } from './model.ts'
+import { hasShape, type Shape } from './shape.ts'
 import type { Inline } from './source.ts'
 
 /** All that a reconcile needs to know of a model. */
@@ -13,6 +14,7 @@ export interface Outline {
   name?: string
   /** Whether it looks like Grafana's answer to a request for a dashboard, which has the model inside. */
   isReply: boolean
+  shapes: Shape[]
   warnings: Finding[]
 }
 
@@ -47,11 +49,12 @@ function describe({ text, path }: Inline, spec: Parameters<typeof buildModel>[2]
     typeof value === 'string' ? structuredClone(value.slice(0, MAX_TEXT)) : undefined
   return {
     // Only the inputs can make it longer.
-    bytes: Math.max(json.length, spec.datasources?.length ? JSON.stringify(model).length : 0),
+    bytes: Math.max(json.length, spec.datasources?.length || model.__inputs ? JSON.stringify(model).length : 0),
     uid: short(model.uid) ?? Boolean(model.uid),
     title: short(model.title),
     name: short(model.name),
     isReply: Boolean(dig(model, 'dashboard', 'title')),
+    shapes: (['dashboard', 'panel'] as const).filter((shape) => hasShape(model, shape)),
     warnings,
   }
 }

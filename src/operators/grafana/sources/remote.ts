@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto'
 import type { Path } from 'keelson/kube'
 import type { Value } from '../values.ts'
+import type { OnAnswer } from './download.ts'
 
 /** A model that has yet to be downloaded. */
 export interface Remote {
@@ -14,7 +15,7 @@ export interface Remote {
   /** Whether it names whatever is newest, as a tag does, so that a copy should not be kept for ever. */
   floating: boolean
   /** Gives the raw text. Its errors are fit for a status, and any of them may be temporary. */
-  fetch(signal: AbortSignal): Promise<string>
+  fetch(signal: AbortSignal, onAnswer?: OnAnswer): Promise<string>
 }
 
 export function fingerprint(secret: Value | undefined): string | null {

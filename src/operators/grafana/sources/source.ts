@@ -4,6 +4,7 @@ import type { KeySelector } from '../api/common.ts'
 import type { SourceSpec } from '../api/sources.ts'
 import { readConfigMapKey } from '../values.ts'
 import { grafanaComSource } from './grafana-com.ts'
+import { type Program, programOf } from './jsonnet/program.ts'
 import { ociSource } from './oci/source.ts'
 import type { Remote } from './remote.ts'
 import { fileText, gunzipText, unresolvable } from './text.ts'
@@ -17,18 +18,17 @@ export interface Inline {
   path: Path
 }
 
-const SUPPORTED = ['json', 'gzipJson', 'configMapRef', 'url', 'grafanaCom', 'oci'] as const
-const SOURCES = [...SUPPORTED, 'jsonnet', 'jsonnetLib'] as const
+const SOURCES = ['json', 'gzipJson', 'configMapRef', 'url', 'grafanaCom', 'oci', 'jsonnet', 'jsonnetLib'] as const
 
-/** Gives the text of the spec's one source if the cluster has it, and otherwise the way to download it. */
+/** Gives the text of the spec's one source if the cluster has it, and otherwise the way to download or evaluate it. */
 export async function resolveSource(
   spec: SourceSpec,
   context: ReadContext,
   settings: { grafanaComUrl: string },
-): Promise<Inline | Remote> {
+): Promise<Inline | Remote | Program> {
   const given = SOURCES.filter((field) => spec[field])
   const [field] = given
-  if (!field) throw unresolvable(['spec'], `needs a source: one of ${SUPPORTED.join(', ')}`)
+  if (!field) throw unresolvable(['spec'], `needs a source: one of ${SOURCES.join(', ')}`)
   if (given.length > 1) throw unresolvable(['spec'], `may have only one source, but has ${given.join(' and ')}`)
   const path = ['spec', field]
   const { json, gzipJson, configMapRef } = spec
@@ -38,18 +38,14 @@ export async function resolveSource(
   if (spec.url) return urlSource(spec.url, spec.urlAuthorization, context)
   if (spec.grafanaCom) return grafanaComSource(spec.grafanaCom, settings.grafanaComUrl)
   if (spec.oci) return ociSource(spec.oci, context)
-  throw unresolvable(
-    path,
-    'Jsonnet is not supported. Compile it to JSON and give that as json, gzipJson, configMapRef, url or oci. ' +
-      'Any copy in Grafana is left as it is',
-  )
+  return programOf(spec, path, context)
 }
 
 /** Warns of fields that belong to another source than the one in use. */
 export function warnOfUnusedFields(spec: SourceSpec, warn: Findings['warn']): void {
   if (spec.urlAuthorization?.basicAuth && !spec.url) warn(['spec', 'urlAuthorization'], 'has no effect without url')
   for (const field of ['envs', 'envFrom'] as const) {
-    if (spec[field]?.length) warn(['spec', field], 'has no effect: it is for Jsonnet, which is not supported')
+    if (spec[field]?.length && !spec.jsonnet && !spec.jsonnetLib) warn(['spec', field], 'has no effect without Jsonnet')
   }
 }
 

@@ -27,7 +27,7 @@ export async function urlSource(
     path,
     key: [address, ...secrets.map(fingerprint)],
     floating: false,
-    fetch: (signal) => download(signal, (get) => getModel(get, url, { authorization })),
+    fetch: (signal, onAnswer) => download(signal, (get) => getModel(get, url, { authorization }), { onAnswer }),
   }
 }
 

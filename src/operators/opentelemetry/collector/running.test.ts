@@ -10,6 +10,7 @@ const K8S = 'otel/opentelemetry-collector-k8s'
 async function running(spec, change = () => {}) {
   const { child, template } = await renderCollector(spec)
   change(template.spec.containers[0], template)
+  delete child('Deployment').metadata.annotations['keelson.dev/ports']
   return child('Deployment')
 }
 

@@ -5,6 +5,7 @@ import {
   compareText,
   DaemonSet,
   Deployment,
+  digestOf,
   type Kind,
   NetworkPolicy,
   StatefulSet,
@@ -25,15 +26,15 @@ export const CONFIG_HASH_ANNOTATION = 'opentelemetry-operator-config/sha256'
 /** On a workload that had no NetworkPolicy when it was taken over. */
 const NO_POLICY_ANNOTATION = 'keelson.dev/no-network-policy'
 
-/** On a workload whose pods have every port and probe. What they lack then is somebody's edit, and is put back. */
-export const COMPLETE_ANNOTATION = 'keelson.dev/all-ports'
+/** A digest of the ports and probe of a workload that has all that we know of. What it lacks later is somebody's edit. */
+const COMPLETE_ANNOTATION = 'keelson.dev/ports'
 
 const KINDS = { deployment: Deployment, daemonset: DaemonSet, statefulset: StatefulSet }
 
 export interface Running {
   container?: IContainer
   configHash?: string
-  isComplete?: boolean
+  completeAs?: string
   /** For the workload's own metadata. */
   annotations?: StringMap
 }
@@ -52,7 +53,7 @@ export async function runningOf(collector: Collector, context: RenderContext): P
   return {
     container: spec?.containers.find(({ name }) => name === CONTAINER_NAME),
     configHash: metadata?.annotations?.[CONFIG_HASH_ANNOTATION],
-    isComplete: live.metadata.annotations?.[COMPLETE_ANNOTATION] !== undefined,
+    completeAs: live.metadata.annotations?.[COMPLETE_ANNOTATION],
     annotations: hadNoPolicy ? { [NO_POLICY_ANNOTATION]: 'true' } : undefined,
   }
 }
@@ -73,9 +74,9 @@ export function withLateDefaults(collector: Collector, running: Running): Collec
 export function asRunning(
   wanted: IContainer,
   { spec }: Collector,
-  { container, configHash: hash, isComplete }: Running,
+  { container, configHash: hash, completeAs }: Running,
 ): IContainer {
-  if (!container || isComplete || hash !== configHash(spec.config)) return wanted
+  if (!container || completeAs === portsDigest(wanted) || hash !== configHash(spec.config)) return wanted
   const isIn = (ports: IContainerPort[] = [], { containerPort, protocol = 'TCP' }: IContainerPort): boolean =>
     ports.some((other) => other.containerPort === containerPort && (other.protocol ?? 'TCP') === protocol)
   const isDeclared = ({ containerPort }: IContainerPort): boolean =>
@@ -92,4 +93,13 @@ export function asRunning(
   ].sort((a, b) => compareText(a.name ?? '', b.name ?? ''))
   const unprobed = { livenessProbe: undefined, readinessProbe: undefined, startupProbe: undefined }
   return { ...wanted, ports, ...(!container.livenessProbe && unprobed) }
+}
+
+/** For the workload whose container is `main`. */
+export function completeness(main: IContainer, wanted: IContainer): StringMap {
+  return portsDigest(main) === portsDigest(wanted) ? { [COMPLETE_ANNOTATION]: portsDigest(wanted) } : {}
+}
+
+function portsDigest({ ports, livenessProbe }: IContainer): string {
+  return digestOf([ports, livenessProbe !== undefined]).slice(0, 16)
 }

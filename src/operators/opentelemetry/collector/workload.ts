@@ -1,4 +1,4 @@
-import { DaemonSet, Deployment, make, StatefulSet, type StringMap, sameJson, type Workload } from 'keelson/kube'
+import { DaemonSet, Deployment, make, StatefulSet, type StringMap, type Workload } from 'keelson/kube'
 import type { IContainer, IPodSpec, IPodTemplateSpec } from 'kubernetes-models/v1'
 import type { Collector } from '../api/collector.ts'
 import { telemetryPort } from '../config/telemetry.ts'
@@ -9,7 +9,7 @@ import { CONFIG_FILE, configMapName } from './config-map.ts'
 import { CONFIG_VOLUME, container, extraVolumes } from './container.ts'
 import { childMetadata, selectorLabels } from './metadata.ts'
 import { accountName } from './rbac.ts'
-import { asRunning, COMPLETE_ANNOTATION, CONFIG_HASH_ANNOTATION, type Running } from './running.ts'
+import { asRunning, CONFIG_HASH_ANNOTATION, completeness, type Running } from './running.ts'
 import { serviceName } from './services.ts'
 
 export interface Surroundings {
@@ -24,7 +24,7 @@ export function workload(collector: Collector, settings: Settings, surroundings:
   const { running, defaultFsGroup } = surroundings
   const wanted = container(spec, settings, running.container?.image)
   const main = asRunning(wanted, collector, running)
-  const added = { ...running.annotations, ...(sameJson(main, wanted) && { [COMPLETE_ANNOTATION]: 'true' }) }
+  const added = { ...running.annotations, ...completeness(main, wanted) }
   const metadata = { ...inherited, annotations: { ...inherited.annotations, ...added } }
   const template: IPodTemplateSpec = {
     metadata: { labels: metadata.labels, annotations: podAnnotations(collector) },

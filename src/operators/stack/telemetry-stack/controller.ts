@@ -38,6 +38,8 @@ export function stackController(dependencies: Dependencies): Controller<Telemetr
       // The children's admission takes us for their author, even where another installation serves it.
       grantable: ofChildren.flatMap(({ rbac }) => rbac?.grantable ?? []),
       needs: (stack) => grantsOf(new Assembly(stack, dependencies)).filter((grant) => grant.optional),
+      // Its Grafanas are sent other namespaces' Secrets by what this author may read.
+      recordsAuthor: ({ metadata, spec }) => [metadata.labels ?? {}, spec],
       writesForAuthor(stack) {
         const assembly = new Assembly(stack, dependencies)
         return {

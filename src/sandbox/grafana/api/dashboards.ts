@@ -61,6 +61,7 @@ export function saveDashboard(db: Database, wantedUid: string, sent: Dashboard['
   if (tags.some((tag) => tag.length > MAX_TAG_LENGTH))
     refuse(400, `dashboard tag too long, max ${MAX_TAG_LENGTH} characters`)
   const [uid, folderUid] = [uidOrNew(wantedUid), destination(db, folder)]
+  if (db.isAtLeast('13.1') && !isAllowedRefresh(fields.refresh)) refuse(400, 'Dashboard refresh interval is too low')
 
   const model = { ...fields, title, ...(!isAllowedRefresh(fields.refresh) && { refresh: `${MIN_REFRESH_SECONDS}s` }) }
   const previous = db.dashboards.get(uid)

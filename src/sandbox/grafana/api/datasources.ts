@@ -24,6 +24,12 @@ export interface Datasource extends z.output<typeof Fields> {
   id: number
 }
 
+/** By the `aliasIDs` in their plugin.json. */
+const PLUGIN_IDS = new Map([
+  ['postgres', 'grafana-postgresql-datasource'],
+  ['testdata', 'grafana-testdata-datasource'],
+])
+
 export const datasourceRoutes: Routes = {
   'GET /api/datasources': (db) =>
     sortedBy(db.datasources.values(), ({ name }) => name).map((datasource) => {
@@ -75,6 +81,7 @@ function save(db: Database, datasource: Datasource, message: string): object {
     if (others.some((other) => other[key] === datasource[key]))
       refuse(409, `data source with the same ${key} already exists`)
   }
+  if (datasource.url.includes(' ')) refuse(400, 'Validation error, invalid URL')
   for (const stored of db.datasources.values()) {
     if (stored.id === id) db.datasources.delete(stored.uid)
     else if (isDefault) stored.isDefault = false
@@ -84,7 +91,13 @@ function save(db: Database, datasource: Datasource, message: string): object {
 }
 
 function publicFields({ secureJsonData: _secrets, ...fields }: Datasource) {
-  return { ...fields, orgId: ORG_ID, typeLogoUrl: '', readOnly: false }
+  return {
+    ...fields,
+    type: PLUGIN_IDS.get(fields.type) ?? fields.type,
+    orgId: ORG_ID,
+    typeLogoUrl: '',
+    readOnly: false,
+  }
 }
 
 function view(datasource: Datasource): object {

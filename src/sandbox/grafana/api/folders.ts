@@ -33,7 +33,11 @@ export const folderRoutes: Routes = {
     if (db.folders.has(fields.uid)) refuse(409, 'a folder with the same uid already exists')
     return view(db, saveFolder(db, fields, call.user))
   },
-  'GET /api/folders/:uid': (db, call) => view(db, findFolder(db, call.param('uid'))),
+  'GET /api/folders/:uid'(db, call) {
+    // Permissions are checked first, and only an admin's cover a folder that does not exist.
+    if (call.user.role !== 'Admin' && !db.folders.has(call.param('uid'))) refuse(403, 'Access denied')
+    return view(db, findFolder(db, call.param('uid')))
+  },
   'PUT /api/folders/:uid'(db, call) {
     const folder = findFolder(db, call.param('uid'))
     const { version, overwrite, ...fields } = call.body(FolderUpdate)

@@ -45,7 +45,9 @@ export const libraryPanelRoutes: Routes = {
     const { version, uid, name, model, ...rest } = call.body(Change)
     const old = find(db, call.param('uid'))
     if (version !== old.version) refuse(412, 'the library element has been changed by someone else')
-    return save(db, { ...rest, uid: uid || old.uid, name: name || old.name, model: model ?? old.model }, old)
+    // From 11.6, an empty folder leaves the panel where it is.
+    const folderUid = rest.folderUid || (db.isAtLeast('11.6') ? old.folderUid : '')
+    return save(db, { ...rest, folderUid, uid: uid || old.uid, name: name || old.name, model: model ?? old.model }, old)
   },
   'DELETE /api/library-elements/:uid'(db, call) {
     const { uid, id } = find(db, call.param('uid'))

@@ -5,8 +5,11 @@ import { sortedBy } from './identity.ts'
 
 const LEVELS: Record<number, string> = { 1: 'View', 2: 'Edit', 4: 'Admin' }
 
+/** An absent role is none, and an empty one is read as Viewer. */
+const role = z.preprocess((given) => (given === '' ? 'Viewer' : given), text)
+
 /** There is no directory of users and teams here, so any id will do. */
-const Permission = z.object({ userId: integer, teamId: integer, role: text, permission: integer })
+const Permission = z.object({ userId: integer, teamId: integer, role, permission: integer })
 export type Permission = z.output<typeof Permission>
 
 export const permissionRoutes: Routes = {

@@ -64,7 +64,7 @@ export const serviceAccountRoutes: Routes = {
     const { tokens } = find(db, call)
     const { secondsToLive, ...fields } = call.body(z.object({ name, secondsToLive: integer }))
     if (secondsToLive < 0) refuse(400, 'invalid SecondsToLive value')
-    if (tokens.some((token) => token.name === fields.name))
+    if ([...db.serviceAccounts.values()].some((account) => account.tokens.some((token) => token.name === fields.name)))
       refuse(400, 'service account token with given name already exists in the organization')
     const issued = { ...fields, id: db.nextId(), key: `glsa_${randomBytes(20).toString('hex')}` }
     const expiration = secondsToLive ? timeAt(Date.now() + secondsToLive * 1000) : null

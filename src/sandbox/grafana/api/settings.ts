@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import type { Database } from '../database.ts'
-import { type Call, type Routes, withoutEmpty } from './call.ts'
+import { type Call, type Routes, refuse, withoutEmpty } from './call.ts'
 import { findDashboard, MIN_REFRESH_SECONDS } from './dashboards.ts'
 
 const Preferences = z
@@ -14,7 +14,8 @@ const Preferences = z
   .partial()
 
 export const settingsRoutes: Routes = {
-  'GET /api/login/ping': () => ({ message: 'Logged in' }),
+  'GET /api/login/ping': (db) => (db.isAtLeast('9.4') ? { message: 'Logged in' } : Buffer.from('Logged in')),
+  'GET /api/user': (_db, { user: { id, login } }) => (id ? { id, login } : refuse(401, 'Unauthorized')),
   'GET /api/frontend/settings': ({ version }) => ({
     buildInfo: { version, edition: 'Open Source' },
     minRefreshInterval: `${MIN_REFRESH_SECONDS}s`,

@@ -22,6 +22,8 @@ export interface ServedKind<Stored extends Stamp = Stamp> {
   read(stored: Stored): Content
   save(db: Database, name: string, content: Content, request: { version: string; user: User }): Stored
   checkRemoval?(db: Database, name: string): void
+  /** Grafana's own controller keeps writing its status. */
+  isBusy?: boolean
 }
 
 const LATEST_DASHBOARD_SCHEMA = 42
@@ -38,6 +40,20 @@ export const SERVED_KINDS: ServedKind[] = [
       const playlist = { ...db.stamp(db.playlists.get(name)), spec: { title, interval, items }, folderUid }
       db.playlists.set(name, playlist)
       return playlist
+    },
+  }),
+  served({
+    group: 'provisioning.grafana.app',
+    versions: ['v0alpha1'],
+    kind: 'Repository',
+    plural: 'repositories',
+    isBusy: true,
+    table: (db) => db.repositories,
+    read: (repository) => repository,
+    save(db, name, content) {
+      const repository = { ...db.stamp(db.repositories.get(name)), ...content }
+      db.repositories.set(name, repository)
+      return repository
     },
   }),
   served({
@@ -67,6 +83,11 @@ export const SERVED_KINDS: ServedKind[] = [
     },
   }),
 ]
+
+/** Those of version 2 are on by default from Grafana 13. */
+export function versionsOf({ versions }: ServedKind, db: Database): string[] {
+  return versions.filter((version) => !version.startsWith('v2') || db.isAtLeast('13'))
+}
 
 function served<Stored extends Stamp>(kind: ServedKind<Stored>): ServedKind {
   return kind

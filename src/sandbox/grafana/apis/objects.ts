@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { anyObject, type Call, orZero, Reply, type Routes, refuse, text, textMap, withoutEmpty } from '../api/call.ts'
 import { fingerprint } from '../api/identity.ts'
 import type { Database, Stamp } from '../database.ts'
-import { SERVED_KINDS, type ServedKind } from './kinds.ts'
+import { SERVED_KINDS, type ServedKind, versionsOf } from './kinds.ts'
 
 const NAMESPACE = 'default'
 const FOLDER_ANNOTATION = 'grafana.app/folder'
@@ -24,7 +24,11 @@ const Sent = z.object({
 
 /** Grafana's Kubernetes-style API. */
 export const objectRoutes: Routes = {
-  'GET /apis': () => ({ kind: 'APIGroupList', apiVersion: 'v1', groups: SERVED_KINDS.map(groupView) }),
+  'GET /apis': (db) => ({
+    kind: 'APIGroupList',
+    apiVersion: 'v1',
+    groups: SERVED_KINDS.map((kind) => groupView(kind, db)),
+  }),
   'GET /apis/:group/:version'(_db, call) {
     const { kind, plural } = kindInGroup(call)
     const resources = [{ name: plural, singularName: kind.toLowerCase(), namespaced: true, kind, verbs: VERBS }]
@@ -115,10 +119,17 @@ function view(call: Call, name: string, stored: Stamp): object {
       'grafana.app/updatedTimestamp': stored.updated,
     },
   }
-  return { kind: served.kind, apiVersion: apiVersionOf(call), metadata, spec, status: {} }
+  return {
+    kind: served.kind,
+    apiVersion: apiVersionOf(call),
+    metadata,
+    spec,
+    status: served.isBusy ? { health: { checked: Date.now() } } : {},
+  }
 }
 
-function groupView({ group, versions: names }: ServedKind): object {
-  const versions = names.map((version) => ({ groupVersion: `${group}/${version}`, version }))
+function groupView(served: ServedKind, db: Database): object {
+  const { group } = served
+  const versions = versionsOf(served, db).map((version) => ({ groupVersion: `${group}/${version}`, version }))
   return { name: group, versions, preferredVersion: versions[0] }
 }

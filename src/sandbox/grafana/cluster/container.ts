@@ -33,8 +33,8 @@ export async function adminOf(client: Client, pod: Pod, container: IContainer): 
   }
   const [env, ini] = await Promise.all([environmentOf(container, read), iniOf(pod, container, read)])
   const setting = (key: string) => {
-    const written = iniValue(ini, 'security', key)?.replace(/\$(?:__env)?\{(\w+)\}/g, (_, name) => env[name] ?? '')
-    return env[`GF_SECURITY_${key.toUpperCase()}`] || written || undefined
+    const written = env[`GF_SECURITY_${key.toUpperCase()}`] || iniValue(ini, 'security', key)
+    return written?.replace(/\$(?:__env)?\{(\w+)\}/g, (_, name) => env[name] ?? '') || undefined
   }
   return { user: setting('admin_user'), password: setting('admin_password') }
 }

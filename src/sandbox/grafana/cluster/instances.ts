@@ -39,12 +39,12 @@ export class GrafanaInstances {
     })
   }
 
-  /** Of several ready pods, the one that started first answers, so that a client meets the same data each time. */
+  /** A pod answers at its own address. Of a Service's ready pods, the one that started first answers, so that a client meets the same data each time. */
   async behind(url: URL): Promise<SimulatedGrafana | undefined> {
-    const services = await this.#servicesAt(url)
-    const running = [...this.#running.values()].find(
-      ({ pod }) => isReady(pod) && services.some((service) => selects(service, pod)),
-    )
+    const ready = (): Running[] => [...this.#running.values()].filter(({ pod }) => isReady(pod))
+    const addressed = ready().find(({ pod }) => pod.status?.podIP === url.hostname)
+    const services = addressed ? [] : await this.#servicesAt(url)
+    const running = addressed ?? ready().find(({ pod }) => services.some((service) => selects(service, pod)))
     if (!running) return undefined
     const grafana = await this.#start(running)
     grafana.upgrade(versionOf(running.container))

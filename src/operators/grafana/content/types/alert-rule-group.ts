@@ -1,5 +1,5 @@
 import { repeatedIndexes } from 'keelson/advanced'
-import { formatDuration, isRecord } from 'keelson/kube'
+import { formatDuration, isRecord, sameJson } from 'keelson/kube'
 import { type AlertRule, GrafanaAlertRuleGroup } from '../../api/alert-rule-group.ts'
 import { provenance } from '../../client/api.ts'
 import { path } from '../../client/client.ts'
@@ -15,6 +15,7 @@ import {
   folderUid,
   inFolder,
 } from './folder-choice.ts'
+import { checkDatasources } from './named-datasources.ts'
 
 /** A rule as Grafana's API has it. */
 type Rule = Omit<AlertRule, 'keepFiringFor' | 'notificationSettings' | 'record' | 'dashboardUid' | 'panelId'> & {
@@ -78,13 +79,19 @@ export const alertRuleGroup = defineContent({
     await site.converge<Group>({
       read: () => api.find(addressOf(identity)),
       matches: (live) => live.interval === interval && alike(live.rules.map(comparable), rules.map(comparable)),
+      essentials: (live) => ({
+        rules: sameJson(live.rules.map(({ uid }) => uid).sort(), rules.map(({ uid }) => uid).sort()),
+        interval: live.interval === interval,
+      }),
       write: (live) =>
         inFolder(folder, site, async (uid) => {
           // Some versions would take rules for a folder that does not exist.
           await api.get(path`/api/folders/${uid}`)
           // The spec requires an organisation, and Grafana puts the caller's in its place.
           const placed = rules.map((rule) => ({ ...rule, orgID: 1, folderUID: uid, ruleGroup: title }))
-          const present = new Set(live?.rules.map((rule) => rule.uid))
+          // The PUT moves the rules of the group's earlier name or folder, all of them or none.
+          const earlier = await Promise.all(site.obsolete.map((other) => api.find<Group>(addressOf(other))))
+          const present = new Set([live, ...earlier].flatMap((group) => group?.rules.map((rule) => rule.uid) ?? []))
           // A group's PUT would take a rule with this uid from another group, and before 11.5 it creates none.
           for (const rule of placed.filter(({ uid }) => !present.has(uid)))
             await api.write('POST', '/api/v1/provisioning/alert-rules', rule, provenance(editable))
@@ -96,6 +103,11 @@ export const alertRuleGroup = defineContent({
           )
         }),
     })
+    await checkDatasources(
+      rules.flatMap(({ data }) => data.map(({ datasourceUid }) => datasourceUid)),
+      ['spec', 'rules'],
+      site,
+    )
   },
 
   async remove(identity, site) {

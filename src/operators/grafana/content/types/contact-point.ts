@@ -74,6 +74,7 @@ export const contactPoint = defineContent({
         const present = byUid(live)
         return live.length === receivers.length && receivers.every((one) => matches(one, present.get(one.uid)))
       },
+      essentials: (live) => ({ receivers: receivers.every(({ uid }) => byUid(live).has(uid)) }),
       async write(live = []) {
         const [present, wanted] = [byUid(live), byUid(receivers)]
         for (const receiver of receivers) {

@@ -1,9 +1,11 @@
 import { sameJson } from 'keelson/kube'
 import { GrafanaDatasource } from '../../api/datasource.ts'
-import { path } from '../../client/client.ts'
+import { path, unless } from '../../client/client.ts'
 import { listedFor, otherHolder } from '../claims.ts'
 import { defineContent } from '../controller.ts'
+import type { Site } from '../type.ts'
 import { alike, pick } from './compare.ts'
+import { contestOf, DEFAULTS, withDefaultDecided } from './default-datasource.ts'
 import { type Fill, withValues } from './values-from.ts'
 
 type Body = Omit<GrafanaDatasource['spec']['datasource'], 'orgId' | 'editable'>
@@ -14,22 +16,20 @@ interface LiveDatasource extends Body {
   secureJsonFields?: Record<string, boolean>
 }
 
-const PLAIN_FIELDS = [
-  'name',
-  'type',
-  'access',
-  'url',
-  'database',
-  'user',
-  'basicAuth',
-  'basicAuthUser',
-  'withCredentials',
-]
+const PLAIN_FIELDS = ['name', 'access', 'url', 'database', 'user', 'basicAuth', 'basicAuthUser', 'withCredentials']
+
+/** Grafana takes a plugin's earlier id, and gives back its present one. */
+const PLUGIN_BY_ALIAS: Record<string, string | undefined> = {
+  postgres: 'grafana-postgresql-datasource',
+  testdata: 'grafana-testdata-datasource',
+  phlare: 'grafana-pyroscope-datasource',
+}
 
 export const datasource = defineContent({
   for: GrafanaDatasource,
   condition: 'DatasourceSynchronized',
   list: 'datasources',
+  reads: [DEFAULTS],
 
   validate({ spec: { datasource } }, { reject, warn }) {
     if (!datasource.type) reject(['spec', 'datasource', 'type'], 'is required', 'InvalidModel')
@@ -37,21 +37,23 @@ export const datasource = defineContent({
       warn(['spec', 'datasource', 'orgId'], "has no effect: the organisation is that of the instance's credentials")
   },
 
-  async declare({ spec, metadata }, context) {
+  async declare(resource, context) {
+    const { spec, metadata } = resource
     const { orgId: _orgId, editable: _editable, ...given } = spec.datasource
     const how = { at: ['spec', 'valuesFrom'], fill: replacePlaceholder, reason: 'InvalidModel' }
     const { filled, secrets } = await withValues(given, spec.valuesFrom, how, context)
-    const wanted: Body = {
+    const body: Body = {
       ...filled,
       name: filled.name || metadata.name,
       access: filled.access || 'proxy',
       uid: spec.uid ?? filled.uid,
     }
+    const wanted = { body, contest: await contestOf(resource, context) }
     return { wanted, secrets, needsPlugins: Boolean(spec.plugins?.length) }
   },
 
   /** Names are unique too. So one with no uid of its own, as after a restore, takes over its namesake. */
-  async identify({ uid, name }, site) {
+  async identify({ body: { uid, name } }, site) {
     if (uid) return uid
     const own = site.resource.metadata.uid ?? ''
     const present = await site.api.get<LiveDatasource[]>('/api/datasources')
@@ -62,43 +64,78 @@ export const datasource = defineContent({
     return known ?? namesake?.uid ?? own
   },
 
-  async place(uid, wanted, { api, converge }) {
-    const address = path`/api/datasources/uid/${uid}`
-    const secure = Object.keys(wanted.secureJsonData ?? {}).filter((name) => wanted.secureJsonData?.[name] !== '')
-    const storedSecrets = (live: LiveDatasource): string[] =>
-      Object.keys(live.secureJsonFields ?? {}).filter((name) => live.secureJsonFields?.[name])
-    await converge<LiveDatasource>({
-      sealed: secure.length > 0,
-      read: () => api.find(address),
-      matches: (live) =>
-        alike(pick(live, PLAIN_FIELDS), pick(wanted, PLAIN_FIELDS)) &&
-        Boolean(live.isDefault) === Boolean(wanted.isDefault) &&
-        sameJson(live.jsonData ?? {}, wanted.jsonData ?? {}) &&
-        sameJson(storedSecrets(live).sort(), secure.sort()),
-      async write(live) {
-        // An update cannot clear these two.
-        const mustGo = (live?.url && !wanted.url) || (live?.basicAuthUser && !wanted.basicAuthUser)
-        if (mustGo) await api.delete(address)
-        if (!live || mustGo) return api.write('POST', '/api/datasources', { ...wanted, uid })
-        // A secret that an update leaves out stays, and one that it gives as empty goes.
-        const cleared = Object.fromEntries(storedSecrets(live).map((name) => [name, '']))
-        return api.write('PUT', address, {
-          jsonData: {},
-          ...wanted,
-          uid,
-          secureJsonData: { ...cleared, ...wanted.secureJsonData },
-        })
-      },
-    })
-  },
+  place: (uid, { body, contest }, site) =>
+    withDefaultDecided(uid, contest, site, (isDefault) => placeDatasource(uid, { ...body, isDefault }, site)),
 
-  remove: (uid, { api }) => api.delete(path`/api/datasources/uid/${uid}`),
+  async remove(uid, { api, session }) {
+    await api.delete(addressOf(uid))
+    session.datasources.changed()
+  },
 
   status: ({ status }, { failure, synced }) => ({
     uid: synced?.placed[0]?.identity ?? status?.uid,
     lastMessage: failure?.message,
   }),
 })
+
+function addressOf(uid: string): string {
+  return path`/api/datasources/uid/${uid}`
+}
+
+async function placeDatasource(uid: string, wanted: Body, site: Site): Promise<void> {
+  const { api, converge, session } = site
+  const secure = Object.keys(wanted.secureJsonData ?? {}).filter((name) => wanted.secureJsonData?.[name] !== '')
+  const storedSecrets = (live: LiveDatasource): string[] =>
+    Object.keys(live.secureJsonFields ?? {}).filter((name) => live.secureJsonFields?.[name])
+  const create = (): Promise<unknown> => api.write('POST', '/api/datasources', { ...wanted, uid })
+  const update = async (live: LiveDatasource): Promise<void> => {
+    // A secret that an update leaves out stays, and one that it gives as empty goes.
+    const cleared = Object.fromEntries(storedSecrets(live).map((name) => [name, '']))
+    const secureJsonData = { ...cleared, ...wanted.secureJsonData }
+    await api.write('PUT', addressOf(uid), { jsonData: {}, ...wanted, uid, secureJsonData })
+    // An update cannot clear these two. It has shown that Grafana takes the rest.
+    if (!(live.url && !wanted.url) && !(live.basicAuthUser && !wanted.basicAuthUser)) return
+    await api.delete(addressOf(uid))
+    await create()
+  }
+  await converge<LiveDatasource>({
+    sealed: secure.length > 0,
+    read: () => api.find(addressOf(uid)),
+    matches: (live) =>
+      alike(comparable(live), comparable(wanted)) &&
+      Boolean(live.isDefault) === Boolean(wanted.isDefault) &&
+      sameJson(live.jsonData ?? {}, wanted.jsonData ?? {}) &&
+      sameJson(storedSecrets(live).sort(), secure.sort()),
+    essentials: (live) => ({ name: live.name === wanted.name, url: (live.url ?? '') === (wanted.url ?? '') }),
+    async write(live) {
+      await withNameFreed(wanted.name ?? '', site, () => (live ? update(live) : create()))
+      if (live?.name !== wanted.name) session.datasources.changed()
+    },
+  })
+}
+
+function comparable({ type = '', ...body }: Body): object {
+  return { ...pick(body, PLAIN_FIELDS), type: PLUGIN_BY_ALIAS[type] ?? type }
+}
+
+/**
+ * Names are unique, so the resource's datasource of an earlier uid gives its name up, and gets it back if the write fails.
+ * The name that it has meanwhile tells a later attempt to do that, should this one be cut short.
+ */
+async function withNameFreed(name: string, { api, obsolete }: Site, write: () => Promise<unknown>): Promise<void> {
+  const aside = `${name} (being replaced)`
+  const earlier = await Promise.all(obsolete.map((uid) => api.find<LiveDatasource>(addressOf(uid))))
+  const holder = earlier.find((live) => live?.name === name || live?.name === aside)
+  const rename = (to: string): Promise<unknown> | undefined =>
+    holder && api.write('PUT', addressOf(holder.uid), { ...holder, name: to, version: undefined })
+  if (holder?.name === name) await rename(aside)
+  try {
+    await write()
+  } catch (error) {
+    await rename(name)?.catch(unless(409))
+    throw error
+  }
+}
 
 /** `${key}` or `$key` in the text that is there. A field that is absent or empty takes the whole value. */
 export function replacePlaceholder(...[present, value, key]: Parameters<Fill>): ReturnType<Fill> {

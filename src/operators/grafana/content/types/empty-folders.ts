@@ -4,7 +4,7 @@ import { dig, sameJson } from 'keelson/kube'
 import { path, unless } from '../../client/client.ts'
 import type { Entry } from '../../session/ledger.ts'
 import type { Site } from '../type.ts'
-import { ABANDONED, declaredFolderUid, type Folder, type Hit, uidForTitle } from './folder-choice.ts'
+import { ABANDONED, declaredFolderUid, type Folder, findFolder, type Hit, uidForTitle } from './folder-choice.ts'
 
 export interface Remainder {
   dashboards: string[]
@@ -18,7 +18,7 @@ export interface Remainder {
 export async function deleteIfEmpty(uid: string, site: Site): Promise<Remainder | undefined> {
   const { api, session } = site
   const { folder, remainder } = await session.locks.exclusive(`folder ${uid}`, async () => {
-    const folder = await api.find<Folder>(path`/api/folders/${uid}`)
+    const folder = await findFolder(uid, site)
     const remainder = folder && (await contentOf(uid, site))
     if (!folder || remainder) return { remainder }
     session.knownFolders.clear()

@@ -4,7 +4,7 @@ import { InvalidInput, type ReadContext } from 'keelson'
 import { isObserved, viewed } from 'keelson/advanced'
 import { describe, type Path, sha256 } from 'keelson/kube'
 import { GrafanaFolder } from '../../api/dashboards.ts'
-import { path } from '../../client/client.ts'
+import { path, unless } from '../../client/client.ts'
 import type { Entry } from '../../session/ledger.ts'
 import { selects } from '../selected-instances.ts'
 import { NO_SUCH_FOLDER } from '../status.ts'
@@ -99,6 +99,11 @@ export function sameTitle(a = '', b = ''): boolean {
   return a.trim().toLowerCase() === b.trim().toLowerCase()
 }
 
+/** To anybody but an admin, Grafana answers 403 for a folder that does not exist. */
+export function findFolder(uid: string, { api }: Site): Promise<Folder | undefined> {
+  return api.get<Folder>(path`/api/folders/${uid}`).catch(unless(403, 404))
+}
+
 export async function folderByTitle({ api }: Site, title: string, parentUid = ''): Promise<Folder | undefined> {
   const siblings = await api.list<Folder>(parentUid ? path`/api/folders?parentUid=${parentUid}` : '/api/folders')
   return siblings.find((folder) => folder.title === title) ?? siblings.find((folder) => sameTitle(folder.title, title))
@@ -115,7 +120,7 @@ export async function inFolder<R>(choice: FolderChoice, site: Site, write: (uid:
   try {
     return await site.session.locks.shared(`folder ${uid}`, () => write(uid))
   } catch (error) {
-    if (!uid || (await site.api.find(path`/api/folders/${uid}`).catch(() => 'unknown'))) throw error
+    if (!uid || (await findFolder(uid, site).catch(() => 'unknown'))) throw error
     site.session.knownFolders.clear()
     const hint = choice.resource
       ? `. See whether the GrafanaFolder ${choice.resource.name} is ready and selects this instance`
@@ -136,7 +141,7 @@ async function titledFolder(title: string, site: Site): Promise<string> {
   return withTitle(site, title, async () => {
     const known = session.knownFolders.get(ours)
     if (known && known.until > Date.now()) return known.uid
-    const found = (await folderByTitle(site, title)) ?? (await api.find<Folder>(path`/api/folders/${ours}`))
+    const found = (await folderByTitle(site, title)) ?? (await findFolder(ours, site))
     if (!found) await api.write('POST', '/api/folders', { uid: ours, title })
     else if (!sameTitle(found.title, title))
       await api.write('PUT', path`/api/folders/${ours}`, { title, overwrite: true })

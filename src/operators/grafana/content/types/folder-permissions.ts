@@ -22,7 +22,9 @@ const AT = ['spec', 'permissions']
 export function parsePermissions(text: string | undefined): Permission[] | undefined {
   if (!text?.trim()) return undefined
   try {
-    return parseField(permissionList, JSON.parse(text.trim()), AT).items
+    const { items } = parseField(permissionList, JSON.parse(text.trim()), AT)
+    // Grafana reads an empty role as Viewer, and then refuses it beside a team or a user.
+    return items.map(({ role, ...item }) => (role ? { role, ...item } : item))
   } catch (error) {
     throw error instanceof SyntaxError
       ? new InvalidInput('InvalidSpec', { path: AT, message: `is not JSON: ${error.message}` })

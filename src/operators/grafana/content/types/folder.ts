@@ -14,6 +14,7 @@ import {
   FOLDERS,
   type Folder,
   type FolderChoice,
+  findFolder,
   folderByTitle,
   folderDependency,
   folderUid,
@@ -60,7 +61,7 @@ export const folder = defineContent({
   async identify(wanted, site) {
     if (!wanted.mayAdopt) return wanted.uid
     for (const uid of new Set([wanted.uid, ...listedFor(site, 'folders')])) {
-      if (await site.api.find(path`/api/folders/${uid}`)) return uid
+      if (await findFolder(uid, site)) return uid
     }
     return (await adoptable(wanted, site))?.uid ?? wanted.uid
   },
@@ -73,8 +74,9 @@ export const folder = defineContent({
     const mustMove = (live: Folder): boolean => uid === wanted.uid && isMisplaced(live)
     let left: string | undefined
     const found = await site.converge<Folder>({
-      read: () => api.find(path`/api/folders/${uid}`),
+      read: () => findFolder(uid, site),
       matches: (live) => live.title === title && !mustMove(live),
+      essentials: (live) => ({ title: live.title === title, 'parent folder': !mustMove(live) }),
       async write(live) {
         if (!live) return create(uid, wanted, site)
         if (live.title !== title) await api.write('PUT', path`/api/folders/${uid}`, { title, overwrite: true })

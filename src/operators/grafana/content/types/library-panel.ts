@@ -2,6 +2,7 @@ import { InvalidInput } from 'keelson'
 import { type JsonObject, sameJson } from 'keelson/kube'
 import { GrafanaLibraryPanel } from '../../api/dashboards.ts'
 import { path } from '../../client/client.ts'
+import { DOWNLOAD_COUNTERS } from '../../metrics.ts'
 import type { Settings } from '../../settings.ts'
 import { warnOfUnusedFields } from '../../sources/source.ts'
 import { type ContentKind, defineContent } from '../controller.ts'
@@ -11,6 +12,8 @@ import { noteDeparture, vacate, vacateDeclared, vacateLeft } from './empty-folde
 import { awaitedFolder, chooseFolder, FOLDERS, type FolderChoice, folderDependency, inFolder } from './folder-choice.ts'
 import type { Model } from './model.ts'
 import { resolveModel } from './model.ts'
+import { NO_CACHE, NOT_A_MODEL } from './model-cache.ts'
+import { tryJsonnet } from './model-program.ts'
 
 interface WantedPanel {
   uid: string
@@ -36,6 +39,7 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
     condition: 'LibraryPanelSynchronized',
     list: 'libraryPanels',
     reads: [FOLDERS],
+    counters: DOWNLOAD_COUNTERS,
 
     validate({ spec }, { reject, warn }) {
       if (spec.grafanaCom)
@@ -43,11 +47,13 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
       warnOfUnusedFields(spec, warn)
     },
 
+    render: (resource, context) => tryJsonnet(resource, settings, context),
+
     async declare(resource, context) {
       const { spec, metadata, status: { uid: earlier } = {} } = resource
-      const resolved = await resolveModel(resource, settings, context)
+      const resolved = await resolveModel(resource, 'panel', settings, context)
       if (!resolved) return undefined
-      const { model, outline, path, status } = resolved
+      const { model, outline, path, status, secrets } = resolved
       if (earlier && earlier !== model.uid) {
         const message = `the uid cannot change from ${earlier}, since dashboards refer to it. Make another GrafanaLibraryPanel`
         throw new InvalidInput('InvalidModel', { path, message })
@@ -58,6 +64,7 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
         wanted: { uid: model.uid, name, model, folder },
         bytes: model.bytes,
         status,
+        secrets,
         needsPlugins: Boolean(spec.plugins?.length),
       }
     },
@@ -76,6 +83,7 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
           read: () => find(uid, site),
           matches: (live) =>
             live.name === name && folderOf(live) === folderUid && sameJson(comparable(live.model), comparable(model)),
+          essentials: (live) => ({ name: live.name === name, folder: folderOf(live) === folderUid }),
           async write(live) {
             const element = { uid, kind: PANEL, name, model: { type: '', description: '', ...model }, folderUid }
             if (live && folderOf(live) !== folderUid) left = folderOf(live)
@@ -88,6 +96,8 @@ export function libraryPanel(settings: Settings): ContentKind<GrafanaLibraryPane
       )
       await vacateLeft(site, left)
     },
+
+    status: (_, { failure }) => (failure?.reason === NOT_A_MODEL ? NO_CACHE : {}),
 
     async remove(uid, site) {
       await vacateLeft(site)

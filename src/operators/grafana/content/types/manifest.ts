@@ -6,7 +6,7 @@ import { applyPatches } from '../../jq/patch.ts'
 import { readValue, type Value } from '../../values.ts'
 import { defineContent } from '../controller.ts'
 import type { Instance, Site } from '../type.ts'
-import { alike } from './compare.ts'
+import { alike, pick } from './compare.ts'
 import { parseFieldPath } from './field-path.ts'
 
 type Template = GrafanaManifest['spec']['template']
@@ -61,17 +61,19 @@ export const manifest = defineContent({
     const collection = await collectionOf(identity, site)
     if (!collection) throw new Error(`Grafana does not serve ${wanted.template.kind} (${wanted.template.apiVersion})`)
     const address = collection + path`/${wanted.template.metadata.name}`
+    let resourceVersion: unknown
     await site.converge<JsonObject>({
       // Beside metadata and spec, an object may have values that are only ever written.
       sealed: Object.keys(object).some((field) => !['apiVersion', 'kind', 'metadata', 'spec'].includes(field)),
-      read: () => api.find(address),
+      async read() {
+        const live = await api.find<JsonObject>(address)
+        resourceVersion = dig(live, 'metadata', 'resourceVersion')
+        return live && declaredPart(live, object)
+      },
       matches: (live) =>
         alike(live.spec, object.spec) && ['labels', 'annotations'].every((field) => hasAll(live, object, field)),
       write(live) {
-        const metadata = {
-          ...(object.metadata as JsonObject),
-          resourceVersion: dig(live, 'metadata', 'resourceVersion'),
-        }
+        const metadata = { ...(object.metadata as JsonObject), resourceVersion }
         return live ? api.write('PUT', address, { ...object, metadata }) : api.write('POST', collection, object)
       },
     })
@@ -150,6 +152,13 @@ function isConfidential(fieldPath: string): boolean {
   return !/^(metadata\.|status\.|spec\.(version|external\.tenantNamespace|config\.server\.(root_url|domain))$)/.test(
     field,
   )
+}
+
+/** Grafana's own controllers keep writing an object's status, which is no sign that somebody has edited it. */
+function declaredPart({ status: _, metadata, ...live }: JsonObject, wanted: JsonObject): JsonObject {
+  const declared = (field: string): JsonObject =>
+    pick(dig(metadata, field) ?? {}, Object.keys(dig(wanted, 'metadata', field) ?? {})) as JsonObject
+  return { ...live, metadata: { labels: declared('labels'), annotations: declared('annotations') } }
 }
 
 /** Grafana adds labels and annotations of its own. */

@@ -8,14 +8,21 @@ import type { ModelStatus } from '../../api/dashboards.ts'
 import type { SourceSpec } from '../../api/sources.ts'
 import { isOutage } from '../../http/errors.ts'
 import { inTransit } from '../../http/transit.ts'
+import { countDownload } from '../../metrics.ts'
 import { buildModel } from '../../sources/model.ts'
 import type { Remote } from '../../sources/remote.ts'
+import { hasShape, type Shape } from '../../sources/shape.ts'
 import type { Inline } from '../../sources/source.ts'
 import { gunzipText } from '../../sources/text.ts'
 
 export type Cache = Pick<ModelStatus, 'contentCache' | 'contentUrl' | 'contentTimestamp'>
 
 type Copy = Required<Cache>
+
+type Expected = Remote & { shape: Shape }
+
+/** With this reason, the status drops its copy. */
+export const NOT_A_MODEL = 'NotAModel'
 
 export const NO_CACHE: Cache = { contentCache: undefined, contentUrl: undefined, contentTimestamp: undefined }
 /** Of base64. A whole resource has to fit in etcd's 1.5 MiB, and every watcher of the kind is sent it. */
@@ -24,7 +31,7 @@ const DOWNLOADS_PER_HOST = 4
 
 /** Undefined while the first download is under way. */
 export function download(
-  remote: Remote,
+  remote: Expected,
   resource: Resource<SourceSpec, ModelStatus>,
   resyncPeriod: string,
   context: SyncContext,
@@ -43,12 +50,13 @@ export function download(
 }
 
 function latestCopy(
-  remote: Remote,
-  { metadata, spec, status = {} }: Resource<SourceSpec, ModelStatus>,
+  remote: Expected,
+  resource: Resource<SourceSpec, ModelStatus>,
   life: string,
   context: SyncContext,
 ): Copy | undefined {
   const { url, host, path, key } = remote
+  const { spec, status = {} } = resource
   const { contentCache, contentUrl, contentTimestamp = '' } = status
   const stored = contentCache && contentUrl === url ? { contentCache, contentUrl, contentTimestamp } : undefined
   const lifeMs = Math.max(parseDuration(life) ?? 0, 0) || undefined
@@ -63,7 +71,7 @@ function latestCopy(
     lane: { name: `download ${host}`, width: DOWNLOADS_PER_HOST },
     input: [url, key, stored?.contentTimestamp],
     repeatMs: lifeMs,
-    run: ({ signal }) => fetchCopy(remote, { metadata, spec }, signal),
+    run: ({ signal }) => fetchCopy(remote, resource, signal),
   })
   // The same text keeps its time, and so costs no write.
   if (fetched.state === 'done') return stored?.contentCache === fetched.value.contentCache ? stored : fetched.value
@@ -77,17 +85,15 @@ function latestCopy(
   return stored
 }
 
-async function fetchCopy(
-  remote: Remote,
-  { metadata, spec: { datasources } }: Pick<Resource<SourceSpec>, 'metadata' | 'spec'>,
-  signal: AbortSignal,
-): Promise<Copy> {
-  const text = await remote.fetch(signal)
+async function fetchCopy(remote: Expected, resource: Resource<SourceSpec>, signal: AbortSignal): Promise<Copy> {
+  const { metadata, spec } = resource
+  const text = await remote.fetch(signal, (url, status) => countDownload(resource, url, status))
   return inTransit(async (hold) => {
     hold(text.length)
     await turn(metadata.namespace)
     try {
-      buildModel(text, remote.path, { datasources }, () => {})
+      const model = buildModel(text, remote.path, { datasources: spec.datasources }, () => {})
+      if (!hasShape(model, remote.shape)) throw new Error(`the answer is JSON, but not a ${remote.shape}`)
     } catch (error) {
       // An error page that came with a 200 may be temporary, and must not be cached.
       throw error instanceof InvalidInput ? new Error(error.problems[0]?.message) : error

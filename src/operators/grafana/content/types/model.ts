@@ -8,8 +8,11 @@ import type { Settings } from '../../settings.ts'
 import { buildModel } from '../../sources/model.ts'
 import type { Outline } from '../../sources/outline.ts'
 import { outlineOf } from '../../sources/outline.ts'
-import { resolveSource } from '../../sources/source.ts'
-import { type Cache, download, NO_CACHE } from './model-cache.ts'
+import type { Shape } from '../../sources/shape.ts'
+import { type Inline, resolveSource } from '../../sources/source.ts'
+import type { Value } from '../../values.ts'
+import { type Cache, download, NO_CACHE, NOT_A_MODEL } from './model-cache.ts'
+import { evaluated } from './model-program.ts'
 
 type Modelled = Resource<SourceSpec & { uid?: string; resyncPeriod?: string; variables?: Variable[] }, ModelStatus>
 
@@ -32,12 +35,15 @@ export interface ResolvedModel {
   outline: Outline
   /** The field that it came from. */
   path: Path
+  /** The values in it that came from Secrets. */
+  secrets: Value[]
   status: Cache & { uid: string }
 }
 
-/** The model of a dashboard or a library panel, or undefined while its first download is under way. */
+/** The model of a dashboard or a library panel, or undefined while its first download or its evaluation is under way. */
 export async function resolveModel(
   resource: Modelled,
+  shape: Shape,
   settings: Settings,
   context: SyncContext,
 ): Promise<ResolvedModel | undefined> {
@@ -45,10 +51,17 @@ export async function resolveModel(
   const source = await resolveSource(spec, context, settings)
   const { path } = source
   const { resyncPeriod = settings.defaultResyncPeriod } = spec
-  const found = 'text' in source ? { ...source, cache: NO_CACHE } : download(source, resource, resyncPeriod, context)
+  const isRemote = 'fetch' in source
+  const found: (Inline & { cache?: Cache }) | undefined = isRemote
+    ? download({ ...source, shape }, resource, resyncPeriod, context)
+    : 'input' in source
+      ? evaluated(source, resource, settings, context)
+      : source
   if (!found) return undefined
   await turn(metadata.namespace)
   const outline = outlineOf(found, spec)
+  if (isRemote && !outline.shapes.includes(shape))
+    throw new InvalidInput(NOT_A_MODEL, { path, message: `the stored download is not a ${shape}, and is dropped` })
   for (const { path = [], message } of outline.warnings) context.warn(path, message)
   const { data: uid, error } = uidSchema.safeParse(spec.uid ?? (outline.uid || metadata.uid))
   if (error)
@@ -65,6 +78,7 @@ export async function resolveModel(
     model: { uid, digest: outline.digest, bytes: outline.bytes, load },
     outline,
     path,
-    status: { ...found.cache, uid },
+    secrets: 'input' in source ? source.secrets : [],
+    status: { ...NO_CACHE, ...found.cache, uid },
   }
 }

@@ -50,7 +50,10 @@ export async function placeShare(dashboardUid: string, share: Share | undefined,
       if (live?.uid === share.uid && live.accessToken === share.accessToken)
         return api.write('PATCH', addressOf(live), share)
       if (live) await api.delete(addressOf(live))
-      return api.write('POST', address, share)
+      return api.write('POST', address, share).catch(async (error: unknown) => {
+        if (live) await api.write('POST', address, pick(live, Object.keys(share)))
+        throw error
+      })
     },
   })
 }

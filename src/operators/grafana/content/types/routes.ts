@@ -5,7 +5,6 @@ import { ifValid, parseField, viewed } from 'keelson/advanced'
 import { compareText, keyOf } from 'keelson/kube'
 import { GrafanaNotificationPolicyRoute, nestedRoute, type Route } from '../../api/notifications.ts'
 import { checkRoute } from '../../policy-route/validation.ts'
-import { LOOP_DETECTED } from '../status.ts'
 
 export const ROUTES = viewed(GrafanaNotificationPolicyRoute, ({ metadata }) => [
   metadata.generation,
@@ -15,6 +14,17 @@ export const ROUTES = viewed(GrafanaNotificationPolicyRoute, ({ metadata }) => [
 /** A route as Grafana's API has it. */
 export interface Tree extends Omit<Route, 'routes' | 'routeSelector' | 'matchers' | 'match_re'> {
   routes?: Tree[]
+  /** The resource that a selector has found it in, as NAMESPACE/NAME. It is not sent. */
+  source?: string
+}
+
+export const LOOP_DETECTED = 'LoopDetected'
+
+/** Why a selected route is left out. */
+export interface Refusal {
+  route: string
+  reason: string
+  message: string
 }
 
 /** Selectors that each find several routes multiply, so a few resources could describe billions. */
@@ -22,8 +32,10 @@ const MAX_ROUTES = 10_000
 
 export interface Assembly {
   tree: Tree
-  /** As NAMESPACE/NAME. */
-  discovered: string[]
+  /** By NAMESPACE/NAME, the generation of each route that was found. */
+  discovered: Map<string, number>
+  /** Found, but left out since they have no place in a tree. */
+  refused: Refusal[]
   /** Found, but left out since they are not valid. */
   invalid: string[]
 }
@@ -34,8 +46,28 @@ export async function assemble(
   namespace: string | null | undefined,
   context: ReadContext,
 ): Promise<Assembly> {
-  const [discovered, invalid] = [new Set<string>(), new Set<string>()]
+  const discovered = new Map<string, number>()
+  const refused = new Map<string, Refusal>()
+  const invalid = new Set<string>()
   let count = 0
+  /** A route that selects itself or too many others is its own resource's mistake, and not the policy's. */
+  const growSelected = async (route: Route, name: string, above: string[]): Promise<Tree[]> => {
+    if (above.includes(name)) {
+      const message = `routes select each other: ${[...above, name].join(' -> ')}`
+      const closing = above.at(-1) ?? name
+      refused.set(closing, { route: closing, reason: LOOP_DETECTED, message })
+      return []
+    }
+    const before = count
+    try {
+      return [{ ...(await grow(route, [...above, name])), source: name }]
+    } catch (error) {
+      if (above.length > 0 || !(error instanceof InvalidInput)) throw error
+      count = before
+      refused.set(name, { route: name, reason: 'TooManyRoutes', message: `the tree would pass ${MAX_ROUTES} routes` })
+      return []
+    }
+  }
   const grow = async (route: Route, above: string[]): Promise<Tree> => {
     if (++count > MAX_ROUTES)
       throw new InvalidInput('InvalidSpec', {
@@ -50,16 +82,26 @@ export async function assemble(
       : []
     for (const { metadata, spec } of found.filter(({ metadata }) => !metadata.deletionTimestamp)) {
       const name = keyOf(metadata)
-      if (above.includes(name))
-        throw new InvalidInput(LOOP_DETECTED, { message: `routes select each other: ${[...above, name].join(' -> ')}` })
       const selected = validRoute(spec)
-      ;(selected ? discovered : invalid).add(name)
-      if (selected) routes.push(await grow(selected, [...above, name]))
+      if (!selected) invalid.add(name)
+      else discovered.set(name, metadata.generation ?? 0)
+      if (selected) routes.push(...(await growSelected(selected, name, above)))
     }
     return { ...toApi(route), routes: routes.length > 0 ? routes : undefined }
   }
   const tree = await grow(root, [])
-  return { tree, discovered: [...discovered].sort(compareText), invalid: [...invalid].sort(compareText) }
+  return { tree, discovered, refused: [...refused.values()], invalid: [...invalid].sort(compareText) }
+}
+
+/** As Grafana takes it, without the selected routes that are named and what is below them. */
+export function pruned({ source: _, routes, ...route }: Tree, leftOut: Set<string>): Tree {
+  const kept = routes?.filter(({ source }) => !source || !leftOut.has(source)).map((below) => pruned(below, leftOut))
+  return { ...route, routes: kept?.length ? kept : undefined }
+}
+
+/** Each route before those below it. */
+export function flatten(tree: Tree): Tree[] {
+  return [tree, ...(tree.routes ?? []).flatMap(flatten)]
 }
 
 function validRoute(spec: unknown): Route | undefined {

@@ -42,7 +42,9 @@ export const serviceAccount = defineContent({
 
   /** Taking over somebody's account would revoke their tokens. */
   async identify({ name }, site) {
-    const { api, context } = site
+    const { api, context, session } = site
+    if (session.peers.length > 0)
+      throw new Error('each of its pods has a database of its own, and would not know a token that another has issued')
     const namesake = otherHolder(site, 'serviceaccounts', name) ? undefined : await findAccount(name, api)
     const known = context.self.latest().status?.account
     // With no id in the status, as after a crash or a restore, the ledger or a token has to vouch for it.
@@ -80,11 +82,13 @@ export const serviceAccount = defineContent({
     await site.context.self.amend(({ status }) =>
       status?.account?.id === stored.id ? undefined : { status: { account: stored } },
     )
-    return { ...stored, tokens: await placeTokens(account.id, tokens, site) }
+    return { ...stored, tokens: await placeTokens(account, tokens, site) }
   },
 
-  async remove(name, { api, context }) {
+  async remove(name, { api, context, resource: { spec, metadata } }) {
     const known = context.self.latest().status?.account
+    // An account that had been renamed in Grafana is the one that has just got its name back.
+    if (!metadata.deletionTimestamp && name !== (spec.name ?? metadata.name)) return
     const account = await (known ? findKnown(known, api) : findAccount(name, api))
     if (account) await api.delete(path`/api/serviceaccounts/${account.id}`)
   },

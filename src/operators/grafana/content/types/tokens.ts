@@ -1,10 +1,11 @@
 /** A service account's tokens, and the Secrets that contain them. Grafana shows a token once, so a Secret that is lost means a new one. */
 
+import { randomUUID } from 'node:crypto'
 import { inheritedLabels, type RenderContext, withPolicy } from 'keelson'
 import { childSelector, otherOwnerOf, timestamp } from 'keelson/advanced'
 import { encodeData, type KubeObject, make, matchesSelector, Secret, type StringMap, sha256 } from 'keelson/kube'
 import type { Account, GrafanaServiceAccount, Token } from '../../api/service-account.ts'
-import { path } from '../../client/client.ts'
+import { path, unless } from '../../client/client.ts'
 import type { Site } from '../type.ts'
 import { pick } from './compare.ts'
 
@@ -49,45 +50,59 @@ export function secretsState(secrets: Secret[]): unknown {
 }
 
 export async function placeTokens(
-  accountId: number,
+  account: Pick<Account, 'id' | 'login'>,
   tokens: Token[],
   site: Site<GrafanaServiceAccount>,
 ): Promise<Account['tokens']> {
   const { api, context, resource, warn } = site
-  const address = path`/api/serviceaccounts/${accountId}/tokens`
-  const isRight = (live: LiveToken): boolean => {
-    const token = tokens.find(({ name }) => name === live.name)
-    const secret = token && secretOf(token, context.existing(Secret))
-    return token !== undefined && secret !== undefined && containsToken(secret, live, token)
+  const address = path`/api/serviceaccounts/${account.id}/tokens`
+  // A token's name is unique in the whole organisation, so the second account that wants one adds its login.
+  const namesOf = ({ name }: Token): string[] => [name, `${name} (${account.login})`]
+  const isRight = (live: LiveToken, token: Token): boolean => {
+    const secret = secretOf(token, context.existing(Secret))
+    return secret !== undefined && containsToken(secret, live, token)
   }
+  const revoke = ({ id }: Pick<LiveToken, 'id'>): Promise<void> => api.delete(address + path`/${id}`)
   const present = await api.get<LiveToken[]>(address)
-  for (const { id } of present.filter((live) => !isRight(live))) await api.delete(address + path`/${id}`)
+  const reissue = async (token: Token, stale: LiveToken[]): Promise<LiveToken> => {
+    // The token in use has the name, and goes only once Grafana has shown that it issues such a one.
+    const trial = { name: `trial ${randomUUID()}`, secondsToLive: lifeOf(token) }
+    if (stale.length > 0) await revoke(await api.write('POST', address, trial))
+    for (const live of stale) await revoke(live)
+    return issue(token, namesOf(token), address, site)
+  }
 
   const placed: NonNullable<Account['tokens']> = []
   for (const [index, token] of tokens.entries()) {
     const hasExpired = token.expires !== undefined && Date.parse(token.expires) <= Date.now() + 1000
     if (hasExpired)
       warn(['spec', 'tokens', index, 'expires'], 'has passed. Set a later time to get a new token', 'TokenExpired')
-    const live =
-      present.find((other) => other.name === token.name && isRight(other)) ??
-      (hasExpired ? undefined : await issue(token, address, site))
+    const named = present.filter(({ name }) => namesOf(token).includes(name))
+    const live = named.find((other) => isRight(other, token)) ?? (hasExpired ? undefined : await reissue(token, named))
     const secret = {
       name: secretOf(token, context.existing(Secret))?.metadata.name,
       namespace: resource.metadata.namespace,
     }
     if (live) placed.push({ id: live.id, name: token.name, expires: token.expires, secret })
   }
+  for (const live of present.filter(({ id }) => !placed.some((kept) => kept.id === id))) await revoke(live)
   return placed.length > 0 ? placed : undefined
+}
+
+function lifeOf({ expires }: Token): number | undefined {
+  return expires ? Math.round((Date.parse(expires) - Date.now()) / 1000) : undefined
 }
 
 async function issue(
   token: Token,
+  [name = '', otherName]: string[],
   address: string,
   { api, context, resource, signal, repeatNow }: Site<GrafanaServiceAccount>,
 ): Promise<LiveToken> {
-  const { name, expires } = token
-  const secondsToLive = expires && Math.round((Date.parse(expires) - Date.now()) / 1000)
-  const { id, key } = await api.write<{ id: number; key: string }>('POST', address, { name, secondsToLive })
+  const { expires } = token
+  const post = (chosen?: string): Promise<{ id: number; key: string }> =>
+    api.write('POST', address, { name: chosen, secondsToLive: lifeOf(token) })
+  const { id, key } = (await post(name).catch(unless(400, 409))) ?? (await post(otherName))
   const live = (await api.get<LiveToken[]>(address)).find((other) => other.id === id) ?? { id, name }
   const notes = {
     [TOKEN_ID]: String(id),

@@ -23,7 +23,7 @@ export const LegacyDashboard = defineKind({
     gzipConfigMapRef: keySelector.describe('The key of a ConfigMap that contains it gzipped.'),
     gzipJson: bytes.describe('The model, gzipped and then encoded as base64.'),
     json: z.string().describe('The model as JSON text.'),
-    jsonnet: z.string().describe('Not supported.'),
+    jsonnet: z.string().describe('A Jsonnet program that gives the model.'),
     contentCacheDuration: duration.describe('How long a download is used. The default is for ever.'),
     customFolderName: z.string().describe("The folder's title. The default is the namespace."),
     datasources: z

@@ -133,9 +133,11 @@ const spec = object({
   })
     .partial()
     .describe('Not needed: every dashboard reaches Grafana whole.'),
-  jsonnet: object({ libraryLabelSelector: labelSelector.describe('Has no effect.') })
+  jsonnet: object({
+    libraryLabelSelector: labelSelector.describe('Selects ConfigMaps with the annotation jsonnet/library.'),
+  })
     .partial()
-    .describe('Not supported.'),
+    .describe('Libraries that dashboards can import as CONFIGMAP/KEY.'),
 }).partial()
 
 const installedDashboard = object({

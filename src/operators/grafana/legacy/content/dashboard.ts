@@ -1,6 +1,6 @@
 import type { Problem } from 'keelson'
-import { InvalidInput, ProblemError, type SyncContext } from 'keelson'
-import { formatPath, sha256 } from 'keelson/kube'
+import { InvalidInput, ProblemError, type ReadContext, type SyncContext } from 'keelson'
+import { ConfigMap, formatPath, type StringMap, sha256 } from 'keelson/kube'
 import type { GrafanaDashboard } from '../../api/dashboards.ts'
 import { path } from '../../client/client.ts'
 import { isOf } from '../../content/claims.ts'
@@ -10,6 +10,7 @@ import { dashboard, type WantedDashboard } from '../../content/types/dashboard.t
 import { BadAnswer } from '../../http/errors.ts'
 import type { Settings } from '../../settings.ts'
 import type { LegacyDashboard } from '../api/content.ts'
+import type { LegacyGrafana } from '../api/grafana.ts'
 import type { Details } from '../instance/ledger.ts'
 import { MIGRATING } from '../migration/kinds.ts'
 import { type LegacyContent, takersOf } from './controller.ts'
@@ -35,9 +36,12 @@ export function legacyDashboard(settings: Settings): LegacyContent<LegacyDashboa
     async declare(legacy, context) {
       const takers = await takersOf(legacy, settings, context)
       const cacheDuration = takers.map(({ spec }) => spec.dashboardContentCacheDuration).find(Boolean)
-      return firstThatAnswers(legacy, context, async (source) =>
-        current.declare(asCurrent(legacy, source, cacheDuration), contextFor(source, context)),
-      )
+      return firstThatAnswers(legacy, context, async (source) => {
+        const libraries = source === 'jsonnet' ? await librariesOf(takers, context) : undefined
+        const resource = asCurrent(legacy, source, cacheDuration)
+        const spec = { ...resource.spec, libraries }
+        return current.declare({ ...resource, spec }, contextFor(source, context))
+      })
     },
 
     identify: ({ model }) => model.uid,
@@ -57,6 +61,22 @@ export function legacyDashboard(settings: Settings): LegacyContent<LegacyDashboa
       return { ...synced?.status, ...synced?.placed[0]?.note, error }
     },
   }
+}
+
+/** The ConfigMaps that the Grafanas offer, each as a folder. */
+async function librariesOf(grafanas: LegacyGrafana[], context: ReadContext): Promise<StringMap> {
+  const lists = grafanas.map(({ metadata: { namespace }, spec }) => {
+    const selector = spec.jsonnet?.libraryLabelSelector
+    return selector ? context.list(ConfigMap, { namespace, selector }) : []
+  })
+  const maps = (await Promise.all(lists))
+    .flat()
+    .filter(({ metadata }) => metadata.annotations?.['jsonnet/library'] === 'true')
+  return Object.fromEntries(
+    maps.flatMap(({ metadata, data = {} }) =>
+      Object.entries(data).map(([key, text]) => [`${metadata.name}/${key}`, text]),
+    ),
+  )
 }
 
 /** Of the first answer among the causes that was a refusal, or 0. */

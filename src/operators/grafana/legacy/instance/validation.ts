@@ -4,9 +4,9 @@ import type { LegacyGrafana } from '../api/grafana.ts'
 import { legacyBlueprint } from './children.ts'
 
 export function validateLegacyInstance(grafana: LegacyGrafana, findings: Findings): void {
-  const { jsonnet, ingress = {} } = grafana.spec
-  validateConfig(legacyBlueprint(grafana, false).spec, findings)
-  if (jsonnet) findings.warn(['spec', 'jsonnet'], 'has no effect: Jsonnet is not supported')
+  const { ingress = {} } = grafana.spec
+  const { spec } = legacyBlueprint(grafana, false)
+  validateConfig(spec, findings)
   const choices = {
     pathType: ['ImplementationSpecific', 'Prefix', 'Exact'],
     termination: ['edge', 'reencrypt', 'passthrough'],

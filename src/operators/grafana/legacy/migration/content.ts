@@ -53,7 +53,6 @@ function oneSource(dashboard: LegacyDashboard, context: MigrationContext): Recor
     if (chosen) context.warn(['spec', field], `is left out, since only ${Object.keys(chosen)[0]} can be kept`)
     else chosen = field === 'gzipConfigMapRef' ? inlined(dashboard, context) : { [field]: dashboard.spec[field] }
   }
-  if (chosen?.jsonnet) context.warn(['spec', 'jsonnet'], 'is kept, but Keelson does not evaluate Jsonnet')
   return chosen
 }
 

@@ -5,6 +5,7 @@ import { Grafana, type GrafanaSpec } from '../../api/grafana.ts'
 import { childNames } from '../../instance/blueprint.ts'
 import { CONTAINER_NAME, DATA_VOLUME } from '../../instance/pod.ts'
 import { scheme } from '../../instance/server.ts'
+import { hasRemovedAlerting } from '../../instance/validation.ts'
 import type { LegacyGrafana, LegacySpec } from '../api/grafana.ts'
 import {
   deploymentOverride,
@@ -21,7 +22,7 @@ import { instanceLabels, successor } from './envelope.ts'
 const WITHOUT_EQUIVALENT: Record<string, string> = {
   initImage: 'Grafana installs its plugins itself',
   initResources: 'Grafana installs its plugins itself',
-  jsonnet: 'Jsonnet is not supported',
+  jsonnet: 'put the libraries into the jsonnetLib of each dashboard that imports them',
   compat: 'every dashboard reaches Grafana whole',
   'service.name': 'the Service is named after the Grafana',
   'serviceAccount.skip': 'to run under another ServiceAccount, set serviceAccountName in deployment',
@@ -38,6 +39,14 @@ export function migrateGrafana({ metadata, spec: legacy }: LegacyGrafana, contex
     // The legacy pod had no default one, and the files on a volume belong to the user that it ran as.
     disableDefaultSecurityContext:
       legacy.dataStorage || securityContext || containerSecurityContext ? 'All' : undefined,
+  }
+  if (hasRemovedAlerting(spec)) {
+    const { enabled: _, ...alerting } = spec.config?.alerting ?? {}
+    spec.config = { ...spec.config, alerting }
+    context.warn(
+      ['spec', 'config', 'alerting', 'enabled'],
+      'is left out, since Grafana 11 and later do not start with it',
+    )
   }
   for (const [field, message] of differences(legacy, spec, metadata.name)) context.warn(field.split('.'), message)
   const labels = { ...metadata.labels, ...instanceLabels(metadata) }

@@ -30,6 +30,12 @@ function migrate(object, others = [grafana()]) {
 }
 
 describe('a Grafana', () => {
+  it('G21: loses the alerting that its new version would not start with', () => {
+    const { spec, warnings } = migrate(grafana({ config: { alerting: { enabled: true, max_attempts: 2 } } }))
+    expect(spec.config.alerting).toEqual({ max_attempts: '2' })
+    expect(warnings).toContainEqual(expect.stringContaining('spec.config.alerting.enabled: is left out'))
+  })
+
   it('runs with what it had', async () => {
     const { successors, spec } = migrate(
       grafana({

@@ -24,13 +24,17 @@ export async function ociSource(oci: NonNullable<SourceSpec['oci']>, context: Re
     path: ['spec', 'oci'],
     key: [url, reference.origin.protocol, fingerprint(config)],
     floating: !reference.pinned,
-    fetch: (signal) =>
-      download(signal, async (get) => {
-        const registry = new Registry(get, reference, login)
-        const file = await findFile(registry, await layersOf(registry, reference.version), oci.path)
-        if (!file) throw new Error(`${oci.reference} has no file ${oci.path}`)
-        return decodeFile(file)
-      }),
+    fetch: (signal, onAnswer) =>
+      download(
+        signal,
+        async (get) => {
+          const registry = new Registry(get, reference, login)
+          const file = await findFile(registry, await layersOf(registry, reference.version), oci.path)
+          if (!file) throw new Error(`${oci.reference} has no file ${oci.path}`)
+          return decodeFile(file)
+        },
+        { onAnswer },
+      ),
   }
 }
 

@@ -8,7 +8,7 @@ import { type Draft, type Place, stackLabels, tenantLabels } from '../part.ts'
 import { TENANT_HEADER } from './collecting.ts'
 import { logsDashboard } from './logs-dashboard.ts'
 
-const OTHER_SOURCES = ['gzipJson', 'configMapRef', 'url', 'grafanaCom', 'oci']
+const OTHER_SOURCES = ['gzipJson', 'configMapRef', 'url', 'grafanaCom', 'oci', 'jsonnet', 'jsonnetLib']
 
 /** Where a datasource reads, and with what. */
 export interface Source {
@@ -38,11 +38,14 @@ function identity(stack: TelemetryStack, { tenant }: Place, purpose: string): ob
 
 /** A Grafana that runs elsewhere has no pods, and a home page that is not the stack's to choose. */
 export function grafana({ labels, overrides }: Place, homeDashboardUid: string | undefined): Draft {
-  if (overrides?.spec?.external) return { spec: {} }
+  // One team's policy would take every alert, and its plugin would run with the credential that reads all tenants.
+  const acceptFrom = { notificationPolicy: [], plugins: [] }
+  if (overrides?.spec?.external) return { spec: { acceptFrom } }
   return {
     annotations: { [KEEP_DATA_ANNOTATION]: 'true' },
     spec: {
       deployment: { spec: { template: { metadata: { labels } } } },
+      acceptFrom,
       preferences: homeDashboardUid && { homeDashboardUid },
     },
   }
