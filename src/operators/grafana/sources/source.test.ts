@@ -24,7 +24,7 @@ describe('the choice of source', () => {
   it.each([
     [{ json: '' }, 'spec: needs a source'],
     [{ json: MODEL, grafanaCom: { id: 1 } }, 'only one source, but has json and grafanaCom'],
-    [{ jsonnet: '{}', envs: [{ name: 'a=b' }] }, 'spec.envs[0].name: must be 1 to 253 characters, with no ='],
+    [{ jsonnet: '{}', envs: [{ name: 'a=b' }] }, 'spec.envs: "a=b" cannot name a variable'],
     [{ url: 'http://[' }, 'spec.url: is not a valid'],
     [{ url: 'http://a.test', urlAuthorization: { basicAuth: {} } }, 'needs both username and password'],
     [{ gzipJson: btoa('{}') }, 'spec.gzipJson: is not gzip data'],

@@ -61,11 +61,11 @@ it('downloads the library only for a program that needs it, and says so if that 
 it('passes variables as text, and takes files as editors save them', async () => {
   const value = '"é"\r\n-J /'
   const texts = {
-    'main.jsonnet': "\uFEFF[import 'a/b.libsonnet',\r\nstd.extVar('-v')]",
+    'main.jsonnet': "\uFEFF[import 'a/b.libsonnet',\r\nstd.extVar('a b')]",
     'a/b.libsonnet': "import '../c.json'",
     'c.json': '3',
   }
-  expect(await run({ ...(await project(texts)), variables: [['-v', value]] })).toEqual([3, value])
+  expect(await run({ ...(await project(texts)), variables: [['a b', value]] })).toEqual([3, value])
 })
 
 it.each([

@@ -57,10 +57,14 @@ async function evaluateIn(dir: string, { input }: Program, options: Evaluation, 
     join(dir, variables),
     new Map(input.variables.map(([, value], index) => [`${index}`, Buffer.from(value)])),
   )
+  // No word that an author chooses starts with a dash, which the evaluator would read as flags.
   const args = [
-    ...[...LIBRARY_PATHS.map((path) => join('../library', path)), ...searched, '.'].flatMap((path) => ['-J', path]),
+    ...[...LIBRARY_PATHS.map((path) => join('../library', path)), ...searched, '.'].flatMap((path) => [
+      '-J',
+      `./${path}`,
+    ]),
     ...input.variables.flatMap(([name], index) => ['--ext-str-file', `${name}=../${variables}/${index}`]),
-    ...['--', main],
+    ...['--', `./${main}`],
   ]
   return runJsonnet(args, join(dir, 'project'), signal, options.limits ?? LIMITS).catch((error: unknown) => {
     if (typeof library !== 'string' || !/couldn't open import/.test(messageOf(error))) throw error

@@ -27,11 +27,15 @@ export async function programOf(spec: SourceSpec, path: Path, context: ReadConte
   for (const [index, source] of envFrom.entries())
     await read((source.secretKeyRef ?? source.configMapKeyRef)?.key ?? '', source, ['spec', 'envFrom', index])
   for (const [index, { name, value, valueFrom }] of envs.entries()) {
-    if (!/^[^=\0]{1,253}$/.test(name))
-      throw unresolvable(['spec', 'envs', index, 'name'], 'must be 1 to 253 characters, with no =')
     if (!value && valueFrom && Object.keys(valueFrom).length > 0)
       await read(name, valueFrom, ['spec', 'envs', index, 'valueFrom'])
     else variables.set(name, value ?? '')
   }
+  const bad = [...variables.keys()].find((name) => !/^[^-=\0][^=\0]{0,252}$/.test(name))
+  if (bad !== undefined)
+    throw unresolvable(
+      ['spec', 'envs'],
+      `"${bad.slice(0, 60)}" cannot name a variable: it needs 1 to 253 characters, no = and no - in front`,
+    )
   return { input: { jsonnet, jsonnetLib, libraries, variables: [...variables] }, secrets, path }
 }
