@@ -372,7 +372,7 @@ it('G8: keeps a rule group whose renamed successor is refused, and moves its rul
   await remove(GrafanaFolder, 'f')
 })
 
-it('G8: puts back a datasource whose successor of the same name is refused, with its secret', async () => {
+it('G8: keeps a datasource whose successor of the same name is refused, with its secret', async () => {
   const { ns, grafana } = await instance()
   const { synced, failure, remove } = contentIn(ns)
   const datasource = { uid: `${id}-1`, name: `${id} logs`, type: 'loki', secureJsonData: { password: 'fig' } }

@@ -81,16 +81,17 @@ describe('a mistake', () => {
     expect((await fetch(`${grafana.url}/api/search`, { headers: { authorization } })).status).toBe(200)
   })
 
-  it('G8: gives a datasource its name back that an attempt which was cut short had set aside', async () => {
+  it('G8: ends the replacement of a datasource that was cut short with both in Grafana', async () => {
     const { ns, grafana, synced, failure } = await instance()
+    const names = async () => (await grafana.get('/api/datasources')).map(({ uid, name }) => `${uid}: ${name}`)
     await synced(GrafanaDatasource, 'd', { datasource: { uid: 'old', name: 'Logs', type: 'loki' } })
-    const live = await grafana.get('/api/datasources/uid/old')
-    await grafana.call('PUT', '/api/datasources/uid/old', { ...live, name: 'Logs (being replaced)' })
-    await ns.patch(GrafanaDatasource, 'd', { spec: { datasource: { uid: 'new', url: 'http://a b' } } })
+    grafana.intercept = ({ method }, response) => method === 'DELETE' && response.writeHead(500).end()
+    await ns.patch(GrafanaDatasource, 'd', { spec: { datasource: { uid: 'new' } } })
     await failure(GrafanaDatasource, 'd')
-    await eventually(async () =>
-      expect(await grafana.get('/api/datasources')).toMatchObject([{ uid: 'old', name: 'Logs' }]),
-    )
+    expect(await names()).toEqual(['old: Logs', 'new: Logs (new)'])
+    grafana.intercept = undefined
+    await ns.settled(GrafanaDatasource, 'd')
+    expect(await names()).toEqual(['new: Logs'])
   })
 
   it('G25: of a second default datasource leaves the first its place, until that goes', async () => {

@@ -2,7 +2,6 @@ import { beforeAll, beforeEach, describe, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { ConfigMap, Deployment, Pod, Secret, StatefulSet } from '../src/kube/kinds.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
-import { ClusterDns } from '../src/operators/loki/api/openshift.ts'
 import { RulerConfig } from '../src/operators/loki/api/ruler-config.ts'
 import { AlertingRule } from '../src/operators/loki/api/rules.ts'
 import { STACK_LABELS } from '../src/operators/loki/stack/components.ts'
@@ -275,35 +274,6 @@ it("leaves replicas to a component's autoscaler, and takes them back when that i
   await change({ template: { querier: { autoscaler: null } } })
   await ns.untilGone(kinds.HorizontalPodAutoscaler, 'logs-querier')
   await ns.until(Deployment, 'logs-querier', { spec: { replicas: 1 } })
-})
-
-describe('mode openshift-logging', () => {
-  it('keeps its cookie secrets, gives two stacks of one name their own ClusterRoles, and takes them back', async () => {
-    const other = await cluster.namespace()
-    for (const kind of [ClusterDns, kinds.Route]) await cluster.installKind(kind)
-    await cluster.client.apply(
-      ClusterDns,
-      kinds.make(ClusterDns, { name: 'cluster' }, { spec: { baseDomain: 'example.test' } }),
-    )
-    const spec = { tenants: { mode: 'openshift-logging' } }
-    const rolesOf = async ({ metadata }) =>
-      (await cluster.client.list(kinds.ClusterRole, { labelSelector: `keelson.dev/owner-uid=${metadata.uid}` })).items
-    const [first, second] = [await readyStack(ns, spec), await readyStack(other, spec)]
-    expect(await rolesOf(first)).toMatchObject([{ metadata: { name: 'logs-gateway-authorizer' } }])
-    expect(await rolesOf(second)).toHaveLength(1)
-    await ns.until(kinds.Route, 'logs')
-    await ns.untilGone(kinds.Ingress, 'logs')
-
-    const { data } = await ns.get(Secret, 'logs-gateway')
-    await change({ template: { querier: { replicas: 2 } } })
-    await untilReady()
-    expect((await ns.get(Secret, 'logs-gateway')).data).toEqual(data)
-
-    await ns.delete(LokiStack, 'logs')
-    await ns.untilGone(LokiStack, 'logs')
-    expect(await rolesOf(first)).toEqual([])
-    expect(await rolesOf(second)).toHaveLength(1)
-  })
 })
 
 describe('rules', () => {

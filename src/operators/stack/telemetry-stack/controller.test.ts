@@ -199,7 +199,10 @@ describe('wiring', () => {
       grafana: { spec: { external } },
       dashboard: { spec: { configMapRef: { name: 'mine', key: 'board' }, folder: 'General' } },
     })
-    expect([mistakes, child('Grafana').spec]).toEqual([[], { external }])
+    expect([mistakes, child('Grafana').spec]).toEqual([
+      [],
+      { external, acceptFrom: { notificationPolicy: [], plugins: [] } },
+    ])
     expect(Object.keys(child('GrafanaDashboard').spec)).toEqual(['instanceSelector', 'uid', 'configMapRef', 'folder'])
   })
 })

@@ -1,6 +1,6 @@
 import { sameJson } from 'keelson/kube'
 import { GrafanaDatasource } from '../../api/datasource.ts'
-import { path, unless } from '../../client/client.ts'
+import { path } from '../../client/client.ts'
 import { listedFor, otherHolder } from '../claims.ts'
 import { defineContent } from '../controller.ts'
 import type { Site } from '../type.ts'
@@ -65,7 +65,7 @@ export const datasource = defineContent({
   },
 
   place: (uid, { body, contest }, site) =>
-    withDefaultDecided(uid, contest, site, (isDefault) => placeDatasource(uid, { ...body, isDefault }, site)),
+    withDefaultDecided(uid, contest, site, (isDefault) => placeInPlaceOfObsolete(uid, { ...body, isDefault }, site)),
 
   async remove(uid, { api, session }) {
     await api.delete(addressOf(uid))
@@ -99,6 +99,7 @@ async function placeDatasource(uid: string, wanted: Body, site: Site): Promise<v
     await create()
   }
   await converge<LiveDatasource>({
+    name: wanted.name,
     sealed: secure.length > 0,
     read: () => api.find(addressOf(uid)),
     matches: (live) =>
@@ -108,7 +109,7 @@ async function placeDatasource(uid: string, wanted: Body, site: Site): Promise<v
       sameJson(storedSecrets(live).sort(), secure.sort()),
     essentials: (live) => ({ name: live.name === wanted.name, url: (live.url ?? '') === (wanted.url ?? '') }),
     async write(live) {
-      await withNameFreed(wanted.name ?? '', site, () => (live ? update(live) : create()))
+      await (live ? update(live) : create())
       if (live?.name !== wanted.name) session.datasources.changed()
     },
   })
@@ -118,23 +119,14 @@ function comparable({ type = '', ...body }: Body): object {
   return { ...pick(body, PLAIN_FIELDS), type: PLUGIN_BY_ALIAS[type] ?? type }
 }
 
-/**
- * Names are unique, so the resource's datasource of an earlier uid gives its name up, and gets it back if the write fails.
- * The name that it has meanwhile tells a later attempt to do that, should this one be cut short.
- */
-async function withNameFreed(name: string, { api, obsolete }: Site, write: () => Promise<unknown>): Promise<void> {
-  const aside = `${name} (being replaced)`
-  const earlier = await Promise.all(obsolete.map((uid) => api.find<LiveDatasource>(addressOf(uid))))
-  const holder = earlier.find((live) => live?.name === name || live?.name === aside)
-  const rename = (to: string): Promise<unknown> | undefined =>
-    holder && api.write('PUT', addressOf(holder.uid), { ...holder, name: to, version: undefined })
-  if (holder?.name === name) await rename(aside)
-  try {
-    await write()
-  } catch (error) {
-    await rename(name)?.catch(unless(409))
-    throw error
+/** Names are unique, so a successor arrives under another, and takes its predecessor's only once that has gone. */
+async function placeInPlaceOfObsolete(uid: string, wanted: Body, site: Site): Promise<void> {
+  const earlier = await Promise.all(site.obsolete.map((other) => site.api.find<LiveDatasource>(addressOf(other))))
+  if (earlier.some((live) => live?.name === wanted.name)) {
+    await placeDatasource(uid, { ...wanted, name: `${wanted.name} (new)` }, site)
+    await site.removeObsolete()
   }
+  await placeDatasource(uid, wanted, site)
 }
 
 /** `${key}` or `$key` in the text that is there. A field that is absent or empty takes the whole value. */
