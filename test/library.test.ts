@@ -19,6 +19,12 @@ it('holds none of the built-in operators', () => {
   expect(layers.sort()).toEqual(['cli', 'inspect', 'install', 'kube', 'runtime', 'sandbox', 'testing'])
 })
 
+it('compiles the other examples, with no cast', async () => {
+  const names = ['tenant.ts', 'database-user.ts', 'periodic-job.ts']
+  for (const name of names) cpSync(join(ROOT, 'examples/operators', name), join(project.path, name))
+  expect(await project.compile('--noEmit', ...names)).toMatchObject({ code: 0, stdout: '' })
+})
+
 describe("a user's operator", () => {
   const websites = (...args) => project.node('main.js', ...args)
   const objects = async (...args) => JSON.parse((await websites(...args, '-o', 'json')).stdout).items

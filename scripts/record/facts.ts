@@ -4,7 +4,7 @@ import type { Program } from '../../src/cli/program.ts'
 import { crds } from '../../src/install/installation.ts'
 import { defaultControllers } from '../../src/install/manifests.ts'
 import { dig } from '../../src/kube/json.ts'
-import type { OpenApiSchema } from '../../src/runtime/api/openapi.ts'
+import type { OpenApiSchema } from '../../src/runtime/api/openapi-schema.ts'
 import { type Declaration, type Entry, withAllMentioned, withoutComments } from './declarations.ts'
 
 export function exportFacts(entries: Entry[]): string[] {

@@ -2,7 +2,7 @@
 
 import { DURATION_PATTERN } from '../../src/kube/duration.ts'
 import type { Rule } from '../../src/runtime/api/fields.ts'
-import type { OpenApiSchema } from '../../src/runtime/api/openapi.ts'
+import type { OpenApiSchema } from '../../src/runtime/api/openapi-schema.ts'
 import { code, text } from './markdown.ts'
 
 const BOUNDS: Record<string, string> = {

@@ -1,6 +1,6 @@
 /** Lays a schema out as tables. A small object stays in its parent's table, and a large one gets its own. */
 
-import type { OpenApiSchema } from '../../src/runtime/api/openapi.ts'
+import type { OpenApiSchema } from '../../src/runtime/api/openapi-schema.ts'
 import { defaultOf, layersOf, notesOf, typeOf } from './field.ts'
 import { anchorOf, code, table } from './markdown.ts'
 

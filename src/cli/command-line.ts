@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander'
 import { messageOf } from '../kube/errors.ts'
 import { ManifestError } from '../kube/manifests.ts'
+import { isBug } from '../runtime/controller/problems.ts'
 import { addCrdsCommand } from './crds.ts'
 import { addDiffCommand } from './diff.ts'
 import { addManifestsCommand } from './manifests.ts'
@@ -53,7 +54,7 @@ export async function runProgram(program: Program): Promise<void> {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN
     } else {
-      tell(`error: ${messageOf(error)}`)
+      tell(`error: ${isBug(error) ? error.stack : messageOf(error)}`)
       process.exitCode = error instanceof ManifestError ? ANSWER_IS_NO : COULD_NOT_RUN
     }
   }

@@ -55,7 +55,11 @@ export async function renderOffline(
     const { deprecationWarning } = older ?? controller.for
     if (deprecationWarning) problems.push(warning({ path: ['apiVersion'], message: deprecationWarning }))
     const { spec } = object as Resource
-    const given = { ...trim(object), spec: older ? parseField(older.spec, spec, ['spec']) : spec }
+    const metadata = {
+      ...trim(object).metadata,
+      namespace: controller.for.namespaced ? object.metadata.namespace : undefined,
+    }
+    const given = { ...trim(object), metadata, spec: older ? parseField(older.spec, spec, ['spec']) : spec }
     const current = convert(controller.for, given, controller.for.apiVersion)
     // A large integer would pass for text, which the API server would not let it.
     if (rounded(current) !== current) parseResource(controller.for, rounded(current))

@@ -46,6 +46,7 @@ export function webhookConfigurations(
           apiVersions: [versionOf(controller.for)],
           resources: [controller.for.plural],
           operations: ['CREATE', 'UPDATE'],
+          scope: controller.for.namespaced ? 'Namespaced' : 'Cluster',
         },
       ],
       matchPolicy: 'Equivalent',
@@ -74,5 +75,5 @@ export function webhookConfigurations(
 
 /** Left to the server's default, the scope would be a difference to kubectl at each apply. */
 function withScope(webhook: IValidatingWebhook): IValidatingWebhook {
-  return { ...webhook, rules: webhook.rules?.map((rule) => ({ ...rule, scope: 'Namespaced' })) }
+  return { ...webhook, rules: webhook.rules?.map((rule) => ({ ...rule, scope: rule.scope ?? 'Namespaced' })) }
 }

@@ -2,6 +2,7 @@ import type { IValidatingWebhookConfiguration } from 'kubernetes-models/admissio
 import type { IDaemonSet, IDeployment, IStatefulSet } from 'kubernetes-models/apps/v1'
 import type { ISubjectAccessReview } from 'kubernetes-models/authorization.k8s.io/v1'
 import type { IHorizontalPodAutoscaler } from 'kubernetes-models/autoscaling/v2'
+import type { ICronJob, IJob } from 'kubernetes-models/batch/v1'
 import type { ILease } from 'kubernetes-models/coordination.k8s.io/v1'
 import type { IEndpointSlice } from 'kubernetes-models/discovery.k8s.io/v1'
 import type { IIngress, INetworkPolicy } from 'kubernetes-models/networking.k8s.io/v1'
@@ -55,6 +56,8 @@ export const PersistentVolumeClaim = namespaced<core.IPersistentVolumeClaim>(
   'PersistentVolumeClaim',
   'persistentvolumeclaims',
 )
+export const LimitRange = namespaced<core.ILimitRange>('v1', 'LimitRange', 'limitranges')
+export const ResourceQuota = namespaced<core.IResourceQuota>('v1', 'ResourceQuota', 'resourcequotas')
 export const Pod = namespaced<core.IPod>('v1', 'Pod', 'pods')
 export const Secret = namespaced<core.ISecret>('v1', 'Secret', 'secrets')
 export const Service = namespaced<core.IService>('v1', 'Service', 'services')
@@ -67,7 +70,8 @@ export const ControllerRevision = namespaced<KubeObject & { revision: number; da
 )
 export const DaemonSet = namespaced<IDaemonSet>('apps/v1', 'DaemonSet', 'daemonsets')
 export const Deployment = namespaced<IDeployment>('apps/v1', 'Deployment', 'deployments')
-export const Job = namespaced<KubeObject>('batch/v1', 'Job', 'jobs')
+export const Job = namespaced<IJob>('batch/v1', 'Job', 'jobs')
+export const CronJob = namespaced<ICronJob>('batch/v1', 'CronJob', 'cronjobs')
 export const ReplicaSet = namespaced<KubeObject>('apps/v1', 'ReplicaSet', 'replicasets')
 export const StatefulSet = namespaced<IStatefulSet>('apps/v1', 'StatefulSet', 'statefulsets')
 export const HorizontalPodAutoscaler = namespaced<IHorizontalPodAutoscaler>(

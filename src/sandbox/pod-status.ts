@@ -5,7 +5,7 @@ import type { Pod } from '../kube/kinds.ts'
 export const STATE_ANNOTATION = 'sandbox.keelson.dev/state'
 
 /** `Running` is running and not ready. */
-type State = 'Ready' | 'Pending' | 'Running' | 'ImagePullBackOff' | 'CrashLoopBackOff' | 'Failed'
+type State = 'Ready' | 'Pending' | 'Running' | 'ImagePullBackOff' | 'CrashLoopBackOff' | 'Failed' | 'Succeeded'
 
 const PHASES = {
   Ready: 'Running',
@@ -14,11 +14,13 @@ const PHASES = {
   ImagePullBackOff: 'Pending',
   CrashLoopBackOff: 'Running',
   Failed: 'Failed',
+  Succeeded: 'Succeeded',
 } as const
 
 /** What a kubelet would report of a pod in the state that its annotation asks for. */
 export function simulatedStatus({ metadata, spec, status }: Pod, podIP: string, now: string): IPodStatus {
-  const asked = metadata.annotations?.[STATE_ANNOTATION] ?? 'Ready'
+  const isOfJob = metadata.ownerReferences?.some(({ kind }) => kind === 'Job')
+  const asked = metadata.annotations?.[STATE_ANNOTATION] ?? (isOfJob ? 'Succeeded' : 'Ready')
   const known = Object.hasOwn(PHASES, asked)
   const state = known ? (asked as State) : 'Pending'
   const startTime = status?.startTime ?? now
@@ -51,7 +53,7 @@ export function simulatedStatus({ metadata, spec, status }: Pod, podIP: string, 
     phase: PHASES[state],
     message: known
       ? undefined
-      : `${STATE_ANNOTATION} must be Pending, Running, ImagePullBackOff, CrashLoopBackOff or Failed`,
+      : `${STATE_ANNOTATION} must be Pending, Running, ImagePullBackOff, CrashLoopBackOff, Failed or Succeeded`,
     conditions: [...conditions, ...(status?.conditions ?? []).filter(({ type }) => !(type in met))],
     startTime,
     podIP,
@@ -73,6 +75,7 @@ function containerStatus({ name, image = '' }: IContainer, state: State, started
     ImagePullBackOff: { waiting: { reason: 'ImagePullBackOff', message: `Back-off pulling image "${image}"` } },
     CrashLoopBackOff: { waiting: { reason: 'CrashLoopBackOff', message: 'back-off restarting failed container' } },
     Failed: crashed,
+    Succeeded: { terminated: { ...crashed.terminated, exitCode: 0, reason: 'Completed' } },
   }
   const looping = state === 'CrashLoopBackOff'
   return {

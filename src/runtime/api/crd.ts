@@ -47,7 +47,7 @@ export function customResourceDefinition(kind: CustomKind): Foreign {
   }
   const spec = {
     group: groupOf(kind),
-    scope: 'Namespaced',
+    scope: kind.namespaced ? 'Namespaced' : 'Cluster',
     names: {
       kind: kind.kind,
       listKind: `${kind.kind}List`,

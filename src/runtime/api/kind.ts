@@ -5,6 +5,7 @@ import type { StoredProblem } from './conditions.ts'
 import { type Condition, conditionSchema, type StatedCondition, storedProblemSchema } from './conditions.ts'
 import { int64, object } from './fields.ts'
 import { parseField } from './parse.ts'
+import { assertStructural } from './structure.ts'
 
 /** The part of every status that the runtime keeps. */
 export interface CommonStatus {
@@ -70,6 +71,8 @@ export interface KindDefinition<Spec, Status extends z.ZodRawShape> {
   apiVersion: string
   kind: string
   plural: string
+  /** A `Cluster` resource has no namespace, and its children may be in any. Default `Namespaced`. */
+  scope?: 'Namespaced' | 'Cluster'
   shortNames?: string[]
   categories?: string[]
   description: string
@@ -103,7 +106,9 @@ export interface MigrationContext extends Pick<Findings, 'warn'> {
 }
 
 /**
- * Declares a namespaced custom resource. One schema gives its TypeScript type, its CRD and its validation.
+ * Declares a custom resource. One schema gives its TypeScript type, its CRD and its validation.
+ *
+ * @throws Error for a field that no CRD can describe
  *
  * @example
  * const Greeting = defineKind({
@@ -115,7 +120,35 @@ export interface MigrationContext extends Pick<Findings, 'warn'> {
 export function defineKind<Spec, Status extends z.ZodRawShape>(
   definition: KindDefinition<Spec, Status>,
 ): CustomKind<Resource<Spec, keyof Status extends never ? unknown : z.infer<z.ZodObject<Status>>>> {
-  return { ...definition, namespaced: true }
+  const { kind, spec, status, scope, olderVersions = [] } = definition
+  for (const schema of [spec, ...olderVersions.flatMap((older) => (older.fromCurrent ? older.spec : []))])
+    assertStructural(schema, [kind, 'spec'])
+  assertStructural(object(status), [kind, 'status'])
+  return { ...definition, namespaced: scope !== 'Cluster' }
+}
+
+/**
+ * An entry of `olderVersions` that differs in its spec alone, with conversions that the two schemas type. They get a spec
+ * as it is stored, which the CRD has checked and defaulted.
+ *
+ * @example
+ * const v1alpha1 = olderSpec('v1alpha1', object({ name: z.string() }), Greeting.spec, {
+ *   toCurrent: ({ name }) => ({ to: name }),
+ *   fromCurrent: ({ to }) => ({ name: to }),
+ * })
+ */
+export function olderSpec<Old, Current>(
+  version: string,
+  spec: z.ZodType<Old>,
+  _current: z.ZodType<Current>,
+  convert: { toCurrent(spec: NoInfer<Old>): NoInfer<Current>; fromCurrent(spec: NoInfer<Current>): NoInfer<Old> },
+): OlderVersion {
+  return {
+    version,
+    spec,
+    toCurrent: (resource) => ({ ...resource, spec: resource.spec && convert.toCurrent(resource.spec as Old) }),
+    fromCurrent: (resource) => ({ ...resource, spec: resource.spec && convert.fromCurrent(resource.spec as Current) }),
+  }
 }
 
 /** Whether a kind is one from `defineKind`, whose resources then say how they are doing. */

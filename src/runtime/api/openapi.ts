@@ -2,13 +2,10 @@ import * as z from 'zod'
 import { isRecord, type Path } from '../../kube/json.ts'
 import { unknownField } from '../../kube/shapes.ts'
 import type { Finding } from '../controller/problems.ts'
+import type { OpenApiSchema } from './openapi-schema.ts'
+import { covering } from './unions.ts'
 
-export interface OpenApiSchema {
-  properties?: Record<string, OpenApiSchema>
-  additionalProperties?: OpenApiSchema
-  items?: OpenApiSchema
-  [keyword: string]: unknown
-}
+const RULES = 'x-kubernetes-validations'
 
 const generated = new WeakMap<z.ZodType, OpenApiSchema>()
 
@@ -24,7 +21,14 @@ export function openApiOf(schema: z.ZodType): OpenApiSchema {
 /** zod states the whole range of an integer type as bounds, which `format` says already. */
 const IMPLIED_BOUNDS: unknown[] = [Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER, -(2 ** 31), 2 ** 31 - 1]
 
-function structural({
+function structural({ oneOf, anyOf = oneOf, ...schema }: OpenApiSchema): OpenApiSchema {
+  if (!Array.isArray(anyOf)) return withStructuralParts(schema)
+  const common = covering(anyOf.map(structural))
+  const rules = [common, schema].flatMap((part) => part?.[RULES] ?? [])
+  return { ...common, ...schema, ...(rules.length > 0 && { [RULES]: rules }) }
+}
+
+function withStructuralParts({
   properties,
   additionalProperties,
   items,

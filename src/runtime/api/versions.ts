@@ -2,7 +2,8 @@
 
 import type * as z from 'zod'
 import { isRecord } from '../../kube/json.ts'
-import { type OpenApiSchema, openApiOf } from './openapi.ts'
+import { openApiOf } from './openapi.ts'
+import type { OpenApiSchema } from './openapi-schema.ts'
 
 type Fields = Record<string, unknown>
 

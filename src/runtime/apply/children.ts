@@ -26,12 +26,9 @@ const PREREQUISITES = [
 
 /** Deleting one of these would take users' data with it. */
 function isPrecious(child: KubeObject): boolean {
-  const { generated, orphan } = policyOf(child)
-  return [...FOUNDATIONS, 'PersistentVolumeClaim'].includes(child.kind) || Boolean(generated || orphan)
-}
-
-export function idOf(object: KubeObject): string {
-  return `${groupKind(object)}/${object.metadata.name}`
+  const { generated, orphan, disposable } = policyOf(child)
+  const holdsData = [...FOUNDATIONS, 'PersistentVolumeClaim'].includes(child.kind) && !disposable
+  return holdsData || Boolean(generated || orphan)
 }
 
 export interface ChildrenOptions {
@@ -53,6 +50,10 @@ export class Children {
     this.#options = options
     this.#kinds = options.kinds
   }
+
+  /** Tells a child from the others, as it is rendered and as it is stored. */
+  readonly idOf = (child: KubeObject): string =>
+    `${groupKind(child)}/${this.#options.owner.metadata.namespace ? child.metadata.name : keyOf(child.metadata)}`
 
   /** Adds a kind that is being watched. It takes the place of another version of itself, which shows the same objects. */
   include(kind: Kind): void {
@@ -131,8 +132,8 @@ export class Children {
 
   /** Deletes every child but these. Call it only after a complete apply. Resolves to a warning of those that had to stay. */
   async prune(wanted: KubeObject[]): Promise<Problem[]> {
-    const ids = new Set(wanted.map(idOf))
-    const obsolete = this.stored().filter(({ object }) => !ids.has(idOf(object)))
+    const ids = new Set(wanted.map(this.idOf))
+    const obsolete = this.stored().filter(({ object }) => !ids.has(this.idOf(object)))
     const left = obsolete.filter(({ object }) => isPrecious(object)).map(({ object }) => describe(object))
     await releaseReplicas(obsolete, this.stored(), (kind) => this.context(kind))
     await this.#deleteAll(obsolete)
@@ -174,10 +175,13 @@ export class Children {
 
   #ofKind(kind: Kind): KubeObject[] {
     const { owner } = this.#options
-    // Anyone can write our annotation on an object of their own, so it counts only within the owner's namespace.
+    // Anyone can write our annotation on an object of their own, so it counts only within the owner's namespace, if that has one.
     return this.#cache(kind)
       .store.indexed(ownerId(owner))
-      .filter((child) => !kind.namespaced || child.metadata.namespace === owner.metadata.namespace)
+      .filter(
+        (child) =>
+          !kind.namespaced || !owner.metadata.namespace || child.metadata.namespace === owner.metadata.namespace,
+      )
       .filter((child) => !child.metadata.deletionTimestamp && !isCopy(child) && !otherOwnerOf(child, owner))
   }
 

@@ -8,6 +8,13 @@ export interface ChildPolicy {
   orphan?: boolean
   /** It takes over an existing object of its name, whatever that one's labels, unless that has an owner. */
   adopt?: boolean
+  /** A Namespace, CRD or PersistentVolumeClaim that is deleted like any other child, with all that it contains. */
+  disposable?: boolean
+  /**
+   * It is made once under its name, and is neither changed nor made again after it has gone. Its owner is not ready until a
+   * Job of this policy has succeeded.
+   */
+  once?: boolean
   /** Its owner is ready without it. If it is stalled, the owner has a warning. */
   dispensable?: boolean
   /** The key of its `data` that pods read again as they run. While a takeover holds it, a change of that key is applied alone. */
@@ -25,6 +32,8 @@ const ANNOTATIONS = {
   generated: 'keelson.dev/generated',
   orphan: 'keelson.dev/outlives-owner',
   adopt: 'keelson.dev/claims-name',
+  disposable: 'keelson.dev/disposable',
+  once: 'keelson.dev/once',
   dispensable: 'keelson.dev/dispensable',
   reloaded: 'keelson.dev/reloaded',
   apply: 'keelson.dev/apply',
@@ -57,6 +66,8 @@ export function policyOf({ metadata: { annotations = {} } }: KubeObject): ChildP
     generated: ANNOTATIONS.generated in annotations,
     orphan: ANNOTATIONS.orphan in annotations,
     adopt: ANNOTATIONS.adopt in annotations,
+    disposable: ANNOTATIONS.disposable in annotations,
+    once: ANNOTATIONS.once in annotations,
     dispensable: ANNOTATIONS.dispensable in annotations,
     reloaded: annotations[ANNOTATIONS.reloaded],
     apply: annotations[ANNOTATIONS.apply] as ChildPolicy['apply'],

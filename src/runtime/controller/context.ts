@@ -14,7 +14,13 @@ export interface ListQuery {
   selector?: LabelSelector
 }
 
-/** Recorded reads of the kinds in `reads`. The cluster backs them in a reconcile, and files back them in `keelson render`. */
+/** Writes lines of the operator's log, each with the resource and its reconcile. */
+export type Log = Record<'debug' | 'info' | 'warn' | 'error', (fields: object, message: string) => void>
+
+/**
+ * Recorded reads of the kinds in `reads`. The cluster backs them in a reconcile, and files back them in `keelson render`.
+ * The objects are frozen, since other resources are given the same ones. Edit a `structuredClone`.
+ */
 export interface ReadContext {
   /** A later change to the object, or its arrival after a miss, reconciles the resource again. */
   get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
@@ -25,6 +31,8 @@ export interface ReadContext {
 /** What `render`, `sync` and `finalize` all have. */
 export interface HookContext extends ReadContext {
   now: Date
+  /** Silent at admission and in the commands. */
+  log: Log
   /** The operator's own, for a program that reads the cluster by itself. Those reads are not recorded. */
   connection?: Connection
   /** This resource's live children of one kind. */
@@ -69,7 +77,7 @@ export interface RenderContext<T extends Resource = Resource> extends HookContex
   /** A placeholder for what only a cluster has: `value` in the `render` command, and undefined anywhere else. */
   assume<V>(value: V): V | undefined
   /** The live object that a child of this name would update, ours or not. A miss is certain, so a key may be made on it. */
-  current<C extends KubeObject>(kind: Kind<C>, name: string): Promise<C | undefined>
+  current<C extends KubeObject>(kind: Kind<C>, name: string, namespace?: string): Promise<C | undefined>
   /** Makes a key or a password. Where nothing will be stored, it gives `placeholder`. Read it back with `current`. */
   generate<V>(make: () => V | Promise<V>, placeholder: V): Promise<V>
   /**

@@ -1,6 +1,7 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import { groupKind, type Kind, type KubeObject, type StringMap, type TypeName } from '../../kube/objects.ts'
 import type { CustomKind, Resource, StatedStatus } from '../api/kind.ts'
+import { goesBeyondCrd } from '../api/structure.ts'
 import type { Predecessor } from '../takeover/predecessor.ts'
 import type { ReadContext, RenderContext, ValidationContext } from './context.ts'
 import type { ResourceCounter } from './counter.ts'
@@ -47,8 +48,11 @@ export interface ControllerDefinition<T extends Resource = Resource, Synced = un
    * that does not fit its schema is given as it is stored. If the hook then throws, the fields stay as they are.
    */
   status?(resource: T, result: Result<Synced>, context: ReadContext): StatedStatus<T> | Promise<StatedStatus<T>>
-  /** Undoes effects outside Kubernetes. The deletion finishes once this has no problem but warnings. */
-  finalize?(stored: KubeObject, context: SyncContext<T>): void | Promise<void>
+  /**
+   * Undoes effects outside Kubernetes. The deletion finishes once this has no problem but warnings. It gets the object as
+   * stored, which only the CRD may have checked.
+   */
+  finalize?(stored: T, context: SyncContext<T>): void | Promise<void>
 
   /** Stored on a resource before its first cluster-scoped child, or at once if there is `finalize`. Default `keelson.dev/cleanup`. */
   finalizer?: string
@@ -80,7 +84,8 @@ type Rendered = (KubeObject | undefined)[]
 export interface Admission<T extends Resource = Resource> {
   /**
    * When false, admission lets every resource through, and mistakes show in the status alone. Unless it has `defaults`
-   * or hands on permissions, the kind then has no webhook, and can be written while the operator is away. Default true.
+   * or hands on permissions, the kind then has no webhook, and can be written while the operator is away. By default
+   * it is true only if there is more to check than the CRD does. Set it for a `render` that `denies`.
    */
   validates?: boolean
   /** Annotations that are stored with the spec, at admission and by `migrate`, such as a record of a default. */
@@ -201,10 +206,9 @@ export function controllerFor(type: TypeName, controllers: Controller[]): Contro
   return controllers.find((controller) => groupKind(controller.for) === groupKind(type))
 }
 
-export function hasWebhooks({ admission, defaults, rbac }: Controller): boolean {
-  return (
-    admission?.validates !== false || Boolean(defaults ?? rbac?.grants ?? rbac?.writesForAuthor ?? rbac?.actsForAuthor)
-  )
+export function hasWebhooks({ for: kind, validate, admission, defaults, rbac }: Controller): boolean {
+  if (defaults ?? rbac?.grants ?? rbac?.writesForAuthor ?? rbac?.actsForAuthor) return true
+  return admission?.validates ?? Boolean((validate ?? admission?.annotates ?? rbac?.needs) || goesBeyondCrd(kind.spec))
 }
 
 export function hasMutatingWebhook(controller: Controller): boolean {

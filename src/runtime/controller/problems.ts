@@ -129,3 +129,8 @@ export function isWarning({ severity }: Problem): boolean {
 export function isFailure({ severity }: Problem): boolean {
   return severity === 'stalled' || severity === 'retrying'
 }
+
+/** Whether it is a mistake in a program, whose author needs the stack, and not in its input or its surroundings. */
+export function isBug(error: unknown): error is Error {
+  return [TypeError, RangeError, ReferenceError].some((type) => error instanceof type && error.cause === undefined)
+}

@@ -30,6 +30,8 @@ export interface Self<T extends Resource = Resource> {
   sibling(name: ObjectName): T | undefined
   /** Records an Event, for what no status will be there to say. */
   warn(finding: Finding): void
+  /** Records a Normal Event, for what an effect has done. */
+  note(reason: string, message: string): void
   /** Stores what `change` makes of the latest resource. It is called again if that turns out to have been stale. */
   amend(change: (latest: T) => Amendment | undefined): Promise<void>
   /** Writes a child that only an effect can make, such as a token that is shown once. `render` has to return it with `apply: 'skip'`. */

@@ -1,6 +1,7 @@
 /** The step of a reconcile that finds out whether the children work. */
 
 import { compareText } from '../../kube/json.ts'
+import { Job } from '../../kube/kinds.ts'
 import { describe, isKind, type KubeObject } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import { isCustomKind, type Resource } from '../api/kind.ts'
@@ -9,6 +10,7 @@ import { policyOf } from '../controller/child-policy.ts'
 import { isWarning, type Problem } from '../controller/problems.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
 import { type Health, subjectOf } from './health.ts'
+import { jobHealth } from './jobs.ts'
 import { CRASH_LOOP } from './pods.ts'
 import { verdictOf } from './verdict.ts'
 import { workloadHealth } from './workloads.ts'
@@ -22,7 +24,6 @@ export async function childProblems(
 ): Promise<Problem[]> {
   if (!evidence) return []
   const options = {
-    lookup: evidence.lookup(owner.metadata.namespace, reader, signal),
     now: new Date(),
     everyPod: verdictOf(owner).reason === CRASH_LOOP,
   }
@@ -31,7 +32,9 @@ export async function childProblems(
       (problem) => !isWarning(problem) && problem.subject?.kind === kind && problem.subject.name === metadata.name,
     )
   const healthOf = async (child: KubeObject): Promise<Health | undefined> => {
-    if (isWorkload(child)) return workloadHealth(child, options)
+    if (isWorkload(child))
+      return workloadHealth(child, { ...options, lookup: evidence.lookup(child.metadata.namespace, reader, signal) })
+    if (isKind(Job, child)) return policyOf(child).once ? jobHealth(child) : undefined
     const isResource = controller.owns.some((kind) => isCustomKind(kind) && isKind(kind, child))
     return isResource ? resourceHealth(child as Resource) : undefined
   }

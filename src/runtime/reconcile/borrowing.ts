@@ -23,7 +23,7 @@ export async function borrowFor<T extends KubeObject>(stored: T, borrowing: Borr
   loan.until(resources.pin(stored))
   const children = borrowing.children
     .flatMap((store) => store.indexed(ownerId(stored), { peek: true }))
-    .filter((child) => isAbridged(child) && (child.metadata.namespace ?? namespace) === namespace)
+    .filter((child) => isAbridged(child) && (!namespace || (child.metadata.namespace ?? namespace) === namespace))
   const missed = reader.missed ?? []
   if (!isAbridged(stored) && children.length + missed.length === 0) return stored
 

@@ -41,6 +41,7 @@ export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, 
     unavailable: (kind) => caches.children(kind).watcher.unavailable,
     children,
     connection: client.connection,
+    log: options.log,
     compute: effects && (async (computation) => computeInBackground(computation, owner, effects, options)),
     sift: (sieve, key, query) => caches.sieves.sift(sieve, key, query, reader, signal),
     authors: authors && {

@@ -13,6 +13,7 @@ import type { Cache } from '../cache/caches.ts'
 import { type Reader, release, type Urgency } from '../cache/reads.ts'
 import type { Change, Store } from '../cache/store.ts'
 import type { Controller } from '../controller/controller.ts'
+import { isBug } from '../controller/problems.ts'
 import type { Result } from '../controller/result.ts'
 import { namespaceOf } from '../fair-line.ts'
 import type { Logger } from '../log.ts'
@@ -235,7 +236,7 @@ export class ControlLoop {
 
 function failureOf(error: unknown, deadline: AbortSignal): ReconcileEnding {
   if (deadline.aborted) return 'overdue'
-  return error instanceof TypeError || error instanceof RangeError ? 'crashed' : 'failed'
+  return isBug(error) ? 'crashed' : 'failed'
 }
 
 /** What can change a resource's children. Labels and annotations leave the generation alone. */

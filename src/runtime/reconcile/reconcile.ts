@@ -7,6 +7,7 @@ import { ChildrenError, isStale } from '../apply/failures.ts'
 import { KINDS_ANNOTATION } from '../apply/metadata.ts'
 import {
   formatProblem,
+  isBug,
   isFailure,
   isWarning,
   type Problem,
@@ -35,6 +36,7 @@ import { cachedWorld } from './cached-world.ts'
 import { Locks } from './locks.ts'
 import { changeOthers } from './others.ts'
 import { renewChildren } from './renewal.ts'
+import { withoutRepeats } from './run-once.ts'
 import type { ReconcileOptions } from './services.ts'
 
 export const RECONCILE_DEADLINE_MS = 120_000
@@ -124,6 +126,7 @@ export class Reconcile {
     } catch (error) {
       if (isStale(error) || this.#options.signal.aborted) throw error
       if (!(error instanceof ProblemError) || error instanceof ChildrenError) this.error ??= error
+      if (isBug(error)) this.#options.log.error({ stack: error.stack }, 'a hook has thrown')
       // `renew` can fail in the very way that `render` has.
       const known = new Set(this.#problems.map(formatProblem))
       this.#problems.push(...problemsOf(error).filter((problem) => !known.has(formatProblem(problem))))
@@ -153,7 +156,8 @@ export class Reconcile {
     await this.#watchStoredKinds()
     const world = this.#world()
     const rendered = await renderResource(controller, resource, world, this.#problems)
-    const plan = withoutGrants(rendered, this.#approval, world.children)
+    const approved = withoutGrants(rendered, this.#approval, world.children)
+    const plan = withoutRepeats(approved, this.#stored.latest, this.#children)
     await this.#prepare(plan)
 
     this.#takeover = this.#takeoverOf(resource)

@@ -1,6 +1,6 @@
 import { assumeKind, kindDefinedIn } from '../../kube/definitions.ts'
 import { messageOf } from '../../kube/errors.ts'
-import { describe, groupKind, isSameType, type KubeObject } from '../../kube/objects.ts'
+import { describe, groupKind, isSameType, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Unavailability } from '../cache/watcher.ts'
 import { policyOf, withoutApplyPolicy } from '../controller/child-policy.ts'
@@ -8,9 +8,10 @@ import type { Computation, RenderContext } from '../controller/context.ts'
 import type { Controller } from '../controller/controller.ts'
 import { InvalidInput, type Problem, ProblemError, warning } from '../controller/problems.ts'
 import { declared, type WatchedKind } from '../controller/watched-kinds.ts'
+import { frozen } from './frozen.ts'
 import { normalize } from './normalize.ts'
 import type { Plan } from './plan.ts'
-import { hookContext, type World } from './world.ts'
+import { hookContext, nameOf, type World } from './world.ts'
 
 const COMPUTE_DEADLINE_MS = 120_000
 
@@ -35,7 +36,8 @@ export async function renderResource(
   const rendered = new Set<string>()
   for (const object of objects) {
     const kind = declared(kinds, object, 'owns')
-    const id = `${groupKind(object)}/${object.metadata.name}`
+    const namespace = namespaceFor(object, kind, resource)
+    const id = `${groupKind(object)}/${keyOf({ namespace, name: object.metadata.name })}`
     if (rendered.has(id))
       throw new InvalidInput('NameClash', { message: `two children would both be ${describe(object)}` })
     rendered.add(id)
@@ -43,7 +45,6 @@ export async function renderResource(
     if (unavailable) {
       leftOut.set(unavailable.message, [...(leftOut.get(unavailable.message) ?? []), describe(object)])
     } else {
-      const namespace = kind.namespaced ? resource.metadata.namespace : undefined
       const { apply } = policyOf(object)
       plan.children.push({ kind, apply, object: normalize(withoutApplyPolicy(object), namespace, problems) })
     }
@@ -51,6 +52,20 @@ export async function renderResource(
   for (const [cause, names] of leftOut)
     problems.push(warning({ message: `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} left out: ${cause}` }))
   return plan
+}
+
+function namespaceFor(
+  child: KubeObject,
+  kind: WatchedKind,
+  { metadata: { namespace: home } }: Resource,
+): string | undefined {
+  const { namespace = home } = child.metadata
+  if (!kind.namespaced) return undefined
+  if (home ? !namespace || namespace === home : namespace) return home ?? namespace
+  const message = home
+    ? `${describe(child)} names the namespace ${namespace}. Only a kind with scope Cluster has children outside its own`
+    : `${describe(child)} needs a namespace, since its owner has none`
+  throw new InvalidInput('InvalidChild', { message })
 }
 
 function renderContext(
@@ -71,9 +86,9 @@ function renderContext(
       return unavailable?.cause !== 'absent'
     },
     assume: (value) => (world.source === 'files' ? value : undefined),
-    async current(kind, name) {
+    async current(kind, name, namespace = resource.metadata.namespace) {
       if (whyLeftOut(declared(controller.owns, kind, 'owns'), world)) return undefined
-      return world.current(kind, { name, namespace: kind.namespaced ? resource.metadata.namespace : undefined })
+      return frozen(await world.current(kind, nameOf(kind, name, namespace)))
     },
     generate: async (make, placeholder) => (world.source === 'reconcile' ? make() : placeholder),
     lock: async (key) => world.lock?.(key),

@@ -4,10 +4,11 @@ import { isKind } from '../../kube/objects.ts'
 import type { ScopedQuery } from '../cache/reads.ts'
 import type { Sieve } from '../cache/sieves.ts'
 import type { Unavailability } from '../cache/watcher.ts'
-import type { HookContext, ReadContext, RenderContext } from '../controller/context.ts'
+import type { HookContext, Log, ReadContext, RenderContext } from '../controller/context.ts'
 import type { Controller } from '../controller/controller.ts'
 import { type Findings, type Problem, warning } from '../controller/problems.ts'
 import { declared, type WatchedKind } from '../controller/watched-kinds.ts'
+import { frozen } from './frozen.ts'
 
 /** What a hook sees: the caches in a reconcile, the API server at admission, files on the command line. */
 export interface World {
@@ -21,6 +22,8 @@ export interface World {
   unavailable(kind: Kind): Unavailability | undefined
   children: KubeObject[]
   connection?: Connection
+  /** Without this, what a hook logs is dropped. */
+  log?: Log
   /** Without this, a computation runs on the spot. */
   compute?: RenderContext['compute']
   /** Without this, nothing is written, and so nobody has to wait. */
@@ -33,15 +36,25 @@ export interface World {
   discover?(type: TypeName): Promise<Kind | undefined>
 }
 
+const SILENT: Log = { debug() {}, info() {}, warn() {}, error() {} }
+
 export function readContext(controller: Controller, { metadata }: KubeObject, world: World): ReadContext {
   const readable = <C extends KubeObject>(kind: Kind<C>): Kind<C> =>
     declared(controller.reads ?? [], kind, 'reads') as Kind<C>
   return {
-    get: (kind, name, namespace = metadata.namespace) =>
-      world.get(readable(kind), { name, namespace: kind.namespaced ? namespace : undefined }),
-    list: (kind, { namespace = metadata.namespace, selector = {} } = {}) =>
-      world.list(readable(kind), { namespace: (kind.namespaced && namespace) || undefined, selector }),
+    get: async (kind, name, namespace = metadata.namespace) =>
+      frozen(await world.get(readable(kind), nameOf(kind, name, namespace))),
+    async list(kind, { namespace = metadata.namespace, selector = {} } = {}) {
+      const query = { namespace: (kind.namespaced && namespace) || undefined, selector }
+      return (await world.list(readable(kind), query)).map(frozen)
+    },
   }
+}
+
+export function nameOf(kind: Kind, name: string, namespace: string | undefined): ObjectName {
+  if (kind.namespaced && !namespace)
+    throw new Error(`name the namespace of the ${kind.kind} ${name}: the resource has none`)
+  return { name, namespace: kind.namespaced ? namespace : undefined }
 }
 
 /** @param problems collects what the hook reports */
@@ -56,7 +69,8 @@ export function hookContext(
     now: world.now,
     connection: world.connection,
     existing: <C extends KubeObject>(kind: Kind<C>) =>
-      world.children.filter((child): child is C => isKind(kind, child)),
+      world.children.filter((child): child is C => isKind(kind, child)).map(frozen),
+    log: world.log ?? SILENT,
     report: (problem) => void problems.push(problem),
     warn: warnInto(problems),
     lackedByAuthorOf: async (...question) => world.authors?.lackedByAuthorOf(...question),

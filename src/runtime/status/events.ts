@@ -66,7 +66,9 @@ export class EventRecorder {
     { type, reason, message }: Notice,
     { series }: Window,
   ): Promise<void> {
-    const { name, namespace, uid } = metadata
+    const { name, uid } = metadata
+    // Kubernetes keeps the Events of what has no namespace there.
+    const namespace = metadata.namespace ?? 'default'
     const now = timestamp(new Date())
     const key = `${reason}: ${message}`
     const earlier = series.get(key)
@@ -76,7 +78,7 @@ export class EventRecorder {
     }
     const eventName = `${name.slice(0, 200).replace(/(?<![-.])[-.]+$/, '')}.${randomBytes(8).toString('hex')}`
     const content = {
-      involvedObject: { apiVersion, kind, name, namespace, uid },
+      involvedObject: { apiVersion, kind, name, namespace: metadata.namespace, uid },
       type,
       reason: truncate(reason, 128),
       message: truncate(message, 1024),

@@ -20,6 +20,11 @@ export interface Effect<R> {
   input: unknown
   /** Runs it again this long after a success, which may depend on the result. That stands meanwhile. Default: never. */
   repeatMs?: number | ((value: R) => number)
+  /**
+   * Stores its success on the resource, so that a restart does not run it again for this input. Whoever may read the resource
+   * can read the result, which must be small JSON, and a hash of the input. Only a kill between the two repeats it.
+   */
+  once?: boolean
   /** Must be safe to repeat. An error makes the resource unready. A `stalled` problem waits for a new `input`, and any other is retried. */
   run(attempt: Attempt<R>): Promise<R>
 }

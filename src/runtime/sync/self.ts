@@ -35,6 +35,7 @@ export function selfOf(
     latest,
     sibling: (other) => store.peek(keyOf(other)),
     warn: (finding) => events.record(latest(), noticeOf(warning(finding))),
+    note: (reason, message) => events.record(latest(), { type: 'Normal', reason, message }),
     async amend(change) {
       for (let conflicts = 0; ; conflicts++) {
         const stored = latest()
@@ -52,7 +53,9 @@ export function selfOf(
       if (!childKind.namespaced) throw new Error(`an effect cannot write ${describe(child)}, which has no namespace`)
       const owner = latest()
       const children = new Children({ client, caches, kinds: controller.owns, owner, signal })
-      await new Takeover(children, owner).apply([{ kind: childKind, object: normalize(child, namespace, []) }])
+      await new Takeover(children, owner).apply([
+        { kind: childKind, object: normalize(child, namespace ?? child.metadata.namespace, []) },
+      ])
     },
   }
 }

@@ -2,13 +2,15 @@
 import { isKind } from '../../kube/objects.ts'
 import { isObserved, type Resource } from '../api/kind.ts'
 import type { Children } from '../apply/children.ts'
-import { type Problem, pending, problemsOf } from '../controller/problems.ts'
+import { isBug, type Problem, pending, problemsOf } from '../controller/problems.ts'
 import type { SyncContext } from '../controller/sync-context.ts'
 import { weightOf } from '../memory/weight.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
+import { frozen } from '../render/frozen.ts'
 import { hookContext, type World } from '../render/world.ts'
 import type { EffectState, Effects } from './effects.ts'
 import { effectOwner } from './effects.ts'
+import { recalled, recording } from './once.ts'
 import { selfOf } from './self.ts'
 
 export interface SyncStep extends ReconcileOptions {
@@ -25,15 +27,23 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
   const owner = effectOwner(stored)
   const priority = isObserved(stored) && !stored.metadata.deletionTimestamp ? 'backlog' : 'change'
   const states: EffectState<unknown>[] = []
+  const self = selfOf(stored, controller, step)
   let hasPublished = false
   const synced = await hook({
     ...hookContext(controller, stored, world, problems),
     wakeAt,
-    self: selfOf(stored, controller, step),
+    self,
     // Looked up at each call, since an effect asks long after its reconcile, and may have made a child itself.
-    existing: (kind) => children.live().filter((child) => isKind(kind, child)),
+    existing: (kind) =>
+      children
+        .live()
+        .filter((child) => isKind(kind, child))
+        .map(frozen),
     effect(effect) {
-      const state = effects.request(effect, { owner, reader, priority, term, wakeAt })
+      const where = { owner, reader, priority, term, wakeAt } as const
+      const state = effect.once
+        ? (recalled(effect, stored) ?? effects.request(recording(effect, self), where))
+        : effects.request(effect, where)
       states.push(state)
       return state
     },
@@ -48,6 +58,8 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
   const explained = new Set(problems.flatMap(({ cause }) => cause))
   for (const state of states) {
     if (state.state === 'pending') problems.push(...pending('EffectPending', 'an effect is under way').problems)
+    if (state.state === 'failed' && isBug(state.error))
+      step.log.error({ stack: state.error.stack }, 'an effect has thrown')
     if (state.state === 'failed' && !explained.has(state.error)) problems.push(...problemsOf(state.error))
   }
   return synced

@@ -5,7 +5,7 @@
 import { ignoring } from '../../kube/errors.ts'
 import { controllerOf, describe, type Kind, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
 import { formatSelector } from '../../kube/selectors.ts'
-import { type Children, idOf } from '../apply/children.ts'
+import type { Children } from '../apply/children.ts'
 import { ChildrenError, NameTaken, requireAll } from '../apply/failures.ts'
 import { foreignChanges } from '../apply/foreign-changes.ts'
 import {
@@ -63,6 +63,7 @@ export class Takeover {
    * previous operator made.
    */
   async spared(wanted: KubeObject[]): Promise<{ objects: KubeObject[]; warnings: Problem[] }> {
+    const { idOf } = this.#children
     const ids = new Set(wanted.map(idOf))
     const stored = this.#children.stored()
     const unmanaged = stored.filter(({ object }) => isUnmanagedChild(object))

@@ -101,10 +101,10 @@ function isHook({ metadata }: KubeObject): boolean {
   return metadata.annotations?.['helm.sh/hook'] !== undefined
 }
 
-/** A template leaves a null wherever it has nothing to say. In an apply, that would claim the field and clear it. */
+/** A template leaves a null wherever it has nothing to say. In an apply, that would claim the field and clear it. The release decides the namespace. */
 function applicable(rendered: KubeObject): KubeObject {
   const { status: _, ...object } = withoutNulls(rendered as KubeObject & { status?: JsonObject })
-  return object
+  return { ...object, metadata: { ...object.metadata, namespace: undefined } }
 }
 
 function protect(object: KubeObject, live: KubeObject | undefined, { namespace, values }: Release): KubeObject {

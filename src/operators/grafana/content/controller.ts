@@ -76,7 +76,7 @@ export function contentController<T extends Content, Wanted, Note>(
     },
     async finalize(stored, context) {
       const selected = await selectedInstancesOf(stored, kind.list, context)
-      refuseDeletion(await removeContent(kind, stored as T, selected, context))
+      refuseDeletion(await removeContent(kind, stored, selected, context))
     },
 
     finalizer: FINALIZER,

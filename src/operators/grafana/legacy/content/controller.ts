@@ -60,9 +60,7 @@ export function legacyContentController<T extends Resource, Wanted, Note>(
       return status as StatedStatus<T>
     },
     async finalize(stored, context) {
-      refuseDeletion(
-        await removeContent(type, stored as T, await selectedInstancesOf(stored, settings, context), context),
-      )
+      refuseDeletion(await removeContent(type, stored, await selectedInstancesOf(stored, settings, context), context))
     },
   })
 }

@@ -1,0 +1,6 @@
+export interface OpenApiSchema {
+  properties?: Record<string, OpenApiSchema>
+  additionalProperties?: OpenApiSchema
+  items?: OpenApiSchema
+  [keyword: string]: unknown
+}
