@@ -1,6 +1,5 @@
 /** A service account's tokens, and the Secrets that contain them. Grafana shows a token once, so a Secret that is lost means a new one. */
 
-import { randomUUID } from 'node:crypto'
 import { inheritedLabels, type RenderContext, withPolicy } from 'keelson'
 import { childSelector, otherOwnerOf, timestamp } from 'keelson/advanced'
 import { encodeData, type KubeObject, make, matchesSelector, Secret, type StringMap, sha256 } from 'keelson/kube'
@@ -66,7 +65,8 @@ export async function placeTokens(
   const present = await api.get<LiveToken[]>(address)
   const reissue = async (token: Token, stale: LiveToken[]): Promise<LiveToken> => {
     // The token in use has the name, and goes only once Grafana has shown that it issues such a one.
-    const trial = { name: `trial ${randomUUID()}`, secondsToLive: lifeOf(token) }
+    const trial = { name: `Keelson's trial (${account.login})`, secondsToLive: lifeOf(token) }
+    for (const left of present.filter(({ name }) => name === trial.name)) await revoke(left)
     if (stale.length > 0) await revoke(await api.write('POST', address, trial))
     for (const live of stale) await revoke(live)
     return issue(token, namesOf(token), address, site)
