@@ -4,6 +4,7 @@ import * as kinds from '../src/kube/kinds.ts'
 import { decodeData } from '../src/kube/secrets.ts'
 import { parseYaml } from '../src/kube/yaml.ts'
 import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
+import { GrafanaDatasource } from '../src/operators/grafana/api/datasource.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
 import { AlertingRule } from '../src/operators/loki/api/rules.ts'
@@ -217,6 +218,37 @@ describe('on the shared sandbox', () => {
       expect((await asDeveloper({ ...NO_GRAFANA, ...confined })).stderr).toContain('networkpolicies.networking.k8s.io')
       expect((await asDeveloper(NO_GRAFANA)).code).toBe(0)
       await ready()
+    })
+
+    it("gets no other namespace's Secret into its Grafana, though the operator writes that", async () => {
+      await allow('core', CORE)
+      await allow(
+        'content',
+        ['grafanas', 'grafanadatasources', 'grafanafolders', 'grafanadashboards']
+          .map((plural) => `${plural}.grafana.integreatly.org`)
+          .join(),
+      )
+      expect((await asDeveloper({})).stderr).not.toContain('Error')
+      await ready()
+      const team = await cluster.namespace()
+      await team.create(kinds.Secret, { metadata: { name: 'db' }, stringData: { pw: 'fig' } })
+      const spec = {
+        instanceSelector: { matchLabels: { shared: ns.name } },
+        allowCrossNamespaceImport: true,
+        datasource: { type: 'mysql' },
+        valuesFrom: [{ targetPath: 'secureJsonData.password', valueFrom: { secretKeyRef: { name: 'db', key: 'pw' } } }],
+      }
+      await ns.kubectl(['label', 'telemetrystack/shop', `shared=${ns.name}`, '--as', `developer-${ns.name}`])
+      await team.create(GrafanaDatasource, { metadata: { name: 'db' }, spec })
+      await eventually(async () =>
+        expect(conditionOf(await team.get(GrafanaDatasource, 'db'))?.message).toContain(
+          'it belongs to the TelemetryStack shop, and its author',
+        ),
+      )
+
+      await ns.kubectl(['annotate', 'telemetrystack/shop', '--overwrite', 'keelson.dev/author=me'])
+      await team.patch(GrafanaDatasource, 'db', { spec: { resyncPeriod: '1h' } })
+      await team.settled(GrafanaDatasource, 'db')
     })
 
     it.each([

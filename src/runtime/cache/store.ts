@@ -33,7 +33,8 @@ export function trim<T extends KubeObject>(object: T): T {
     annotations: annotations && kept,
     managedFields: managedFields?.filter(({ subresource }) => subresource !== 'status'),
   }
-  for (const { fieldsV1 } of metadata.managedFields ?? []) if (fieldsV1) shareLeaves(fieldsV1)
+  for (const { fieldsV1 } of metadata.managedFields ?? [])
+    if (fieldsV1 && !Object.isFrozen(fieldsV1)) shareLeaves(fieldsV1)
   return { ...object, metadata }
 }
 

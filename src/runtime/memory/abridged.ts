@@ -66,11 +66,18 @@ export function abridge<T extends KubeObject>(object: T): { copy: T; lacking: Se
 
 /** As a spread would give it, but without reading what is left out. */
 export function withDeletionTimestamp<T extends KubeObject>(object: T, deletionTimestamp: string): T {
-  const copyOf = <V extends object>(value: V): V =>
-    Object.defineProperties({} as V, Object.getOwnPropertyDescriptors(value))
-  const copy = Object.assign(copyOf(object), { metadata: copyOf(object.metadata) })
-  copy.metadata.deletionTimestamp ??= deletionTimestamp
-  return copy
+  // The object may be frozen, so the field is replaced among the descriptors.
+  const copyWith = <V extends object>(original: V, key: string, value: unknown): V =>
+    Object.defineProperties({} as V, {
+      ...Object.getOwnPropertyDescriptors(original),
+      [key]: { value, enumerable: true },
+    })
+  const { metadata } = object
+  return copyWith(
+    object,
+    'metadata',
+    copyWith(metadata, 'deletionTimestamp', metadata.deletionTimestamp ?? deletionTimestamp),
+  )
 }
 
 /** A function of its own, so that a getter has nothing of the whole object in its scope. A part that ends in a dot takes the key. */

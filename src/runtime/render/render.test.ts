@@ -3,7 +3,10 @@ import { renderOffline } from '../../inspect/offline.ts'
 import { ConfigMap, make } from '../../kube/kinds.ts'
 import { object } from '../api/fields.ts'
 import { defineKind } from '../api/kind.ts'
+import { trim } from '../cache/store.ts'
 import { defineController } from '../controller/controller.ts'
+import { withDeletionTimestamp } from '../memory/abridged.ts'
+import { frozen } from './frozen.ts'
 
 function rendered(scope, render, others) {
   const Box = defineKind({
@@ -38,4 +41,11 @@ it("does not let a hook edit what it has read, which is other resources' too", a
   const edit = async (_, { get }) => void Object.assign((await get(ConfigMap, 'a')).data, { key: 'other' })
   await expect(rendered('Namespaced', edit, [shared])).rejects.toThrow(TypeError)
   expect(shared.data.key).toBe('value')
+})
+
+it('can still trim what a hook has read, and mark it as being deleted', () => {
+  const metadata = { name: 'a', managedFields: [{ fieldsV1: { 'f:data': {} } }] }
+  const object = frozen(make(ConfigMap, metadata, {}))
+  expect(withDeletionTimestamp(object, 'now').metadata).toEqual({ ...metadata, deletionTimestamp: 'now' })
+  expect(trim(object).metadata).toEqual(metadata)
 })

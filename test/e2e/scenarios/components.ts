@@ -6,6 +6,8 @@ import { renderCollector } from '../../support/render.ts'
 import { IMAGES } from '../images.ts'
 import { collector, podsOfCollector } from '../programs/collector.ts'
 
+const NO_SUCH_COMPONENT = /unknown type|invalid character\(s\) in type|logging exporter has been deprecated/
+
 const BASE = config()
 const { metrics } = BASE.service.pipelines
 
@@ -52,7 +54,7 @@ export default {
         const command = ['/proc/1/exe', 'validate', `--config=yaml:${JSON.stringify(tried)}`]
         const { code, stderr } = await ns.tryKubectl(['exec', metadata.name, '--', ...command])
         const { mistakes } = await renderCollector({ image: IMAGES.collector[0], config: tried })
-        return { isRefused: code !== 0, isUnknown: stderr.includes('unknown type'), byUs: mistakes.length > 0 }
+        return { isRefused: code !== 0, isUnknown: NO_SUCH_COMPONENT.test(stderr), byUs: mistakes.length > 0 }
       })
 
     const components = await Promise.all(BY_COMPONENT.map(([section, id]) => verdicts(defining(section, id))))
