@@ -95,14 +95,17 @@ describe('Jsonnet', () => {
     await ns.until(LegacyDashboard, 'd', { status: { slug: 'from-a-library' } })
   })
 
-  it('is evaluated by the render command', async () => {
+  it('is evaluated by the render command, which only warns without an evaluator', async () => {
     const { apiVersion, kind } = GrafanaDashboard
-    const render = (jsonnet) =>
+    const render = (jsonnet, env) =>
       keelson(['render', '-'], {
+        env,
         input: JSON.stringify({ apiVersion, kind, metadata: { name: 'd' }, spec: { ...selecting(), jsonnet } }),
       })
     const [good, bad] = await Promise.all([render("{ title: 'A' }"), render('{ title: nothing }')])
     expect([good.code, bad.code]).toEqual([0, 1])
     expect(bad.stderr).toMatch(/spec.jsonnet: .*Unknown variable: nothing/)
+    const bare = await render('{ title: nothing }', { PATH: '/absent', XDG_CACHE_HOME: '/absent' })
+    expect([bare.code, bare.stderr]).toEqual([0, expect.stringContaining('there is no jsonnet on PATH')])
   })
 })

@@ -2,6 +2,7 @@
 import { promisify } from 'node:util'
 import { gzip } from 'node:zlib'
 import { InvalidInput, ProblemError, type RenderContext, type Resource, type SyncContext } from 'keelson'
+import { messageOf } from 'keelson/kube'
 import type { SourceSpec } from '../../api/sources.ts'
 import type { Settings } from '../../settings.ts'
 import { evaluate } from '../../sources/jsonnet/evaluate.ts'
@@ -47,11 +48,12 @@ export async function tryJsonnet(
   if (!source || !('input' in source)) return []
   const options = { grafonnet: settings.grafonnet, namespace: metadata.namespace }
   const run = (signal: AbortSignal): Promise<string> => evaluate(source, options, signal)
-  buildModel(
-    await context.compute({ doing: 'evaluating Jsonnet', input: source.input, run }),
-    source.path,
-    spec,
-    context.warn,
-  )
+  try {
+    const text = await context.compute({ doing: 'evaluating Jsonnet', input: source.input, run })
+    buildModel(text, source.path, spec, context.warn)
+  } catch (error) {
+    if (error instanceof InvalidInput) throw error
+    context.warn(source.path, `is not checked: ${messageOf(error)}`)
+  }
   return []
 }
