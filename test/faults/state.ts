@@ -13,7 +13,7 @@ export const BYSTANDER = 'bystander'
 const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g
 const BY_CHANCE = new RegExp(`${UUID.source}|-----BEGIN[\\s\\S]*-----|\\b[\\da-f]{16,}\\b`, 'g')
 const WHOLLY_BY_CHANCE =
-  /\.(clusterIPs?(\.\d)?|caBundle|id|[\w./-]*(approved-grant|token-(id|created)|certificate-(issuer|not-\w+)|release\.generation))$/
+  /\.(clusterIPs?(\.\d)?|caBundle|id|[\w./-]*(approved-grant|keelson\.dev\/author|token-(id|created)|certificate-(issuer|not-\w+)|release\.generation))$/
 const TIMES = /\.(lastTransitionTime|lastUpdateTime|lastResync|creationTimestamp|created|updated)$/
 
 /** Marks a value for which nothing but its changes can be compared. */

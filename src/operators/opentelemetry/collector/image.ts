@@ -49,7 +49,10 @@ function lacks({ distribution }: KnownImage, { section, type }: Component): bool
 export function collectorImage(spec: CollectorSpec, settings: Settings, running = ''): string {
   const usual = knownImage(settings.collectorImage)
   if (spec.image || !isJudged(usual)) return spec.image || settings.collectorImage
-  const own = usual.distribution === 'core' ? knownImage(running) : undefined
+  // A policy webhook may have moved the running image to a mirror.
+  const mirrored = DISTRIBUTIONS.find((one) => running.includes(`/opentelemetry-collector-${one}:`))
+  const known = knownImage(running) ?? (mirrored && { ...usual, distribution: mirrored })
+  const own = usual.distribution === 'core' ? known : undefined
   const candidates = [
     ...(own && own.distribution !== 'core' ? [{ ...own, tag: usual.tag }] : []),
     usual,

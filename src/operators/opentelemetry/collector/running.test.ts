@@ -24,6 +24,11 @@ describe('a collector that runs already', () => {
     )
   })
 
+  it('keeps its distribution when a policy webhook has moved the image to a mirror', async () => {
+    const live = await running({}, (container) => Object.assign(container, { image: `mirror.test/${K8S}:0.158.0` }))
+    expect((await renderCollector({}, { others: [live] })).container.image).toMatch(/^ghcr.*-k8s:0.158.0$/)
+  })
+
   it('gains no NetworkPolicy in a takeover, then or later, unless it asks for one (O18)', async () => {
     const taken = await renderCollector({}, { others: [await running({})] })
     expect(taken.child('NetworkPolicy')).toBeUndefined()

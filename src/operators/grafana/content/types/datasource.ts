@@ -68,8 +68,7 @@ export const datasource = defineContent({
     withDefaultDecided(uid, contest, site, (isDefault) => placeInPlaceOfObsolete(uid, { ...body, isDefault }, site)),
 
   async remove(uid, { api, session }) {
-    await api.delete(addressOf(uid))
-    session.datasources.changed()
+    await api.delete(addressOf(uid)).finally(() => session.datasources.changed())
   },
 
   status: ({ status }, { failure, synced }) => ({
@@ -109,8 +108,8 @@ async function placeDatasource(uid: string, wanted: Body, site: Site): Promise<v
       sameJson(storedSecrets(live).sort(), secure.sort()),
     essentials: (live) => ({ name: live.name === wanted.name, url: (live.url ?? '') === (wanted.url ?? '') }),
     async write(live) {
-      await (live ? update(live) : create())
-      if (live?.name !== wanted.name) session.datasources.changed()
+      // A write that fails may yet have landed.
+      await (live ? update(live) : create()).finally(() => live?.name === wanted.name || session.datasources.changed())
     },
   })
 }
