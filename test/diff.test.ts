@@ -52,7 +52,9 @@ async function expectPrediction(predict, act) {
   const { code, stdout, stderr } = await predict()
   expect(code, stderr).toBe(1)
   expect(impactsBetween(before, await snapshot())).toEqual(new Map())
-  const predicted = [...stdout.matchAll(/^--- .*\n\+\+\+ (.*) \((\w+)\)\n(?:[-+ @].*\n)+/gm)]
+  // Stacks read each other's buckets, so another test's stack is previewed too, with whatever it still has to do.
+  const isOwn = ([, name]) => name.includes(ns.name)
+  const predicted = [...stdout.matchAll(/^--- .*\n\+\+\+ (.*) \((\w+)\)\n(?:[-+ @].*\n)+/gm)].filter(isOwn)
 
   await act()
   await isReady()
@@ -71,7 +73,9 @@ async function expectPrediction(predict, act) {
   const disturbed = workloads.filter(({ metadata }) =>
     Object.entries(pods).some(([pod, uid]) => isPodOf(metadata.name, pod) && now[pod] !== uid),
   )
-  const warned = [...stdout.matchAll(/^\w+ \S+\/(\S+) would (?:restart|stop) /gm)].map(([, name]) => name)
+  const warned = [...stdout.matchAll(/^\w+ (\S+)\/(\S+) would (?:restart|stop) /gm)]
+    .filter(isOwn)
+    .map(([, , name]) => name)
   expect(warned.sort()).toEqual(disturbed.map(({ metadata }) => metadata.name).sort())
   return stdout
 }
