@@ -14,7 +14,7 @@ import {
 } from '../src/operators/grafana/api/notifications.ts'
 import { GrafanaServiceAccount } from '../src/operators/grafana/api/service-account.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
-import { externalGrafana, register, selecting, serve, untilCondition } from './support/grafana.ts'
+import { externalGrafana, model, register, selecting, serve, untilCondition } from './support/grafana.ts'
 
 let cluster, ns, grafana
 
@@ -23,7 +23,6 @@ const declare = (kind, name, spec, metadata) =>
 const synced = (kind, name, spec) => declare(kind, name, spec).then(() => ns.settled(kind, name))
 const failure = async (kind, name) => conditionOf(await ns.settled(kind, name, 'False')).message
 const remove = (kind, name) => ns.delete(kind, name).then(() => ns.untilGone(kind, name))
-const model = (uid, fields) => ({ json: JSON.stringify({ uid, title: uid, ...fields }) })
 const titlesAtRoot = async () => (await grafana.get('/api/folders')).map(({ title }) => title)
 const secret = (name, stringData) => ns.create(Secret, { metadata: { name }, stringData })
 const fromSecret = (targetPath, name, key) => [{ targetPath, valueFrom: { secretKeyRef: { name, key } } }]

@@ -14,29 +14,14 @@ import {
 } from '../src/operators/grafana/api/notifications.ts'
 import { GrafanaServiceAccount } from '../src/operators/grafana/api/service-account.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
-import {
-  alertRule,
-  contentIn,
-  externalGrafana,
-  grafanaApi,
-  register,
-  SITE,
-  simulatedGrafana,
-} from './support/grafana.ts'
+import { alertRule, contentIn, grafanaApi, instanceIn, model, SITE, simulatedGrafana } from './support/grafana.ts'
 
 let cluster
 beforeAll(async () => {
   cluster = await connectCluster()
 })
 
-const model = (uid, fields) => ({ json: JSON.stringify({ uid, title: uid, ...fields }) })
-
-async function instance(options, registration) {
-  const ns = await cluster.namespace()
-  const grafana = await externalGrafana(options)
-  await register(ns, grafana, registration)
-  return { ns, grafana, ...contentIn(ns) }
-}
+const instance = (options, registration) => instanceIn(cluster, options, registration)
 
 describe('a mistake', () => {
   it('G9: in a selected route leaves out that route alone, in an emptied Grafana too', async () => {

@@ -5,14 +5,12 @@ import { GrafanaDashboard, GrafanaFolder } from '../src/operators/grafana/api/da
 import { GrafanaDatasource } from '../src/operators/grafana/api/datasource.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
-import { contentIn, externalGrafana, register, selecting } from './support/grafana.ts'
+import { contentIn, externalGrafana, model, register, selecting } from './support/grafana.ts'
 
 let cluster
 beforeAll(async () => {
   cluster = await connectCluster()
 })
-
-const model = (uid, fields) => ({ json: JSON.stringify({ uid, title: uid, ...fields }) })
 
 /** A team's namespace with a password, and a label that no other test's content selects. */
 async function team() {

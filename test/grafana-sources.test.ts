@@ -4,7 +4,7 @@ import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
 import { LegacyDashboard } from '../src/operators/grafana/legacy/api/content.ts'
 import { LegacyGrafana } from '../src/operators/grafana/legacy/api/grafana.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
-import { contentIn, externalGrafana, register, SITE, selecting, serve, tarball } from './support/grafana.ts'
+import { instanceIn, model, SITE, selecting, serve, tarball } from './support/grafana.ts'
 import { keelson } from './support/process.ts'
 
 let cluster
@@ -12,14 +12,7 @@ beforeAll(async () => {
   cluster = await connectCluster()
 })
 
-const model = (uid, fields) => ({ json: JSON.stringify({ uid, title: uid, ...fields }) })
-
-async function instance(options, registration) {
-  const ns = await cluster.namespace()
-  const grafana = await externalGrafana(options)
-  await register(ns, grafana, registration)
-  return { ns, grafana, ...contentIn(ns) }
-}
+const instance = (options, registration) => instanceIn(cluster, options, registration)
 
 it('G12: takes the form that the UI saves, and fills in the constants of an export', async () => {
   const { grafana, synced } = await instance()

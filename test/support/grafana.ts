@@ -168,3 +168,13 @@ export async function tarball(files) {
   }))
   return gzipSync(await packTar(entries))
 }
+
+export const model = (uid, fields) => ({ json: JSON.stringify({ uid, title: uid, ...fields }) })
+
+/** A new namespace with an external Grafana, and the calls for its content. */
+export async function instanceIn(cluster, options, registration) {
+  const ns = await cluster.namespace()
+  const grafana = await externalGrafana(options)
+  await register(ns, grafana, registration)
+  return { ns, grafana, ...contentIn(ns) }
+}

@@ -23,12 +23,9 @@ export function buildModel(
   const given = parse(withInputs(json, datasources), path)
   const constants = constantsOf(given, path)
   const model = unwrapped(constants.length > 0 ? parse(withInputs(json, [...datasources, ...constants]), path) : given)
-  const list = isV2(model)
-    ? arrayAt(model, 'variables').map((one) => dig(one, 'spec'))
-    : arrayAt(model, 'templating', 'list')
   const unmatched = new Map(variables.map(({ name }, index) => [name, index]))
   const values = new Map<unknown, string>(variables.map(({ name, value }) => [name, value]))
-  for (const variable of list.filter(isRecord)) {
+  for (const variable of variablesOf(model).filter(isRecord)) {
     const value = values.get(variable.name)
     if (value === undefined) continue
     select(variable, value)
@@ -44,6 +41,10 @@ type Input = NonNullable<SourceSpec['datasources']>[number] & { path?: Path }
 /** The form of Grafana 13, which only `/apis` takes. */
 export function isV2(model: JsonObject): boolean {
   return isRecord(model.elements) && isRecord(model.layout)
+}
+
+export function variablesOf(model: JsonObject): unknown[] {
+  return isV2(model) ? arrayAt(model, 'variables').map((one) => dig(one, 'spec')) : arrayAt(model, 'templating', 'list')
 }
 
 export function arrayAt(value: unknown, ...keys: string[]): unknown[] {

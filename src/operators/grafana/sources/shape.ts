@@ -1,6 +1,6 @@
 /** What can be told of a model without knowing its panels' plugins. */
 import { dig, isRecord, type JsonObject } from 'keelson/kube'
-import { arrayAt, isV2 } from './model.ts'
+import { isV2, variablesOf } from './model.ts'
 
 export type Shape = 'dashboard' | 'panel'
 
@@ -24,10 +24,7 @@ export function hasShape(model: JsonObject, shape: Shape): boolean {
 
 /** The names and uids of those that its panels and variables query, but for what a variable stands for. */
 export function datasourcesOf(model: JsonObject): string[] {
-  const declared = isV2(model)
-    ? arrayAt(model, 'variables').map((one) => dig(one, 'spec'))
-    : arrayAt(model, 'templating', 'list')
-  const variables = new Set(declared.map((variable) => dig(variable, 'name')))
+  const variables = new Set(variablesOf(model).map((variable) => dig(variable, 'name')))
   const found = new Set<string>()
   const visit = (value: unknown): void => {
     if (Array.isArray(value)) value.forEach(visit)

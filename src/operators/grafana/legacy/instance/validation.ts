@@ -5,8 +5,7 @@ import { legacyBlueprint } from './children.ts'
 
 export function validateLegacyInstance(grafana: LegacyGrafana, findings: Findings): void {
   const { ingress = {} } = grafana.spec
-  const { spec } = legacyBlueprint(grafana, false)
-  validateConfig(spec, findings)
+  validateConfig(legacyBlueprint(grafana, false).spec, findings)
   const choices = {
     pathType: ['ImplementationSpecific', 'Prefix', 'Exact'],
     termination: ['edge', 'reencrypt', 'passthrough'],
