@@ -56,6 +56,16 @@ describe.concurrent('a collector', () => {
     await revision('3')
   })
 
+  it('does not roll for the arrival of a Secret without which it could not start', async ({ expect }) => {
+    const ns = await cluster.namespace()
+    await ns.create(Collector, collector({ envFrom: [{ secretRef: { name: 'login' } }] }))
+    const { spec } = await ns.until(Deployment, WORKLOAD, { status: { readyReplicas: 1 } })
+    await ns.settled(Collector, 'edge')
+    await ns.create(Secret, { metadata: { name: 'login' }, stringData: { token: 'a' } })
+    const annotations = { [INPUTS]: expect.stringMatching(/^[0-9a-f]{64}$/) }
+    expect((await ns.until(Deployment, WORKLOAD, { metadata: { annotations } })).spec.template).toEqual(spec.template)
+  })
+
   it('follows its fragments, and keeps the running config while one is bad', async ({ expect }) => {
     const ns = await cluster.namespace()
     const labels = { part: 'edge' }

@@ -26,30 +26,39 @@ export function isWorkload(object: KubeObject): object is Workload {
  *
  * @example const mounted = configsOf(pod.spec).map(({ kind, name }) => `${kind} ${name}`)
  */
-export function configsOf({
+export function configsOf(pod: Partial<IPodSpec> = {}): { kind: string; name: string }[] {
+  return referencesOf(pod).map(({ kind, name }) => ({ kind, name }))
+}
+
+/** Like `configsOf`. A pod starts without one that is optional wherever it is named. */
+export function referencesOf({
   containers = [],
   initContainers = [],
   volumes = [],
-}: Partial<IPodSpec> = {}): { kind: string; name: string }[] {
+}: Partial<IPodSpec> = {}): { kind: string; name: string; optional: boolean }[] {
   const all = [...containers, ...initContainers]
   const values = all.flatMap(({ env = [] }) => env.map(({ valueFrom }) => valueFrom))
   const sources = all.flatMap(({ envFrom = [] }) => envFrom)
   const projected = volumes.flatMap((volume) => volume.projected?.sources ?? [])
-  const named = (kind: string, ...names: (string | undefined)[][]): { kind: string; name: string }[] =>
-    [...new Set(names.flat())].flatMap((name) => (name ? [{ kind, name }] : []))
+  const named = (kind: string, ...lists: ({ name?: string; optional?: boolean } | undefined)[][]) => {
+    const optional = new Map<string, boolean>()
+    for (const one of lists.flat())
+      if (one?.name) optional.set(one.name, one.optional === true && optional.get(one.name) !== false)
+    return [...optional].map(([name, isOptional]) => ({ kind, name, optional: isOptional }))
+  }
   return [
     ...named(
       'Secret',
-      values.map((value) => value?.secretKeyRef?.name),
-      sources.map(({ secretRef }) => secretRef?.name),
-      volumes.map(({ secret }) => secret?.secretName),
-      projected.map(({ secret }) => secret?.name),
+      values.map((value) => value?.secretKeyRef),
+      sources.map(({ secretRef }) => secretRef),
+      volumes.map(({ secret }) => ({ name: secret?.secretName, optional: secret?.optional })),
+      projected.map(({ secret }) => secret),
     ),
     ...named(
       'ConfigMap',
-      values.map((value) => value?.configMapKeyRef?.name),
-      sources.map(({ configMapRef }) => configMapRef?.name),
-      [...volumes, ...projected].map(({ configMap }) => configMap?.name),
+      values.map((value) => value?.configMapKeyRef),
+      sources.map(({ configMapRef }) => configMapRef),
+      [...volumes, ...projected].map(({ configMap }) => configMap),
     ),
   ]
 }

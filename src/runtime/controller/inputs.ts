@@ -4,7 +4,7 @@ import type { IPodSpec } from 'kubernetes-models/v1'
 import { compareText, dig, digestOf } from '../../kube/json.ts'
 import { ConfigMap, Secret } from '../../kube/kinds.ts'
 import { isKind, type Kind, type KubeObject } from '../../kube/objects.ts'
-import { configsOf, podCounts, WORKLOAD_KINDS, type Workload } from '../../kube/workloads.ts'
+import { configsOf, podCounts, referencesOf, WORKLOAD_KINDS, type Workload } from '../../kube/workloads.ts'
 import { annotated } from '../apply/metadata.ts'
 import type { ReadContext, RenderContext } from './context.ts'
 import { declared } from './watched-kinds.ts'
@@ -15,6 +15,9 @@ import { declared } from './watched-kinds.ts'
  * @example const isChanged = live.metadata.annotations?.[INPUTS_ANNOTATION] !== (await inputsHash(pod.spec ?? {}, [], context))
  */
 export const INPUTS_ANNOTATION = 'keelson.dev/inputs'
+
+/** In place of the hash, while the first pods cannot start for want of an input. They will read it when it comes. */
+const AWAITED = 'awaited'
 
 /**
  * A hash of the data in the Secrets and ConfigMaps that a pod names, or empty text if none of them exists.
@@ -45,23 +48,25 @@ export async function restartingOnInputs<W extends Workload>(
   context: RenderContext,
 ): Promise<W> {
   const template = workload.spec?.template
-  const configs = configsOf(template?.spec).filter(({ name }) => !own.includes(name))
+  const configs = referencesOf(template?.spec).filter(({ name }) => !own.includes(name))
   if (!template || configs.length === 0 || context.assume(true)) return workload
   const live = await context.current(
     declared(WORKLOAD_KINDS, workload, 'owns') as Kind<Workload>,
     workload.metadata.name,
   )
-  const contents = await contentsOf(configs, [], context)
-  const [hash, earlier] = [hashOf(contents), live?.metadata.annotations?.[INPUTS_ANNOTATION]]
+  const recorded = live?.metadata.annotations?.[INPUTS_ANNOTATION]
+  const earlier = recorded === AWAITED ? undefined : recorded
+  const required = configs.filter(({ optional }) => !optional)
+  const hasStarted = recorded === undefined ? live && podCounts(live).ready > 0 : recorded !== AWAITED
+  const isWaiting = !hasStarted && (await contentsOf(required, [], context)).length < required.length
+  const hash = hashOf(await contentsOf(configs, [], context))
   const stamp = (earlier ?? hash) === hash ? live?.spec?.template.metadata?.annotations?.[INPUTS_ANNOTATION] : hash
   const metadata = {
     ...template.metadata,
     annotations: { ...template.metadata?.annotations, [INPUTS_ANNOTATION]: stamp },
   }
   const stamped = stamp ? { ...workload, spec: { ...workload.spec, template: { ...template, metadata } } } : workload
-  // Pods that are waiting for one will read it when it comes.
-  const isWaiting = earlier === undefined && contents.length < configs.length && !(live && podCounts(live).ready)
-  return isWaiting ? stamped : annotated(stamped, INPUTS_ANNOTATION, hash)
+  return annotated(stamped, INPUTS_ANNOTATION, isWaiting ? AWAITED : hash)
 }
 
 function hashOf(contents: unknown[]): string {
