@@ -1,11 +1,15 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { execFileSync } from 'node:child_process'
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { readEntries } from '../scripts/record/declarations.ts'
+import { Client } from '../src/kube/client.ts'
+import { Deployment, make, Service } from '../src/kube/kinds.ts'
+import { kubeconfigConnection } from '../src/kube/kubeconfig.ts'
 import { eventually } from './support/cluster.ts'
 import { manualPages } from './support/docs/pages.ts'
 import { projectWithKeelson } from './support/installed.ts'
-import { ROOT } from './support/process.ts'
+import { launch, ROOT } from './support/process.ts'
 
 let project
 
@@ -19,10 +23,86 @@ it('holds none of the built-in operators', () => {
   expect(layers.sort()).toEqual(['cli', 'inspect', 'install', 'kube', 'runtime', 'sandbox', 'testing'])
 })
 
-it('compiles the other examples, with no cast', async () => {
-  const names = ['tenant.ts', 'database-user.ts', 'periodic-job.ts']
-  for (const name of names) cpSync(join(ROOT, 'examples/operators', name), join(project.path, name))
-  expect(await project.compile('--noEmit', ...names)).toMatchObject({ code: 0, stdout: '' })
+describe('the other examples', () => {
+  const names = ['tenant', 'database-user', 'periodic-job', 'reloader']
+
+  beforeAll(async () => {
+    for (const name of names) cpSync(join(ROOT, `examples/operators/${name}.ts`), join(project.path, `${name}.ts`))
+    expect(await project.compile(...names.map((name) => `${name}.ts`))).toMatchObject({ code: 0, stdout: '' })
+  })
+
+  it.each(names)('have no cast, and under 80 lines: %s', (name) => {
+    const code = readFileSync(join(project.path, `${name}.ts`), 'utf8').replace(/\/\/.*|'.*'/g, '')
+    expect([code.split('\n').length < 80, /\bas\b|\bany\b/.test(code)]).toEqual([true, false])
+  })
+
+  it('pass checkController', async () => {
+    cpSync(join(ROOT, 'test/support/check-examples.js'), join(project.path, 'check.js'))
+    expect(await project.node('check.js')).toMatchObject({ code: 0, stderr: '' })
+  }, 400_000)
+})
+
+it('makes a project that passes its test at once', async () => {
+  const keelson = (...args) => project.node('node_modules/keelson/dist/keelson.js', ...args)
+  expect(await keelson('init', 'Shop Two')).toMatchObject({ code: 2, stderr: expect.stringContaining('cannot name') })
+  expect((await keelson('init', 'shop')).code).toBe(0)
+  expect(await keelson('init', 'shop')).toMatchObject({ code: 2, stderr: expect.stringContaining('not empty') })
+
+  // In place of npm install, which needs a registry: the library from its archive, and the rest from the folder above.
+  const cwd = join(project.path, 'shop')
+  const { dependencies } = JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8'))
+  mkdirSync(join(cwd, 'node_modules/keelson'), { recursive: true })
+  const unpack = [
+    '-xzf',
+    dependencies.keelson.slice('file:'.length),
+    '-C',
+    'node_modules/keelson',
+    '--strip-components=1',
+  ]
+  execFileSync('tar', unpack, { cwd })
+  const env = { ...process.env, PATH: join(ROOT, 'node_modules/.bin') + delimiter + process.env.PATH }
+  expect(await launch('npm', ['test'], { cwd, env }).ended).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/pass 2\b/),
+  })
+  const { stdout } = await project.node('shop/dist/main.js', 'run', '--help')
+  expect([stdout.includes('Usage: shop run'), /keelson|Go operator/i.test(stdout)]).toEqual([true, false])
+}, 400_000)
+
+it("makes types from a CRD, which tell a kind's fields and its reads", async () => {
+  const crds = await project.node('node_modules/keelson/dist/keelson.js', 'crds')
+  writeFileSync(join(project.path, 'crds.yaml'), crds.stdout)
+  const types = (...args) => project.node('node_modules/keelson/dist/keelson.js', 'types', ...args)
+  expect(await types('crds.yaml')).toMatchObject({ code: 2, stderr: expect.stringContaining('would both be named') })
+  const some = await project.node('node_modules/keelson/dist/keelson.js', 'crds', '--operators=loki,opentelemetry,dapr')
+  writeFileSync(join(project.path, 'crds.yaml'), some.stdout)
+  writeFileSync(join(project.path, 'kinds.ts'), (await types('crds.yaml')).stdout)
+  writeFileSync(
+    join(project.path, 'typed.ts'),
+    `import { cached, defineController, foreign, partial, valuesOf } from 'keelson'
+    import { ConfigMap, Secret } from 'keelson/kube'
+    import { LokiStack, OpenTelemetryCollector, OpenTelemetryCollectorV1alpha1 } from './kinds.js'
+    defineController({
+      for: foreign(LokiStack, {}),
+      reads: [ConfigMap, cached(OpenTelemetryCollector)],
+      async render(stack, context) {
+        await valuesOf(context, 'ConfigMap', stack.spec.storage.secret.name)
+        await context.get(ConfigMap, 'a')
+        const replicas: number | undefined = (await context.list(OpenTelemetryCollector))[0]?.spec?.replicas
+        // @ts-expect-error It is not in reads.
+        await context.get(Secret, 'a')
+        // @ts-expect-error No size has this name.
+        partial(stack, { spec: { size: 'huge' } })
+        return [partial(stack, { spec: { size: '1x.demo', template: { querier: { replicas } } } })]
+      },
+    })
+    defineController({
+      for: foreign(OpenTelemetryCollectorV1alpha1, {}),
+      // @ts-expect-error There are no reads.
+      sync: (_, { list }) => list(ConfigMap),
+    })`,
+  )
+  expect(await project.compile('--noEmit', 'typed.ts')).toMatchObject({ code: 0, stdout: '' })
 })
 
 describe("a user's operator", () => {
@@ -52,7 +132,7 @@ describe("a user's operator", () => {
     expect([code, stdout], stderr).toEqual([0, '✓ Website default/home: ready (1 workload)\n'])
   })
 
-  it('says how its resources are doing, and what an edit would restart', async () => {
+  it('says how its resources are doing, and what an edit would restart, and renames its earlier children', async () => {
     const sandbox = project.start('main.js', 'sandbox', '--dir=cluster', '-f', 'website.yaml')
     onTestFinished(() => sandbox.child.kill() && sandbox.ended)
     const inCluster = (...args) => websites(...args, '--kubeconfig=cluster/kubeconfig')
@@ -66,6 +146,36 @@ describe("a user's operator", () => {
       code: 1,
       stdout: expect.stringContaining('Deployment default/home would restart (2 pods)'),
     })
+
+    const admin = new Client(await kubeconfigConnection([join(project.path, 'cluster/kubeconfig')]))
+    onTestFinished(() => admin.close())
+    const home = { namespace: 'default', name: 'home' }
+    const managersOf = ({ metadata }) =>
+      metadata.managedFields.filter((one) => !one.subresource).map(({ manager }) => manager)
+    const service = await admin.get(Service, home)
+    expect([service.metadata.labels['keelson.dev/program'], managersOf(service)]).toEqual(['websites', ['websites']])
+
+    // As the last release of the library has left its children, one of which is no longer rendered.
+    const operator = Number(readFileSync(join(project.path, 'cluster/operator.pid'), 'utf8'))
+    process.kill(operator, 'SIGSTOP')
+    const { spec, metadata } = await admin.get(Deployment, home)
+    const managedFields = metadata.managedFields.map((one) =>
+      one.manager === 'websites' ? { ...one, manager: 'keelson' } : one,
+    )
+    const earlier = { labels: { 'keelson.dev/program': null }, annotations: { 'keelson.dev/hash': 'earlier' } }
+    await admin.patch(Deployment, home, { metadata: earlier }, { fieldManager: 'test' })
+    await admin.patch(Deployment, home, { metadata: { managedFields } })
+    const { 'keelson.dev/program': _, ...labels } = metadata.labels
+    const annotations = { ...service.metadata.annotations, 'keelson.dev/name': 'old' }
+    await admin.apply(
+      Service,
+      make(Service, { ...home, name: 'old', labels, annotations }, { spec: { ports: [{ port: 80 }] } }),
+    )
+    process.kill(operator, 'SIGKILL')
+    await eventually(async () => expect(await admin.get(Service, { ...home, name: 'old' })).toBeUndefined())
+    const after = await admin.get(Deployment, home)
+    expect([after.metadata.uid, after.spec, after.metadata.labels]).toEqual([metadata.uid, spec, metadata.labels])
+    expect(new Set(managersOf(after).filter((name) => name !== 'test'))).toEqual(new Set(['websites']))
   })
 })
 

@@ -1,11 +1,12 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { defineOperator, z } from 'keelson'
-import { Job, make, Namespace, ResourceQuota, RoleBinding } from 'keelson/kube'
+import { ConfigMap, Deployment, Job, make, Namespace, ResourceQuota, RoleBinding } from 'keelson/kube'
 import { startSandbox } from 'keelson/testing'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { DatabaseUser, databaseUsers } from './database-user.js'
 import { PeriodicJob, periodicJobs } from './periodic-job.js'
+import { reloader } from './reloader.js'
 import { Tenant, tenants } from './tenant.js'
 
 const database = { isDown: false, users: new Set(), writes: 0 }
@@ -21,7 +22,12 @@ let sandbox
 
 beforeAll(async () => {
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  const controllers = () => [tenants, periodicJobs, databaseUsers(`http://127.0.0.1:${server.address().port}`)]
+  const controllers = () => [
+    tenants,
+    periodicJobs,
+    reloader,
+    databaseUsers(`http://127.0.0.1:${server.address().port}`),
+  ]
   const operators = [defineOperator({ name: 'examples', settings: z.object({}), controllers })]
   sandbox = await startSandbox({ operators, timeoutMs: 60_000 })
 }, 600_000)
@@ -64,11 +70,34 @@ it('makes and removes a DatabaseUser, and waits for both while the database is d
   expect([...database.users]).toEqual([])
 })
 
+it('restarts a selected Deployment for its ConfigMap, and lets go of it with the label', async () => {
+  const containers = [{ name: 'app', image: 'app', envFrom: [{ configMapRef: { name: 'app' } }] }]
+  const template = { metadata: { labels: { app: 'app' } }, spec: { containers } }
+  const spec = { selector: { matchLabels: { app: 'app' } }, template }
+  const app = (reload, more) =>
+    make(Deployment, { name: 'app', labels: { 'example.com/reload': reload } }, { spec: { ...spec, ...more } })
+  const stampOf = (deployment) => deployment.spec.template.metadata.annotations?.['example.com/inputs']
+  await sandbox.apply(make(ConfigMap, { name: 'app' }, { data: { colour: 'red' } }))
+  await expect(sandbox.apply(app('true', { strategy: { type: 'Recreate' } }))).rejects.toThrow('would stop all pods')
+  await sandbox.apply(app('true'))
+  const seen = await sandbox.until(Deployment, 'app', (found) => found.metadata.annotations?.['example.com/inputs'])
+  expect(stampOf(seen)).toBeUndefined()
+
+  await sandbox.apply(make(ConfigMap, { name: 'app' }, { data: { colour: 'blue' } }))
+  await sandbox.until(Deployment, 'app', stampOf)
+  await sandbox.apply(app('false', { strategy: { type: 'RollingUpdate' } }))
+  const { metadata } = await sandbox.until(Deployment, 'app', (found) => !stampOf(found))
+  expect(Object.keys(metadata.annotations)).toEqual(['deployment.kubernetes.io/revision'])
+})
+
 it('runs a PeriodicJob of either version again and again, and each period only once', async () => {
   const old = { apiVersion: 'example.com/v1', kind: 'PeriodicJob', metadata: { name: 'tick' } }
-  await sandbox.apply({ ...old, spec: { image: 'busybox', seconds: 2 } })
-  const { spec } = await sandbox.until(PeriodicJob, 'tick', (job) => job?.status?.succeeded >= 2)
-  expect(spec).toEqual({ image: 'busybox', every: '2s' })
+  await sandbox.apply({ ...old, spec: { image: 'busybox', seconds: 3600 } })
+  const { spec } = await sandbox.ready(PeriodicJob, 'tick')
+  expect(spec).toEqual({ image: 'busybox', every: '3600s' })
+  await sandbox.until(PeriodicJob, 'tick', (job) => job?.status?.succeeded >= 1)
+  sandbox.advance(3_600_000)
+  await sandbox.until(PeriodicJob, 'tick', (job) => job?.status?.succeeded >= 2)
 
   // This period began in 1970.
   await sandbox.apply(make(PeriodicJob, { name: 'rare' }, { spec: { image: 'busybox', every: '1000000h' } }))

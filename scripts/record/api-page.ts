@@ -8,7 +8,7 @@ the examples, \`Greeting\`, \`greetings\` and \`greeter\` are a kind, its contro
 
 /** The kinds of \`keelson/kube\` need no words of their own. */
 export function isBuiltInKind({ file, name }: Declaration): boolean {
-  return file.endsWith('kube/kinds.d.ts') && !['make', 'Foreign'].includes(name)
+  return /kube\/(other-)?kinds\.d\.ts$/.test(file) && !['make', 'Foreign'].includes(name)
 }
 
 export function exampleOf({ doc }: Declaration): string | undefined {

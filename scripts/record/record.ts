@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import packageJson from '../../package.json' with { type: 'json' }
+import { OWN_COMMANDS } from '../../src/cli/own-commands.ts'
 import { compareText } from '../../src/kube/json.ts'
 import { OPERATORS } from '../../src/operators/index.ts'
 import { apiPage } from './api-page.ts'
@@ -8,7 +9,7 @@ import { commandFacts, exportFacts, fieldFacts } from './facts.ts'
 
 /** What holds now, by the file that records it. The library has to have been built. */
 export function currentFacts(): Record<string, string[]> {
-  const program = { ...packageJson, operators: OPERATORS }
+  const program = { ...packageJson, operators: OPERATORS, commands: OWN_COMMANDS }
   return {
     'promises/exports.txt': exportFacts(readEntries()),
     'promises/commands.txt': commandFacts(program),

@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import { Client } from '../kube/client.ts'
 import { type ConnectOptions, connect } from '../kube/connect.ts'
 import { ApiError, messageOf } from '../kube/errors.ts'
+import type { Program } from './program.ts'
 
 export function addConnectionFlags(command: Command): void {
   command
@@ -10,8 +11,12 @@ export function addConnectionFlags(command: Command): void {
 }
 
 /** Lends a client for the user's cluster, and names the server if that cannot be reached. */
-export async function withClient<T>(flags: ConnectOptions, use: (client: Client) => Promise<T>): Promise<T> {
-  const client = new Client(await connect(flags, process.env))
+export async function withClient<T>(
+  { name }: Program,
+  flags: ConnectOptions,
+  use: (client: Client) => Promise<T>,
+): Promise<T> {
+  const client = new Client({ ...(await connect(flags, process.env)), program: name })
   try {
     return await use(client)
   } catch (cause) {

@@ -12,6 +12,7 @@ import { addRenderCommand } from './render.ts'
 import { addRunCommand } from './run.ts'
 import { addSandboxCommand } from './sandbox.ts'
 import { addStatusCommand } from './status.ts'
+import { addWhyCommand } from './why.ts'
 
 const COMMANDS = [
   addRunCommand,
@@ -19,6 +20,7 @@ const COMMANDS = [
   addRenderCommand,
   addDiffCommand,
   addStatusCommand,
+  addWhyCommand,
   addCrdsCommand,
   addManifestsCommand,
   addMigrateCommand,
@@ -30,12 +32,12 @@ export function commandLineOf(program: Program): Command {
     .version(program.version)
     .showHelpAfterError('Add --help for the usage.')
     .exitOverride()
-  for (const add of COMMANDS) add(root, program)
+  for (const add of [...COMMANDS, ...(program.commands ?? [])]) add(root, program)
   return root
 }
 
 /**
- * Runs this process's command line: `run`, `sandbox`, `render`, `diff`, `status`, `crds`, `manifests` or `migrate`. It
+ * Runs this process's command line: `run`, `sandbox`, `render`, `diff`, `status`, `why`, `crds`, `manifests` or `migrate`. It
  * reports its own errors, and sets the exit code.
  *
  * @example await runProgram({ name: 'greeter', version: '1.0.0', operators: [greeter] })

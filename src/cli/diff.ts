@@ -49,7 +49,9 @@ async function diff(program: Program, files: string[], flags: DiffFlags, command
     throw new Error(messageOf(cause), { cause })
   })
   if (files.length > 0 && manifests.length === 0) throw new Error(`found no object in ${files.join(', ')}`)
-  const { isDifferent, isRefused } = await withClient(flags, (client) => predict(program, client, manifests, flags))
+  const { isDifferent, isRefused } = await withClient(program, flags, (client) =>
+    predict(program, client, manifests, flags),
+  )
   if (isRefused) process.exitCode = COULD_NOT_RUN
   else if (isDifferent) process.exitCode = ANSWER_IS_NO
 }

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import * as z from 'zod'
+import { groupOf } from '../kube/objects.ts'
 import type { Controller } from '../runtime/controller/controller.ts'
 import { flagOf, type Operator, type WatchSettings } from '../runtime/controller/operator.ts'
 
@@ -39,6 +40,14 @@ export function addSettingFlags(
       command.addOption(fromEnvironment && typeof env === 'string' ? option.env(env) : option)
     }
   }
+}
+
+/** The command line that gives these values of the operators' settings. */
+export function asFlags(operators: Operator[], values: OperatorFlags): string[] {
+  const names = new Set(operators.flatMap(({ settings }) => Object.keys(settings.shape)))
+  return [...names].flatMap((name) =>
+    [values[name] ?? []].flat().map((value) => (value === true ? flagOf(name) : `${flagOf(name)}=${value}`)),
+  )
 }
 
 export function describeSetting(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
@@ -88,4 +97,23 @@ function predecessorOf({ name, replaces }: Operator, flags: OperatorFlags): Cont
 export function positiveInteger(value: string): number {
   if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError('It must be a whole number from 1 up.')
   return Number(value)
+}
+
+export function parseBoolean(text: string): boolean {
+  if (!['true', 'false'].includes(text)) throw new InvalidArgumentError('It must be true or false.')
+  return text === 'true'
+}
+
+/** Takes the names that kubectl takes. */
+export function controllerNamed(name: string, controllers: Controller[]): Controller {
+  const found = controllers.find(({ for: kind }) =>
+    [kind.kind.toLowerCase(), kind.plural, ...(kind.shortNames ?? [])].some((alias) =>
+      [alias, `${alias}.${groupOf(kind)}`].includes(name.toLowerCase()),
+    ),
+  )
+  if (found) return found
+  const kinds = new Set(controllers.map((controller) => controller.for.kind))
+  throw new Error(
+    `"${name}" is not a kind that is served. Write KIND or KIND/NAME, with one of ${[...kinds].join(', ')}`,
+  )
 }

@@ -11,6 +11,7 @@ import type { WatchSettings } from '../runtime/controller/operator.ts'
 import type { ElectionOptions } from '../runtime/election/election.ts'
 import { DEFAULT_TIMING } from '../runtime/election/lease.ts'
 import type { Installation } from '../runtime/scope.ts'
+import { parseBoolean } from './flags.ts'
 import type { Program } from './program.ts'
 
 export interface InstallationFlags extends WatchSettings {
@@ -76,8 +77,9 @@ export function addInstallationFlags(command: Command, { name: defaultName, oper
       new Option('--no-takeover', "pay no heed to the Go operators' Leases and webhooks"),
     ],
   }
+  const isOfUse = (title: string): boolean => title !== 'Takeover:' || operators.some(({ replaces }) => replaces)
   for (const [title, options] of Object.entries(groups))
-    for (const option of options) command.addOption(option.helpGroup(title))
+    for (const option of options) command.addOption(option.helpGroup(title).hideHelp(!isOfUse(title)))
 }
 
 export async function installationOf(
@@ -147,11 +149,6 @@ function namesIn(text: string): string[] {
 function parseName(text: string): string {
   if (!NAME.test(text)) throw new InvalidArgumentError('It must be lower-case letters, digits and dashes.')
   return text
-}
-
-function parseBoolean(text: string): boolean {
-  if (!['true', 'false'].includes(text)) throw new InvalidArgumentError('It must be true or false.')
-  return text === 'true'
 }
 
 function parseTime(text: string): number {

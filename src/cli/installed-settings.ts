@@ -7,12 +7,12 @@ import { configAnnotation } from '../install/deployment.ts'
 import type { Client } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
 import { Deployment } from '../kube/kinds.ts'
-import type { ObjectOf } from '../kube/objects.ts'
+import type { ObjectName, ObjectOf } from '../kube/objects.ts'
 import type { CacheScope } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller/controller.ts'
 import { flagOf } from '../runtime/controller/operator.ts'
 import { hasNamespacedChildren } from '../runtime/rbac/rules.ts'
-import { controllersFor, describeSetting, type OperatorFlags } from './flags.ts'
+import { asFlags, controllersFor, describeSetting, type OperatorFlags } from './flags.ts'
 import { installationOf } from './installation-flags.ts'
 import { tell } from './output.ts'
 import type { Program } from './program.ts'
@@ -45,6 +45,17 @@ export async function installedSettings(
   } finally {
     await rm(dir, { recursive: true })
   }
+}
+
+/** The operators' settings in an installation, as flags. Its config files are put in `dir`. Undefined if it cannot be read. */
+export async function settingFlagsOf(
+  program: Program,
+  client: Client,
+  name: ObjectName,
+  dir: string,
+): Promise<string[] | undefined> {
+  const deployment = await client.get(Deployment, name).catch(ignoring(403))
+  return deployment && asFlags(program.operators, await flagsIn(deployment, program, dir))
 }
 
 async function flagsIn(deployment: ObjectOf<typeof Deployment>, program: Program, dir: string): Promise<OperatorFlags> {

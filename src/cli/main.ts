@@ -2,6 +2,7 @@
 import packageJson from '../../package.json' with { type: 'json' }
 import { OPERATORS } from '../operators/index.ts'
 import { runProgram } from './command-line.ts'
+import { OWN_COMMANDS } from './own-commands.ts'
 
 const DAPR_HINT = `
 Dapr is not installed, since that downloads its chart. To have it too, stop this sandbox and start one of:
@@ -16,6 +17,7 @@ await runProgram({
   version,
   description,
   operators: OPERATORS,
+  commands: OWN_COMMANDS,
   sandboxHint(applied, chosen = ['dapr']) {
     const lacksDapr = chosen.includes('dapr') && !applied.some(({ kind }) => kind.startsWith('Dapr'))
     return lacksDapr ? DAPR_HINT : undefined

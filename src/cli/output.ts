@@ -33,3 +33,8 @@ export function report(level: 'error' | 'warning' | 'note', problems: Finding[],
   for (const problem of problems)
     tell(`${locate(problem.path ?? [])}: ${level}: ${describe(object)}: ${formatProblem(problem)}`)
 }
+
+/** A command as it can be pasted into a shell. */
+export function shellWords(words: string[]): string {
+  return words.map((word) => (/^[-\w./=:,@]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(' ')
+}

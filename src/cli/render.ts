@@ -1,9 +1,10 @@
 import type { Command } from 'commander'
+import { REPLAY_ANNOTATION } from '../inspect/file-world.ts'
 import { type OfflineResult, renderOffline, withDescendants } from '../inspect/offline.ts'
 import { describeRequests } from '../inspect/requests.ts'
 import { type Manifest, readManifests } from '../kube/manifests.ts'
 import { groupKind, groupOf, inNamespace, type KubeObject, keyOf } from '../kube/objects.ts'
-import { type Controller, controllerFor } from '../runtime/controller/controller.ts'
+import { type Controller, controllerFor, ofOwnKinds } from '../runtime/controller/controller.ts'
 import { pathWithTools } from '../sandbox/programs.ts'
 import { addSettingFlags, controllersFor, type OperatorFlags } from './flags.ts'
 import { ANSWER_IS_NO, type ObjectFormat, objectFormatOption, printObjects, report, tell } from './output.ts'
@@ -38,12 +39,11 @@ async function render(controllers: Controller[], files: string[], flags: RenderF
   const children: KubeObject[] = []
   const seen = new Map<string, Manifest>()
   let failed = false
-  for (const manifest of manifests) {
+  // In what `why --export` has written, any other resource is only an input.
+  const replayed = manifests.filter(({ object }) => isReplayed(object))
+  for (const manifest of replayed.length > 0 ? replayed : manifests) {
     const { object } = manifest
-    const controller = controllerFor(object, controllers)
-    const result = controller
-      ? await withDescendants(object, await renderOffline(controller, object, objects), controllers, objects)
-      : notOurs(object, controllers)
+    const result = await renderOne(object, controllers, objects)
     if (!result) continue
     const id = `${groupKind(object)}/${keyOf(object.metadata)}`
     const earlier = seen.get(id)
@@ -68,6 +68,21 @@ async function render(controllers: Controller[], files: string[], flags: RenderF
   else printWithRequests(children, flags.output)
 }
 
+async function renderOne(
+  object: KubeObject,
+  controllers: Controller[],
+  objects: KubeObject[],
+): Promise<OfflineResult | undefined> {
+  const controller = controllerFor(object, controllers)
+  if (!controller) return notOurs(object, controllers)
+  const own = await renderOffline(controller, object, objects)
+  return isReplayed(object) ? own : withDescendants(object, own, controllers, objects)
+}
+
+function isReplayed({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[REPLAY_ANNOTATION] !== undefined
+}
+
 function printWithRequests(children: KubeObject[], format: ObjectFormat): void {
   printObjects(children, format)
   const requests = describeRequests(children.map((after) => ({ after })))
@@ -84,7 +99,7 @@ function reportLacking({ lacking = [], children, mistakes }: OfflineResult, mani
 
 /** Other kinds are only inputs. But one that has our group or our kind's name is more likely a slip. */
 function notOurs(object: KubeObject, controllers: Controller[]): OfflineResult | undefined {
-  const kinds = controllers.map((controller) => controller.for)
+  const kinds = ofOwnKinds(controllers).map((controller) => controller.for)
   const namesake = kinds.find(({ kind }) => kind.toLowerCase() === object.kind.toLowerCase())
   if (namesake) {
     const path = [namesake.kind === object.kind ? 'apiVersion' : 'kind']

@@ -5,7 +5,14 @@ import { createLogger, LOG_LEVELS } from '../runtime/log.ts'
 import { DEFAULT_WORKERS, runControllers } from '../runtime/manager.ts'
 import type { Address } from '../runtime/serving.ts'
 import { addConnectionFlags } from './cluster.ts'
-import { addOperatorChoice, addSettingFlags, configure, type OperatorFlags, positiveInteger } from './flags.ts'
+import {
+  addOperatorChoice,
+  addSettingFlags,
+  configure,
+  type OperatorFlags,
+  parseBoolean,
+  positiveInteger,
+} from './flags.ts'
 import { addInstallationFlags, electionOf, type InstallationFlags, installationOf } from './installation-flags.ts'
 import type { Program } from './program.ts'
 
@@ -15,8 +22,11 @@ interface RunFlags extends OperatorFlags, InstallationFlags, ConnectOptions {
   healthProbeBindAddress?: Address | false
   metricsBindAddress?: Address | false
   webhookBindAddress?: Address | false
+  metricsSecure?: boolean
   trustAuthors?: boolean
 }
+
+const LOOPBACK = ['127.0.0.1', '::1', 'localhost']
 
 export function addRunCommand(root: Command, program: Program): void {
   const { operators } = program
@@ -31,8 +41,13 @@ export function addRunCommand(root: Command, program: Program): void {
     )
     .option(
       '--metrics-bind-address <address>',
-      'for /metrics, or 0 for none (default: :8080 in a pod, else 0)',
+      'for /metrics, or 0 for none (default: :8443 in a pod, else 0)',
       parseAddress,
+    )
+    .option(
+      '--metrics-secure [true|false]',
+      'serve /metrics over TLS, to callers whom RBAC allows (default: true, but false on loopback)',
+      parseBoolean,
     )
     .option(
       '--webhook-bind-address <address>',
@@ -56,7 +71,7 @@ async function run(program: Program, flags: RunFlags): Promise<void> {
   const inPod = isInPod(process.env)
   const {
     healthProbeBindAddress: probes = inPod && { port: 8081 },
-    metricsBindAddress: metrics = inPod && { port: 8080 },
+    metricsBindAddress: metrics = inPod && { port: 8443 },
     webhookBindAddress: webhooks = { host: inPod ? undefined : '127.0.0.1', port: 9443 },
   } = flags
   const stop = new AbortController()
@@ -67,7 +82,7 @@ async function run(program: Program, flags: RunFlags): Promise<void> {
   const log = createLogger(flags.logLevel)
   const { controllers, notices } = configure(program.operators, flags)
   for (const notice of notices) log.warn({ notice }, 'a setting has no effect')
-  const connection = await connect(flags, process.env)
+  const connection = { ...(await connect(flags, process.env)), program: program.name }
   await runControllers(controllers, {
     connection,
     election: electionOf(program, flags, connection.namespace),
@@ -77,7 +92,9 @@ async function run(program: Program, flags: RunFlags): Promise<void> {
     signal: stop.signal,
     workers: flags.maxConcurrentReconciles,
     probes: probes || undefined,
-    metrics: metrics || undefined,
+    metrics: metrics
+      ? { ...metrics, secure: flags.metricsSecure ?? !LOOPBACK.includes(metrics.host ?? '') }
+      : undefined,
     webhooks: webhooks || undefined,
     trustAuthors: flags.trustAuthors,
   })

@@ -7,13 +7,13 @@ import { assessor } from '../inspect/status/tree.ts'
 import { snapshotView } from '../inspect/status/view.ts'
 import { aborted, pause } from '../kube/backoff.ts'
 import { ManifestError, readManifests } from '../kube/manifests.ts'
-import { isKind, type KubeObject, keyOf } from '../kube/objects.ts'
-import type { Controller } from '../runtime/controller/controller.ts'
+import { inNamespace, isKind, type KubeObject, keyOf } from '../kube/objects.ts'
+import { type Controller, ofOwnKinds } from '../runtime/controller/controller.ts'
 import type { Operator } from '../runtime/controller/operator.ts'
 import { ProgramFailed } from '../sandbox/processes.ts'
 import type { Sandbox } from '../sandbox/sandbox.ts'
 import { addOperatorChoice, controllersFor, type OperatorFlags, positiveInteger } from './flags.ts'
-import { ANSWER_IS_NO, print, tell } from './output.ts'
+import { ANSWER_IS_NO, print, shellWords, tell } from './output.ts'
 import type { Program } from './program.ts'
 
 interface SandboxFlags {
@@ -71,7 +71,9 @@ async function sandbox(program: Program, runFlags: string[], flags: SandboxFlags
     { dir: flags.dir, controllers, operatorCommand, tools, progress: tell, signal },
     async (cluster) => {
       if (objects.length > 0) await apply(cluster, objects)
-      const trees = flags.operator ? await awaitResources(cluster, controllers, objects, flags.timeout, signal) : []
+      const trees = flags.operator
+        ? await awaitResources(cluster, ofOwnKinds(controllers), objects, flags.timeout, signal)
+        : []
       for (const tree of trees) print(formatHealth(tree))
       const ready = trees.every(({ state }) => state === 'ready')
       if (!ready) tell('Not every resource is ready.')
@@ -124,7 +126,9 @@ async function awaitResources(
       const applied = new Set(
         objects
           .filter((object) => isKind(controller.for, object))
-          .map(({ metadata }) => keyOf({ ...metadata, namespace: metadata.namespace || 'default' })),
+          .map((object) =>
+            controller.for.namespaced ? keyOf(inNamespace(object, 'default').metadata) : object.metadata.name,
+          ),
       )
       const items = applied.size > 0 ? ((await view(controller.for)) ?? []) : []
       const own = items.filter(({ metadata }) => applied.has(keyOf(metadata)))
@@ -159,16 +163,15 @@ function instructions(
   objects: KubeObject[],
 ): string {
   const applied = controllers.filter((controller) => objects.some((object) => isKind(controller.for, object)))
-  const quoted = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`)
   const onPath = process.env.PATH?.split(delimiter).includes(dirname(kubectl))
   return [
     '',
     'The sandbox is ready. Its API server is real and its nodes are simulated: no container runs.',
     'To use it from another terminal:',
     '',
-    `  export KUBECONFIG=${quoted(dir.kubeconfig)}`,
-    `  ${program.name}() { ${[process.execPath, process.argv[1] ?? ''].map(quoted).join(' ')} "$@"; }`,
-    ...(onPath ? [] : [`  export PATH="$PATH":${quoted(dirname(kubectl))}`]),
+    `  export KUBECONFIG=${shellWords([dir.kubeconfig])}`,
+    `  ${program.name}() { ${shellWords([process.execPath, process.argv[1] ?? ''])} "$@"; }`,
+    ...(onPath ? [] : [`  export PATH="$PATH":${shellWords([dirname(kubectl)])}`]),
     `  kubectl get ${[...applied.map((controller) => controller.for.plural), 'pods']}`,
     `  ${program.name} status`,
     '',

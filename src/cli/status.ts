@@ -11,12 +11,11 @@ import { pause } from '../kube/backoff.ts'
 import type { Client } from '../kube/client.ts'
 import type { ConnectOptions } from '../kube/connect.ts'
 import { hasCode } from '../kube/errors.ts'
-import { groupOf } from '../kube/objects.ts'
 import { Caches } from '../runtime/cache/caches.ts'
-import type { Controller } from '../runtime/controller/controller.ts'
+import { type Controller, ofOwnKinds } from '../runtime/controller/controller.ts'
 import { createLogger } from '../runtime/log.ts'
 import { addConnectionFlags, withClient } from './cluster.ts'
-import { controllersFor } from './flags.ts'
+import { controllerNamed, controllersFor } from './flags.ts'
 import { ANSWER_IS_NO, print, tell } from './output.ts'
 import type { Program } from './program.ts'
 
@@ -70,11 +69,11 @@ export function addStatusCommand(root: Command, program: Program): void {
 }
 
 async function status(program: Program, text: string | undefined, flags: StatusFlags): Promise<void> {
-  const controllers = controllersFor(program.operators)
+  const controllers = ofOwnKinds(controllersFor(program.operators))
   const [kindName, name] = text?.split(/\/(.*)/) ?? []
   if (name === '') throw new Error(`"${text}" lacks a name after the slash`)
   const chosen = kindName === undefined ? controllers : [controllerNamed(kindName, controllers)]
-  const { ready } = await withClient(flags, async (client) => {
+  const { ready } = await withClient(program, flags, async (client) => {
     const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? client.connection.namespace)
     const target = { program, controllers, text, chosen, namespace, name, logs: crashLogs(client) }
     // A watch waits for a server that cannot be reached, so the first look is taken without one.
@@ -155,18 +154,4 @@ async function keepShowing(target: Target, client: Client, flags: StatusFlags): 
 function startFrame(isFirst: boolean): void {
   if (process.stdout.isTTY) console.clear()
   else if (!isFirst) print('')
-}
-
-/** Takes the names that kubectl takes. */
-function controllerNamed(name: string, controllers: Controller[]): Controller {
-  const found = controllers.find(({ for: kind }) =>
-    [kind.kind.toLowerCase(), kind.plural, ...(kind.shortNames ?? [])].some((alias) =>
-      [alias, `${alias}.${groupOf(kind)}`].includes(name.toLowerCase()),
-    ),
-  )
-  if (found) return found
-  const kinds = new Set(controllers.map((controller) => controller.for.kind))
-  throw new Error(
-    `"${name}" is not a kind that is served. Write KIND or KIND/NAME, with one of ${[...kinds].join(', ')}`,
-  )
 }

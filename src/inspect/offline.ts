@@ -1,15 +1,13 @@
 import { type Path, plain } from '../kube/json.ts'
 import { rounded } from '../kube/large-integers.ts'
-import type { Kind, KubeObject } from '../kube/objects.ts'
-import { describe, isKind, keyOf } from '../kube/objects.ts'
-import { withEncodedData } from '../kube/secrets.ts'
+import type { KubeObject } from '../kube/objects.ts'
+import { describe } from '../kube/objects.ts'
 import { LABEL_VALUE } from '../kube/selectors.ts'
 import { checkShape, unknownField } from '../kube/shapes.ts'
-import { type CustomKind, convert, olderVersion, parseResource, type Resource } from '../runtime/api/kind.ts'
+import { isSelected } from '../runtime/api/foreign.ts'
+import { type CustomKind, convert, isForeign, olderVersion, parseResource, type Resource } from '../runtime/api/kind.ts'
 import { parseField } from '../runtime/api/parse.ts'
 import { withOwner } from '../runtime/apply/metadata.ts'
-import type { ScopedQuery } from '../runtime/cache/reads.ts'
-import { matchesQuery } from '../runtime/cache/reads.ts'
 import { trim } from '../runtime/cache/store.ts'
 import { type Controller, controllerFor } from '../runtime/controller/controller.ts'
 import type { Problem } from '../runtime/controller/problems.ts'
@@ -23,7 +21,7 @@ import {
 } from '../runtime/controller/problems.ts'
 import { renderResource } from '../runtime/render/render.ts'
 import { readResource, validateResource } from '../runtime/render/validate.ts'
-import type { World } from '../runtime/render/world.ts'
+import { fileWorld } from './file-world.ts'
 
 export interface OfflineResult {
   children: KubeObject[]
@@ -46,7 +44,8 @@ export async function renderOffline(
   now = new Date(),
 ): Promise<OfflineResult> {
   const problems: Problem[] = []
-  const mistakes = [...checkEnvelope(rounded(object))]
+  if (!isSelected(controller.for, object)) return { children: [], warnings: [], mistakes: [] }
+  const mistakes = isForeign(controller.for) ? [] : [...checkEnvelope(rounded(object))]
   const lacking: string[] = []
   // The later checks rely on the metadata's types.
   if (mistakes.some(({ path }) => path?.[0] === 'metadata')) return { children: [], warnings: problems, mistakes }
@@ -64,12 +63,14 @@ export async function renderOffline(
     // A large integer would pass for text, which the API server would not let it.
     if (rounded(current) !== current) parseResource(controller.for, rounded(current))
     const resource = readResource(controller, current)
-    validateResource(controller, resource, { now, warnings: problems })
+    const world = fileWorld({ ...object, metadata }, others, now, lacking)
+    validateResource(controller, resource, { now: world.now, warnings: problems })
     if (mistakes.length > 0) return { children: [], warnings: problems, mistakes }
-    const { children } = await renderResource(controller, resource, fileWorld(others, now, lacking), problems)
+    const { children, fields } = await renderResource(controller, resource, world, problems)
     // Only a reconcile has a use for a part of the children.
     if (problems.some(isFailure)) throw new ProblemError(problems.filter(isFailure))
-    return { children: children.map((child) => child.object), warnings: problems.filter(isWarning), mistakes, lacking }
+    const objects = [...(fields ? [fields] : []), ...children.map((child) => child.object)]
+    return { children: objects, warnings: problems.filter(isWarning), mistakes, lacking }
   } catch (error) {
     if (!(error instanceof ProblemError)) throw error
     return { children: [], warnings: problems.filter(isWarning), mistakes: [...mistakes, ...error.problems], lacking }
@@ -87,7 +88,8 @@ export async function withDescendants(
   const visible = [...others, ...result.children]
   for (const child of result.children) {
     const controller = controllerFor(child, controllers)
-    if (!controller) continue
+    // What a foreign kind's controller returns is only a part of such an object.
+    if (!controller || isForeign(controller.for)) continue
     const own = await renderOffline(controller, withOwner(child, owner), visible)
     const { children, warnings, mistakes, lacking = [] } = await withDescendants(child, own, controllers, visible)
     const named = (problem: Finding): Finding => ({ message: `${describe(child)}: ${formatProblem(problem)}` })
@@ -130,22 +132,6 @@ export function successorsOffline(
   if (!kind.successors) return { successors: [current], warnings }
   const warn = (path: Path, message: string): void => void warnings.push({ path, message })
   return { successors: plain(kind.successors(parseResource(kind, trim(current)), { objects, warn })), warnings }
-}
-
-function fileWorld(objects: KubeObject[], now: Date, lacking: string[]): World {
-  const list = async <T extends KubeObject>(kind: Kind<T>, query: ScopedQuery): Promise<T[]> =>
-    objects
-      .filter((object) => isKind(kind, object) && matchesQuery(query, object))
-      .map((object) => withEncodedData(object) as T)
-  const current: World['current'] = async (kind, { name, namespace }) =>
-    (await list(kind, { namespace, selector: {} })).findLast((object) => object.metadata.name === name)
-  const get: World['get'] = async (kind, name) => {
-    const found = await current(kind, name)
-    // The others are facts of the cluster, or resources that merely may be there.
-    if (!found && kind.namespaced && kind.cachedBy === undefined) lacking.push(`${kind.kind} ${keyOf(name)}`)
-    return found
-  }
-  return { now, source: 'files', get, list, current, unavailable: () => undefined, children: [] }
 }
 
 const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']

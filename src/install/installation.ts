@@ -3,9 +3,9 @@ import * as kinds from '../kube/kinds.ts'
 import { make } from '../kube/kinds.ts'
 import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
 import { customResourceDefinition } from '../runtime/api/crd.ts'
-import { type Controller, hasMutatingWebhook, hasWebhooks } from '../runtime/controller/controller.ts'
+import { type Controller, hasMutatingWebhook, hasWebhooks, ofOwnKinds } from '../runtime/controller/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
-import { mutationsOf, mutationWebhook } from '../runtime/webhooks/mutation.ts'
+import { mutationsOf, mutationWebhook, outsideOf, SYSTEM_NAMESPACE } from '../runtime/webhooks/mutation.ts'
 import { admissionPath, atPath, webhooksName } from '../runtime/webhooks/paths.ts'
 import type { Placement } from './plan.ts'
 import { accountAndRoles } from './rbac.ts'
@@ -16,7 +16,7 @@ export const OPERATOR_ACCOUNT = DEFAULT_INSTALLATION
 const DEFAULT_PLACEMENT: Placement = { name: DEFAULT_INSTALLATION, namespace: OPERATOR_NAMESPACE }
 
 export function crds(controllers: Controller[]): KubeObject[] {
-  return controllers.map((controller) => customResourceDefinition(controller.for))
+  return ofOwnKinds(controllers).map((controller) => customResourceDefinition(controller.for))
 }
 
 /** It has no labels, since it may be one that the user has other things in. */
@@ -50,6 +50,11 @@ export function webhookConfigurations(
         },
       ],
       matchPolicy: 'Equivalent',
+      // Failing closed there, a webhook for pods or Deployments could keep the operator, or the cluster, from starting.
+      ...(controller.for.selector && {
+        objectSelector: controller.for.selector,
+        namespaceSelector: outsideOf([placement.namespace, SYSTEM_NAMESPACE]),
+      }),
       // A resource with no recorded author is trusted with nothing, so a webhook that only records may be missed.
       failurePolicy: hasWebhooks(controller) ? 'Fail' : 'Ignore',
       sideEffects: 'None',

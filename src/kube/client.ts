@@ -1,13 +1,10 @@
-import type { Connection } from './connection.ts'
+import { type Connection, programOf } from './connection.ts'
 import { ignoring } from './errors.ts'
 import { parseShallow } from './nesting.ts'
 import type { TypeName } from './objects.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
 import { type ApiRequest, TooLong, Transport, type TransportHooks } from './transport.ts'
 import { type StreamEvent, streamEvents } from './watch-stream.ts'
-
-/** The one name under which the server records every field that we write. */
-export const FIELD_MANAGER = 'keelson'
 
 const PAGE_SIZE = 500
 /** The server pages by count alone, and 500 objects can be 750 MiB. A longer page is dropped, and asked for in smaller ones. */
@@ -20,7 +17,7 @@ export interface RequestOptions {
 export interface WriteOptions extends RequestOptions {
   subresource?: string
   dryRun?: boolean
-  /** Default: ours. */
+  /** Default: the program's name. */
   fieldManager?: string
   /** Has the server refuse a field that it does not know, as kubectl does. */
   strict?: boolean
@@ -262,7 +259,7 @@ export class Client {
   }
 
   #write<T>(request: ApiRequest, options: WriteOptions): Promise<T> {
-    const { signal, dryRun, fieldManager = FIELD_MANAGER, strict } = options
+    const { signal, dryRun, fieldManager = programOf(this), strict } = options
     const checks = { dryRun: dryRun ? 'All' : undefined, fieldValidation: strict ? 'Strict' : undefined }
     const query = { ...request.query, fieldManager, ...checks }
     return this.transport.json({ ...request, query, signal })

@@ -30,6 +30,6 @@ function existing(files: string[]): string[] {
   const found = files.filter((file) => existsSync(file))
   if (found.length > 0) return found
   throw new Error(
-    `no kubeconfig at ${files.join(' or ')}. Name one with --kubeconfig or KUBECONFIG, or start a local cluster with "keelson sandbox"`,
+    `no kubeconfig at ${files.join(' or ')}. Name one with --kubeconfig or KUBECONFIG, or start a local cluster with the sandbox command`,
   )
 }

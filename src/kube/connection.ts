@@ -16,8 +16,16 @@ export interface Connection {
   /** Whether this process runs in a pod of that cluster, and so can reach its Services and pods. */
   isInCluster?: boolean
   proxyUrl?: string
+  /** The name under which the server records our requests, fields and Events. Default `keelson`. */
+  program?: string
   /** @param refused credentials that just earned a 401, and so must be loaded again however fresh they are */
   credentials(refused?: Credentials): Promise<Credentials>
+}
+
+export const KEELSON = 'keelson'
+
+export function programOf({ connection }: { connection: Connection }): string {
+  return connection.program ?? KEELSON
 }
 
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount'
@@ -74,7 +82,7 @@ export async function kubeconfigOf({ server, proxyUrl, credentials }: Connection
     'client-certificate-data': base64(tls.cert),
     'client-key-data': base64(tls.key),
   }
-  const name = 'keelson'
+  const name = KEELSON
   return JSON.stringify({
     apiVersion: 'v1',
     kind: 'Config',

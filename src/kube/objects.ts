@@ -61,6 +61,12 @@ export interface Kind<T extends KubeObject = KubeObject> {
   readonly objectType?: T
 }
 
+/** Lets the compiler tell kinds apart, so that reading one which a controller has not declared is an error. */
+export interface Named<Name extends string> {
+  /** Never set. */
+  readonly kindName?: Name
+}
+
 /** The type of a kind's objects, as in `ObjectOf<typeof Service>`. */
 export type ObjectOf<K> = K extends Kind<infer T> ? T : never
 

@@ -2,7 +2,7 @@ import http from 'node:http'
 import https from 'node:https'
 import { text } from 'node:stream/consumers'
 import { setTimeout } from 'node:timers/promises'
-import type { Connection, Credentials } from './connection.ts'
+import { type Connection, type Credentials, programOf } from './connection.ts'
 import { ApiError, type Status } from './errors.ts'
 import { toJson } from './large-integers.ts'
 import { parseShallow } from './nesting.ts'
@@ -32,6 +32,8 @@ export class Silence extends Error {
 export interface TransportHooks {
   /** May throw, to stop a write at the last moment. */
   beforeWrite?(): void
+  /** For a test that decides when a write is sent, and whether its answer arrives. */
+  aroundWrite?(request: ApiRequest, send: () => Promise<string>): Promise<string>
   /** @param code absent if there was no answer */
   afterRequest?(method: string, code: number | undefined): void
 }
@@ -64,7 +66,12 @@ export class Transport {
     return parseShallow<T>(await this.text(request))
   }
 
-  async text(request: ApiRequest): Promise<string> {
+  text(request: ApiRequest): Promise<string> {
+    const around = request.method === 'GET' ? undefined : this.#hooks.aroundWrite
+    return around ? around(request, () => this.#text(request)) : this.#text(request)
+  }
+
+  async #text(request: ApiRequest): Promise<string> {
     const agent = await this.#agent(request.method === 'GET' ? 'reads' : 'writes')
     for (let resets = 0; ; resets++) {
       try {
@@ -96,7 +103,7 @@ export class Transport {
     lastCheck?.()
     let response: http.IncomingMessage | undefined
     try {
-      response = await send(this.#connection.server, request, credentials, agent, lastCheck)
+      response = await send(this.#connection, request, credentials, agent, lastCheck)
       return response
     } finally {
       if (response || !request.signal?.aborted) this.#hooks.afterRequest?.(request.method, response?.statusCode)
@@ -134,20 +141,20 @@ export function isFutureVersion(error: unknown): boolean {
 }
 
 function send(
-  server: string,
+  connection: Connection,
   request: ApiRequest,
   credentials: Credentials,
   agent: http.Agent,
   lastCheck?: () => void,
 ): Promise<http.IncomingMessage> {
-  const url = new URL(server.replace(/\/$/, '') + request.path)
+  const url = new URL(connection.server.replace(/\/$/, '') + request.path)
   for (const [name, value] of Object.entries(request.query ?? {})) {
     if (value !== undefined) url.searchParams.set(name, String(value))
   }
   const body = request.body === undefined ? undefined : Buffer.from(toJson(request.body))
   const headers = {
     ...credentials.headers,
-    'User-Agent': 'keelson',
+    'User-Agent': programOf({ connection }),
     Accept: request.accept ?? 'application/json',
     ...(body && { 'Content-Type': request.contentType ?? 'application/json', 'Content-Length': body.length }),
   }

@@ -2,6 +2,7 @@
 export * as z from 'zod'
 export type { Condition, StatedCondition } from './api/conditions.ts'
 export { duration, embedded, freeform, int32, int64, intOrString, object, stringMap } from './api/fields.ts'
+export { type Fields, type ForeignResource, foreign, partial } from './api/foreign.ts'
 export {
   type CommonStatus,
   type CustomKind,
@@ -39,4 +40,5 @@ export { type Reference, Referenced, valuesOf } from './controller/references.ts
 export type { Result, State } from './controller/result.ts'
 export type { SyncContext } from './controller/sync-context.ts'
 export { cached, optional, type WatchedKind } from './controller/watched-kinds.ts'
+export type { EffectClient } from './sync/client.ts'
 export type { Attempt, Effect, EffectState } from './sync/effects.ts'

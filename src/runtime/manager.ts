@@ -1,26 +1,31 @@
 import { setMaxListeners } from 'node:events'
+import { createServer } from 'node:http'
 import { aborted, pause, reconnectDelay, within } from '../kube/backoff.ts'
 import { Client } from '../kube/client.ts'
 import { learnShapes } from '../kube/cluster-shapes.ts'
 import type { Connection } from '../kube/connection.ts'
 import { ApiError } from '../kube/errors.ts'
-import { needsConversion } from './api/kind.ts'
+import type { TransportHooks } from '../kube/transport.ts'
 import { Caches } from './cache/caches.ts'
-import { type Controller, hasMutatingWebhook } from './controller/controller.ts'
+import { Clock } from './clock.ts'
+import { type Controller, servesWebhooks } from './controller/controller.ts'
 import { Election, type ElectionOptions } from './election/election.ts'
 import { leaseScopeOf } from './election/lease-scope.ts'
 import { Evidence } from './health/evidence.ts'
 import { leaderWork } from './leadership.ts'
 import type { Logger } from './log.ts'
 import { Memory } from './memory/memory.ts'
-import { createProbeServer } from './probes.ts'
+import { type MetricsAddress, MetricsServer } from './metrics/server.ts'
+import { probePages } from './probes.ts'
 import { Authors } from './rbac/authors.ts'
 import { GrantChecker } from './rbac/grants.ts'
 import { hasNamespacedChildren } from './rbac/rules.ts'
 import { DEFAULT_INSTALLATION, type Installation } from './scope.ts'
-import { type Address, close, listen } from './serving.ts'
+import { type Address, answering, close, listen, type Pages } from './serving.ts'
 import { EventRecorder } from './status/events.ts'
 import { Effects } from './sync/effects.ts'
+import { answerWhy, WHY_PATH } from './trace/route.ts'
+import { Traces } from './trace/traces.ts'
 import { admissionRoutes } from './webhooks/admission.ts'
 import { conversionRoute } from './webhooks/conversion.ts'
 import { mutationRoute, mutationsOf } from './webhooks/mutation.ts'
@@ -39,7 +44,7 @@ export interface ManagerOptions {
   /** Where to serve `/healthz` and `/readyz`. Default nowhere. */
   probes?: Address
   /** Where to serve `/metrics`. Default nowhere. */
-  metrics?: Address
+  metrics?: MetricsAddress
   /** Where to serve admission and conversion, once the cluster has our webhook configurations. Default nowhere. */
   webhooks?: Address
   /** Lets a resource grant permissions without a check that its author has them. Default false. */
@@ -50,6 +55,10 @@ export interface ManagerOptions {
   election?: ElectionOptions
   /** Where predecessors' Leases count. Default everywhere. */
   oldLeaseNamespaces?: string[]
+  /** The next three are for tests. */
+  clock?: Clock
+  traces?: Traces
+  aroundWrite?: TransportHooks['aroundWrite']
 }
 
 export const DEFAULT_WORKERS = 8
@@ -62,41 +71,48 @@ export async function runControllers(controllers: Controller[], options: Manager
   const stopRequested = aborted(signal)
   setMaxListeners(0, signal)
 
+  const { clock = new Clock(), traces = new Traces() } = options
+  const why: Pages = {
+    [WHY_PATH]: (query) =>
+      answerWhy(query, { controllers, caches, traces, isLeading: () => election?.terms.isOpen ?? true }),
+  }
   // Readiness waits for the webhooks alone. Filling a cache may need our own conversion webhook, which an unready pod is not sent.
   let webhooks: Webhooks | undefined
-  const probes = createProbeServer({
+  const checks = probePages({
     webhooks: () => webhooks?.registration.problem,
     running: () => (signal.aborted ? 'stopping' : undefined),
   })
+  const localPort = options.probes?.host === '127.0.0.1' ? options.probes.port : undefined
+  const probes = createServer(answering(localPort ? { ...checks, ...why } : checks))
   if (options.probes) await listen(probes, options.probes, 'probes')
   const metrics =
     options.metrics && (await import('./metrics/metrics.ts')).createMetrics(new URL(connection.server).host)
-  if (metrics && options.metrics) await listen(metrics.server, options.metrics, 'metrics')
   const meter = metrics?.meter
   const counted = { afterRequest: meter?.apiRequest }
 
   // What any replica may do has a pool of its own, since a reconcile's write that waits for our own webhook occupies a connection.
   const reviewClient = new Client(connection, counted)
-  const client = new Client(connection, { ...counted, beforeWrite: () => election?.assertLeading() })
+  const metricsServer =
+    metrics && options.metrics && new MetricsServer(options.metrics, reviewClient, metrics.scrape, why)
+  if (options.metrics) await metricsServer?.listen(options.metrics)
+  const writing = { beforeWrite: () => election?.assertLeading(), aroundWrite: options.aroundWrite }
+  const client = new Client(connection, { ...counted, ...writing })
   const memory = new Memory()
   const namespacedChildren = hasNamespacedChildren(controllers, installation)
   const caches = new Caches(client, log, { ...installation, namespacedChildren }, memory)
   const kinds = controllers.map((controller) => controller.for)
-  const scope = leaseScopeOf(kinds, installation)
+  const scope = leaseScopeOf(kinds, installation, localPort)
   const election: Election | undefined =
     options.election &&
     new Election(options.election, { client: new Client(connection, counted), caches, scope, log, meter })
   const events = new EventRecorder(reviewClient, log)
-  const effects = new Effects(() => election?.assertLeading(), memory)
+  const effects = new Effects(() => election?.assertLeading(), memory, clock)
   const grants = options.trustAuthors
     ? undefined
     : new GrantChecker({ client: reviewClient, signingKey: () => webhooks?.registration.signingKey })
   const authors = grants && new Authors(grants, controllers, caches)
   const mutating = { reads: new MutationReads(reviewClient, caches, authors), events, log }
-  if (
-    options.webhooks &&
-    controllers.some((controller) => hasMutatingWebhook(controller) || needsConversion(controller.for))
-  ) {
+  if (options.webhooks && controllers.some(servesWebhooks)) {
     const routes = new Map(
       controllers.flatMap((controller) =>
         admissionRoutes(controller, { client: reviewClient, caches, grants, authors, controllers }),
@@ -112,7 +128,12 @@ export async function runControllers(controllers: Controller[], options: Manager
         installation: installation.name,
         caches,
         log,
-        server,
+        server: {
+          serve(certificate) {
+            metricsServer?.use(certificate)
+            return server.serve(certificate)
+          },
+        },
         namespace: connection.namespace,
         converted,
       }),
@@ -122,6 +143,8 @@ export async function runControllers(controllers: Controller[], options: Manager
   const services = {
     client,
     caches,
+    clock,
+    traces,
     events,
     effects,
     evidence: new Evidence(caches),
@@ -146,6 +169,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     await learnFields(reviewClient, log, signal)
     // Reconciles need the key with which admission signs grants.
     await Promise.race([webhooks?.registration.start(), stopRequested])
+    await metricsServer?.signOwnIfNeeded()
     await (election ? election.terms.during(signal, lead) : lead(signal))
   } finally {
     log.info('stopping')
@@ -154,7 +178,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     await within(EVENT_FLUSH_MS, events.flush())
     await caches.stop()
     await webhooks?.server.close()
-    await Promise.all([close(probes), metrics && close(metrics.server), client.close(), reviewClient.close()])
+    await Promise.all([close(probes), metricsServer?.close(), client.close(), reviewClient.close()])
     log.info('stopped')
   }
 }

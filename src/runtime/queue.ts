@@ -87,6 +87,16 @@ export class WorkQueue {
     this.#delayed.set(key, { at, timer: this.#state === 'new' ? timer.unref() : timer })
   }
 
+  /** Acts as if this much time had passed, and starts the retries. */
+  advance(ms: number): void {
+    for (const [key, { at, timer }] of [...this.#delayed]) {
+      clearTimeout(timer)
+      this.#delayed.delete(key)
+      this.addAfter(key, at - ms - performance.now())
+    }
+    for (const key of this.#failing.keys()) this.add(key, 'backlog')
+  }
+
   isRunning(key: string): boolean {
     return this.#running.has(key)
   }

@@ -1,11 +1,36 @@
 import { once } from 'node:events'
-import type { Server } from 'node:http'
+import type { IncomingMessage, RequestListener, Server } from 'node:http'
 import { messageOf } from '../kube/errors.ts'
 
 export interface Address {
   /** Absent means every interface. */
   host?: string
   port: number
+}
+
+export interface Answer {
+  code: number
+  body: string
+  /** Default: plain text. */
+  type?: string
+}
+
+/** What to answer, by path. */
+export type Pages = Record<string, (query: URLSearchParams, request: IncomingMessage) => Answer | Promise<Answer>>
+
+export function answering(pages: Pages): RequestListener {
+  return async (request, response) => {
+    const [path = '', query] = (request.url ?? '').split('?')
+    const answer = async (): Promise<Answer> =>
+      (Object.hasOwn(pages, path) && pages[path]?.(new URLSearchParams(query), request)) || {
+        code: 404,
+        body: 'not found',
+      }
+    const { code, body, type } = await answer().catch(
+      (error: unknown): Answer => ({ code: 500, body: messageOf(error) }),
+    )
+    response.writeHead(code, { 'Content-Type': type ?? 'text/plain; charset=utf-8' }).end(body)
+  }
 }
 
 export async function listen(server: Server, address: Address, purpose: string): Promise<void> {

@@ -10,7 +10,7 @@ import { type Client, collectionPath } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
 import { CustomResourceDefinition, ServiceAccount } from '../kube/kinds.ts'
 import type { KubeObject } from '../kube/objects.ts'
-import { type Controller, hasWebhooks } from '../runtime/controller/controller.ts'
+import { type Controller, hasWebhooks, ofOwnKinds } from '../runtime/controller/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
 import type { Address } from '../runtime/serving.ts'
 import { type ControlPlane, freePort, LOOPBACK, type SandboxContext } from './control-plane.ts'
@@ -28,7 +28,7 @@ export async function install(
 ): Promise<void> {
   await Promise.all(crds(controllers).map((crd) => admin.create<KubeObject>(CustomResourceDefinition, crd, { signal })))
   await createAll(admin, [...namespaceAndRbac(controllers), ...others], signal)
-  for (const { for: kind } of controllers) {
+  for (const { for: kind } of ofOwnKinds(controllers)) {
     await waitFor(`the CRD of ${kind.kind}`, signal, () => admin.list(kind, { signal }))
   }
 }
@@ -88,7 +88,7 @@ export async function startOperator(
     if (!response.ok) throw new Error(await response.text())
   })
   // The API server learns of the certificate a moment later. An empty resource is refused either way, but not with 500.
-  for (const { for: kind } of controllers.filter(hasWebhooks)) {
+  for (const { for: kind } of ofOwnKinds(controllers).filter(hasWebhooks)) {
     const empty = {
       apiVersion: kind.apiVersion,
       kind: kind.kind,

@@ -1,13 +1,14 @@
 import { renderOffline, withDescendants } from '../inspect/offline.ts'
-import { describe, inNamespace, type KubeObject } from '../kube/objects.ts'
-import { controllerFor } from '../runtime/controller/controller.ts'
+import type { KubeObject } from '../kube/objects.ts'
 import { InvalidInput } from '../runtime/controller/problems.ts'
-import { controllersOf, type OperatorUnderTest } from './operators.ts'
+import { controllerOf, controllersOf, type OperatorUnderTest, placed } from './operators.ts'
 
 /** What `renderChildren` takes beside the resource. */
 export interface RenderOptions extends OperatorUnderTest {
   /** All that `render` can read. */
   inputs?: KubeObject[]
+  /** Default: the present. */
+  now?: Date
 }
 
 /**
@@ -20,11 +21,10 @@ export interface RenderOptions extends OperatorUnderTest {
  */
 export async function renderChildren<T extends KubeObject>(given: T, options: RenderOptions): Promise<KubeObject[]> {
   const controllers = controllersOf(options)
-  const controller = controllerFor(given as KubeObject, controllers)
-  if (!controller) throw new Error(`none of the operators has a controller for ${describe(given)}`)
-  const resource = inNamespace(given, 'default')
-  const inputs = (options.inputs ?? []).map((input) => inNamespace(input, 'default'))
-  const own = await renderOffline(controller, resource, inputs)
+  const controller = controllerOf(given, controllers)
+  const resource = placed(given, controllers)
+  const inputs = (options.inputs ?? []).map((input) => placed(input, controllers))
+  const own = await renderOffline(controller, resource, inputs, options.now)
   const { children, mistakes } = await withDescendants(resource, own, controllers, inputs)
   if (mistakes.length > 0) throw new InvalidInput(mistakes[0]?.reason ?? 'InvalidSpec', mistakes)
   return children

@@ -3,9 +3,12 @@ import { formatHealth } from '../inspect/status/format.ts'
 import { assessor } from '../inspect/status/tree.ts'
 import { snapshotView } from '../inspect/status/view.ts'
 import { aborted, pause } from '../kube/backoff.ts'
+import type { Client } from '../kube/client.ts'
+import type { Connection } from '../kube/connection.ts'
 import { kubeconfigConnection } from '../kube/kubeconfig.ts'
 import { inNamespace, type Kind, type KubeObject } from '../kube/objects.ts'
 import type { CustomKind, Resource } from '../runtime/api/kind.ts'
+import { Clock } from '../runtime/clock.ts'
 import { type Controller, controllerFor } from '../runtime/controller/controller.ts'
 import { createLogger } from '../runtime/log.ts'
 import { runControllers } from '../runtime/manager.ts'
@@ -37,6 +40,8 @@ export interface TestSandbox {
   ): Promise<T | undefined>
   /** Waits until the latest spec is ready, pods included. If time runs out, the error shows why it is not. */
   ready<T extends Resource>(kind: CustomKind<T>, name: string): Promise<T>
+  /** Moves the operator's clock forward: `context.now`, `wakeAt`, and effects' repeats and retries. Kubernetes keeps its own. */
+  advance(ms: number): void
   /** Stops the operator and the cluster, and removes their files. */
   stop(): Promise<void>
 }
@@ -54,34 +59,62 @@ const ABSENT = 'there is no such object'
  * const { status } = await sandbox.ready(Greeting, 'hi')
  * await sandbox.stop()
  */
-export function startSandbox(options: TestSandboxOptions): Promise<TestSandbox> {
+export async function startSandbox(options: TestSandboxOptions): Promise<TestSandbox> {
   const controllers = controllersOf(options)
-  const [stopOperator, stopCluster] = [new AbortController(), new AbortController()]
-  setMaxListeners(0, stopCluster.signal)
-  let operator: Promise<void> | undefined
+  const [stop, clock] = [new AbortController(), new Clock()]
+  const log = createLogger(options.logLevel ?? 'error')
+  let running: Promise<void> | undefined
+  const operator: Hosted = {
+    clock,
+    run(connection, { webhooks, probes }) {
+      running = runControllers(controllers, { connection, log, webhooks, probes, clock, signal: stop.signal })
+      return running
+    },
+    async stop() {
+      stop.abort()
+      await running?.catch(() => {})
+    },
+  }
+  return (await hostOperator(controllers, operator, options)).sandbox
+}
 
-  async function launchOperator({ kubeconfig, webhooks, probes }: OperatorSetup): Promise<void> {
-    const connection = await kubeconfigConnection([kubeconfig])
-    const log = createLogger(options.logLevel ?? 'error')
-    operator = runControllers(controllers, { connection, log, webhooks, probes, signal: stopOperator.signal })
-    operator.catch((error: unknown) => stopCluster.abort(error))
+/** An operator in this process. */
+export interface Hosted {
+  clock?: Clock
+  /** Resolves once it has stopped. */
+  run(connection: Connection, setup: OperatorSetup): Promise<void>
+  stop(): Promise<void>
+}
+
+export function hostOperator(
+  controllers: Controller[],
+  operator: Hosted,
+  options: TestSandboxOptions,
+): Promise<{ sandbox: TestSandbox; admin: Client }> {
+  const stopCluster = new AbortController()
+  setMaxListeners(0, stopCluster.signal)
+  let running: Promise<void> | undefined
+
+  async function launchOperator(setup: OperatorSetup): Promise<void> {
+    running = operator.run(await kubeconfigConnection([setup.kubeconfig]), setup)
+    running.catch((error: unknown) => stopCluster.abort(error))
   }
 
   return new Promise((resolve, reject) => {
     const stop = async (): Promise<void> => {
-      stopOperator.abort()
-      await operator?.catch(() => {})
+      await operator.stop()
       stopCluster.abort()
       await cluster
-      await operator
+      await running
     }
+    const advance = (ms: number): void => operator.clock?.advance(ms)
     const start = { controllers, launchOperator, progress() {}, signal: stopCluster.signal }
     const cluster = withSandbox(start, async (sandbox) => {
       await sandbox.publishKubeconfig()
-      resolve({ ...accessTo(sandbox, controllers, options), stop })
+      resolve({ sandbox: { ...accessTo(sandbox, controllers, options), advance, stop }, admin: sandbox.admin })
       await aborted(stopCluster.signal)
     }).catch((error: unknown) => {
-      stopOperator.abort()
+      void operator.stop()
       reject(error)
     })
   })
@@ -91,7 +124,7 @@ function accessTo(
   { admin, dir }: Sandbox,
   controllers: Controller[],
   { timeoutMs = 30_000 }: TestSandboxOptions,
-): Omit<TestSandbox, 'stop'> {
+): Omit<TestSandbox, 'advance' | 'stop'> {
   const get: TestSandbox['get'] = (kind, key) => {
     const [name = '', namespace = 'default'] = key.split('/').reverse()
     return admin.get(kind, { name, namespace })

@@ -6,7 +6,7 @@ import { launch, ROOT, temporaryDir } from './process.ts'
 export function projectWithKeelson() {
   const { path, remove } = temporaryDir()
   const { files, dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'))
-  for (const file of ['package.json', ...files])
+  for (const file of ['package.json', 'LICENSE', ...files])
     cpSync(join(ROOT, file), join(path, 'node_modules/keelson', file), { recursive: true })
   for (const name of Object.keys(dependencies)) {
     mkdirSync(dirname(join(path, 'node_modules', name)), { recursive: true })

@@ -1,7 +1,8 @@
 import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject } from '../../kube/objects.ts'
-import { containsValues, isOurs, union } from '../../runtime/apply/field-ownership.ts'
+import { containsValues, isApplyBy, union } from '../../runtime/apply/field-ownership.ts'
 import { itemsByStep, stepFinder } from '../../runtime/apply/list-steps.ts'
+import { makerOf } from '../../runtime/apply/metadata.ts'
 
 /** Who owns what below one place in an object. */
 interface Owners {
@@ -15,6 +16,7 @@ interface Owners {
  */
 export function appliedLocally<T extends KubeObject>(live: T, desired: T): T {
   const entries = live.metadata.managedFields ?? []
+  const isOurs = isApplyBy(makerOf(desired))
   const theirs = entries
     .filter((entry) => !isOurs(entry))
     .reduce<FieldSet>((all, { fieldsV1 = {} }) => union(all, fieldsV1), {})

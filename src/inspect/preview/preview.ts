@@ -15,6 +15,7 @@ import { Children } from '../../runtime/apply/children.ts'
 import { isStale } from '../../runtime/apply/failures.ts'
 import { ownerId, ownerOf } from '../../runtime/apply/metadata.ts'
 import { type CacheScope, Caches } from '../../runtime/cache/caches.ts'
+import { Clock } from '../../runtime/clock.ts'
 import { type Controller, controllerFor, type Dependent } from '../../runtime/controller/controller.ts'
 import { ifValid, type Problem } from '../../runtime/controller/problems.ts'
 import type { Result } from '../../runtime/controller/result.ts'
@@ -247,6 +248,7 @@ class Preview {
       client,
       caches,
       controller,
+      clock: new Clock(),
       events: { record() {} },
       discovered: new DiscoveredKinds(client, caches, controller.owns, () => {}),
       droppedFields: new Set(),

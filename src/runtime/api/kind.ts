@@ -1,5 +1,6 @@
 import * as z from 'zod'
-import type { Kind, KubeObject } from '../../kube/objects.ts'
+import type { Kind, KubeObject, Named } from '../../kube/objects.ts'
+import type { LabelSelector } from '../../kube/selectors.ts'
 import { type Findings, InvalidInput } from '../controller/problems.ts'
 import type { StoredProblem } from './conditions.ts'
 import { type Condition, conditionSchema, type StatedCondition, storedProblemSchema } from './conditions.ts'
@@ -97,6 +98,8 @@ export interface CustomKind<T extends Resource = Resource> extends Kind<T>, Kind
    * It warns of whatever has no equivalent.
    */
   successors?(resource: T, context: MigrationContext): KubeObject[]
+  /** Set by `foreign`, for a kind whose CRD and status are somebody else's. */
+  readonly selector?: LabelSelector
 }
 
 /** What a kind's `successors` is given. */
@@ -117,9 +120,10 @@ export interface MigrationContext extends Pick<Findings, 'warn'> {
  *   status: { text: z.string().optional() },
  * })
  */
-export function defineKind<Spec, Status extends z.ZodRawShape>(
-  definition: KindDefinition<Spec, Status>,
-): CustomKind<Resource<Spec, keyof Status extends never ? unknown : z.infer<z.ZodObject<Status>>>> {
+export function defineKind<Spec, Status extends z.ZodRawShape, Name extends string = string>(
+  definition: KindDefinition<Spec, Status> & { kind: Name },
+): CustomKind<Resource<Spec, keyof Status extends never ? unknown : z.infer<z.ZodObject<Status>>>> &
+  (string extends Name ? unknown : Named<Name>) {
   const { kind, spec, status, scope, olderVersions = [] } = definition
   for (const schema of [spec, ...olderVersions.flatMap((older) => (older.fromCurrent ? older.spec : []))])
     assertStructural(schema, [kind, 'spec'])
@@ -153,7 +157,11 @@ export function olderSpec<Old, Current>(
 
 /** Whether a kind is one from `defineKind`, whose resources then say how they are doing. */
 export function isCustomKind(kind: Kind): kind is CustomKind {
-  return 'spec' in kind && 'status' in kind
+  return 'spec' in kind && 'status' in kind && !isForeign(kind)
+}
+
+export function isForeign(kind: Kind): boolean {
+  return 'selector' in kind
 }
 
 /**
@@ -187,6 +195,7 @@ export function statusSchema(kind: CustomKind, extra?: z.ZodRawShape): z.ZodType
  * @example const specs = (await context.list(Greeting)).map((stored) => parseResource(Greeting, stored).spec)
  */
 export function parseResource<T extends Resource>(kind: CustomKind<T>, stored: KubeObject): T {
+  if (isForeign(kind)) return stored as T
   return { ...stored, spec: parseField(kind.spec, (stored as Resource).spec, ['spec']) } as T
 }
 

@@ -1,3 +1,4 @@
+import { programOf } from '../../kube/connection.ts'
 import { type ApiError, hasCode, ignoring } from '../../kube/errors.ts'
 import { dig } from '../../kube/json.ts'
 import { StatefulSet } from '../../kube/kinds.ts'
@@ -25,7 +26,7 @@ export async function applyChild(child: Child, context: ApplyContext): Promise<A
   if (takeOver) return update(await takeOver(), child, context)
   const cached = store.get(keyOf(object.metadata))
   if (cached) return update(ours(cached, owner), child, context)
-  const owned = withOwner(object, owner)
+  const owned = withOwner(object, owner, programOf(client))
   const desired = isKind(StatefulSet, owned) && hasPast(owner) ? await welcomeOrphans(owned, context) : owned
   if (await create(desired, context).catch(ignoring(409, 422))) return 'Created'
   // The cache contains only children of ours, so its miss proved nothing.
@@ -41,7 +42,7 @@ function hasPast(owner: KubeObject): boolean {
 /** Throws if the child would be refused, for its content or its name. It changes nothing, and asks nothing about a known render. */
 export async function tryChild({ object, takeOver }: Child, context: ApplyContext): Promise<void> {
   const { client, kind, store, owner, signal } = context
-  const desired = withOwner(object, owner)
+  const desired = withOwner(object, owner, programOf(client))
   const cached = store.get(keyOf(desired.metadata))
   if (cached && hashOf(cached) === hashOf(desired)) return
   const live = takeOver ? undefined : (cached ?? (await client.get(kind, desired.metadata, { signal })))
@@ -60,7 +61,7 @@ function ours(live: KubeObject, owner: KubeObject): KubeObject {
 
 async function update(live: KubeObject, { object, fit }: Child, context: ApplyContext): Promise<Applied> {
   if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be made again once it is gone')
-  const whole = withOwner(fit ? await fit(object, live) : object, context.owner)
+  const whole = withOwner(fit ? await fit(object, live) : object, context.owner, programOf(context.client))
   const desired = isWorkload(whole) && isAutoscaled(live) ? withoutReplicas(whole) : whole
   const sameRender = hashOf(live) === hashOf(desired)
   if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'

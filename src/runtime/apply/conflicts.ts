@@ -5,12 +5,12 @@
  * of another type. Removing that field by itself would often be invalid too, so we take over its ownership instead,
  * and the next apply drops it in the same write that restores ours.
  */
-import { FIELD_MANAGER } from '../../kube/client.ts'
 import type { ApiError } from '../../kube/errors.ts'
 import { dig, isRecord } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
-import { isOurs, union } from './field-ownership.ts'
+import { isApplyBy, union } from './field-ownership.ts'
 import { itemsByStep, stepFinder } from './list-steps.ts'
+import { makerOf } from './metadata.ts'
 
 /** Such as `spec.ports.name`. The server's indexes count in the merged object, which we never see. */
 export function refusedFields(refusal: ApiError): string[] {
@@ -33,8 +33,8 @@ export function takeOverConflicts(
   const found = swapped.length > 0 ? swapped : find('neighbours')
   if (found.length === 0) return undefined
 
-  const ours = entries.find(isOurs) ?? {
-    manager: FIELD_MANAGER,
+  const ours = entries.find(isApplyBy(makerOf(desired))) ?? {
+    manager: makerOf(desired),
     operation: 'Apply',
     apiVersion: live.apiVersion,
     fieldsType: 'FieldsV1',

@@ -5,18 +5,22 @@
  * entry still contains every field that we render, whatever the server has defaulted or rewritten, and that is known
  * from the cache alone, after a restart too.
  */
-import { FIELD_MANAGER } from '../../kube/client.ts'
+import { KEELSON } from '../../kube/connection.ts'
 import { dig, isRecord, type Path, valueAt } from '../../kube/json.ts'
 import type { FieldSet, KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts'
 import { parseQuantity } from '../../kube/quantity.ts'
 import { itemsByStep, stepFinder } from './list-steps.ts'
+import { makerOf } from './metadata.ts'
 
-export function isOurs({ manager, operation, subresource }: ManagedFieldsEntry): boolean {
-  return manager === FIELD_MANAGER && operation === 'Apply' && !subresource
+/** It is the same in every program, since a resource does not say whose it is. */
+export const MIGRATION_MANAGER = KEELSON
+
+export function isApplyBy(name: string): (entry: ManagedFieldsEntry) => boolean {
+  return ({ manager, operation, subresource }) => manager === name && operation === 'Apply' && !subresource
 }
 
-export function ourFields(live: KubeObject): FieldSet | undefined {
-  return live.metadata.managedFields?.find(isOurs)?.fieldsV1
+export function ourFields(live: KubeObject, manager = makerOf(live)): FieldSet | undefined {
+  return live.metadata.managedFields?.find(isApplyBy(manager))?.fieldsV1
 }
 
 /**
@@ -44,11 +48,13 @@ export function isLeftByMigration({ metadata }: KubeObject, ...keys: string[]): 
   const owners = (metadata.managedFields ?? []).filter(({ fieldsV1 }) =>
     dig(fieldsV1, ...keys.map((key) => `f:${key}`)),
   )
-  return owners.length > 0 && owners.every((entry) => entry.manager === FIELD_MANAGER && !isOurs(entry))
+  return (
+    owners.length > 0 && owners.every((entry) => entry.manager === MIGRATION_MANAGER && entry.operation !== 'Apply')
+  )
 }
 
-export function ownsEveryField(live: KubeObject, desired: KubeObject): boolean {
-  const fields = ourFields(live)
+export function ownsEveryField(live: KubeObject, desired: KubeObject, manager?: string): boolean {
+  const fields = ourFields(live, manager)
   // The server records no owner for what identifies an object.
   const { apiVersion: _version, kind: _kind, metadata, ...content } = desired
   const { name: _name, namespace: _namespace, ...ownedMetadata } = metadata

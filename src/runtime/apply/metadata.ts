@@ -1,4 +1,5 @@
 /** The labels and annotations by which the runtime knows a child, and its state. */
+import { KEELSON } from '../../kube/connection.ts'
 import { digestOf } from '../../kube/json.ts'
 import {
   controllerOf,
@@ -15,6 +16,8 @@ import { policyOf } from '../controller/child-policy.ts'
 const PREFIX = 'keelson.dev/'
 /** Child caches are filtered by this label. */
 export const OWNER_UID_LABEL = `${PREFIX}owner-uid`
+/** On the children of any program but Keelson. It keeps them out of other programs' caches, and names their field manager. */
+export const PROGRAM_LABEL = `${PREFIX}program`
 /** The owner by name, which outlives a restore from backup and also serves children that can have no owner reference. */
 export const OWNER_ANNOTATION = `${PREFIX}owner`
 /** The child's own name, by which a copy that somebody made of it is known not to be ours. */
@@ -72,13 +75,23 @@ export function ownerId(resource: KubeObject): string {
 }
 
 /**
- * Selects one resource's children, or those of any. `cached` with the latter shares the watch of `owns`.
+ * Selects one resource's children, or those of any of this program's. `cached` with the latter shares the watch of `owns`.
  *
  * @example const theirs = await context.list(Deployment, { selector: childSelector(resource) })
  */
 export function childSelector(owner?: KubeObject): LabelSelector {
   if (owner) return { matchLabels: { [OWNER_UID_LABEL]: owner.metadata.uid ?? '' } }
   return { matchExpressions: [{ key: OWNER_UID_LABEL, operator: 'Exists' }] }
+}
+
+/** The label selector for all that one program has made. */
+export function childrenOfProgram(program: string): string {
+  return `${OWNER_UID_LABEL},${program === KEELSON ? `!${PROGRAM_LABEL}` : `${PROGRAM_LABEL}=${program}`}`
+}
+
+/** The program that has made a child. */
+export function makerOf(child: KubeObject): string {
+  return child.metadata.labels?.[PROGRAM_LABEL] ?? KEELSON
 }
 
 export function ownerOf(child: KubeObject): string | undefined {
@@ -94,13 +107,17 @@ export function hashOf(child: KubeObject): string | undefined {
 }
 
 /** The child as it is applied: tied to its owner, and with the hash of everything else in it. */
-export function withOwner(child: KubeObject, owner: KubeObject): KubeObject {
+export function withOwner(child: KubeObject, owner: KubeObject, program = KEELSON): KubeObject {
   const { apiVersion, kind } = owner
   const { name, uid = '' } = owner.metadata
   const reference = { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }
   const metadata = {
     ...child.metadata,
-    labels: { ...child.metadata.labels, [OWNER_UID_LABEL]: uid },
+    labels: {
+      ...child.metadata.labels,
+      [OWNER_UID_LABEL]: uid,
+      ...(program !== KEELSON && { [PROGRAM_LABEL]: program }),
+    },
     annotations: {
       ...child.metadata.annotations,
       [OWNER_ANNOTATION]: ownerId(owner),

@@ -1,11 +1,14 @@
 import { setMaxListeners } from 'node:events'
 import type { KubeClient } from '../../kube/client.ts'
+import { programOf } from '../../kube/connection.ts'
 import { sameJson } from '../../kube/json.ts'
 import { APIService, CustomResourceDefinition } from '../../kube/kinds.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName, versionOf } from '../../kube/objects.ts'
 import type { WatchEvent } from '../../kube/watch.ts'
 import { crdName } from '../api/crd.ts'
-import { OWNER_UID_LABEL, ownerOf } from '../apply/metadata.ts'
+import { isSelected, keyOfProgram } from '../api/foreign.ts'
+import { type CustomKind, isForeign } from '../api/kind.ts'
+import { childrenOfProgram, OWNER_UID_LABEL, ownerOf } from '../apply/metadata.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { bothSelectors } from '../controller/watched-kinds.ts'
 import type { Logger } from '../log.ts'
@@ -93,7 +96,13 @@ export class Caches {
 
   /** The resources that this installation reconciles. */
   resources<T extends KubeObject>(kind: Kind<T>): Cache<T> {
-    return this.#cache(kind, { labelSelector: this.scope.labelSelector }, this.memory)
+    const { labelSelector } = this.scope
+    if (!isForeign(kind)) return this.#cache(kind, { labelSelector }, this.memory)
+    // The server's own selector would hide an object that has lost its label, and that still has fields of ours.
+    const key = keyOfProgram(programOf(this.#client))
+    const keep = (object: KubeObject): boolean =>
+      isSelected(kind as Kind as CustomKind, object) || object.metadata.annotations?.[key] !== undefined
+    return this.#cache(kind, { labelSelector, keep }, this.memory)
   }
 
   /** Only the objects that bear our label, indexed by owner. */
@@ -105,8 +114,8 @@ export class Caches {
 
   #watchChildren<T extends KubeObject>(kind: Kind<T>): Cache<T> {
     if (kind.namespaced || !this.scope.namespacedChildren)
-      return this.#cache(kind, { labelSelector: OWNER_UID_LABEL }, this.memory)
-    const message = `this installation of Keelson is limited to namespaces, and so makes no ${kind.kind}`
+      return this.#cache(kind, { labelSelector: childrenOfProgram(programOf(this.#client)) }, this.memory)
+    const message = `this installation is limited to namespaces, and so makes no ${kind.kind}`
     return this.#once(kind, 'excluded', () => ({
       store: new Store<T>(),
       watcher: new WatchGroup(kind, [], { cause: 'forbidden', message }),
@@ -115,7 +124,8 @@ export class Caches {
 
   /** The objects of a `cached` kind. */
   cached<T extends KubeObject>(kind: Kind<T> & WatchedKind): Cache<T> {
-    const labelSelector = bothSelectors(kind.inShard ? this.scope.labelSelector : undefined, kind.cachedBy)
+    const own = kind.cachedBy === OWNER_UID_LABEL ? childrenOfProgram(programOf(this.#client)) : kind.cachedBy
+    const labelSelector = bothSelectors(kind.inShard ? this.scope.labelSelector : undefined, own)
     return this.#cache<T>(kind, { labelSelector: labelSelector || undefined }, this.memory)
   }
 
@@ -182,7 +192,7 @@ export class Caches {
   }
 
   #cache<T extends KubeObject>(kind: Kind<T>, query: Query, memory?: Memory): Cache<T> {
-    return this.#once(kind, JSON.stringify([query, memory !== undefined]), () => {
+    return this.#once(kind, JSON.stringify([query, query.keep !== undefined, memory !== undefined]), () => {
       const store = new Store<T>(ownerOf, this.#residency(kind, memory))
       const handle = (event: WatchEvent<T>, namespace?: string): void => store.handle(event, namespace)
       return {

@@ -23,7 +23,8 @@ export type Urgency = 'now' | 'coalesced'
 
 /** One reconcile's view of what it reads. It stays registered until the next reconcile has made its own reads. */
 export interface Reader {
-  enqueue(urgency: Urgency): void
+  /** @param trigger the object that has changed, or what else has happened */
+  enqueue(urgency: Urgency, trigger?: KubeObject | string): void
   readonly releases: (() => void)[]
   /** Set once `releases` have been called. A read that comes after that is not recorded, since nothing would release it. */
   isReleased?: boolean
@@ -31,6 +32,10 @@ export interface Reader {
   loan?: Loan
   /** What earlier reconciles of the resource needed, and found left out of a cached object. */
   missed?: Miss[]
+  /** Hashes of the Events that they have recorded, for a resource with no status of ours. */
+  told?: string[]
+  /** The results of their effects with `once` that have yet to be stored. */
+  unrecorded?: Map<string, { input: string; value: unknown }>
 }
 
 export function release(reader: Reader): void {
@@ -180,23 +185,24 @@ export class Reads<T extends KubeObject> {
   /** Takes note that an object, of which the metadata is enough, has changed or gone. */
   changed(object: KubeObject, { enqueue = true } = {}): void {
     const key = keyOf(object.metadata)
-    this.#invalidate(this.#objects.get(key), enqueue)
+    const trigger = enqueue ? object : undefined
+    this.#invalidate(this.#objects.get(key), trigger)
     for (const read of this.#lists.values()) {
       const couldBeMember = read.members?.has(key) ?? matchesQuery({ ...read.query, selector: {} }, object)
-      if (couldBeMember || matchesQuery(read.query, object)) this.#invalidate(read, enqueue)
+      if (couldBeMember || matchesQuery(read.query, object)) this.#invalidate(read, trigger)
     }
   }
 
   /** For when a watch has lost its place, and any change may have been missed. */
   invalidateAll(): void {
     for (const read of [...this.#objects.values(), ...this.#lists.values(), ...this.#refused.values()])
-      this.#invalidate(read, true)
+      this.#invalidate(read, 'a watch that started again')
   }
 
-  #invalidate(read: Read<unknown> | undefined, enqueue: boolean): void {
+  #invalidate(read: Read<unknown> | undefined, trigger: KubeObject | string | undefined): void {
     if (!read) return
     forget(read)
-    if (enqueue) for (const reader of read.readers) reader.enqueue(this.#urgency)
+    if (trigger) for (const reader of read.readers) reader.enqueue(this.#urgency, trigger)
   }
 
   /** What there is no room for is fetched again by each reconcile that needs it. */

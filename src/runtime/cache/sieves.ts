@@ -108,6 +108,7 @@ class Filing {
     if (entry) this.#entries.set(id, entry)
     else this.#entries.delete(id)
     for (const key of [...(earlier?.keys ?? []), ...(entry?.keys ?? [])])
-      for (const reader of this.#readers.get(key) ?? []) reader.enqueue('coalesced')
+      for (const reader of this.#readers.get(key) ?? [])
+        reader.enqueue('coalesced', 'a change among the objects that it sifts')
   }
 }

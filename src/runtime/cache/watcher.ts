@@ -124,7 +124,7 @@ export class Watcher<T extends KubeObject> {
       answered ? 'watch failed; retrying' : 'waiting for the API server',
     )
     if (hasCode(error, 403)) {
-      this.#enter({ cause: 'forbidden', message: `Keelson is not permitted to list ${this.kind.plural} (403)` })
+      this.#enter({ cause: 'forbidden', message: `the operator is not permitted to list ${this.kind.plural} (403)` })
     } else if (answered && this.#state !== 'listed') {
       this.#enter({ cause: 'failing', message: `${this.kind.plural} cannot be listed: ${error.message}` })
     }

@@ -1,7 +1,7 @@
 /** What a controller's hooks are given. `sync-context.ts` has that of `sync` and `finalize`. */
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import type { Connection } from '../../kube/connection.ts'
-import type { Kind, KubeObject, StringMap } from '../../kube/objects.ts'
+import type { Kind, KubeObject, Named, StringMap } from '../../kube/objects.ts'
 import type { LabelSelector } from '../../kube/selectors.ts'
 import type { Resource, StatusFields } from '../api/kind.ts'
 import type { Sieve } from '../cache/sieves.ts'
@@ -21,15 +21,15 @@ export type Log = Record<'debug' | 'info' | 'warn' | 'error', (fields: object, m
  * Recorded reads of the kinds in `reads`. The cluster backs them in a reconcile, and files back them in `keelson render`.
  * The objects are frozen, since other resources are given the same ones. Edit a `structuredClone`.
  */
-export interface ReadContext {
+export interface ReadContext<Read extends string = string> {
   /** A later change to the object, or its arrival after a miss, reconciles the resource again. */
-  get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
+  get<T extends KubeObject>(kind: Kind<T> & Named<Read>, name: string, namespace?: string): Promise<T | undefined>
   /** Like `get`, and also reconciles the resource when an object enters or leaves the result. */
-  list<T extends KubeObject>(kind: Kind<T>, query?: ListQuery): Promise<T[]>
+  list<T extends KubeObject>(kind: Kind<T> & Named<Read>, query?: ListQuery): Promise<T[]>
 }
 
 /** What `render`, `sync` and `finalize` all have. */
-export interface HookContext extends ReadContext {
+export interface HookContext<Read extends string = string> extends ReadContext<Read> {
   now: Date
   /** Silent at admission and in the commands. */
   log: Log
@@ -67,7 +67,7 @@ export interface Computation<R> {
 }
 
 /** All that `render` may look at, and all that it may ask for beside its children. */
-export interface RenderContext<T extends Resource = Resource> extends HookContext {
+export interface RenderContext<T extends Resource = Resource, Read extends string = string> extends HookContext<Read> {
   /**
    * Whether the cluster has a kind in `owns`. While the server's errors hide that, it throws, and the reconcile is retried.
    *

@@ -1,6 +1,6 @@
 import type { IPolicyRule } from 'kubernetes-models/rbac.authorization.k8s.io/v1'
 import { groupKind, type Kind, type KubeObject, type StringMap, type TypeName } from '../../kube/objects.ts'
-import type { CustomKind, Resource, StatedStatus } from '../api/kind.ts'
+import { type CustomKind, isForeign, needsConversion, type Resource, type StatedStatus } from '../api/kind.ts'
 import { goesBeyondCrd } from '../api/structure.ts'
 import type { Predecessor } from '../takeover/predecessor.ts'
 import type { ReadContext, RenderContext, ValidationContext } from './context.ts'
@@ -15,15 +15,15 @@ import type { WatchedKind } from './watched-kinds.ts'
  * What should exist for each resource of a kind. No hook is told which event it runs for, and none writes to the cluster.
  * The hooks are listed in the order in which a reconcile calls them, and most controllers need only `render`.
  */
-export interface ControllerDefinition<T extends Resource = Resource, Synced = unknown> {
-  /** The kind of resource. It types every hook. */
+export interface ControllerDefinition<T extends Resource = Resource, Synced = unknown, Read extends string = string> {
+  /** The kind of resource, from `defineKind` or `foreign`. It types every hook. */
   for: CustomKind<T>
   /**
    * Every kind that `render` may return. With `for` and `reads`, this yields the watches and the RBAC rules. The resource
    * is ready only once its workloads have rolled out, and its children of a kind from `defineKind` are ready.
    */
   owns?: readonly WatchedKind[]
-  /** Every kind that a hook may `get` or `list`. */
+  /** Every kind that a hook may `get` or `list`. Any other fails to compile, or in a helper that takes any context, throws. */
   reads?: readonly WatchedKind[]
 
   /** While true, no other hook is called and the resource is `Suspended`. It gets the object as stored, valid or not. */
@@ -35,24 +35,24 @@ export interface ControllerDefinition<T extends Resource = Resource, Synced = un
   /** A spec to store in place of the present one, which it gets without `defaults`. Must settle: a second call changes nothing. */
   migrate?(resource: T): T['spec']
   /** The children as plain objects. Equal input must give equal output. Undefined entries are skipped. */
-  render?(resource: T, context: RenderContext<T>): Rendered | Promise<Rendered>
+  render?(resource: T, context: RenderContext<T, Read>): Rendered | Promise<Rendered>
   /**
    * The Secrets and ConfigMaps with certificates, for when a reconcile fails or waits, so that a refused spec lets none expire.
    * It gets the object as stored, valid or not. Workloads that mount a renewed one restart before the old one ends.
    */
-  renew?(stored: KubeObject, context: RenderContext<T>): Rendered | Promise<Rendered>
+  renew?(stored: KubeObject, context: RenderContext<T, Read>): Rendered | Promise<Rendered>
   /** Once the children are applied, asks for effects outside Kubernetes and reports what else is not ready. */
-  sync?(resource: T, context: SyncContext<T>): Synced | Promise<Synced>
+  sync?(resource: T, context: SyncContext<T, Read>): Synced | Promise<Synced>
   /**
    * The kind's own status fields and conditions, however the reconcile ended. `resource.status` is the one stored. A spec
    * that does not fit its schema is given as it is stored. If the hook then throws, the fields stay as they are.
    */
-  status?(resource: T, result: Result<Synced>, context: ReadContext): StatedStatus<T> | Promise<StatedStatus<T>>
+  status?(resource: T, result: Result<Synced>, context: ReadContext<Read>): StatedStatus<T> | Promise<StatedStatus<T>>
   /**
    * Undoes effects outside Kubernetes. The deletion finishes once this has no problem but warnings. It gets the object as
    * stored, which only the CRD may have checked.
    */
-  finalize?(stored: T, context: SyncContext<T>): void | Promise<void>
+  finalize?(stored: T, context: SyncContext<T, Read>): void | Promise<void>
 
   /** Stored on a resource before its first cluster-scoped child, or at once if there is `finalize`. Default `keelson.dev/cleanup`. */
   finalizer?: string
@@ -77,6 +77,9 @@ export interface ControllerDefinition<T extends Resource = Resource, Synced = un
   /** Counts that its hooks and effects keep. Controllers may share one. */
   counters?: ResourceCounter[]
 }
+
+/** A kind whose type does not tell its name may be any. */
+type NameOf<K> = K extends unknown ? ('kindName' extends keyof K ? Extract<K['kindName'], string> : string) : never
 
 type Rendered = (KubeObject | undefined)[]
 
@@ -195,8 +198,14 @@ export interface Controller<T extends Resource = Resource, Synced = unknown> ext
  *   render: ({ metadata, spec }) => [make(ConfigMap, { name: metadata.name }, { data: { text: `Hello, ${spec.to}` } })],
  * })
  */
-export function defineController<T extends Resource, Synced = unknown>(
-  definition: ControllerDefinition<T, Synced>,
+export function defineController<
+  T extends Resource,
+  Synced = unknown,
+  // With type arguments that are written out, nothing is inferred. `For` tells that from a definition with no `reads`.
+  For = unknown,
+  Read extends WatchedKind = unknown extends For ? WatchedKind : never,
+>(
+  definition: ControllerDefinition<T, Synced, NameOf<Read>> & { for: For; reads?: readonly Read[] },
 ): Controller<T, Synced> {
   return { ...definition, owns: definition.owns ?? [] }
 }
@@ -206,11 +215,27 @@ export function controllerFor(type: TypeName, controllers: Controller[]): Contro
   return controllers.find((controller) => groupKind(controller.for) === groupKind(type))
 }
 
+/** Those whose kinds come from `defineKind`, and so have a CRD and a status of ours. */
+export function ofOwnKinds(controllers: Controller[]): Controller[] {
+  return controllers.filter((controller) => !isForeign(controller.for))
+}
+
 export function hasWebhooks({ for: kind, validate, admission, defaults, rbac }: Controller): boolean {
   if (defaults ?? rbac?.grants ?? rbac?.writesForAuthor ?? rbac?.actsForAuthor) return true
-  return admission?.validates ?? Boolean((validate ?? admission?.annotates ?? rbac?.needs) || goesBeyondCrd(kind.spec))
+  return (
+    admission?.validates ??
+    Boolean((validate ?? admission?.annotates ?? rbac?.needs) || (!isForeign(kind) && goesBeyondCrd(kind.spec)))
+  )
 }
 
 export function hasMutatingWebhook(controller: Controller): boolean {
+  if (isForeign(controller.for)) return Boolean(controller.defaults ?? controller.admission?.annotates)
   return hasWebhooks(controller) || controller.rbac?.recordsAuthor !== undefined
+}
+
+export function servesWebhooks(controller: Controller): boolean {
+  const { for: kind, admission } = controller
+  return (
+    hasWebhooks(controller) || hasMutatingWebhook(controller) || Boolean(admission?.mutates) || needsConversion(kind)
+  )
 }

@@ -1,12 +1,13 @@
 import type { KubeObject, ObjectName } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Channel } from '../sync/channel.ts'
+import type { EffectClient } from '../sync/client.ts'
 import type { Effect, EffectState } from '../sync/effects.ts'
 import type { HookContext } from './context.ts'
 import type { Finding } from './problems.ts'
 
 /** For `sync` and `finalize`, which say what should happen outside Kubernetes and never wait for it. */
-export interface SyncContext<T extends Resource = Resource> extends HookContext {
+export interface SyncContext<T extends Resource = Resource, Read extends string = string> extends HookContext<Read> {
   self: Self<T>
   /**
    * Starts an effect if it is due, and says how it stands. Its end reconciles the resource again. One that is under way
@@ -28,6 +29,8 @@ export interface Self<T extends Resource = Resource> {
   latest(): T
   /** Another resource of this kind, as it is at present. */
   sibling(name: ObjectName): T | undefined
+  /** For what the other members cannot do in the cluster. Pass the attempt's signal. */
+  client(signal: AbortSignal): EffectClient
   /** Records an Event, for what no status will be there to say. */
   warn(finding: Finding): void
   /** Records a Normal Event, for what an effect has done. */

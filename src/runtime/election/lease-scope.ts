@@ -10,13 +10,21 @@ const GROUPS = 'keelson.dev/api-groups'
 const NAMESPACES = 'keelson.dev/namespaces'
 const SELECTOR = 'keelson.dev/label-selector'
 
+/** Where a leader that is no pod answers `why`, if that is on loopback. */
+export const LOCAL_PORT = 'keelson.dev/local-port'
+
 export type LeaseScope = Pick<ObjectMeta, 'labels' | 'annotations'>
 
-export function leaseScopeOf(kinds: Kind[], { namespaces, labelSelector = '' }: Scope): LeaseScope {
+export function leaseScopeOf(kinds: Kind[], { namespaces, labelSelector = '' }: Scope, localPort?: number): LeaseScope {
   const groups = [...new Set(kinds.map(groupOf))].join()
   return {
     labels: { [LEADER_LABEL]: 'true' },
-    annotations: { [GROUPS]: groups, [NAMESPACES]: namespaces?.join() ?? '*', [SELECTOR]: labelSelector },
+    annotations: {
+      [GROUPS]: groups,
+      [NAMESPACES]: namespaces?.join() ?? '*',
+      [SELECTOR]: labelSelector,
+      [LOCAL_PORT]: String(localPort ?? ''),
+    },
   }
 }
 

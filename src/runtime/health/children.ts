@@ -20,11 +20,11 @@ export async function childProblems(
   owner: Resource,
   children: KubeObject[],
   reported: Problem[],
-  { controller, evidence, reader, signal, wakeAt }: ReconcileOptions,
+  { controller, evidence, reader, signal, clock, wakeAt }: ReconcileOptions,
 ): Promise<Problem[]> {
   if (!evidence) return []
   const options = {
-    now: new Date(),
+    now: clock.now(),
     everyPod: verdictOf(owner).reason === CRASH_LOOP,
   }
   const isReported = ({ kind, metadata }: KubeObject): boolean =>

@@ -1,12 +1,12 @@
 /** Under controller-runtime's names, so that dashboards and alerts for a Go operator keep working. */
-import { createServer, type Server } from 'node:http'
 import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client'
 import { groupOf } from '../../kube/objects.ts'
-import type { Resource } from '../api/kind.ts'
+import { isForeign, type Resource } from '../api/kind.ts'
 import type { Controller } from '../controller/controller.ts'
 import type { ResourceCounter } from '../controller/counter.ts'
 import type { ResourceGauge } from '../controller/gauge.ts'
 import { conditionOf, STATE_CONDITIONS, verdictOf } from '../health/verdict.ts'
+import type { Answer } from '../serving.ts'
 import type { LoopMeter, Meter, ReconcileEnding } from './meter.ts'
 
 type Labels = Record<string, string>
@@ -27,7 +27,7 @@ const RESULTS: Record<ReconcileEnding, { label: string; alsoIn?: 'terminal' | 'p
 }
 
 /** @param host the API server's */
-export function createMetrics(host: string): { meter: Meter; server: Server } {
+export function createMetrics(host: string): { meter: Meter; scrape(): Promise<Answer> } {
   const registry = new Registry()
   const loops = new Map<string, () => Loop>()
   collectDefaultMetrics({ register: registry })
@@ -63,11 +63,7 @@ export function createMetrics(host: string): { meter: Meter; server: Server } {
     leading: (name, leads) => leading.set({ name }, Number(leads)),
     waitingForPredecessor: (operator, waits) => waiting.set({ operator }, Number(waits)),
   }
-  const server = createServer(async ({ url = '' }, response) => {
-    if (url.split('?')[0] !== '/metrics') response.writeHead(404).end()
-    else response.writeHead(200, { 'Content-Type': registry.contentType }).end(await registry.metrics())
-  })
-  return { meter, server }
+  return { meter, scrape: async () => ({ code: 200, type: registry.contentType, body: await registry.metrics() }) }
 }
 
 function loopMeters(registry: Registry): (controller: string) => LoopMeter {
@@ -213,7 +209,8 @@ function observed(
   })
 }
 
-function readiness({ resources }: Loop): Series {
+function readiness({ controller, resources }: Loop): Series {
+  if (isForeign(controller.for)) return []
   return resources.values().flatMap((resource): Series => {
     const { namespace = '', name } = resource.metadata
     const { state, reason } = verdictOf(resource)

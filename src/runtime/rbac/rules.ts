@@ -15,10 +15,12 @@ import {
   ValidatingWebhookConfiguration,
 } from '../../kube/kinds.ts'
 import { groupOf, isSameType, type Kind } from '../../kube/objects.ts'
+import { TokenReview } from '../../kube/other-kinds.ts'
 import { WORKLOAD_KINDS } from '../../kube/workloads.ts'
 import { crdName } from '../api/crd.ts'
+import { isForeign } from '../api/kind.ts'
 import { DEFINING_KINDS } from '../cache/caches.ts'
-import { type Controller, hasMutatingWebhook } from '../controller/controller.ts'
+import { type Controller, servesWebhooks } from '../controller/controller.ts'
 import type { Mutation } from '../controller/mutation.ts'
 import { EVIDENCE_KINDS } from '../health/evidence.ts'
 import type { Installation, Scope } from '../scope.ts'
@@ -63,7 +65,7 @@ function allowing(roles: RoleRules): (...rule: Parameters<typeof ruleFor>) => vo
 function addControllerRules(roles: RoleRules, controller: Controller, onlyNamespaced: boolean): void {
   const allow = allowing(roles)
   allow(controller.for, [...READ, 'patch'])
-  allow(controller.for, ['patch'], { subresource: 'status' })
+  if (!isForeign(controller.for)) allow(controller.for, ['patch'], { subresource: 'status' })
   // Where owner references are policed, as on OpenShift, blockOwnerDeletion needs this.
   allow(controller.for, ['update'], { subresource: 'finalizers' })
   for (const kind of controller.owns.filter(({ namespaced }) => namespaced || !onlyNamespaced))
@@ -79,8 +81,7 @@ function addControllerRules(roles: RoleRules, controller: Controller, onlyNamesp
   for (const kind of controller.patches?.kinds ?? []) allow(kind, ['patch'])
   for (const kind of controller.patches?.deletes ?? []) allow(kind, ['delete'])
   allowMutation(controller.admission?.mutates, allow)
-  const { extra = [], grantable = [], grants, needs, writesForAuthor, actsForAuthor } = controller.rbac ?? {}
-  if (grants || needs || writesForAuthor || actsForAuthor) allow(SubjectAccessReview, ['create'])
+  const { extra = [], grantable = [] } = controller.rbac ?? {}
   if (controller.ownsAnyKind) roles.cluster.push({ apiGroups: ['*'], resources: ['*'], verbs: ['*'] })
   roles.watched.push(...extra)
   if (!onlyNamespaced) roles.cluster.push(...grantable)
@@ -89,6 +90,8 @@ function addControllerRules(roles: RoleRules, controller: Controller, onlyNamesp
 function addRuntimeRules(roles: RoleRules, controllers: Controller[], installation: Installation): void {
   const allow = allowing(roles)
   allow(Event, ['create', 'patch'])
+  // To tell who asks for the metrics.
+  for (const kind of [TokenReview, SubjectAccessReview]) allow(kind, ['create'])
   for (const kind of DEFINING_KINDS) allow(kind, ['list', 'watch'])
   const predecessors = controllers.flatMap(({ predecessor }) => predecessor ?? [])
   const ours = webhooksName(installation.name)
@@ -126,11 +129,8 @@ function allowMutation(mutation: Mutation | undefined, allow: (kind: Kind, verbs
 }
 
 function dealsWithWebhooks(controller: Controller): boolean {
-  const { for: kind, admission, predecessor } = controller
-  return (
-    hasMutatingWebhook(controller) ||
-    Boolean(admission?.mutates || kind.olderVersions?.length || predecessor?.webhookConfigurations)
-  )
+  const { for: kind, predecessor } = controller
+  return servesWebhooks(controller) || Boolean(kind.olderVersions?.length || predecessor?.webhookConfigurations)
 }
 
 /** Whether children without a namespace are beyond this installation. One that may make anything has no use for that limit. */

@@ -14,7 +14,7 @@ import type { ReconcileOptions } from './services.ts'
 
 /** The cluster as the caches show it, with each read recorded. */
 export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, options: ReconcileOptions): World {
-  const { client, caches, controller, authors, discovered, effects, reader, signal, term } = options
+  const { client, caches, controller, authors, discovered, effects, reader, signal, term, trace } = options
   // An effect reads after its reconcile has ended, when only the term can still abort.
   const limits = term ? [signal, term] : [signal]
   const readsOf = async <T extends KubeObject>(kind: Kind<T> & WatchedKind): Promise<Reads<T> | undefined> => {
@@ -31,11 +31,23 @@ export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, 
   return {
     now,
     source: 'reconcile',
-    get: async (kind, name) => (await readsOf(kind))?.get(reader, name),
-    list: async (kind, query) => (await readsOf(kind))?.list(reader, query) ?? [],
+    async get(kind, name) {
+      const found = await (await readsOf(kind))?.get(reader, name)
+      trace?.got(kind, name, found)
+      return found
+    },
+    async list(kind, query) {
+      const found = (await (await readsOf(kind))?.list(reader, query)) ?? []
+      trace?.listed(kind, query, found)
+      return found
+    },
     async current(kind, name) {
       const cached = caches.children(kind).store.get(keyOf(name))
-      if (!cached) return client.get(kind, name, { signal })
+      if (!cached) {
+        const found = await client.get(kind, name, { signal })
+        trace?.got(kind, name, found)
+        return found
+      }
       return reader.loan ? borrow(cached, reader.loan, signal) : cached
     },
     unavailable: (kind) => caches.children(kind).watcher.unavailable,

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import { aborted } from '../../kube/backoff.ts'
+import { programOf } from '../../kube/connection.ts'
 import { messageOf } from '../../kube/errors.ts'
 import { sameJson } from '../../kube/json.ts'
 import { groupKind, type KubeObject, keyOf } from '../../kube/objects.ts'
-import { isObserved, type Resource } from '../api/kind.ts'
+import { isForeign, isObserved, type Resource } from '../api/kind.ts'
 import { DiscoveredKinds } from '../apply/any-kind.ts'
 import { isStale } from '../apply/failures.ts'
 import { ourFields } from '../apply/field-ownership.ts'
@@ -21,6 +22,10 @@ import { unlessLeftOut } from '../memory/abridged.ts'
 import type { LoopMeter, Meter, ReconcileEnding } from '../metrics/meter.ts'
 import { secondsSince, WorkQueue } from '../queue.ts'
 import type { EventRecorder } from '../status/events.ts'
+import { renameChildren } from '../takeover/renaming.ts'
+import { Trace } from '../trace/trace.ts'
+import type { Traces } from '../trace/traces.ts'
+import { Triggers } from '../trace/triggers.ts'
 import { borrowFor, learnFrom } from './borrowing.ts'
 import { RECONCILE_DEADLINE_MS, Reconcile } from './reconcile.ts'
 import type { Services } from './services.ts'
@@ -33,6 +38,7 @@ export interface LoopOptions extends Services {
   workers: number
   log: Logger
   meter?: Meter
+  traces: Traces
 }
 
 /** Runs one controller: turns changes in the caches into keys, and keys into reconciles. */
@@ -48,6 +54,7 @@ export class ControlLoop {
   readonly #droppedFields = new Set<string>()
   readonly #readers = new Map<string, Reader>()
   readonly #running = new Set<AbortController>()
+  readonly #triggers = new Triggers()
   #term?: AbortSignal
 
   constructor(controller: Controller, options: LoopOptions) {
@@ -60,6 +67,7 @@ export class ControlLoop {
       workers,
     }))
     this.#queue = new WorkQueue({ workers, meter: this.#meter, process: (key) => this.#process(key) })
+    options.clock.onAdvance((ms) => this.#queue.advance(ms))
     this.#resources = caches.resources(controller.for)
     this.#resources.store.subscribe((change) => this.#resourceChanged(change))
 
@@ -74,6 +82,7 @@ export class ControlLoop {
   /** Runs reconciles, once the caches have synced, until `term` aborts. They are then cancelled and waited for, and so are their effects. */
   async run(term: AbortSignal): Promise<void> {
     await Promise.race([this.#settled, aborted(term)])
+    await renameChildren(this.#controller, { ...this.#options, discovered: this.#discovered, signal: term })
     if (term.aborted) return
     this.#announce()
     this.#term = term
@@ -84,13 +93,16 @@ export class ControlLoop {
     await this.#queue.runUntil(term)
     for (const reader of this.#readers.values()) release(reader)
     this.#readers.clear()
-    this.#enqueueAll()
+    this.#enqueueAll('a new leader')
   }
 
   #announce(): void {
     const { kind } = this.#controller.for
     const { unavailable } = this.#resources.watcher
-    const hint = unavailable?.cause === 'absent' ? 'keelson crds | kubectl apply -f -' : undefined
+    const hint =
+      unavailable?.cause === 'absent' && !isForeign(this.#controller.for)
+        ? `${programOf(this.#options.client)} crds | kubectl apply -f -`
+        : undefined
     if (unavailable)
       this.#options.log.warn(
         { controller: kind, cause: unavailable.message, hint },
@@ -106,7 +118,7 @@ export class ControlLoop {
   #follow({ store, watcher }: Cache): void {
     this.#children.push(store)
     store.subscribe((change) => this.#childChanged(change))
-    watcher.onStateChange(() => this.#enqueueAll())
+    watcher.onStateChange(() => this.#enqueueAll(`the watch of ${watcher.kind.plural} started or stopped`))
   }
 
   #enqueue(key: string, urgency: Urgency): void {
@@ -114,8 +126,11 @@ export class ControlLoop {
     else this.#queue.addAfter(key, COALESCE_MS)
   }
 
-  #enqueueAll(): void {
-    for (const { metadata } of this.#resources.store.values()) this.#queue.add(keyOf(metadata), 'backlog')
+  #enqueueAll(trigger: string): void {
+    for (const key of this.#resources.store.values().map(({ metadata }) => keyOf(metadata))) {
+      this.#triggers.note(key, trigger)
+      this.#queue.add(key, 'backlog')
+    }
   }
 
   #resourceChanged({ previous, current, source }: Change<Resource>): void {
@@ -125,9 +140,17 @@ export class ControlLoop {
     if (!current) this.#queue.resetBackoff(key)
     if (previous && current && unlessLeftOut(() => sameJson(intentOf(previous), intentOf(current)))) {
       // During a reconcile this is the echo of our own status write, which can overtake the answer to it.
-      if (source !== 'write' && !this.#queue.isRunning(key)) this.#queue.addAfter(key, COALESCE_MS)
+      const isEcho = source === 'write' || this.#queue.isRunning(key)
+      // Another's kind may have no generation, and any of its fields may matter.
+      if (isEcho && !isForeign(this.#controller.for)) return
+      this.#triggers.note(key, 'the resource changed')
+      this.#queue.addAfter(key, COALESCE_MS)
       return
     }
+    this.#triggers.note(
+      key,
+      previous ? 'the resource changed' : source === 'list' ? 'the operator started' : 'the resource was created',
+    )
     // This includes the answer to our status write, which can be the first and only news of somebody's edit.
     const { deletionTimestamp } = resource.metadata
     const seenBefore = source === 'list' && !previous && !deletionTimestamp && unlessLeftOut(() => isObserved(resource))
@@ -142,6 +165,7 @@ export class ControlLoop {
       const owner = child && unlessLeftOut(() => ownerOf(child))
       if (!owner?.startsWith(prefix)) continue
       const key = owner.slice(prefix.length)
+      this.#triggers.note(key, child, !current ? 'was deleted' : disturbed ? 'was edited' : 'changed')
       this.#enqueue(key, disturbed ? 'now' : 'coalesced')
     }
   }
@@ -151,9 +175,10 @@ export class ControlLoop {
     const earlier = this.#readers.get(key)
     const reader = this.#readerOf(key, earlier)
     const letGo = reader.loan?.hold()
+    const triggers = this.#triggers.take(key)
     this.#readers.delete(key)
     try {
-      if (stored && !this.#term?.aborted) await this.#reconcile(key, stored, reader)
+      if (stored && !this.#term?.aborted) await this.#reconcile(key, stored, reader, triggers)
     } catch (error) {
       // The retry is moments away, and will want the effects that this reconcile did not get as far as asking for.
       if (earlier && isStale(error)) reader.releases.push(...earlier.releases.splice(0))
@@ -168,26 +193,41 @@ export class ControlLoop {
 
   /** Made apart from the reconcile, since it lasts until the next one and must keep no object alive. */
   #readerOf(key: string, earlier?: Reader): Reader {
-    const enqueue = (urgency: Urgency): void => this.#enqueue(key, urgency)
+    const enqueue: Reader['enqueue'] = (urgency, trigger) => {
+      this.#triggers.note(key, trigger)
+      this.#enqueue(key, urgency)
+    }
     const borrower = `${groupKind(this.#controller.for)}/${key}`
-    const loan = this.#options.caches.memory?.lend(namespaceOf(key), borrower, () => enqueue('now'))
-    return { enqueue, releases: [], loan, missed: earlier?.missed }
+    const loan = this.#options.caches.memory?.lend(namespaceOf(key), borrower, () =>
+      enqueue('now', 'memory that it had waited for'),
+    )
+    return {
+      enqueue,
+      releases: [],
+      loan,
+      missed: earlier?.missed,
+      told: earlier?.told,
+      unrecorded: earlier?.unrecorded,
+    }
   }
 
-  async #reconcile(key: string, stored: Resource, reader: Reader): Promise<void> {
+  async #reconcile(key: string, stored: Resource, reader: Reader, triggers: string[]): Promise<void> {
     const controller = this.#controller
-    const { namespace, name } = stored.metadata
+    const { client, clock, traces } = this.#options
+    const { namespace, name, generation } = stored.metadata
+    const id = randomUUID().slice(0, 8)
+    const trace = new Trace(namespace, { id, at: clock.now().toISOString(), generation, triggers })
     const log = this.#options.log.child({
       controller: controller.for.kind,
       namespace,
       name,
-      reconcileID: randomUUID().slice(0, 8),
+      reconcileID: id,
     })
     const startedAt = performance.now()
     let ending: ReconcileEnding = 'done'
     const wakeAt = (time: Date): void => {
       ending = 'scheduled'
-      this.#queue.addAfter(key, time.getTime() - Date.now())
+      this.#queue.addAfter(key, time.getTime() - clock.now().getTime())
     }
     this.#readers.set(key, reader)
     const running = new AbortController()
@@ -203,6 +243,8 @@ export class ControlLoop {
       const whole = loan ? await borrowFor(stored, { ...stores, reader, loan, signal }) : stored
       reconcile = new Reconcile(whole, {
         ...this.#options,
+        client: trace.noting(client),
+        trace,
         controller,
         discovered: this.#discovered,
         droppedFields: this.#droppedFields,
@@ -230,8 +272,22 @@ export class ControlLoop {
       clearTimeout(deadline)
       this.#running.delete(running)
       this.#meter?.reconciled(ending, secondsSince(startedAt))
+      traces.add(stored, trace.finish(outcomeOf(ending, result), this.#absentKinds()))
     }
   }
+
+  #absentKinds(): string[] {
+    const { caches } = this.#options
+    return this.#controller.owns
+      .filter((kind) => caches.children(kind).watcher.unavailable?.cause === 'absent')
+      .map(groupKind)
+  }
+}
+
+function outcomeOf(ending: ReconcileEnding, result?: Result): string {
+  if (result) return result.state === 'current' ? 'ready' : `${result.state}: ${result.ready.message}`
+  if (ending === 'stale') return 'interrupted by a newer change'
+  return ending === 'done' || ending === 'scheduled' ? 'no result yet' : "failed: see the operator's log"
 }
 
 function failureOf(error: unknown, deadline: AbortSignal): ReconcileEnding {

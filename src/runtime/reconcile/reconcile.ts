@@ -1,6 +1,8 @@
+import { programOf } from '../../kube/connection.ts'
 import { sameJson } from '../../kube/json.ts'
 import { describe, type Kind, type KubeObject } from '../../kube/objects.ts'
-import { parseResource, type Resource } from '../api/kind.ts'
+import { isSelected, keyOfProgram, partial } from '../api/foreign.ts'
+import { isForeign, parseResource, type Resource } from '../api/kind.ts'
 import { formatTypes, storedTypes } from '../apply/any-kind.ts'
 import { Children } from '../apply/children.ts'
 import { ChildrenError, isStale } from '../apply/failures.ts'
@@ -35,6 +37,7 @@ import { Takeover } from '../takeover/takeover.ts'
 import { cachedWorld } from './cached-world.ts'
 import { Locks } from './locks.ts'
 import { changeOthers } from './others.ts'
+import { applyFields, markResource } from './own-fields.ts'
 import { renewChildren } from './renewal.ts'
 import { withoutRepeats } from './run-once.ts'
 import type { ReconcileOptions } from './services.ts'
@@ -61,7 +64,7 @@ export class Reconcile {
   readonly #children: Children
   readonly #locks: Locks
   readonly #problems: Problem[] = []
-  readonly #now = new Date()
+  readonly #now: Date
   /** With its defaults. Absent if the spec does not fit its schema. */
   #resource?: Resource
   #approval: Approval = { approved: [], withheld: [] }
@@ -73,6 +76,7 @@ export class Reconcile {
     const { controller, client, caches, events, log, signal } = options
     const kind = controller.for
     this.#options = options
+    this.#now = options.clock.now()
     this.#locks = new Locks(controller)
     this.#stored = new StoredResource(stored, { client, kind, store: caches.resources(kind).store, signal })
     this.#children = new Children({
@@ -106,7 +110,9 @@ export class Reconcile {
 
   /** All but the status. */
   async converge(): Promise<Result | undefined> {
-    const isDeleted = this.#stored.latest.metadata.deletionTimestamp !== undefined
+    const { latest } = this.#stored
+    const isDeleted =
+      latest.metadata.deletionTimestamp !== undefined || !isSelected(this.#options.controller.for, latest)
     await this.#attempt(() => (isDeleted ? this.#finalize() : this.#reconcile())).finally(() => this.#locks.release())
     if (!isDeleted && this.#problems.some((problem) => isFailure(problem) || problem.severity === 'waiting'))
       await this.#attempt(() => renewChildren(this.#stored.latest, this.#children, this.#world(), this.#options))
@@ -167,6 +173,10 @@ export class Reconcile {
       this.#options.wakeAt(this.#now)
       throw pending('Adopted', 'children have been adopted, which the next render will see')
     }
+    if (this.#isForeign) {
+      const bare = this.#leavesTraces(plan) ? partial<KubeObject>(resource, {}) : undefined
+      await applyFields(this.#stored, plan.fields ?? bare, this.#options)
+    }
     await changeOthers(plan.changes, this.#options)
     if (this.#isBlocked) return
     await this.#prune(plan, world, this.#takeover)
@@ -177,14 +187,19 @@ export class Reconcile {
   async #finalize(): Promise<void> {
     const { controller, events } = this.#options
     if (controller.takeover?.finalizer) await this.#stored.removeFinalizer(controller.takeover.finalizer)
-    if (!this.#stored.hasFinalizer(this.#finalizer)) return
-    await this.#sync((context) => controller.finalize?.(this.#stored.latest, context))
+    const isOwed = this.#stored.hasFinalizer(this.#finalizer)
+    const isUnselected = !this.#stored.latest.metadata.deletionTimestamp
+    if (!isOwed && !isUnselected) return
+    if (isOwed) await this.#sync((context) => controller.finalize?.(this.#stored.latest, context))
     if (this.#isBlocked) return
+    await this.#watchStoredKinds()
+    // The resource stays, so the garbage collector will delete nothing.
+    if (isUnselected) this.#problems.push(...(await this.#children.prune([])))
     // The status is about to go, so a warning is an Event alone.
     for (const problem of this.#problems) events.record(this.#stored.latest, noticeOf(problem))
-    await this.#watchStoredKinds()
-    if (!this.#stored.hasFinalizer('orphan')) await this.#children.deleteClusterScoped()
+    if (isOwed && !this.#stored.hasFinalizer('orphan')) await this.#children.deleteClusterScoped()
     await this.#stored.removeFinalizer(this.#finalizer)
+    if (isUnselected) await applyFields(this.#stored, undefined, this.#options)
   }
 
   /** Checks the resource as admission would have, and gives it back brought up to date. */
@@ -220,8 +235,10 @@ export class Reconcile {
   }
 
   /** Stores what has to be there before any child is, so that no crash leaves a child that nobody will look for. */
-  async #prepare({ children, recorded, annotations = {}, wakeAt }: Plan): Promise<void> {
+  async #prepare(plan: Plan): Promise<void> {
+    const { children, recorded, annotations = {}, wakeAt } = plan
     const { controller } = this.#options
+    if (this.#isForeign && this.#leavesTraces(plan)) await markResource(this.#stored, this.#options)
     const kinds = [...new Set(children.map(({ kind }) => kind))]
     if (controller.ownsAnyKind) {
       // In an annotation, since another operator's CRD would drop a new field of the status.
@@ -233,7 +250,7 @@ export class Reconcile {
     // Admission would take this write for our approval of the grants that are withheld.
     if (this.#approval.withheld.length === 0)
       for (const [key, text] of Object.entries(annotations)) await this.#stored.annotate(key, text)
-    if (recorded) await this.#stored.record(recorded)
+    if (recorded && !this.#isForeign) await this.#stored.record(recorded)
   }
 
   async #prune(plan: Plan, seen: World, takeover: Takeover): Promise<void> {
@@ -282,8 +299,18 @@ export class Reconcile {
     return !this.#problems.every(isWarning)
   }
 
+  get #isForeign(): boolean {
+    return isForeign(this.#options.controller.for)
+  }
+
+  /** Whether there will be more to undo than fields. */
+  #leavesTraces({ children }: Plan): boolean {
+    return children.length + this.#children.live().length > 0 || this.#options.controller.finalize !== undefined
+  }
+
   get #finalizer(): string {
-    return this.#options.controller.finalizer ?? DEFAULT_FINALIZER
+    const { controller, client } = this.#options
+    return controller.finalizer ?? (this.#isForeign ? keyOfProgram(programOf(client)) : DEFAULT_FINALIZER)
   }
 
   #world(): World {

@@ -2,6 +2,7 @@ import type { KubeClient } from '../../kube/client.ts'
 import type { DiscoveredKinds } from '../apply/any-kind.ts'
 import type { Caches } from '../cache/caches.ts'
 import type { Reader } from '../cache/reads.ts'
+import type { Clock } from '../clock.ts'
 import type { Controller } from '../controller/controller.ts'
 import type { Evidence } from '../health/evidence.ts'
 import type { Logger } from '../log.ts'
@@ -9,11 +10,13 @@ import type { Authors } from '../rbac/authors.ts'
 import type { GrantChecker } from '../rbac/grants.ts'
 import type { EventRecorder } from '../status/events.ts'
 import type { Effects } from '../sync/effects.ts'
+import type { Trace } from '../trace/trace.ts'
 
 /** What all reconciles of a process share. */
 export interface Services {
   client: KubeClient
   caches: Caches
+  clock: Clock
   events: Pick<EventRecorder, 'record'>
   /** Absent in a preview, where nothing outside Kubernetes is touched and computations run on the spot. */
   effects?: Effects
@@ -35,5 +38,7 @@ export interface ReconcileOptions extends Services {
   term?: AbortSignal
   wakeAt(time: Date): void
   log: Logger
+  /** Absent in a preview. */
+  trace?: Trace
   signal: AbortSignal
 }

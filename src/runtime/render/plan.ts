@@ -17,6 +17,8 @@ export interface Plan {
   children: Child[]
   /** Live children that are neither written nor pruned. */
   kept: KubeObject[]
+  /** For a `foreign` resource itself. */
+  fields?: KubeObject
   /** Status fields to store before any child. */
   recorded?: object
   /** For the resource itself, likewise. */

@@ -1,7 +1,8 @@
 import { assumeKind, kindDefinedIn } from '../../kube/definitions.ts'
 import { messageOf } from '../../kube/errors.ts'
+import { plain } from '../../kube/json.ts'
 import { describe, groupKind, isSameType, type KubeObject, keyOf } from '../../kube/objects.ts'
-import type { Resource } from '../api/kind.ts'
+import { isForeign, type Resource } from '../api/kind.ts'
 import type { Unavailability } from '../cache/watcher.ts'
 import { policyOf, withoutApplyPolicy } from '../controller/child-policy.ts'
 import type { Computation, RenderContext } from '../controller/context.ts'
@@ -30,7 +31,9 @@ export async function renderResource(
   const context = renderContext(controller, resource, world, plan, problems)
   const returned = ((await controller.render?.(resource, context)) ?? []).filter((object) => object !== undefined)
   plan.kept = returned.filter((object) => policyOf(object).apply === 'skip')
-  const objects = returned.filter((object) => !plan.kept.includes(object))
+  const fields = isForeign(controller.for) ? returned.find((object) => isSameObject(object, resource)) : undefined
+  if (fields) plan.fields = plain(fields)
+  const objects = returned.filter((object) => object !== fields && !plan.kept.includes(object))
   const kinds = controller.ownsAnyKind ? await withOtherKinds(controller.owns, objects, world) : controller.owns
   const leftOut = new Map<string, string[]>()
   const rendered = new Set<string>()
@@ -52,6 +55,11 @@ export async function renderResource(
   for (const [cause, names] of leftOut)
     problems.push(warning({ message: `${names.join(', ')} ${names.length > 1 ? 'are' : 'is'} left out: ${cause}` }))
   return plan
+}
+
+function isSameObject(object: KubeObject, resource: Resource): boolean {
+  const { name, namespace = resource.metadata.namespace } = object.metadata
+  return isSameType(object, resource) && keyOf({ name, namespace }) === keyOf(resource.metadata)
 }
 
 function namespaceFor(

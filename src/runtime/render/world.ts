@@ -13,8 +13,8 @@ import { frozen } from './frozen.ts'
 /** What a hook sees: the caches in a reconcile, the API server at admission, files on the command line. */
 export interface World {
   now: Date
-  /** Only a `reconcile` stores what it renders, if only in a preview. `files` has no cluster. */
-  source: 'reconcile' | 'admission' | 'files'
+  /** Only a `reconcile` stores what it renders, if only in a preview. `files` has no cluster, and a `replay` has a record of one. */
+  source: 'reconcile' | 'admission' | 'files' | 'replay'
   get<T extends KubeObject>(kind: Kind<T> & WatchedKind, name: ObjectName): Promise<T | undefined>
   list<T extends KubeObject>(kind: Kind<T> & WatchedKind, query: ScopedQuery): Promise<T[]>
   current<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>

@@ -4,8 +4,9 @@ import { ignoring } from '../../kube/errors.ts'
 import { StatefulSet } from '../../kube/kinds.ts'
 import type { ManagedFieldsEntry } from '../../kube/objects.ts'
 import { type ApplyContext, create, ONLY_IF_ABSENT } from '../apply/context.ts'
-import { isOurs } from '../apply/field-ownership.ts'
+import { isApplyBy } from '../apply/field-ownership.ts'
 import { withImmutablesOf, withRenderRecord } from '../apply/immutable.ts'
+import { makerOf } from '../apply/metadata.ts'
 import { welcomeOrphans } from './orphans.ts'
 import type { Stateful } from './revisions.ts'
 
@@ -35,7 +36,7 @@ async function withForeignFields(
   desired: Stateful,
   { client, signal }: ApplyContext,
 ): Promise<Stateful | undefined> {
-  if (ownersOf(live).every(isOurs)) return undefined
+  if (ownersOf(live).every(isApplyBy(makerOf(live)))) return undefined
   const allowed = withImmutablesOf(live, withRenderRecord(desired))
   const applied = await client.apply(StatefulSet, allowed, { dryRun: true, signal }).catch(ignoring(422))
   return applied && withImmutablesOf(desired, applied)

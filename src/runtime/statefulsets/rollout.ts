@@ -26,7 +26,7 @@ export async function unblockRollouts(
     unblock(owner, set, options).catch((error: unknown): Problem[] => {
       if (isStale(error) || options.signal.aborted) throw error
       const message = `${describe(set)}: cannot replace its outdated pods: ${messageOf(error)}`
-      const next = 'Let Keelson list and delete pods, or delete the outdated pod yourself'
+      const next = 'Let the operator list and delete pods, or delete the outdated pod yourself'
       return [{ severity: 'retrying', reason: RECONCILE_ERROR, message, subject: subjectOf(set), next, cause: error }]
     }),
   )
@@ -44,7 +44,7 @@ async function unblock(owner: KubeObject, set: Stateful, options: ReconcileOptio
   // From the server, since the evidence lacks the pods that are ready or only starting.
   const query = { namespace: set.metadata.namespace, labelSelector: formatSelector(set.spec?.selector ?? {}), signal }
   const pods = (await client.list(Pod, query)).items.filter((pod) => controllerOf(pod)?.uid === set.metadata.uid)
-  const now = new Date()
+  const now = options.clock.now()
   const next = nextForNewVolume(set, pods)
   for (const { pod, due } of next ? [{ pod: next, due: now }] : stuckPods(set, pods, now)) {
     if (due > now) {

@@ -107,7 +107,7 @@ export class Volumes {
 
   /** Asks for the size, unless that has been done. Resolves to what stands in the way, if anything does. */
   async #grow(claim: Claim, wanted: ClaimLike): Promise<string | undefined> {
-    const { client, log, signal, wakeAt } = this.#options
+    const { client, log, signal, clock, wakeAt } = this.#options
     const failure = claim.status?.conditions?.find(({ type }) => RESIZE_ERRORS.includes(type))
     // A request that has failed may be lowered, so that a size which was too large can be mended.
     const isAskedFor = failure ? bytesOf(claim) === bytesOf(wanted) : bytesOf(claim) >= bytesOf(wanted)
@@ -123,7 +123,7 @@ export class Volumes {
       return undefined
     } catch (error) {
       if (!hasCode(error, 400, 403, 422)) throw error
-      wakeAt(new Date(Date.now() + RETRY_MS))
+      wakeAt(new Date(clock.now().getTime() + RETRY_MS))
       return messageOf(error)
     }
   }

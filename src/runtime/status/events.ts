@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { Client } from '../../kube/client.ts'
+import { programOf } from '../../kube/connection.ts'
 import { ignoring, messageOf } from '../../kube/errors.ts'
 import { Event, make } from '../../kube/kinds.ts'
 import { type KubeObject, keyOf } from '../../kube/objects.ts'
@@ -82,7 +83,7 @@ export class EventRecorder {
       type,
       reason: truncate(reason, 128),
       message: truncate(message, 1024),
-      source: { component: 'keelson' },
+      source: { component: programOf(this.#client) },
       count: 1,
       firstTimestamp: now,
       lastTimestamp: now,

@@ -1,8 +1,9 @@
 /** The last step of a reconcile: its result becomes the status, and what is new in it an Event and a log line. */
-import type { Resource, StatedStatus } from '../api/kind.ts'
+import { digestOf } from '../../kube/json.ts'
+import { isForeign, type Resource, type StatedStatus } from '../api/kind.ts'
 import { isStale } from '../apply/failures.ts'
 import type { ReadContext } from '../controller/context.ts'
-import { problemsOf } from '../controller/problems.ts'
+import { isFailure, isWarning, problemsOf } from '../controller/problems.ts'
 import { type Result, resultOf } from '../controller/result.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
 import { isNewFailure, newWarnings, noticeOf } from './news.ts'
@@ -20,6 +21,7 @@ export interface StatusStep extends ReconcileOptions {
 /** Resolves to the result as it was published, which has the `status` hook's own failure if there was one. */
 export async function publishResult(given: Result, step: StatusStep): Promise<Result> {
   const { stored, droppedFields, events, log, now } = step
+  if (isForeign(step.controller.for)) return publishEvents(given, step)
   const before = stored.latest
   const { result, stated } = await askController(given, step)
   if (!(await stored.writeStatus(nextStatus(before, stated, result, now), droppedFields))) return result
@@ -33,6 +35,17 @@ export async function publishResult(given: Result, step: StatusStep): Promise<Re
     log.warn({ reason: notice.reason, problem: notice.message }, 'resource needs attention')
     events.record(before, notice)
   }
+  return result
+}
+
+/** For a resource whose status is not ours. With nothing stored to go by, each problem is told once more after a restart. */
+function publishEvents(result: Result, { stored, reader, events, log }: StatusStep): Result {
+  const notices = result.problems.filter((problem) => isFailure(problem) || isWarning(problem)).map(noticeOf)
+  for (const notice of notices.filter((one) => !reader.told?.includes(digestOf(one)))) {
+    log.warn({ reason: notice.reason, problem: notice.message }, 'resource needs attention')
+    events.record(stored.latest, notice)
+  }
+  reader.told = notices.map((notice) => digestOf(notice))
   return result
 }
 

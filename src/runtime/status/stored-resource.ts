@@ -1,8 +1,9 @@
-import type { JsonPatchOperation, KubeClient } from '../../kube/client.ts'
+import type { JsonPatchOperation, KubeClient, WriteOptions } from '../../kube/client.ts'
 import { ignoring } from '../../kube/errors.ts'
 import { dig, sameJson } from '../../kube/json.ts'
-import type { Kind, StringMap } from '../../kube/objects.ts'
+import type { Kind, KubeObject, StringMap } from '../../kube/objects.ts'
 import type { CommonStatus, Resource } from '../api/kind.ts'
+import { MIGRATION_MANAGER } from '../apply/field-ownership.ts'
 import { type Store, trim } from '../cache/store.ts'
 import { isFutile, statusPatch } from './status.ts'
 
@@ -43,10 +44,18 @@ export class StoredResource {
     if (this.hasFinalizer(name)) await this.#setFinalizers(others).catch(ignoring(404))
   }
 
-  async annotate(key: string, text: string): Promise<void> {
+  /** `null` removes it. */
+  async annotate(key: string, text: string | null): Promise<void> {
     const { annotations, resourceVersion } = this.#latest.metadata
     if (text === (annotations?.[key] ?? '')) return
     await this.#patch({ metadata: { resourceVersion, annotations: { [key]: text } } })
+  }
+
+  async apply(fields: KubeObject, fieldManager: string): Promise<void> {
+    const { client, kind, signal } = this.#access
+    // The UID keeps the apply from reviving an object that was deleted in the meantime.
+    const guarded = { ...fields, metadata: { ...fields.metadata, uid: this.#latest.metadata.uid } } as Resource
+    await this.#write(() => client.apply(kind, guarded, { fieldManager, signal }))
   }
 
   async replaceSpec(spec: unknown, annotations: StringMap = {}): Promise<void> {
@@ -56,7 +65,9 @@ export class StoredResource {
       value,
     }))
     const room = this.#latest.metadata.annotations || added.length === 0 ? [] : [NO_ANNOTATIONS]
-    await this.#patch([this.#versionGuard(), { op: 'add', path: '/spec', value: spec }, ...room, ...added])
+    await this.#patch([this.#versionGuard(), { op: 'add', path: '/spec', value: spec }, ...room, ...added], {
+      fieldManager: MIGRATION_MANAGER,
+    })
   }
 
   /** Guarded by version, so that what is recorded was worked out from the latest spec and the latest record. */
@@ -64,7 +75,7 @@ export class StoredResource {
     if (sameJson({ ...this.#latest.status, ...fields }, this.#latest.status)) return
     // To a parent, a status with no conditions at all is one whose CRD cannot contain any.
     const status = { conditions: [], ...this.#latest.status, ...fields }
-    await this.#patch([this.#versionGuard(), { op: 'add', path: '/status', value: status }], 'status')
+    await this.#patch([this.#versionGuard(), { op: 'add', path: '/status', value: status }], { subresource: 'status' })
   }
 
   /**
@@ -80,7 +91,7 @@ export class StoredResource {
     const operations = previous
       ? [sameResource, ...changes]
       : [this.#versionGuard(), { op: 'add', path: '/status', value: status }]
-    await this.#patch(operations, 'status').catch(ignoring(404))
+    await this.#patch(operations, { subresource: 'status' }).catch(ignoring(404))
     for (const field of Object.keys(status)) {
       if (this.#latest.status !== previous && dig(this.#latest, 'status', field) === undefined) droppedFields.add(field)
     }
@@ -96,9 +107,13 @@ export class StoredResource {
     return { op: 'replace', path: '/metadata/resourceVersion', value: this.#latest.metadata.resourceVersion }
   }
 
-  async #patch(patch: JsonPatchOperation[] | object, subresource?: string): Promise<void> {
-    const { client, kind, store, signal } = this.#access
-    const send = (): Promise<Resource> => client.patch(kind, this.#latest.metadata, patch, { subresource, signal })
+  #patch(patch: JsonPatchOperation[] | object, options?: WriteOptions): Promise<void> {
+    const { client, kind, signal } = this.#access
+    return this.#write(() => client.patch(kind, this.#latest.metadata, patch, { ...options, signal }))
+  }
+
+  async #write(send: () => Promise<Resource>): Promise<void> {
+    const { store, signal } = this.#access
     this.#latest = trim(await store.window.pass(this.#latest, signal, send))
     store.recordWrite(this.#latest)
   }

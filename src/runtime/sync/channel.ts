@@ -42,5 +42,5 @@ export class Channel<V> {
 function set<V>(topic: Topic<V>, value: V | undefined): void {
   if (topic.value === value) return
   topic.value = value
-  for (const receiver of topic.receivers) receiver.enqueue('now')
+  for (const receiver of topic.receivers) receiver.enqueue('now', 'a value that another resource publishes')
 }

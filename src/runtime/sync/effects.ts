@@ -3,6 +3,7 @@ import { backoffDelay } from '../../kube/backoff.ts'
 import { digestOf } from '../../kube/json.ts'
 import type { KubeObject } from '../../kube/objects.ts'
 import { noteMiss, type Reader } from '../cache/reads.ts'
+import { Clock } from '../clock.ts'
 import { ProblemError, problemsOf } from '../controller/problems.ts'
 import { namespaceOf } from '../fair-line.ts'
 import type { Release } from '../memory/allowance.ts'
@@ -95,9 +96,11 @@ export class Effects {
   readonly #lanes = new Map<string, Lane>()
   readonly #assertLeading: () => void
   readonly #memory?: Memory
+  readonly #now: () => number
   #stopped = false
 
-  constructor(assertLeading: () => void = () => {}, memory?: Memory) {
+  constructor(assertLeading: () => void = () => {}, memory?: Memory, clock = new Clock()) {
+    this.#now = () => clock.now().getTime()
     this.#memory = memory
     this.#assertLeading = assertLeading
   }
@@ -121,10 +124,10 @@ export class Effects {
     }
 
     const dueAt = dueTime(slot, effect.repeatMs as Effect<unknown>['repeatMs'])
-    if (changed || (dueAt <= Date.now() && !slot.running && !slot.waiting)) {
+    if (changed || (dueAt <= this.#now() && !slot.running && !slot.waiting)) {
       setWaiting(slot, { run: effect.run as Effect<unknown>['run'], letGo: reader.loan?.hold() })
       if (!this.#stopped) slot.lane.queue.add(slot.key, changed ? priority : 'backlog')
-    } else if (dueAt > Date.now() && Number.isFinite(dueAt)) {
+    } else if (dueAt > this.#now() && Number.isFinite(dueAt)) {
       wakeAt(new Date(dueAt))
     }
     return slot.state as EffectState<R>
@@ -202,7 +205,7 @@ export class Effects {
     Object.assign(slot, { running, waiting: undefined, urgent: false })
     const cancel = (): void => running.abort()
     term?.addEventListener('abort', cancel)
-    const startedAt = Date.now()
+    const startedAt = this.#now()
     const overdue = new DOMException(`timed out after ${DEADLINE_MS / 1000} s`, 'TimeoutError')
     const deadline = setTimeout(() => running.abort(overdue), DEADLINE_MS)
     try {
@@ -215,20 +218,20 @@ export class Effects {
       if (isCurrent()) this.#recordSuccess(slot, value)
     } catch (error) {
       for (const reader of slot.readers) noteMiss(reader, error)
-      if (isCurrent()) recordFailure(slot, running.signal.reason === overdue ? overdue : error, startedAt)
+      if (isCurrent()) recordFailure(slot, running.signal.reason === overdue ? overdue : error, startedAt, this.#now())
     }
     clearTimeout(deadline)
     term?.removeEventListener('abort', cancel)
     slot.running = undefined
     if (slot.readers.size === 0) this.#forget(slot)
-    for (const reader of slot.readers) reader.enqueue('now')
+    for (const reader of slot.readers) reader.enqueue('now', 'the end of an effect')
     letGo?.()
   }
 
   #recordSuccess(slot: Slot, value: unknown): void {
     slot.release?.()
     slot.release = this.#memory?.retain(namespaceOf(slot.key), 'a large result', weightOf(value, new Set()))
-    Object.assign(slot, { state: { state: 'done', value }, previous: value, failing: undefined, endedAt: Date.now() })
+    Object.assign(slot, { state: { state: 'done', value }, previous: value, failing: undefined, endedAt: this.#now() })
   }
 }
 
@@ -252,11 +255,11 @@ function needsNewInput(error: Error): boolean {
   return problemsOf(error).every(({ severity }) => severity === 'stalled')
 }
 
-function recordFailure(slot: Slot, thrown: unknown, startedAt: number): void {
+function recordFailure(slot: Slot, thrown: unknown, startedAt: number, endedAt: number): void {
   const error = thrown instanceof Error ? thrown : new Error(String(thrown))
   slot.failing = { count: (slot.failing?.count ?? 0) + 1, since: slot.failing?.since ?? startedAt }
   slot.previous = undefined
-  slot.endedAt = Date.now()
+  slot.endedAt = endedAt
   if (!(error instanceof ProblemError) && slot.endedAt - slot.failing.since < GRACE_MS) return
   slot.state = { state: 'failed', error }
   slot.release?.()
@@ -264,5 +267,5 @@ function recordFailure(slot: Slot, thrown: unknown, startedAt: number): void {
 
 function repeatNow(slot: Slot): void {
   slot.urgent = true
-  for (const reader of slot.readers) reader.enqueue('coalesced')
+  for (const reader of slot.readers) reader.enqueue('coalesced', 'an effect that asked to be repeated')
 }

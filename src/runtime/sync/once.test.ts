@@ -12,9 +12,10 @@ it('runs an effect once for an input, though its record fails at first, and reca
       stored = mergePatched(stored, change(stored))
     },
   }
+  const unrecorded = new Map()
   const effect = { id: 'greet', input: 'world', run: async () => ++runs }
-  await expect(recording(effect, self).run({})).rejects.toThrow('away')
-  expect([await recording(effect, self).run({}), runs]).toEqual([1, 1])
+  await expect(recording(effect, self, unrecorded).run({})).rejects.toThrow('away')
+  expect([await recording(effect, self, unrecorded).run({}), runs]).toEqual([1, 1])
 
   expect(recalled(effect, stored)).toEqual({ state: 'done', value: 1 })
   expect(recalled({ ...effect, input: 'moon' }, stored)).toBeUndefined()

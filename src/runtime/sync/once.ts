@@ -4,6 +4,8 @@ import type { KubeObject } from '../../kube/objects.ts'
 import type { Self } from '../controller/sync-context.ts'
 import type { Effect, EffectState } from './effects.ts'
 
+export type Unrecorded = Map<string, { input: string; value: unknown }>
+
 /** An id may be any text, which an annotation's name may not. */
 function annotationOf({ id }: { id: string }): string {
   return `keelson.dev/done-${digestOf(id).slice(0, 16)}`
@@ -16,7 +18,8 @@ export function recalled<R>(effect: Effect<R>, { metadata }: KubeObject): Effect
   return { state: 'done', value: JSON.parse(result).value }
 }
 
-export function recording<R>(effect: Effect<R>, self: Self): Effect<R> {
+/** @param unrecorded the resource's results whose record has yet to be stored, by effect */
+export function recording<R>(effect: Effect<R>, self: Self, unrecorded: Unrecorded): Effect<R> {
   // If only the record fails, its retry must not repeat the work.
   return {
     ...effect,
@@ -36,9 +39,6 @@ export function recording<R>(effect: Effect<R>, self: Self): Effect<R> {
     },
   }
 }
-
-/** The results whose record has yet to be stored. */
-const unrecorded = new Map<string, { input: string; value: unknown }>()
 
 function inputOf({ input }: { input: unknown }, { namespace, name }: KubeObject['metadata']): string {
   return digestOf([namespace, name, input]).slice(0, 32)

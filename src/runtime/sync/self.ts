@@ -12,6 +12,7 @@ import { normalize } from '../render/normalize.ts'
 import type { EventRecorder } from '../status/events.ts'
 import { noticeOf } from '../status/news.ts'
 import { Takeover } from '../takeover/takeover.ts'
+import { effectClient } from './client.ts'
 
 const MAX_CONFLICTS = 5
 
@@ -34,6 +35,7 @@ export function selfOf(
   return {
     latest,
     sibling: (other) => store.peek(keyOf(other)),
+    client: (signal) => effectClient(client, signal),
     warn: (finding) => events.record(latest(), noticeOf(warning(finding))),
     note: (reason, message) => events.record(latest(), { type: 'Normal', reason, message }),
     async amend(change) {

@@ -2,6 +2,7 @@
 import { isKind } from '../../kube/objects.ts'
 import { isObserved, type Resource } from '../api/kind.ts'
 import type { Children } from '../apply/children.ts'
+import type { Reader } from '../cache/reads.ts'
 import { isBug, type Problem, pending, problemsOf } from '../controller/problems.ts'
 import type { SyncContext } from '../controller/sync-context.ts'
 import { weightOf } from '../memory/weight.ts'
@@ -10,7 +11,7 @@ import { frozen } from '../render/frozen.ts'
 import { hookContext, type World } from '../render/world.ts'
 import type { EffectState, Effects } from './effects.ts'
 import { effectOwner } from './effects.ts'
-import { recalled, recording } from './once.ts'
+import { recalled, recording, type Unrecorded } from './once.ts'
 import { selfOf } from './self.ts'
 
 export interface SyncStep extends ReconcileOptions {
@@ -42,7 +43,7 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
     effect(effect) {
       const where = { owner, reader, priority, term, wakeAt } as const
       const state = effect.once
-        ? (recalled(effect, stored) ?? effects.request(recording(effect, self), where))
+        ? (recalled(effect, stored) ?? effects.request(recording(effect, self, unrecordedOf(reader)), where))
         : effects.request(effect, where)
       states.push(state)
       return state
@@ -55,14 +56,26 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
     receive: (channel, key) => channel.receive(key, reader),
   })
 
-  const explained = new Set(problems.flatMap(({ cause }) => cause))
   for (const state of states) {
-    if (state.state === 'pending') problems.push(...pending('EffectPending', 'an effect is under way').problems)
     if (state.state === 'failed' && isBug(state.error))
       step.log.error({ stack: state.error.stack }, 'an effect has thrown')
-    if (state.state === 'failed' && !explained.has(state.error)) problems.push(...problemsOf(state.error))
   }
+  problems.push(...problemsOfEffects(states, problems))
   return synced
+}
+
+/** @param reported a problem whose cause is an effect's error stands for that error */
+export function problemsOfEffects(states: EffectState<unknown>[], reported: Problem[]): Problem[] {
+  const explained = new Set(reported.flatMap(({ cause }) => cause))
+  return states.flatMap((state) => {
+    if (state.state === 'pending') return pending('EffectPending', 'an effect is under way').problems
+    return state.state === 'failed' && !explained.has(state.error) ? problemsOf(state.error) : []
+  })
+}
+
+function unrecordedOf(reader: Reader): Unrecorded {
+  reader.unrecorded ??= new Map()
+  return reader.unrecorded
 }
 
 /** What a resource publishes outlasts its reconcile, and may refer to the resource or call `self.latest`. */

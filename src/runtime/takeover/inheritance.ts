@@ -5,7 +5,7 @@
  * manager's entry is folded into ours before a child's next real change, which then drops such fields. Hand edits have
  * managers of their own, and stay.
  */
-import { FIELD_MANAGER } from '../../kube/client.ts'
+import { programOf } from '../../kube/connection.ts'
 import {
   controllerOf,
   type FieldSet,
@@ -15,7 +15,7 @@ import {
 } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import type { ApplyContext } from '../apply/context.ts'
-import { isOurs, union } from '../apply/field-ownership.ts'
+import { isApplyBy, union } from '../apply/field-ownership.ts'
 import {
   asksForRelease,
   HASH_ANNOTATION,
@@ -23,6 +23,7 @@ import {
   hashOf,
   heldHash,
   isManaged,
+  makerOf,
   OWNER_ANNOTATION,
   OWNER_UID_LABEL,
   ownerOf,
@@ -43,7 +44,7 @@ export function losesOldFields(live: KubeObject, rendered: KubeObject, owner: Ku
   const earlier = { ...owner, metadata: { ...owner.metadata, uid: live.metadata.labels?.[OWNER_UID_LABEL] } }
   // An adoption changes as little as it can, unless it is going to restart the pods anyway.
   const isRealChange = isManaged(live)
-    ? hashOf(live) !== hashOf(withOwner(rendered, earlier))
+    ? hashOf(live) !== hashOf(withOwner(rendered, earlier, makerOf(live)))
     : isWorkload(rendered) && rendered.spec?.template !== undefined
   return isRealChange || asksForRelease(owner)
 }
@@ -59,7 +60,7 @@ export async function inheritFields(
   if (!live) return cached
   const metadata = {
     resourceVersion: live.metadata.resourceVersion,
-    managedFields: withInheritance(live, inheritedEntries(live, labels)),
+    managedFields: withInheritance(live, inheritedEntries(live, labels), programOf(client)),
     // If the apply does not follow, the next reconcile must make it, and whole: it would remove any part that it left out.
     annotations: { [HASH_ANNOTATION]: null, [HELD_ANNOTATION]: null },
   }
@@ -74,7 +75,7 @@ export async function inheritFields(
  */
 export function inheritedEntries(live: KubeObject, adoptionLabels?: StringMap): ManagedFieldsEntry[] {
   const others = (live.metadata.managedFields ?? []).filter(
-    ({ manager, subresource }) => manager !== FIELD_MANAGER && !subresource,
+    ({ manager, subresource }) => manager !== makerOf(live) && !subresource,
   )
   const owning = (field: string, steps: string[]): ManagedFieldsEntry[] =>
     others.filter(
@@ -94,14 +95,14 @@ export function inheritedEntries(live: KubeObject, adoptionLabels?: StringMap): 
 }
 
 /** The live `managedFields` with those entries folded into ours. */
-function withInheritance(live: KubeObject, inherited: ManagedFieldsEntry[]): ManagedFieldsEntry[] {
+function withInheritance(live: KubeObject, inherited: ManagedFieldsEntry[], manager: string): ManagedFieldsEntry[] {
   const entries = live.metadata.managedFields ?? []
-  const ours = entries.find(isOurs)
+  const ours = entries.find(isApplyBy(manager))
   const fieldsV1 = [ours, ...inherited].reduce<FieldSet>((all, entry) => union(all, entry?.fieldsV1 ?? {}), {})
   // An apply without it would restart the pods once more.
   delete fieldsV1['f:spec']?.['f:template']?.['f:metadata']?.['f:annotations']?.[RESTARTED_AT]
   const folded = {
-    manager: FIELD_MANAGER,
+    manager,
     operation: 'Apply',
     apiVersion: live.apiVersion,
     fieldsType: 'FieldsV1',

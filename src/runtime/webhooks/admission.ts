@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto'
 import { messageOf } from '../../kube/errors.ts'
 import { plain, sameJson } from '../../kube/json.ts'
 import { type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
-import type { Resource } from '../api/kind.ts'
+import { isSelected } from '../api/foreign.ts'
+import { isForeign, type Resource } from '../api/kind.ts'
+import { withoutRuntimeKeys } from '../apply/metadata.ts'
 import { type ReadSource, serverSource, storeSource } from '../cache/reads.ts'
 import { trim } from '../cache/store.ts'
 import { type Controller, hasWebhooks } from '../controller/controller.ts'
@@ -75,7 +77,7 @@ async function mutate(
   // What does not parse is left as it is, for validation to refuse.
   const resource =
     object.metadata.deletionTimestamp || !object.metadata.name ? undefined : readIfValid(controller, object)
-  if (!resource) return undefined
+  if (!resource || !isSelected(controller.for, object)) return undefined
   const defaulted =
     specChanged && hasWebhooks(controller)
       ? annotated({ ...object, spec: resource.spec }, controller.admission?.annotates?.(resource))
@@ -94,7 +96,7 @@ function named(object: Resource): Resource {
 async function validate(controller: Controller, review: Review, services: AdmissionServices): Promise<undefined> {
   const { object, previous, warnings, signal } = review
   await reviewLabels(controller, review, services)
-  if (!review.specChanged || controller.admission?.validates === false) return
+  if (!isEdited(controller, review) || controller.admission?.validates === false) return
   const resource = readResource(controller, trim(object))
   const world = liveWorld(services, signal)
   const earlier = previous && readIfValid(controller, previous)
@@ -107,6 +109,17 @@ async function validate(controller: Controller, review: Review, services: Admiss
   if (denials[0]) throw new InvalidInput(denials[0].reason, denials)
   // What else stops a render may be mended later, such as a Secret that is applied next, so it only warns.
   warnings.push(...problems.filter((problem) => isWarning(problem) || isFailure(problem)))
+}
+
+/** What matters in another's kind may be anywhere in it, as a ConfigMap's `data` or a label is. */
+function isEdited({ for: kind }: Controller, { object, previous, specChanged }: Review): boolean {
+  if (!isForeign(kind)) return specChanged
+  const contentOf = (one: Resource): unknown => {
+    const { labels = {}, annotations = {} } = withoutRuntimeKeys(one.metadata)
+    return { ...one, metadata: { labels, annotations }, status: undefined }
+  }
+  // The webhook is also called for the update that takes an object out of the selector.
+  return isSelected(kind, object) && (!previous || !sameJson(contentOf(object), contentOf(previous)))
 }
 
 function liveWorld({ client, caches }: AdmissionServices, signal: AbortSignal): World {

@@ -2,6 +2,7 @@ import type { IValidatingWebhook, IWebhookClientConfig } from 'kubernetes-models
 import { messageOf } from '../../kube/errors.ts'
 import { plain } from '../../kube/json.ts'
 import { controllerOf, groupOf, type KubeObject, type ObjectMeta, versionOf } from '../../kube/objects.ts'
+import type { LabelSelector } from '../../kube/selectors.ts'
 import type { Controller } from '../controller/controller.ts'
 import type { Mutation } from '../controller/mutation.ts'
 import type { Logger } from '../log.ts'
@@ -36,6 +37,12 @@ export interface Rehearsal {
 /** Room for the reads and their deadline. A hung operator delays each creation by this much. */
 const TIMEOUT_SECONDS = 4
 
+export const SYSTEM_NAMESPACE = 'kube-system'
+
+export function outsideOf(namespaces: string[]): LabelSelector {
+  return { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: namespaces }] }
+}
+
 /** @param operatorNamespace is left out, so that the operator's own pods never wait for it */
 export function mutationWebhook(
   { kind }: Mutation,
@@ -48,9 +55,7 @@ export function mutationWebhook(
     rules: [
       { apiGroups: [groupOf(kind)], apiVersions: [versionOf(kind)], resources: [kind.plural], operations: ['CREATE'] },
     ],
-    namespaceSelector: {
-      matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [operatorNamespace] }],
-    },
+    namespaceSelector: outsideOf([operatorNamespace]),
     failurePolicy: 'Ignore',
     sideEffects: 'NoneOnDryRun',
     timeoutSeconds: TIMEOUT_SECONDS,
@@ -90,7 +95,7 @@ export async function rehearse(
     const context = { ...(await reads.open(mutation.reads, namespace)), warn }
     return { mutated: await mutation.mutate(object, context), warnings }
   } catch (error) {
-    warn(`Keelson left this ${object.kind} as it is: ${messageOf(error)}`, 'MutationFailed')
+    warn(`the operator left this ${object.kind} as it is: ${messageOf(error)}`, 'MutationFailed')
     return { mutated: object, warnings }
   }
 }

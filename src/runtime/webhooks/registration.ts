@@ -31,7 +31,8 @@ export interface RegistrationOptions {
   client: Client
   caches: Caches
   log: Logger
-  server: WebhookServer
+  /** Is given each new certificate. */
+  server: Pick<WebhookServer, 'serve'>
   installation: string
   /** Where the Secret lives. */
   namespace: string

@@ -22,6 +22,10 @@ export const floodingNeighbour = {
     const forEach = (act) => Promise.all(names.map((name, index) => inTurn(act, name, index)))
     let [heard, served, servedBefore] = [undefined, new Set(), undefined]
 
+    // Helm takes longer than the whole flood, whose resources are refused at once. So Dapr's turn has come when it starts.
+    const helmRuns = () => rig.helm.runs().filter((line) => line.includes(run.name)).length
+    let helmRunsBefore
+
     /** The step's mistake, which costs the sandbox no pods. */
     const flood = async (step) => {
       const { spec } = step.objects(neighbour.name).find((object) => object.kind === kind.kind)
@@ -34,6 +38,7 @@ export const floodingNeighbour = {
         return neighbour.create(kind, { metadata, spec: { ...spec, ...scenario.firstMistake } })
       })
       await run.change()
+      helmRunsBefore = helmRuns()
       hear()
     }
     const churn = async (isOver) => {
@@ -54,7 +59,7 @@ export const floodingNeighbour = {
           exchange.path.startsWith(collectionPath(kind, namespace)) &&
           exchange.path.endsWith('/status')
         if (isStatusIn(neighbour.name)) served.add(exchange.path)
-        if (isStatusIn(run.name) && heard) servedBefore ??= served.size
+        if ((isStatusIn(run.name) || helmRuns() > helmRunsBefore) && heard) servedBefore ??= served.size
         return pass()
       },
       async step(step, pass) {

@@ -3,6 +3,7 @@ import {
   compareText,
   fromField,
   Job,
+  type Kind,
   messageOf,
   type ObjectMeta,
   type OwnerReference,
@@ -20,7 +21,7 @@ export const NODE_NAME = fromField(`${ATTRIBUTES}_NODE_NAME`, 'spec.nodeName')
 
 /** In the order in which they give a service its name. */
 export const OWNER_KINDS = ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'CronJob', 'Job']
-export const OWNED_OWNERS = [ReplicaSet, Job]
+export const OWNED_OWNERS: Kind[] = [ReplicaSet, Job]
 
 /** The kubelet fills this in, if the variable comes earlier in the list. */
 export function referenceTo({ name }: Pick<IEnvVar, 'name'>): string {
