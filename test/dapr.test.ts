@@ -11,6 +11,7 @@ import {
 } from '../src/kube/kinds.ts'
 import { decodeData, encodeData } from '../src/kube/secrets.ts'
 import { DaprControlPlane, DaprCruiseControl, DaprInstance } from '../src/operators/dapr/api/kinds.ts'
+import { createCa } from '../src/runtime/certificates/pki.ts'
 import { chartServer, LOGIN, watchedHelm } from './support/charts.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { keelson } from './support/process.ts'
@@ -256,6 +257,52 @@ it('follows a range of versions at an edit, and not at a restart', async () => {
   expect(
     (await converge({ chart: { ...chart, version: '>=1.0.0' }, values: { ha: true, text: 'x' } })).status.chart.version,
   ).toBe('2.1.0')
+})
+
+it("gives no account in Dapr's namespace a role that the chart meant for another (I2)", async () => {
+  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'edit' }
+  const subjects = [{ kind: 'ServiceAccount', name: 'default' }]
+  const binding = (name, namespace) => kinds.make(kinds.RoleBinding, { name, namespace }, { roleRef, subjects })
+  const { spec } = await ns.get(DaprInstance, NAME)
+  await converge({ ...spec, values: { ...spec.values, extra: [binding('reader', 'dapr')] } })
+  expect((await ns.get(kinds.RoleBinding, 'reader')).subjects).toHaveLength(1)
+  await converge({ ...spec, values: { ...spec.values, extra: [binding('reader', 'default')] } })
+  expect((await ns.get(kinds.RoleBinding, 'reader')).subjects).toBeUndefined()
+  await converge(spec)
+})
+
+it("leaves AKS's addition to a webhook's selector (I1)", async () => {
+  const own = { key: 'skip', operator: 'DoesNotExist' }
+  const added = { key: 'control-plane', operator: 'NotIn', values: ['true'] }
+  const webhook = {
+    name: 'a.chart.test.keelson.dev',
+    sideEffects: 'None',
+    admissionReviewVersions: ['v1'],
+    clientConfig: { service: { namespace: 'dapr', name: 'a' } },
+    namespaceSelector: { matchExpressions: [own] },
+  }
+  const { spec } = await ns.get(DaprInstance, NAME)
+  const values = { ...spec.values, extra: [kinds.make(Webhooks, { name: 'selective' }, { webhooks: [webhook] })] }
+  await converge({ ...spec, values })
+  await ns.patch(
+    Webhooks,
+    'selective',
+    [{ op: 'add', path: '/webhooks/0/namespaceSelector/matchExpressions/-', value: added }],
+    { fieldManager: 'admissionsenforcer' },
+  )
+  await converge({ ...spec, values: { ...values, unused: 1 } })
+  expect((await ns.get(Webhooks, 'selective')).webhooks[0].namespaceSelector.matchExpressions).toEqual([own, added])
+  await converge(spec)
+})
+
+it('warns before the root certificate ends', async () => {
+  const { data } = await ns.get(Secret, BUNDLE)
+  const { cert } = await createCa({ commonName: 'root', days: 20 })
+  await ns.edit(Secret, BUNDLE, { data: encodeData({ 'issuer.crt': cert }) })
+  const { status } = await ns.until(DaprInstance, NAME, { status: { certificateExpiry: expect.any(String) } })
+  expect(Math.round((Date.parse(status.certificateExpiry) - Date.now()) / 86_400_000)).toBe(20)
+  expect(status.conditions).toContainEqual(expect.objectContaining({ type: 'Warning', reason: 'CertificateExpiring' }))
+  await ns.edit(Secret, BUNDLE, { data: { 'issuer.crt': data['issuer.crt'] ?? null } })
 })
 
 it('makes a deleted CRD again, and then the object of its kind', async () => {

@@ -139,6 +139,17 @@ describe('an instance in the cluster', () => {
   })
 })
 
+it('says how to sign in again after the admin Secret of a lasting database is lost', async () => {
+  const persistentVolumeClaim = {
+    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+  }
+  await ns.create(Grafana, { metadata: { name: 'main' }, spec: { persistentVolumeClaim } })
+  await ns.settled(Grafana, 'main')
+  await ns.delete(Secret, 'main-admin-credentials')
+  const next = expect.stringMatching(/admin Secret was lost.*get secret main-admin-credentials.*reset-admin-password/)
+  await ns.until(Grafana, 'main', { status: { problems: [{ next }] } })
+})
+
 describe('an external instance', () => {
   it('is not ready with the wrong password, and takes the right one from its Secret', async () => {
     const grafana = await externalGrafana()

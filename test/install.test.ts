@@ -1,10 +1,13 @@
+import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
+import { get } from 'node:https'
 import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
 import getPort from 'get-port'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { describe as nameOf } from '../src/kube/objects.ts'
-import { parseYamlDocuments } from '../src/kube/yaml.ts'
+import { parseYamlDocuments, toYaml } from '../src/kube/yaml.ts'
 import { DEFAULT_CHART_VERSION } from '../src/operators/dapr/settings.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
@@ -18,6 +21,28 @@ import { readyStack } from './support/stacks.ts'
 
 const CHART = join(ROOT, 'deploy/chart')
 const GATES = 'featureGates:\n  lokiStackGateway: true # {{ not a template }}\n'
+const VALUES = {
+  image: { repository: 'example.test/k', pullPolicy: 'Always' },
+  metrics: { secure: false },
+  monitoring: { enabled: true, labels: { release: 'prometheus' } },
+  networkPolicy: { enabled: true, from: [{ ipBlock: { cidr: '10.0.0.0/8' } }], egress: [{}] },
+  runFlags: ['--trust-authors'],
+  env: [
+    { name: 'TOKEN', valueFrom: { secretKeyRef: { name: 'login', key: 'token' } } },
+    { name: 'ODD', value: '⟦name⟧ {{ .Release }}' },
+  ],
+  envFrom: [{ secretRef: { name: 'more' } }],
+  resources: { limits: { memory: null, cpu: 2 } },
+  podSecurityContext: { runAsUser: 1000 },
+  securityContext: null,
+  tolerations: [{ operator: 'Exists' }],
+  podLabels: { 'app.kubernetes.io/name': 'other', tier: 'ops' },
+  podAnnotations: { note: 'yes' },
+  serviceAccountAnnotations: { role: 'arn' },
+  volumes: [{ name: 'more', emptyDir: {} }],
+  volumeMounts: [{ name: 'more', mountPath: '/more' }],
+  extraObjects: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'extra' }, data: { a: '{{ b }}' } }],
+}
 const asList = (items) => ({ apiVersion: 'v1', kind: 'List', items })
 const ofKind = (objects, { kind }) => objects.filter((object) => object.kind === kind)
 
@@ -25,6 +50,8 @@ let helm
 beforeAll(async () => {
   helm = await watchedHelm()
   writeFileSync(join(helm.dir, 'gates.yaml'), GATES)
+  writeFileSync(join(helm.dir, 'values.yaml'), `\ufeff${toYaml(VALUES).replaceAll('\n', '\r\n')}`)
+  writeFileSync(join(helm.dir, 'wrong.yaml'), 'webhook: {prot: 1}')
 })
 afterAll(() => helm.remove())
 
@@ -94,7 +121,57 @@ describe('the chart', () => {
         runFlags: ['--old-lease=loki=older'],
       },
     ],
-    ['with Dapr and no webhook', ['--operators=dapr,grafana'], { operators: ['dapr', 'grafana'] }],
+    [
+      'for a cluster with many rules',
+      [
+        ...[
+          '--host-network',
+          '--webhook-port=10250',
+          '--metrics-port=9001',
+          '--probes-port=9002',
+          '--image-registry=m.test/p',
+        ],
+        ...[
+          '--pod-webhook-exclude-namespaces=a,b',
+          '--pod-webhook-namespace-selector=team',
+          '--pod-webhook-object-selector=!skip',
+        ],
+        ...[
+          '--pod-webhook-timeout=9',
+          '--monitoring',
+          '--dashboards',
+          '--network-policy',
+          '--labels=cost=ops',
+          '--service-account=mine',
+        ],
+      ],
+      {
+        hostNetwork: true,
+        webhook: {
+          port: 10250,
+          pods: {
+            excludeNamespaces: ['a', 'b'],
+            namespaceSelector: 'team',
+            objectSelector: '!skip',
+            timeoutSeconds: 9,
+          },
+        },
+        metrics: { port: 9001 },
+        probes: { port: 9002 },
+        imageRegistry: 'm.test/p',
+        monitoring: { enabled: true, dashboards: true },
+        networkPolicy: { enabled: true },
+        commonLabels: { cost: 'ops' },
+        serviceAccountName: 'mine',
+      },
+    ],
+    ['from a file of values', ['--values=values.yaml'], VALUES],
+    [
+      'with Dapr alone, and its metrics',
+      ['--operators=dapr', '--monitoring'],
+      { operators: ['dapr'], monitoring: { enabled: true } },
+    ],
+    ['with Dapr and Grafana', ['--operators=dapr,grafana'], { operators: ['dapr', 'grafana'] }],
   ])('gives the objects that manifests does, %s', async (_, flags, values) => {
     const [printed, rendered] = await Promise.all([
       manifests('--installation=blue', '--namespace=ops', '--no-create-namespace', ...flags),
@@ -133,9 +210,12 @@ describe('manifests', () => {
     [['--', '--default-resync-period=often'], 'must be a duration'],
     [['--', '--config', 'gates.yaml'], '--loki-config'],
     [['--loki-config=absent.yaml'], 'absent.yaml'],
+    [['--values=wrong.yaml'], 'webhook: Unrecognized key: "prot"'],
+    [['--webhook-port=443'], 'webhook.port'],
+    [['--image-registry=https://m.test'], 'must be a host'],
     [['--watch-namespace='], 'lower-case letters'],
   ])('refuses %j, and prints nothing', async (flags, message) => {
-    const result = await keelson(['manifests', ...flags])
+    const result = await keelson(['manifests', ...flags], { cwd: helm.dir })
     expect(result).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(message) })
   })
 
@@ -148,7 +228,7 @@ describe('manifests', () => {
     expect(permissions.filter((permission) => /secrets|configmaps|pods|\.apps|\.rbac/.test(permission))).toEqual([])
     expect(
       permissions.filter((permission) => !/^(get|list|watch) /.test(permission) && permission.endsWith('*')),
-    ).toEqual(['create subjectaccessreviews.authorization.k8s.io *'])
+    ).toEqual(['create subjectaccessreviews.authorization.k8s.io *', 'create tokenreviews.authentication.k8s.io *'])
   })
 
   test("fails closed only for its own kinds, and only in the installation's scope", async () => {
@@ -165,6 +245,11 @@ describe('manifests', () => {
         { key: 'shard', operator: 'In', values: ['red'] },
       ])
     }
+  })
+
+  test('has the monitor of deploy/monitoring', async () => {
+    const [{ value }] = parseYamlDocuments(readFileSync(join(ROOT, 'deploy/monitoring/prometheus.yaml'), 'utf8'))
+    expect(ofKind(await manifests('--monitoring'), kinds.ServiceMonitor)[0].spec).toEqual(value.spec)
   })
 
   test('agrees with the Dockerfile', async () => {
@@ -218,6 +303,52 @@ describe('on a cluster', () => {
     expect(await crds()).toEqual(installed)
   })
 
+  test("Helm upgrades after AKS has edited the pod webhook's selector (I1)", async () => {
+    const release = [
+      'edited',
+      CHART,
+      '--set=operators={opentelemetry},crds=false',
+      '--namespace=ops',
+      `--kubeconfig=${cluster.kubeconfig}`,
+    ]
+    await succeeding(tryHelm(['install', ...release]))
+    const name = { name: 'edited-webhooks' }
+    const index = (await cluster.client.get(kinds.MutatingWebhookConfiguration, name)).webhooks.findIndex((one) =>
+      one.name.includes('pods'),
+    )
+    const value = { matchExpressions: [{ key: 'control-plane', operator: 'NotIn', values: ['true'] }] }
+    const edit = [{ op: 'add', path: `/webhooks/${index}/namespaceSelector`, value }]
+    await cluster.client.patch(kinds.MutatingWebhookConfiguration, name, edit, { fieldManager: 'admissionsenforcer' })
+    await succeeding(tryHelm(['upgrade', ...release, '--set=webhook.pods.timeoutSeconds=7']))
+    expect((await cluster.client.get(kinds.MutatingWebhookConfiguration, name)).webhooks[index]).toMatchObject({
+      namespaceSelector: value,
+      timeoutSeconds: 7,
+    })
+    await succeeding(tryHelm(['uninstall', 'edited', ...release.slice(3)]))
+  })
+
+  test("a namespace's admin gets the kinds that grant nothing further (I3), and status names webhooks that are out of reach", async () => {
+    const flags = ['--namespace=ops', '--installation=wide', '--operators=loki,dapr']
+    await apply(await manifests(...flags))
+    const ns = await cluster.namespace()
+    await ns.kubectl(['create', 'rolebinding', 'admin', '--clusterrole=admin', '--user=ann'])
+    const may = async (resource) => (await ns.tryKubectl(['auth', 'can-i', 'create', resource, '--as=ann'])).code === 0
+    await eventually(async () => expect(await may('lokistacks.loki.grafana.com')).toBe(true))
+    expect([await may('daprinstances.operator.dapr.io'), await may('daprcontrolplanes.operator.dapr.io')]).toEqual([
+      false,
+      false,
+    ])
+
+    // The simulated pods answer nothing.
+    await eventually(async () =>
+      expect(await keelson(['status', '-n', ns.name, `--kubeconfig=${cluster.kubeconfig}`])).toMatchObject({
+        code: 1,
+        stdout: expect.stringMatching(/the API server cannot reach it.*set hostNetwork/s),
+      }),
+    )
+    await ops.bare(['delete', '-f', '-'], asList(await manifests('--no-crds', ...flags)))
+  })
+
   test('the pods pass the restricted level and are spread, and a second apply changes nothing', async () => {
     const flags = ['--namespace=ops', '--installation=main', '--loki-config=gates.yaml']
     const objects = await manifests(...flags)
@@ -243,7 +374,8 @@ describe('on a cluster', () => {
       webhook.clientConfig = { url: `https://${address}${webhook.clientConfig.service.path}` }
     await apply(objects)
     await other.create(Collector, collector())
-    const operator = await runAsItsPod(objects, address)
+    const metricsPort = await getPort({ host: '127.0.0.1' })
+    const operator = await runAsItsPod(objects, address, metricsPort)
     onTestFinished(() => operator.child.kill('SIGKILL'))
 
     const { spec } = await eventually(() => ours.create(Collector, collector()))
@@ -258,6 +390,27 @@ describe('on a cluster', () => {
     expect(cluster.audit().filter(({ verb }) => verb === 'patch').length).toBeGreaterThan(20)
     expect(cluster.audit().filter(({ responseStatus }) => responseStatus.code === 403)).toEqual([])
     expect(jsonLines(operator.stderr).filter((line) => /forbidden/i.test(JSON.stringify(line)))).toEqual([])
+
+    const { data } = await cluster.client.get(kinds.Secret, { namespace: 'keelson-system', name: 'keelson-webhooks' })
+    const scrape = async (token) => {
+      const options = { ca: atob(data['ca.crt']), headers: token ? { Authorization: `Bearer ${token}` } : {} }
+      const [response] = await once(get(`https://127.0.0.1:${metricsPort}/metrics`, options), 'response')
+      return [response.statusCode, (await text(response)).includes('keelson_resource_ready')]
+    }
+    const token = (await ours.kubectl(['create', 'token', 'default'])).stdout.trim()
+    expect([await scrape(), await scrape('guess'), await scrape(token)]).toEqual([
+      [401, false],
+      [401, false],
+      [403, false],
+    ])
+    await ours.kubectl([
+      'create',
+      'clusterrolebinding',
+      ours.name,
+      '--clusterrole=keelson:metrics-reader',
+      `--serviceaccount=${ours.name}:default`,
+    ])
+    await eventually(async () => expect(await scrape(token)).toEqual([200, true]))
 
     const before = await stored(objects)
     expect(ofKind(before, kinds.ValidatingWebhookConfiguration)[0].webhooks[0].clientConfig.caBundle).toBeTruthy()
@@ -275,7 +428,7 @@ describe('on a cluster', () => {
     expect(await podUids()).toEqual(pods)
   })
 
-  async function runAsItsPod(objects, webhookAddress) {
+  async function runAsItsPod(objects, webhookAddress, metricsPort) {
     const [{ metadata, spec }] = ofKind(objects, kinds.Deployment)
     const { serviceAccountName, containers } = spec.template.spec
     const token = await ops.bare(['create', 'token', serviceAccountName, '-n', metadata.namespace])
@@ -288,6 +441,9 @@ describe('on a cluster', () => {
       ...containers[0].args,
       `--kubeconfig=${kubeconfig}`,
       `--webhook-bind-address=${webhookAddress}`,
+      `--metrics-bind-address=127.0.0.1:${metricsPort}`,
+      '--metrics-secure',
+      '--health-probe-bind-address=0',
       `--loki-connect-to=${readFileSync(join(cluster.dir, 'loki-address'), 'utf8').trim()}`,
       `--grafana-connect-to=${new URL(readFileSync(join(cluster.dir, 'grafana-proxy'), 'utf8')).host}`,
     ])

@@ -1,20 +1,18 @@
-// Backup tools, policy webhooks, autoscalers and careless neighbours, each beside the shared sandbox's operator.
-import { text } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
-import { beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest'
+import { beforeAll, beforeEach, describe, expect, it } from 'vitest'
 import { collectionPath } from '../src/kube/client.ts'
 import { learnShapes } from '../src/kube/cluster-shapes.ts'
-import { Deployment, MutatingWebhookConfiguration, Pod, Secret, StatefulSet } from '../src/kube/kinds.ts'
+import { Deployment, Pod, Secret, StatefulSet } from '../src/kube/kinds.ts'
 import { checkShape } from '../src/kube/shapes.ts'
 import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
 import { GrafanaDatasource } from '../src/operators/grafana/api/datasource.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { TelemetryStack } from '../src/operators/stack/api/telemetry-stack.ts'
-import { createCa, issueCertificate } from '../src/runtime/certificates/pki.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { collector } from './support/collectors.ts'
-import { externalGrafana, register, selecting, serve } from './support/grafana.ts'
+import { externalGrafana, register, selecting } from './support/grafana.ts'
+import { policyWebhook } from './support/policy.ts'
 import { bucket, readyStack } from './support/stacks.ts'
 
 const QUEUE = {
@@ -43,34 +41,7 @@ const shop = (spec) => ({
 })
 const podUids = async (labelSelector) => (await ns.list(Pod, { labelSelector })).map(({ metadata }) => metadata.uid)
 
-/** A policy webhook for this namespace. Its name puts it after Keelson's. Resolves once it patches `probe`. */
-async function policy({ apiGroups, resources, operations }, patch, probe) {
-  const ca = await createCa({ commonName: 'policy', days: 1 })
-  const url = await serve(
-    async (request, response) => {
-      const {
-        apiVersion,
-        kind,
-        request: { uid, object },
-      } = JSON.parse(await text(request))
-      const answer = { uid, allowed: true, patchType: 'JSONPatch', patch: btoa(JSON.stringify(patch(object))) }
-      response.end(JSON.stringify({ apiVersion, kind, response: answer }))
-    },
-    await issueCertificate(ca, { commonName: 'policy', hosts: ['127.0.0.1'], days: 1 }),
-  )
-  const webhook = {
-    name: 'policy.example.test',
-    admissionReviewVersions: ['v1'],
-    sideEffects: 'None',
-    clientConfig: { url, caBundle: btoa(ca.cert) },
-    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': ns.name } },
-    rules: [{ apiGroups, apiVersions: ['*'], resources, operations }],
-  }
-  const kind = MutatingWebhookConfiguration
-  const created = await ns.create(kind, { metadata: { name: `zz-${ns.name}` }, webhooks: [webhook] })
-  onTestFinished(() => cluster.client.delete(kind, created))
-  await eventually(probe)
-}
+const policy = (...given) => policyWebhook(cluster, ns, ...given)
 
 const dryRun = (kind, object) =>
   cluster.client.create(

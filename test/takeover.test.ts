@@ -1,8 +1,11 @@
 // A predecessor's Lease stops a whole operator, so these tests have a sandbox of their own, and one operator each.
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import {
   ConfigMap,
   Deployment,
+  Lease,
   NetworkPolicy,
   PersistentVolumeClaim,
   Pod,
@@ -12,6 +15,7 @@ import {
   StorageClass,
 } from '../src/kube/kinds.ts'
 import { encodeData } from '../src/kube/secrets.ts'
+import { parseYaml } from '../src/kube/yaml.ts'
 import { DaprControlPlane, DaprInstance } from '../src/operators/dapr/api/kinds.ts'
 import { Grafana } from '../src/operators/grafana/api/grafana.ts'
 import { LegacyDashboard, LegacyDataSource } from '../src/operators/grafana/legacy/api/content.ts'
@@ -22,6 +26,7 @@ import { TEST_CHART, watchedHelm } from './support/charts.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { collector, config } from './support/collectors.ts'
 import { OLD_ANNOTATION, OLD_VARIABLE, predecessor, settledPods } from './support/predecessor.ts'
+import { keelson } from './support/process.ts'
 import { startSandbox } from './support/sandbox.ts'
 import { alert, bucket, stack } from './support/stacks.ts'
 
@@ -86,6 +91,99 @@ it.concurrent('takes over a collector, and rolls it at the next change of config
   expect((await ns.get(ConfigMap, pod.volumes[0].configMap.name)).data['collector.yaml']).toContain('batch')
   expect(Object.keys(await settledPods(ns)).filter((name) => name in pods)).toEqual([])
   expect(heldIn(await ns.settled(Collector, 'edge'))).toBeUndefined()
+})
+
+it('carries out an edit that the old operator has missed (I6), and keeps its newer image (I5)', async () => {
+  const ns = await cluster.namespace()
+  const old = await predecessor(cluster, ns, { lease: '9f7554c3.opentelemetry.io' })
+  const newer = 'ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector:0.170.0'
+  for (const name of ['edited', 'left'])
+    await old.reconcile(await ns.create(Collector, collector({}, { name })), { flags: [`--collector-image=${newer}`] })
+  await ns.patch(Lease, '9f7554c3.opentelemetry.io', {
+    spec: { renewTime: new Date().toISOString().replace('Z', '000Z') },
+  })
+  await ns.edit(Collector, 'edited', { spec: { env: [{ name: 'LATE', value: 'yes' }] } })
+  await old.stop()
+  const [container] = (await untilReleased(ns, Deployment, 'edited-collector')).containers
+  expect([container.image, container.env]).toEqual([newer, expect.arrayContaining([{ name: 'LATE', value: 'yes' }])])
+  expect(heldIn(await ns.settled(Collector, 'left'))).not.toContain('A release will change')
+
+  const imageAfter = async (spec) => {
+    await ns.patch(Collector, 'edited', { spec })
+    await ns.settled(Collector, 'edited')
+    return (await ns.get(Deployment, 'edited-collector')).spec.template.spec.containers[0].image
+  }
+  expect(await imageAfter({ env: null })).toBe(newer)
+  expect(await imageAfter({ image: newer.replace('170', '150') })).toContain(':0.150.0')
+})
+
+it('plans a takeover from the Deployments of the Go operators, and changes nothing', async () => {
+  const ns = await cluster.namespace()
+  const deploy = (name, container, volumes) =>
+    ns.create(Deployment, {
+      metadata: { name },
+      spec: {
+        replicas: 0,
+        selector: { matchLabels: { name } },
+        template: {
+          metadata: { labels: { name } },
+          spec: { containers: [{ name: 'manager', image: `mirror.test/${name}:1`, ...container }], volumes },
+        },
+      },
+    })
+  const here = { name: 'WATCH_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }
+  await ns.create(ConfigMap, {
+    metadata: { name: 'gates' },
+    data: { 'config.yaml': 'featureGates: {serviceMonitors: true}\n' },
+  })
+  await deploy(
+    'loki-operator',
+    {
+      args: ['--config=etc/config.yaml'],
+      env: [here, { name: 'RELATED_IMAGE_LOKI', value: 'mirror.test/loki:3.7.3' }],
+      volumeMounts: [{ name: 'gates', mountPath: '/etc' }],
+    },
+    [{ name: 'gates', configMap: { name: 'gates' } }],
+  )
+  await deploy('opentelemetry-operator', {
+    args: [
+      '--enable-leader-election',
+      '--labels-filter',
+      'a.*',
+      '--enable-nginx-instrumentation',
+      '--enable-cr-metrics',
+    ],
+    env: [
+      here,
+      { name: 'FEATURE_GATES', value: '+operator.targetallocator.fallbackstrategy, operator.clusterobservability' },
+      { name: 'HTTPS_PROXY', valueFrom: { secretKeyRef: { name: 'proxy', key: 'url' } } },
+      { name: 'API_TOKEN', value: 'hunter2' },
+    ],
+  })
+  const { code, stdout, stderr } = await keelson(['takeover', '--plan', '--kubeconfig', cluster.kubeconfig])
+  expect(code, stderr).toBe(0)
+  const values = parseYaml(/Save them as .*?\n(.*?)To install/s.exec(stdout)[1])
+  expect(values).toEqual({
+    operators: ['loki', 'opentelemetry'],
+    watch: { namespaces: [ns.name] },
+    lokiConfig: 'featureGates: {serviceMonitors: true}\n',
+    env: [{ name: 'HTTPS_PROXY', valueFrom: { secretKeyRef: { name: 'proxy', key: 'url' } } }],
+    runFlags: [
+      '--loki-image=mirror.test/loki:3.7.3',
+      '--enable-nginx-instrumentation=true',
+      '--target-allocator-fallback',
+      '--labels-filter=a.*',
+    ],
+  })
+  expect(stdout.match(/(?<=No equal: ).*/g)).toEqual([
+    'FEATURE_GATES=operator.clusterobservability',
+    'API_TOKEN',
+    '--enable-cr-metrics=true',
+  ])
+  expect(stdout).toContain('Nothing would change.')
+  writeFileSync(join(helm.dir, 'values.yaml'), JSON.stringify(values))
+  const installed = await keelson(['manifests', `--values=${join(helm.dir, 'values.yaml')}`])
+  expect(installed.stdout, installed.stderr).toContain('--target-allocator-fallback')
 })
 
 it.concurrent('takes over a LokiStack, which gets changed rules and a larger volume without a restart', async () => {

@@ -1,16 +1,22 @@
-# For the Prometheus operator. Apply it in Keelson's namespace.
+# For the Prometheus operator and an installation with the default names. The value monitoring.enabled fits any.
 apiVersion: monitoring.coreos.com/v1
-kind: PodMonitor
+kind: ServiceMonitor
 metadata:
   name: keelson
 spec:
   jobLabel: app.kubernetes.io/name
   selector:
-    matchLabels: { app.kubernetes.io/name: keelson }
-  podMetricsEndpoints:
+    matchLabels: { app.kubernetes.io/name: keelson, app.kubernetes.io/instance: keelson }
+  endpoints:
     - port: metrics
       # The readiness gauge has the namespace of its resource.
       honorLabels: true
+      scheme: https
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      tlsConfig:
+        serverName: keelson.keelson-system.svc
+        ca:
+          secret: { name: keelson-webhooks, key: ca.crt }
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -72,3 +78,9 @@ spec:
           labels: { severity: warning }
           annotations:
             summary: The webhook {{ $labels.webhook }} answers with errors.
+        - alert: DaprCertificateEnds
+          expr: min by (namespace, name) (keelson_dapr_certificate_expiry_timestamp_seconds{job="keelson"}) - time() < 30 * 86400
+          for: 5m
+          labels: { severity: warning }
+          annotations:
+            summary: "Dapr's root certificate ends within 30 days, and its sidecars then stop. Run: keelson status -n {{ $labels.namespace }}"

@@ -17,16 +17,21 @@ const LINE_STYLES: Record<string, Style | undefined> = { '+': 'green', '-': 'red
 /** Past this many changed lines, finding the shortest diff takes too long, and the whole object is shown. */
 const MAX_EDITS = 5000
 
-/** @param namespace of the files' objects that name none */
+/**
+ * @param namespace of the files' objects that name none
+ * @param isBrief leaves out each object's lines
+ */
 export function showPrediction(
   prediction: Prediction,
   manifests: Manifest[],
   namespace: string,
-): { isDifferent: boolean; isRefused: boolean } {
+  { isBrief = false } = {},
+): { isDifferent: boolean; isRefused: boolean; restarts: boolean } {
   const impacts = prediction.differences
     .flatMap((difference) => impactOf(difference) ?? [])
     .sort((a, b) => compareText(nameOf(a), nameOf(b)))
-  for (const impact of impacts.filter(({ action }) => action !== 'relabelled')) print(`${diffOf(impact).join('\n')}\n`)
+  for (const impact of impacts.filter(({ action }) => !isBrief && action !== 'relabelled'))
+    print(`${diffOf(impact).join('\n')}\n`)
   for (const line of summaryOf(impacts)) print(line)
   for (const { resource, dependent } of prediction.behind) {
     const cause = `${resource.kind} ${keyOf(resource.metadata)}`
@@ -51,7 +56,11 @@ export function showPrediction(
     )
     return reportResult(ending, manifest, `${kind} ${keyOf(metadata)}`)
   })
-  return { isDifferent: impacts.length > 0, isRefused: prediction.refusals.size > 0 || failures.length > 0 }
+  return {
+    isDifferent: impacts.length > 0,
+    isRefused: prediction.refusals.size > 0 || failures.length > 0,
+    restarts: impacts.some(isRestart),
+  }
 }
 
 /** @returns whether it would fail. What is failing already, and is not in a file, only gets a warning */
@@ -109,6 +118,10 @@ function diffOf(impact: Impact): string[] {
   ]
 }
 
+function isRestart({ action, pods }: Impact): boolean {
+  return pods > 0 && action !== 'deleted'
+}
+
 function summaryOf(impacts: Impact[]): string[] {
   if (impacts.length === 0) return []
   const count = (action: Impact['action']): number => impacts.filter((impact) => impact.action === action).length
@@ -118,7 +131,7 @@ function summaryOf(impacts: Impact[]): string[] {
       (action) =>
         `${count(action)} ${action === 'relabelled' ? "changed only in the operator's own labels and annotations" : action}`,
     )
-  const restarts = impacts.some(({ action, pods }) => pods > 0 && action !== 'deleted')
+  const restarts = impacts.some(isRestart)
   return [
     styled(`Objects: ${totals.join(', ')}.`, 'bold'),
     ...impacts.flatMap((impact) => consequencesOf(impact).map((text) => styled(`${nameOf(impact)} ${text}`, 'yellow'))),

@@ -66,7 +66,7 @@ export function controllersFor(operators: Operator[], flags: OperatorFlags = {})
 export function configure(
   operators: Operator[],
   flags: OperatorFlags,
-): { controllers: Controller[]; notices: string[] } {
+): { controllers: Controller[]; notices: string[]; images: string[] } {
   // An empty variable, as a chart leaves it, means the default.
   const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== ''))
   const chosen = operators
@@ -83,6 +83,7 @@ export function configure(
       return operator.controllers(settings).map((controller) => ({ ...controller, predecessor }))
     }),
     notices: chosen.flatMap(({ operator, settings }) => operator.notices?.(settings) ?? []),
+    images: chosen.flatMap(({ operator, settings }) => operator.images?.(settings) ?? []),
   }
 }
 

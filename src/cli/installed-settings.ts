@@ -12,7 +12,7 @@ import type { CacheScope } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller/controller.ts'
 import { flagOf } from '../runtime/controller/operator.ts'
 import { hasNamespacedChildren } from '../runtime/rbac/rules.ts'
-import { asFlags, controllersFor, describeSetting, type OperatorFlags } from './flags.ts'
+import { asFlags, configure, describeSetting, type OperatorFlags } from './flags.ts'
 import { installationOf } from './installation-flags.ts'
 import { tell } from './output.ts'
 import type { Program } from './program.ts'
@@ -36,14 +36,23 @@ export async function installedSettings(
   const dir = await mkdtemp(join(tmpdir(), `${program.name}-diff-`))
   try {
     const flags = { ...(deployment && (await flagsIn(deployment, program, dir))), ...given }
-    const controllers = controllersFor(program.operators, flags)
-    const installation = await installationOf(program, flags, client.connection)
-    return {
-      controllers,
-      scope: { ...installation, namespacedChildren: hasNamespacedChildren(controllers, installation) },
-    }
+    return await settingsOf(program, flags, client)
   } finally {
     await rm(dir, { recursive: true })
+  }
+}
+
+export async function settingsOf(
+  program: Program,
+  flags: OperatorFlags,
+  { connection }: Client,
+): Promise<{ controllers: Controller[]; scope: CacheScope; notices: string[] }> {
+  const { controllers, notices } = configure(program.operators, flags)
+  const installation = await installationOf(program, flags, connection)
+  return {
+    controllers,
+    notices,
+    scope: { ...installation, namespacedChildren: hasNamespacedChildren(controllers, installation) },
   }
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import packageJson from '../../package.json' with { type: 'json' }
 import { OPERATORS } from '../operators/index.ts'
+import monitoring from '../operators/monitoring.generated.json' with { type: 'json' }
 import { runProgram } from './command-line.ts'
 import { OWN_COMMANDS } from './own-commands.ts'
 
@@ -18,6 +19,7 @@ await runProgram({
   description,
   operators: OPERATORS,
   commands: OWN_COMMANDS,
+  monitoring,
   sandboxHint(applied, chosen = ['dapr']) {
     const lacksDapr = chosen.includes('dapr') && !applied.some(({ kind }) => kind.startsWith('Dapr'))
     return lacksDapr ? DAPR_HINT : undefined

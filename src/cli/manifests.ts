@@ -1,37 +1,28 @@
 import { readFileSync } from 'node:fs'
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { readFile } from 'node:fs/promises'
+import { type Command, Option } from 'commander'
 import { crds, homeNamespace } from '../install/installation.ts'
 import { defaultOperators, operatorObjects } from '../install/manifests.ts'
 import type { Plan } from '../install/plan.ts'
+import { FIXED_RUN_FLAGS, type Values, valuesFrom } from '../install/values.ts'
 import { messageOf } from '../kube/errors.ts'
-import { parseSelector } from '../kube/selector-text.ts'
+import { dig, isRecord, plain } from '../kube/json.ts'
+import { parseYaml } from '../kube/yaml.ts'
 import { flagOf, type Operator } from '../runtime/controller/operator.ts'
-import { addOperatorChoice, controllersFor, type OperatorFlags, positiveInteger } from './flags.ts'
+import { addOperatorChoice, controllersFor, type OperatorFlags } from './flags.ts'
 import { type ObjectFormat, objectFormatOption, printObjects, tell } from './output.ts'
 import type { Program } from './program.ts'
+import { addValueFlags, imageName, installationName, namespaceName, valuesOfFlags } from './value-flags.ts'
 
 interface ManifestsFlags extends OperatorFlags {
   namespace: string
   installation: string
-  image: string
-  imagePullSecret?: string
-  replicas: number
+  image?: string
+  values?: string[]
   crds: boolean
   createNamespace?: boolean
   output: ObjectFormat
 }
-
-/** Flags of `run` that the other objects depend on, so that they cannot be set for the pods alone. */
-const FIXED_RUN_FLAGS = [
-  'kubeconfig',
-  'context',
-  'leader-elect',
-  'leader-elect-identity',
-  'leader-election-id',
-  'leader-election-namespace',
-  'webhook-bind-address',
-  'health-probe-bind-address',
-]
 
 export function addManifestsCommand(root: Command, program: Program): void {
   const { name, operators } = program
@@ -40,22 +31,18 @@ export function addManifestsCommand(root: Command, program: Program): void {
     .description('print the whole installation, for kubectl apply; with --no-crds, for kubectl delete')
     .usage('[options] [-- RUN FLAGS]')
     .argument('[run flags...]', `after --, flags for "${name} run"`)
-    .option('--image <name>', 'which you have built and pushed', imageName, unpublishedImage(program))
-    .option('--image-pull-secret <names>', 'Secrets with which to pull it', listOf(secretName))
+    .option('--image <name>', `which you have built and pushed (default: ${unpublishedImage(program)})`, imageName)
     .option('-n, --namespace <name>', "for the operator's pods", namespaceName, `${name}-system`)
     .option('--installation <name>', 'names the objects; each shard has its own', installationName, name)
-    .option('--replicas <count>', 'one leads, and all serve webhooks', positiveInteger, 2)
+    .option(
+      '-f, --values <file>',
+      'values as for Helm, such as resources, tolerations and env; may be repeated',
+      (file, earlier: string[] = []) => [...earlier, file],
+    )
   addOperatorChoice(command, operators)
   for (const option of command.options.filter(({ long }) => long === '--operators'))
     option.description = option.description.replace('all', defaultOperators(operators).join())
-  command
-    .option('--watch-namespace <names>', 'watch only these, with a Role in each (default: all)', listOf(namespaceName))
-    .addOption(
-      new Option('--watch-namespace-selector <selector>', 'watch only namespaces with these labels')
-        .argParser(selector)
-        .conflicts('watchNamespace'),
-    )
-    .option('--watch-label-selectors <selector>', 'reconcile only resources with these labels', selector)
+  addValueFlags(command, program)
   for (const operator of operators) {
     const { setting, description } = operator.pod?.configFile ?? {}
     if (setting)
@@ -66,9 +53,10 @@ export function addManifestsCommand(root: Command, program: Program): void {
     .option('--create-namespace', 'print the namespace even with --no-crds')
     .option('--no-create-namespace', 'leave out the namespace, as one that is managed elsewhere')
     .addOption(objectFormatOption())
-    .action((runFlags: string[], flags: ManifestsFlags) =>
-      printManifests(program, planOf(program, flags, runFlags), runSettings(program, runFlags, command), flags),
-    )
+    .action(async (runFlags: string[], flags: ManifestsFlags) => {
+      const plan = await planOf(program, flags, runFlags)
+      printManifests(program, plan, runSettings(program, plan.values, command), flags)
+    })
 }
 
 function unpublishedImage({ name, version }: Program): string {
@@ -80,49 +68,85 @@ function configFlag({ name }: Operator): string {
 }
 
 function printManifests(program: Program, plan: Plan, settings: OperatorFlags, flags: ManifestsFlags): void {
+  const { operators, crds: hasCrds, watch, imageRegistry } = plan.values
   // These are paths in the pod, so they cannot be checked here.
-  const inPod = plan.operators.flatMap(({ pod }) => Object.keys(pod?.settings ?? {}).map((name) => [name, undefined]))
-  const controllers = controllersFor(plan.operators, { ...settings, ...flags, ...Object.fromEntries(inPod) })
-  if (flags.crds && plan.image === unpublishedImage(program))
+  const inPod = program.operators.flatMap(({ pod }) =>
+    Object.keys(pod?.settings ?? {}).map((name) => [name, undefined]),
+  )
+  const controllers = controllersFor(program.operators, {
+    ...settings,
+    ...Object.fromEntries(inPod),
+    operators,
+    imageRegistry,
+    watchNamespace: [...new Set(watch.namespaces)].join(),
+    watchNamespaceSelector: watch.namespaceSelector.trim(),
+    watchLabelSelectors: watch.labelSelector.trim(),
+  })
+  if (hasCrds && plan.image === unpublishedImage(program))
     tell(`warning: no registry has ${plan.image}. Build it, push it, and name it with --image`)
   printObjects(
     [
-      ...((flags.createNamespace ?? flags.crds) ? [homeNamespace(plan.namespace)] : []),
-      ...(flags.crds ? crds(controllers) : []),
+      ...((flags.createNamespace ?? hasCrds) ? [homeNamespace(plan.namespace)] : []),
+      ...(hasCrds ? crds(controllers) : []),
       ...operatorObjects(controllers, plan),
     ],
     flags.output,
   )
 }
 
-function planOf(program: Program, flags: ManifestsFlags, runFlags: string[]): Plan {
+async function planOf(program: Program, flags: ManifestsFlags, runFlags: string[]): Promise<Plan> {
   const { operators } = program
-  const chosen = flags.operators ?? defaultOperators(operators)
+  const files = await Promise.all((flags.values ?? []).map(readValues))
+  const given = valuesFrom(
+    { image: { repository: program.name } },
+    ...files,
+    ...valuesOfFlags(flags),
+    plain({
+      operators: flags.operators,
+      crds: flags.crds && undefined,
+    }),
+  )
+  const names = operators.map(({ name }) => name)
+  const chosen = given.operators.length > 0 ? given.operators : defaultOperators(operators)
+  const unknown = chosen.find((name) => !names.includes(name))
+  if (unknown) throw new Error(`operators: there is no operator "${unknown}". Choose from ${names.join(', ')}`)
+  if (given.watch.namespaces.length > 0 && given.watch.namespaceSelector)
+    throw new Error('watch: set namespaces or namespaceSelector, not both')
+  const configOf = (operator: Operator): string | undefined =>
+    configFileOf(operator, flags) ?? dig(given, `${operator.name}Config`)?.toString()
   return {
     program,
     name: flags.installation,
     namespace: flags.namespace,
-    image: flags.image,
-    imagePullSecrets: flags.imagePullSecret?.split(','),
-    replicas: flags.replicas,
-    operators: operators.filter(({ name }) => chosen.includes(name)),
-    namespaces: flags.watchNamespace?.split(','),
-    namespaceSelector: flags.watchNamespaceSelector,
-    labelSelector: flags.watchLabelSelectors,
-    configFiles: Object.fromEntries(operators.map((operator) => [operator.name, configFileOf(operator, flags)])),
-    runFlags,
+    image: flags.image ?? `${given.image.repository}:${given.image.tag || program.version}`,
+    values: {
+      ...given,
+      operators: names.filter((name) => chosen.includes(name)),
+      runFlags: [...given.runFlags, ...runFlags],
+    },
+    configFiles: Object.fromEntries(operators.map((operator) => [operator.name, configOf(operator)])),
+  }
+}
+
+async function readValues(file: string): Promise<unknown> {
+  try {
+    const values = parseYaml(await readFile(file, 'utf8')) ?? {}
+    if (!isRecord(values)) throw new Error('must be a map of values')
+    return values
+  } catch (cause) {
+    throw new Error(`${file}: ${messageOf(cause)}`, { cause })
   }
 }
 
 /** Reads them as `run` will, so that a mistake shows here and not as a pod that keeps crashing. */
-function runSettings({ name, operators }: Program, runFlags: string[], manifests: Command): OperatorFlags {
+function runSettings({ name, operators }: Program, { runFlags }: Values, manifests: Command): OperatorFlags {
   for (const [flag = ''] of runFlags.map((word) => word.split('='))) {
     const reader = operators.find(({ pod }) => pod?.configFile && flagOf(pod.configFile.setting) === flag)
     if (reader) throw new Error(`the pods cannot read a file here: write ${configFlag(reader)} FILE before the --`)
-    if (FIXED_RUN_FLAGS.some((name) => flag === `--${name}`))
-      throw new Error(`${flag} cannot be set, since the other manifests depend on it`)
     if (manifests.options.some(({ long }) => long === flag))
       throw new Error(`write ${flag} before the --, since the other manifests depend on it`)
+    if (flag !== '--config' && FIXED_RUN_FLAGS.test(flag))
+      throw new Error(`${flag} cannot be set, since the other manifests depend on it. See --help for the ports`)
   }
   const run = manifests.parent?.commands.find((command) => command.name() === 'run')
   const [unexpected] = Object.values(run?.parseOptions(runFlags) ?? {}).flat()
@@ -137,39 +161,4 @@ function configFileOf(operator: Operator, flags: ManifestsFlags): string | undef
   const [issue] = operator.settings.safeParse({ [setting]: path }).error?.issues ?? []
   if (issue) throw new Error(`${configFlag(operator)}: ${issue.message}`)
   return readFileSync(path, 'utf8')
-}
-
-function matching(pattern: RegExp, rule: string): (value: string) => string {
-  return (value) => {
-    if (!pattern.test(value)) throw new InvalidArgumentError(`"${value}" must be ${rule}.`)
-    return value
-  }
-}
-
-const imageName = matching(/^[a-z0-9][-\w.:/@]*$/i, "an image's name, such as registry.example.com/keelson:1.0")
-const namespaceName = matching(
-  /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
-  'at most 63 lower-case letters, digits and dashes',
-)
-const secretName = matching(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/, "a Secret's name")
-/** It names a Service, and may name a Helm release. */
-const installationName = matching(
-  /^[a-z]([-a-z0-9]{0,51}[a-z0-9])?$/,
-  'at most 53 lower-case letters, digits and dashes, with a letter first',
-)
-
-function listOf(parse: (value: string) => string): (value: string, earlier?: string) => string {
-  return (value, earlier) => {
-    const items = (earlier ? `${earlier},${value}` : value).split(',')
-    return [...new Set(items.map((item) => parse(item.trim())))].join()
-  }
-}
-
-function selector(value: string): string {
-  try {
-    parseSelector(value)
-    return value.trim()
-  } catch (error) {
-    throw new InvalidArgumentError(`${messageOf(error)}.`)
-  }
 }

@@ -9,6 +9,8 @@ export interface Program {
   version: string
   description?: string
   operators: Operator[]
+  /** @internal What `manifests` adds for Prometheus and Grafana: under `all`, or under an operator's name. */
+  monitoring?: Record<string, KubeObject[]>
   /** @internal Beside those that every program has. */
   commands?: ((root: Command, program: Program) => void)[]
   /** What `sandbox` should add to its instructions, given what it has applied and which operators were chosen. */

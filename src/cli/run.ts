@@ -4,6 +4,7 @@ import { isInPod } from '../kube/connection.ts'
 import { createLogger, LOG_LEVELS } from '../runtime/log.ts'
 import { DEFAULT_WORKERS, runControllers } from '../runtime/manager.ts'
 import type { Address } from '../runtime/serving.ts'
+import { DEFAULT_CONCURRENT_UPGRADES } from '../runtime/upgrades/upgrades.ts'
 import { addConnectionFlags } from './cluster.ts'
 import {
   addOperatorChoice,
@@ -15,6 +16,7 @@ import {
 } from './flags.ts'
 import { addInstallationFlags, electionOf, type InstallationFlags, installationOf } from './installation-flags.ts'
 import type { Program } from './program.ts'
+import { ignoredVariables } from './takeover/translate.ts'
 
 interface RunFlags extends OperatorFlags, InstallationFlags, ConnectOptions {
   logLevel: (typeof LOG_LEVELS)[number]
@@ -22,6 +24,7 @@ interface RunFlags extends OperatorFlags, InstallationFlags, ConnectOptions {
   healthProbeBindAddress?: Address | false
   metricsBindAddress?: Address | false
   webhookBindAddress?: Address | false
+  maxConcurrentUpgrades: number
   metricsSecure?: boolean
   trustAuthors?: boolean
 }
@@ -60,6 +63,12 @@ export function addRunCommand(root: Command, program: Program): void {
         .default(DEFAULT_WORKERS)
         .env('MAX_CONCURRENT_RECONCILES'),
     )
+    .option(
+      '--max-concurrent-upgrades <count>',
+      'resources whose pods roll at once for a new version or setting; 0 is all',
+      (text) => (text === '0' ? 0 : positiveInteger(text)),
+      DEFAULT_CONCURRENT_UPGRADES,
+    )
     .option('--trust-authors', 'grant the RBAC rules that a resource needs without checking that its author has them')
     .addOption(new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'))
     .action((flags: RunFlags) => run(program, flags))
@@ -81,7 +90,9 @@ async function run(program: Program, flags: RunFlags): Promise<void> {
   }
   const log = createLogger(flags.logLevel)
   const { controllers, notices } = configure(program.operators, flags)
-  for (const notice of notices) log.warn({ notice }, 'a setting has no effect')
+  const chosen = program.operators.filter(({ name }) => flags.operators?.includes(name) ?? true)
+  for (const notice of [...notices, ...ignoredVariables(chosen, process.env)])
+    log.warn({ notice }, 'a setting has no effect')
   const connection = { ...(await connect(flags, process.env)), program: program.name }
   await runControllers(controllers, {
     connection,
@@ -91,6 +102,7 @@ async function run(program: Program, flags: RunFlags): Promise<void> {
     log,
     signal: stop.signal,
     workers: flags.maxConcurrentReconciles,
+    concurrentUpgrades: flags.maxConcurrentUpgrades,
     probes: probes || undefined,
     metrics: metrics
       ? { ...metrics, secure: flags.metricsSecure ?? !LOOPBACK.includes(metrics.host ?? '') }

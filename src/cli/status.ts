@@ -7,10 +7,12 @@ import type { StatusNode } from '../inspect/status/node.ts'
 import { stoppedOperators } from '../inspect/status/operators.ts'
 import { assessor, topmost } from '../inspect/status/tree.ts'
 import { snapshotView, type View, watchingView } from '../inspect/status/view.ts'
+import { unreachableWebhooks } from '../inspect/status/webhooks.ts'
 import { pause } from '../kube/backoff.ts'
 import type { Client } from '../kube/client.ts'
 import type { ConnectOptions } from '../kube/connect.ts'
 import { hasCode } from '../kube/errors.ts'
+import type { KubeObject } from '../kube/objects.ts'
 import { Caches } from '../runtime/cache/caches.ts'
 import { type Controller, ofOwnKinds } from '../runtime/controller/controller.ts'
 import { createLogger } from '../runtime/log.ts'
@@ -37,11 +39,12 @@ interface Target {
   namespace?: string
   name?: string
   logs: CrashLogs
+  webhooks(resources: KubeObject[]): Promise<StatusNode[]>
 }
 
 interface Report {
   ready: boolean
-  /** The installations that these resources depend on, and that have stopped. */
+  /** The installations that these resources depend on, and that have stopped or cannot be reached. */
   operators: StatusNode[]
   resources: StatusNode[]
   /** The kinds that the user may not list. */
@@ -51,6 +54,7 @@ interface Report {
 const GATHER_MS = 200
 /** A Lease runs out without any event. */
 const RECHECK_MS = 2000
+const WEBHOOK_RECHECK_MS = 30_000
 
 export function addStatusCommand(root: Command, program: Program): void {
   const command = root
@@ -75,7 +79,16 @@ async function status(program: Program, text: string | undefined, flags: StatusF
   const chosen = kindName === undefined ? controllers : [controllerNamed(kindName, controllers)]
   const { ready } = await withClient(program, flags, async (client) => {
     const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? client.connection.namespace)
-    const target = { program, controllers, text, chosen, namespace, name, logs: crashLogs(client) }
+    const target = {
+      program,
+      controllers,
+      text,
+      chosen,
+      namespace,
+      name,
+      logs: crashLogs(client),
+      webhooks: webhookCheck(client, chosen, namespace),
+    }
     // A watch waits for a server that cannot be reached, so the first look is taken without one.
     const first = await assess(target, snapshotView(client), flags)
     if (flags.watch) return keepShowing(target, client, flags)
@@ -83,6 +96,16 @@ async function status(program: Program, text: string | undefined, flags: StatusF
     return first
   })
   if (!ready) process.exitCode = ANSWER_IS_NO
+}
+
+/** A watch looks again every few seconds, and a webhook that cannot be reached takes ten to tell. */
+function webhookCheck(client: Client, controllers: Controller[], namespace?: string): Target['webhooks'] {
+  let last: { at: number; found: Promise<StatusNode[]> } | undefined
+  return (resources) => {
+    if (!last || performance.now() - last.at > WEBHOOK_RECHECK_MS)
+      last = { at: performance.now(), found: unreachableWebhooks(client, controllers, resources, namespace) }
+    return last.found
+  }
 }
 
 async function assess(target: Target, view: View, { expand }: StatusFlags): Promise<Report> {
@@ -107,10 +130,9 @@ async function assess(target: Target, view: View, { expand }: StatusFlags): Prom
   )
   const treeOf = assessor({ view, controllers, namespace, logs, everyPod: expand })
   const trees = await Promise.all(found.map(({ controller, resource }) => treeOf(resource, controller)))
-  const operators = await stoppedOperators(
-    found.map(({ resource }) => resource),
-    view,
-  )
+  const resources = found.map(({ resource }) => resource)
+  const stopped = await stoppedOperators(resources, view)
+  const operators = stopped.length > 0 ? stopped : await target.webhooks(resources)
   const ready = [...operators, ...trees].every(({ state }) => state === 'ready') && !(name && found.length === 0)
   return { ready, operators, resources: topmost(trees), hidden: [...new Set(hidden)].sort() }
 }

@@ -5,10 +5,10 @@ import { groupOf, type KubeObject, versionOf } from '../kube/objects.ts'
 import { customResourceDefinition } from '../runtime/api/crd.ts'
 import { type Controller, hasMutatingWebhook, hasWebhooks, ofOwnKinds } from '../runtime/controller/controller.ts'
 import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
-import { mutationsOf, mutationWebhook, outsideOf, SYSTEM_NAMESPACE } from '../runtime/webhooks/mutation.ts'
+import { mutationsOf, mutationWebhook, SYSTEM_NAMESPACE } from '../runtime/webhooks/mutation.ts'
 import { admissionPath, atPath, webhooksName } from '../runtime/webhooks/paths.ts'
 import type { Placement } from './plan.ts'
-import { accountAndRoles } from './rbac.ts'
+import { roles } from './rbac.ts'
 
 export const OPERATOR_NAMESPACE = 'keelson-system'
 export const OPERATOR_ACCOUNT = DEFAULT_INSTALLATION
@@ -26,7 +26,8 @@ export function homeNamespace(name: string): KubeObject {
 
 /** The default installation's namespace and ServiceAccount, and the RBAC rules that these controllers need. */
 export function namespaceAndRbac(controllers: Controller[]): KubeObject[] {
-  return [homeNamespace(OPERATOR_NAMESPACE), ...accountAndRoles(controllers, DEFAULT_PLACEMENT)]
+  const account = make(kinds.ServiceAccount, { name: OPERATOR_ACCOUNT, namespace: OPERATOR_NAMESPACE }, {})
+  return [homeNamespace(OPERATOR_NAMESPACE), account, ...roles(controllers, DEFAULT_PLACEMENT)]
 }
 
 /** They have no `caBundle`: the operator issues its certificate for `target`, and fills that in. */
@@ -53,7 +54,11 @@ export function webhookConfigurations(
       // Failing closed there, a webhook for pods or Deployments could keep the operator, or the cluster, from starting.
       ...(controller.for.selector && {
         objectSelector: controller.for.selector,
-        namespaceSelector: outsideOf([placement.namespace, SYSTEM_NAMESPACE]),
+        namespaceSelector: {
+          matchExpressions: [
+            { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [placement.namespace, SYSTEM_NAMESPACE] },
+          ],
+        },
       }),
       // A resource with no recorded author is trusted with nothing, so a webhook that only records may be missed.
       failurePolicy: hasWebhooks(controller) ? 'Fail' : 'Ignore',
@@ -67,7 +72,8 @@ export function webhookConfigurations(
     ...webhooks('mutate', [controller]),
     ...mutationsOf([controller]).map((mutation) => mutationWebhook(mutation, target, placement.namespace)),
   ])
-  const metadata = { name: webhooksName(placement.name) }
+  // AKS would add to each selector, which Helm 4 takes for a conflict. Its own namespaces have none of our resources.
+  const metadata = { name: webhooksName(placement.name), annotations: { 'admissions.enforcer/disabled': 'true' } }
   return [
     make(kinds.MutatingWebhookConfiguration, metadata, {
       webhooks: mutating.map(withScope),

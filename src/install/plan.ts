@@ -1,22 +1,30 @@
+import type { KubeObject } from '../kube/objects.ts'
 import type { Operator } from '../runtime/controller/operator.ts'
 import type { Installation } from '../runtime/scope.ts'
+import type { Values } from './values.ts'
 
 export interface Placement extends Installation {
   /** Where its pods run. */
   namespace: string
+  /** Default: the installation's name. */
+  serviceAccount?: string
 }
 
-/** All that may be chosen about one installation. The chart's values say the same. */
-export interface Plan extends Placement {
-  program: { name: string }
-  image: string
-  imagePullSecrets?: string[]
-  replicas: number
+export interface Shipped {
+  name: string
   operators: Operator[]
-  /** In place of `namespaces`. Selectors stay as they were written, since the Grafana operator's Lease is named for them. */
-  namespaceSelector?: string
+  /** Monitors, alerts and GrafanaDashboards: under `all`, or the name of the operator that they are for. */
+  monitoring?: Record<string, KubeObject[]>
+}
+
+/** One installation of a program. */
+export interface Plan {
+  program: Shipped
+  name: string
+  namespace: string
+  image: string
+  /** Its `operators` are named, and never left to the default. */
+  values: Values
   /** The text of each operator's config file, by the operator's name. */
   configFiles: Record<string, string | undefined>
-  /** For `keelson run`, after those that follow from the rest. */
-  runFlags: string[]
 }

@@ -5,6 +5,7 @@ export { isEstablished, kindDefinedIn, kindsDefinedBy } from './definitions.ts'
 export { DAY_MS, formatDuration, parseDuration } from './duration.ts'
 export { fromField, fromSecret, proxyVariables } from './env.ts'
 export { messageOf } from './errors.ts'
+export { isNewerImage, isSameProgram, parseImage } from './images.ts'
 export {
   compareText,
   dig,

@@ -30,22 +30,25 @@ export function leaderWork(
   const groups = [...new Set(controllers.map(({ predecessor }) => predecessor))].map((predecessor) => {
     const members = controllers.filter((controller) => controller.predecessor === predecessor)
     const leftovers = new Leftovers({ ...options, predecessor, kinds: members.map((controller) => controller.for) })
+    const predecessorStoppedAt = (): number | undefined => leases?.stoppedAt
     const workers = [
       leftovers,
       ...missedScans(members, options),
-      ...members.map((controller) => new ControlLoop(controller, options)),
+      ...members.map((controller) => new ControlLoop(controller, { ...options, predecessorStoppedAt })),
     ]
     const work = (term: AbortSignal): Promise<unknown> => Promise.all(workers.map((worker) => worker.run(term)))
-    if (!predecessor) return work
-    const leases = new OldLeases(predecessor, {
-      client: election?.client ?? options.client,
-      timing: election?.timing ?? DEFAULT_TIMING,
-      installation: `${home}/${installation.name}`,
-      namespaces: oldLeaseNamespaces,
-      caches,
-      log,
-      meter: options.meter,
-    })
+    const leases: OldLeases | undefined =
+      predecessor &&
+      new OldLeases(predecessor, {
+        client: election?.client ?? options.client,
+        timing: election?.timing ?? DEFAULT_TIMING,
+        installation: `${home}/${installation.name}`,
+        namespaces: oldLeaseNamespaces,
+        caches,
+        log,
+        meter: options.meter,
+      })
+    if (!leases) return work
     return (term: AbortSignal) => Promise.all([leases.hold(term), leases.terms.during(term, work)])
   })
   return (term) => Promise.all(groups.map((lead) => lead(term)))

@@ -26,6 +26,7 @@ import { EventRecorder } from './status/events.ts'
 import { Effects } from './sync/effects.ts'
 import { answerWhy, WHY_PATH } from './trace/route.ts'
 import { Traces } from './trace/traces.ts'
+import { DEFAULT_CONCURRENT_UPGRADES, Upgrades } from './upgrades/upgrades.ts'
 import { admissionRoutes } from './webhooks/admission.ts'
 import { conversionRoute } from './webhooks/conversion.ts'
 import { mutationRoute, mutationsOf } from './webhooks/mutation.ts'
@@ -41,6 +42,8 @@ export interface ManagerOptions {
   signal: AbortSignal
   /** Reconciles that one controller runs at once. Default 8. */
   workers?: number
+  /** How many resources roll their pods for a new operator at once. 0 is all, whatever becomes of them. Default 3. */
+  concurrentUpgrades?: number
   /** Where to serve `/healthz` and `/readyz`. Default nowhere. */
   probes?: Address
   /** Where to serve `/metrics`. Default nowhere. */
@@ -139,7 +142,7 @@ export async function runControllers(controllers: Controller[], options: Manager
       }),
     }
   }
-  const { oldLeaseNamespaces } = options
+  const { oldLeaseNamespaces, concurrentUpgrades = DEFAULT_CONCURRENT_UPGRADES } = options
   const services = {
     client,
     caches,
@@ -150,6 +153,7 @@ export async function runControllers(controllers: Controller[], options: Manager
     evidence: new Evidence(caches),
     grants,
     authors,
+    upgrades: concurrentUpgrades > 0 ? new Upgrades(controllers, caches, concurrentUpgrades) : undefined,
     workers,
     log,
     meter,

@@ -19,14 +19,46 @@
 {{- join "," $chosen }}
 {{- end }}
 
-{{- define "keelson.labels" -}}
-{{ dict "app.kubernetes.io/name" "keelson" "app.kubernetes.io/instance" .Release.Name | toJson }}
+{{/* What the templates take: the values, and what follows from them. `inputsOf` in src/install/manifests.ts has the same. */}}
+{{- define "keelson.inputs" -}}
+{{- $catalogue := include "keelson.catalogue" . | fromJson }}
+{{- $in := deepCopy .Values }}
+{{- $selector := dict "app.kubernetes.io/name" "keelson" "app.kubernetes.io/instance" .Release.Name }}
+{{- $labels := merge (dict) $selector (.Values.commonLabels | default dict) }}
+{{- $operators := include "keelson.operators" . }}
+{{- $on := dict }}
+{{- range splitList "," $operators }}
+{{- $_ := set $on . true }}
+{{- if index $catalogue.operators . "hasWebhooks" }}{{ $_ := set $in "hasWebhooks" true }}{{ end }}
 {{- end }}
-
-{{- define "keelson.metadata" -}}
-name: {{ quote .Release.Name }}
-namespace: {{ quote .Release.Namespace }}
-labels: {{ include "keelson.labels" . }}
+{{- $configs := dict }}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- if and $on.loki .Values.lokiConfig }}
+{{- $_ := set $configs "loki" true }}
+{{- $_ := set $annotations "keelson.dev/loki-config" .Values.lokiConfig }}
+{{- end }}
+{{- $secrets := list }}
+{{- range .Values.imagePullSecrets }}{{ $secrets = append $secrets (dict "name" .) }}{{ end }}
+{{- $added := dict
+  "name" .Release.Name
+  "namespace" .Release.Namespace
+  "selector" $selector
+  "labels" $labels
+  "allPodLabels" (merge (dict) $selector (.Values.podLabels | default dict) $labels)
+  "allPodAnnotations" $annotations
+  "monitorLabels" (merge (dict) $labels (.Values.monitoring.labels | default dict))
+  "dashboardLabels" (merge (dict) $labels (dict "grafana_dashboard" "1"))
+  "imageName" (printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion))
+  "account" (.Values.serviceAccountName | default .Release.Name)
+  "pullSecrets" $secrets
+  "operatorNames" $operators
+  "on" $on
+  "configs" $configs
+  "namespaceNames" (uniq .Values.watch.namespaces | join ",")
+  "namespaceSelector" (trim .Values.watch.namespaceSelector)
+  "labelSelector" (trim .Values.watch.labelSelector)
+}}
+{{- merge $added $in | toJson }}
 {{- end }}
 
 {{/* Takes a list of label selectors, and gives as JSON the one that asks for all that they do. */}}
@@ -54,7 +86,7 @@ labels: {{ include "keelson.labels" . }}
 {{- $values := regexSplit `\s*,\s*` (regexReplaceAll $form $text "${3}${5}" | trim) -1 }}
 {{- $all = append $all (dict "key" (regexReplaceAll $form $text "${1}") "operator" $operator "values" $values) }}
 {{- else }}
-{{- fail (printf "watch: %q is none of KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY notin (A,B), KEY and !KEY" $text) }}
+{{- fail (printf "%q is none of KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY notin (A,B), KEY and !KEY" $text) }}
 {{- end }}
 {{- end }}
 {{- dict "matchExpressions" $all | toJson }}

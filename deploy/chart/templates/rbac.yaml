@@ -1,4 +1,5 @@
 {{- $catalogue := include "keelson.catalogue" . | fromJson }}
+{{- $in := include "keelson.inputs" . | fromJson }}
 {{- $name := .Release.Name }}
 {{- $scope := ternary "everyNamespace" "listedNamespaces" (empty .Values.watch.namespaces) }}
 {{- $roles := list (dict "kind" "ClusterRole" "part" "cluster" "where" (dict "name" $name)) }}
@@ -6,14 +7,6 @@
 {{- $roles = append $roles (dict "kind" "Role" "part" "watched" "where" (dict "name" $name "namespace" .)) }}
 {{- end }}
 {{- $roles = append $roles (dict "kind" "Role" "part" "home" "where" (dict "name" (print $name ":home") "namespace" .Release.Namespace)) }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "keelson.metadata" . | nindent 2 }}
-  {{- with .Values.serviceAccountAnnotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
-
 {{- range $role := $roles }}
 {{- $rules := list }}
 {{- range include "keelson.operators" $ | splitList "," }}
@@ -28,7 +21,7 @@ metadata:
 {{- end }}
 {{- end }}
 {{- end }}
-{{- $metadata := merge (dict "labels" (include "keelson.labels" $ | fromJson)) $role.where }}
+{{- $metadata := merge (dict "labels" $in.labels) $role.where }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $role.kind }}
@@ -41,5 +34,18 @@ kind: {{ $role.kind }}Binding
 metadata: {{ toJson $metadata }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role.kind }}, name: {{ quote $role.where.name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ quote $name }}, namespace: {{ quote $.Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ quote $in.account }}, namespace: {{ quote $.Release.Namespace }}}
+{{- end }}
+
+{{- $users := list }}
+{{- range splitList "," $in.operatorNames }}{{ $users = concat $users (index $catalogue.operators . "users") }}{{ end }}
+{{- if and $users .Values.aggregatedRoles (not (has "--trust-authors" .Values.runFlags)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}:edit
+  labels: {{ merge (dict "rbac.authorization.k8s.io/aggregate-to-admin" "true" "rbac.authorization.k8s.io/aggregate-to-edit" "true") $in.labels | toJson }}
+rules:
+  {{- toYaml $users | nindent 2 }}
 {{- end }}

@@ -13,13 +13,19 @@
 {{- range include "keelson.operators" $ | splitList "," }}
 {{- range index $catalogue.operators . $kind }}
 {{- $webhook := omit . "namespaceSelector" "objectSelector" }}
-{{- with include "keelson.allOf" (list .namespaceSelector $listed (include "keelson.selector" $watch.namespaceSelector | fromJson)) | fromJson }}
-{{- $_ := set $webhook "namespaceSelector" . }}
-{{- end }}
+{{- $namespaces := list .namespaceSelector $listed (include "keelson.selector" $watch.namespaceSelector | fromJson) }}
+{{- $objects := list .objectSelector (include "keelson.selector" $watch.labelSelector | fromJson) }}
+{{- if .matchConditions }}
 {{- /* A shard's label is on its resources, not on the pods that ask for injection. */}}
-{{- $shard := ternary (dict) (include "keelson.selector" $watch.labelSelector | fromJson) (has "pods" (first .rules).resources) }}
-{{- with include "keelson.allOf" (list .objectSelector $shard) | fromJson }}
-{{- $_ := set $webhook "objectSelector" . }}
+{{- $pods := $.Values.webhook.pods }}
+{{- $namespaces = append $namespaces (include "keelson.selector" $pods.namespaceSelector | fromJson) }}
+{{- $objects = list (include "keelson.selector" $pods.objectSelector | fromJson) }}
+{{- $excluded := prepend ($pods.excludeNamespaces | default list) $.Release.Namespace | toJson }}
+{{- $_ := set $webhook "matchConditions" (list (dict "name" "namespaces" "expression" (printf "!(request.namespace in %s)" $excluded))) }}
+{{- $_ := set $webhook "timeoutSeconds" $pods.timeoutSeconds }}
+{{- end }}
+{{- range $field, $selectors := dict "namespaceSelector" $namespaces "objectSelector" $objects }}
+{{- with include "keelson.allOf" $selectors | fromJson }}{{ $_ := set $webhook $field . }}{{ end }}
 {{- end }}
 {{- $webhooks = append $webhooks $webhook }}
 {{- end }}
@@ -29,7 +35,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
 metadata:
   name: {{ $.Release.Name }}-webhooks
-  labels: {{ include "keelson.labels" $ }}
+  labels: {{ (include "keelson.inputs" $ | fromJson).labels | toJson }}
+  annotations: {admissions.enforcer/disabled: "true"}
 {{- with $webhooks }}
 webhooks:
   {{- toYaml . | nindent 2 }}

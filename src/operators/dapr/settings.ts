@@ -1,12 +1,16 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import * as z from 'zod'
+import { imageRegistry } from '../mirror.ts'
 import { OFFICIAL_REPO } from './api/kinds.ts'
 import { repoMistake } from './helm/source.ts'
 
 export const DEFAULT_CHART_VERSION = '1.16.1'
+/** That chart's `global.registry`. */
+export const CHART_REGISTRY = 'ghcr.io/dapr'
 
 export const settingsSchema = z.object({
+  imageRegistry,
   daprNamespace: z.string().default('dapr-system').meta({
     description: 'the one namespace in which a DaprInstance counts',
     env: 'DAPR_KUBERNETES_OPERATOR_NAMESPACE',

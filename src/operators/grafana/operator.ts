@@ -1,5 +1,6 @@
 import { defineOperator } from 'keelson'
 import { sha256 } from 'keelson/kube'
+import { inMirror } from '../mirror.ts'
 import { contentController } from './content/controller.ts'
 import { alertRuleGroup } from './content/types/alert-rule-group.ts'
 import { contactPoint } from './content/types/contact-point.ts'
@@ -13,11 +14,13 @@ import { notificationPolicy } from './content/types/notification-policy.ts'
 import { notificationTemplate } from './content/types/notification-template.ts'
 import { serviceAccount } from './content/types/service-account.ts'
 import { instanceController } from './instance/controller.ts'
+import { defaultVersion, imageOf } from './instance/version.ts'
 import { legacyContentController } from './legacy/content/controller.ts'
 import { legacyDashboard } from './legacy/content/dashboard.ts'
 import { legacyFolder } from './legacy/content/folder.ts'
 import { legacyDataSourceController } from './legacy/datasource/controller.ts'
 import { legacyInstanceController } from './legacy/instance/controller.ts'
+import { INSTALLER } from './legacy/instance/pod.ts'
 import { legacyChannelController } from './legacy/notification-channel/controller.ts'
 import { policyRouteController } from './policy-route/controller.ts'
 import { settingsSchema } from './settings.ts'
@@ -49,6 +52,17 @@ export const grafana = defineOperator({
       '2c0156f0.integreatly.org',
     ],
   }),
+  oldProgram: {
+    names: ['grafana-operator'],
+    equals: {
+      ENFORCE_CACHE_LABELS: () => [],
+      'caching-level': () => [],
+      FEATURE_FLAGS: (flags) => (flags ? undefined : []),
+      // Its default is 1, and ours is higher on purpose.
+      'max-concurrent-reconciles': () => [],
+    },
+  },
+  images: (settings) => [imageOf(defaultVersion(settings), settings), inMirror(INSTALLER.image, settings)],
   controllers: (settings) => [
     instanceController(settings),
     contentController(folder, settings),

@@ -2,16 +2,18 @@ import { existsSync } from 'node:fs'
 import { hostPort } from 'keelson/advanced'
 import { parseDuration } from 'keelson/kube'
 import * as z from 'zod'
+import { imageRegistry } from '../mirror.ts'
 import { GRAFONNET_URL } from './sources/jsonnet/grafonnet.ts'
 
 export const GRAFANA_VERSION = '13.1.3'
 
 export const settingsSchema = z.object({
+  imageRegistry,
   grafanaImage: z
     .string()
     .optional()
     .meta({
-      description: `an image with a digest, for a Grafana that names no version (default: version ${GRAFANA_VERSION})`,
+      description: `the image of a Grafana that names no version (default: version ${GRAFANA_VERSION})`,
       env: 'RELATED_IMAGE_GRAFANA',
     }),
   clusterDomain: z

@@ -1,4 +1,5 @@
 import { defineOperator } from 'keelson'
+import { imageSettings, withMirroredDefaults } from '../mirror.ts'
 import { AlertingRule, RecordingRule } from './api/rules.ts'
 import { rulerConfigController } from './ruler-config/controller.ts'
 import { rulesController } from './rules/controller.ts'
@@ -15,8 +16,10 @@ export const loki = defineOperator({
     leases: ['loki-operator.grafana.com', 'e3716011.grafana.com'],
     webhookConfigurations: ['loki-operator-validating-webhook-configuration'],
   }),
+  oldProgram: { names: ['loki-operator'] },
+  images: (settings) => imageSettings(withMirroredDefaults(settingsSchema, settings)).map(([, image]) => image),
   controllers: (settings) => [
-    stackController(settings),
+    stackController(withMirroredDefaults(settingsSchema, settings)),
     rulesController(AlertingRule, settings),
     rulesController(RecordingRule, settings),
     rulerConfigController(settings),

@@ -1,6 +1,7 @@
 import { hostPort } from 'keelson/advanced'
 import { messageOf } from 'keelson/kube'
 import * as z from 'zod'
+import { imageRegistry } from '../mirror.ts'
 import { readGatesFile } from './gates.ts'
 
 const image = (name: string, description: string, env: string) => z.string().default(name).meta({ description, env })
@@ -13,6 +14,7 @@ const cloud = (env: string, description: string) =>
     .meta({ description: `on OpenShift, ${description}`, env })
 
 export const settingsSchema = z.object({
+  imageRegistry,
   config: z
     .string()
     .optional()
@@ -40,12 +42,17 @@ export const settingsSchema = z.object({
       'HOST:PORT to which connections to a leaving ingester go, for an operator that runs outside the cluster',
   }),
   lokiImage: image('docker.io/grafana/loki:3.7.3', "Loki's image", 'RELATED_IMAGE_LOKI'),
-  lokiGatewayImage: image('quay.io/observatorium/api:latest', "the gateway's image", 'RELATED_IMAGE_GATEWAY'),
+  lokiGatewayImage: image(
+    'quay.io/observatorium/api:main-2026-08-13-db2b289',
+    "the gateway's image",
+    'RELATED_IMAGE_GATEWAY',
+  ),
   lokiOpaImage: image(
-    'quay.io/observatorium/opa-openshift:latest',
+    'quay.io/observatorium/opa-openshift:main-2026-07-01-dbb77e0',
     "the image of the gateway's authorizer on OpenShift",
     'RELATED_IMAGE_OPA',
   ),
+  // Its makers publish it under no other tag.
   lokiPassthroughGatewayImage: image(
     'quay.io/openshift-logging/passthrough-gateway:latest',
     "the gateway's image in mode passthrough",

@@ -1,5 +1,6 @@
 import type { KubeObject, ObjectMeta, StringMap } from 'keelson/kube'
-import { parseImage, shortened } from './names.ts'
+import { parseImage } from 'keelson/kube'
+import { shortened } from './names.ts'
 import type { Settings } from './settings.ts'
 
 export const NAME_LABEL = 'app.kubernetes.io/name'

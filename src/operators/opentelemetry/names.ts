@@ -20,10 +20,3 @@ export function dnsName(fixed: TemplateStringsArray, ...parts: string[]): string
     .toLowerCase()
     .replace(/[^a-z\d]/g, '-')
 }
-
-/** A colon before the last slash belongs to the registry's port. */
-export function parseImage(image: string): { repository: string; tag?: string; digest?: string } {
-  const [reference = '', digest] = image.split('@')
-  const [repository = '', tag] = reference.split(/:(?=[^:/]+$)/)
-  return { repository, tag, digest }
-}

@@ -1,10 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs'
 import * as z from 'zod'
+import { imageRegistry } from '../mirror.ts'
 import { injectionSettings } from './injection/settings.ts'
 
 export const COLLECTOR_VERSION = '0.158.0'
 /** The allocator and the bridge are released together. */
 export const COMPANION_VERSION = '0.158.0'
+
+export const DEFAULT_COLLECTOR_IMAGE = `ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector:${COLLECTOR_VERSION}`
 
 const COMPANIONS = 'ghcr.io/open-telemetry/opentelemetry-operator'
 const FIPS_SWITCH = '/proc/sys/crypto/fips_enabled'
@@ -27,9 +30,10 @@ const proxy = (variable: string): z.ZodOptional<z.ZodString> =>
     .meta({ description: `${variable} for every collector`, env: variable })
 
 export const settingsSchema = z.object({
+  imageRegistry,
   collectorImage: z
     .string()
-    .default(`ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector:${COLLECTOR_VERSION}`)
+    .default(DEFAULT_COLLECTOR_IMAGE)
     .meta({ description: 'image of a collector that names none', env: 'RELATED_IMAGE_COLLECTOR' }),
   targetAllocatorImage: z
     .string()

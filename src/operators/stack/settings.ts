@@ -1,14 +1,20 @@
 import type { Operator } from 'keelson'
 import * as z from 'zod'
+import { imageRegistry, inMirror } from '../mirror.ts'
 import { COLLECTOR_VERSION } from '../opentelemetry/api/access.ts'
 
-const RELEASES = 'ghcr.io/open-telemetry/opentelemetry-collector-releases'
+const AGENT_IMAGE = `ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector-k8s:${COLLECTOR_VERSION}`
+
+export function agentImage(settings: { stackAgentImage: string; imageRegistry?: string }): string {
+  return settings.stackAgentImage === AGENT_IMAGE ? inMirror(AGENT_IMAGE, settings) : settings.stackAgentImage
+}
 
 /** Keeps and checks the settings of `others` too. */
 export function settingsSchemaOver(others: Operator[]) {
   return z
     .looseObject({
-      stackAgentImage: z.string().default(`${RELEASES}/opentelemetry-collector-k8s:${COLLECTOR_VERSION}`).meta({
+      imageRegistry,
+      stackAgentImage: z.string().default(AGENT_IMAGE).meta({
         description:
           "image of a stack's node agent, its Events' collector and, with tenants, its collector, which need more components than the default has",
         env: 'RELATED_IMAGE_STACK_AGENT',

@@ -34,6 +34,8 @@ export interface Reader {
   missed?: Miss[]
   /** Hashes of the Events that they have recorded, for a resource with no status of ours. */
   told?: string[]
+  /** How far the resource is in an upgrade: which children that changes, and a hash or the generation that it began with. */
+  upgrade?: { stage: 'waiting' | 'rolling' | 'over'; changed?: string[]; inputs?: string }
   /** The results of their effects with `once` that have yet to be stored. */
   unrecorded?: Map<string, { input: string; value: unknown }>
 }

@@ -20,6 +20,18 @@ export interface PodNeeds {
   configFile?: { setting: string; description: string }
 }
 
+/** The program that an operator replaces. A flag or variable of its that `run` has too needs no entry. */
+export interface OldProgram {
+  /** The last part of its image's repository, or its program's file, or its label `app.kubernetes.io/name`. */
+  names: string[]
+  /** Our flags for what it does by default and we do not. */
+  defaults?: string[]
+  /** By a variable's name, which also stands for its flag, or by a flag's without dashes: the flags that do the same, or undefined if none does. */
+  equals?: Record<string, (value: string) => string[] | undefined>
+  /** Those whose value is a list with commas, of which each item is judged alone. */
+  lists?: string[]
+}
+
 /** Controllers that are switched on together, and the settings that they share. */
 export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
   name: string
@@ -37,6 +49,10 @@ export interface Operator<Settings extends z.ZodObject = z.ZodObject> {
   notices?(settings: z.output<Settings>): string[]
   /** The operator that this one takes over from. Its Lease may be named for what it watches. */
   replaces?(watched: WatchSettings): Omit<Predecessor, 'name'>
+  /** How `takeover` finds that operator, and reads its settings. */
+  oldProgram?: OldProgram
+  /** For the `images` command: all that it gives to a resource that names none. */
+  images?(settings: z.output<Settings>): string[]
   controllers(settings: z.output<Settings>): Controller[]
 }
 

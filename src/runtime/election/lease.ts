@@ -2,7 +2,7 @@ import { pause } from '../../kube/backoff.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { hasCode, messageOf } from '../../kube/errors.ts'
 import { Lease, make } from '../../kube/kinds.ts'
-import { keyOf, type ObjectName } from '../../kube/objects.ts'
+import { keyOf, type ObjectName, type StringMap } from '../../kube/objects.ts'
 import type { Store } from '../cache/store.ts'
 import type { Logger } from '../log.ts'
 import type { LeaseScope } from './lease-scope.ts'
@@ -26,6 +26,8 @@ export interface ContenderOptions {
   timing: LeaseTiming
   /** Given for a Lease of our own, which is created if there is none. */
   scope?: LeaseScope
+  /** What to store on a Lease of another's as it is taken. */
+  annotationsFor?(lease: Lease): StringMap | undefined
   log: Logger
   onChange(): void
 }
@@ -129,7 +131,11 @@ export class Contender {
   async #write(lease: Lease | undefined, spec: Lease['spec']): Promise<void> {
     const { client, store, lease: name, scope } = this.#options
     const options = { signal: this.#deadline() }
-    const metadata = { ...scope, resourceVersion: lease?.metadata.resourceVersion }
+    const metadata = {
+      annotations: lease && this.#options.annotationsFor?.(lease),
+      ...scope,
+      resourceVersion: lease?.metadata.resourceVersion,
+    }
     store.recordWrite(
       await (lease
         ? client.patch(Lease, name, { metadata, spec }, options)

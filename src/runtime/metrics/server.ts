@@ -1,6 +1,7 @@
 import http from 'node:http'
 import https from 'node:https'
 import type { Client } from '../../kube/client.ts'
+import { loadIssuer } from '../certificates/pem.ts'
 import type { KeyPair } from '../certificates/pki.ts'
 import { type Address, type Answer, answering, close, listen, type Pages } from '../serving.ts'
 import { Callers, METRICS_PATH } from './callers.ts'
@@ -37,7 +38,7 @@ export class MetricsServer {
   /** For an installation with no webhooks, whose certificate it would share. No caller can verify this one. */
   async signOwnIfNeeded(): Promise<void> {
     if (this.#hasCertificate || !(this.#server instanceof https.Server)) return
-    const { createCa, issueCertificate } = await import('../certificates/pki.ts')
+    const { createCa, issueCertificate } = await loadIssuer()
     const ca = await createCa({ commonName: 'metrics-ca', days: 3650 })
     const own = await issueCertificate(ca, { commonName: 'metrics', hosts: ['localhost'], days: 3650 })
     if (!this.#hasCertificate) this.use(own)

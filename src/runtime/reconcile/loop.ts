@@ -201,14 +201,8 @@ export class ControlLoop {
     const loan = this.#options.caches.memory?.lend(namespaceOf(key), borrower, () =>
       enqueue('now', 'memory that it had waited for'),
     )
-    return {
-      enqueue,
-      releases: [],
-      loan,
-      missed: earlier?.missed,
-      told: earlier?.told,
-      unrecorded: earlier?.unrecorded,
-    }
+    const { missed, told, unrecorded, upgrade } = earlier ?? {}
+    return { enqueue, releases: [], loan, missed, told, unrecorded, upgrade }
   }
 
   async #reconcile(key: string, stored: Resource, reader: Reader, triggers: string[]): Promise<void> {

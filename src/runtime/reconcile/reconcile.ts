@@ -34,6 +34,8 @@ import { publishResult } from '../status/publish.ts'
 import { StoredResource } from '../status/stored-resource.ts'
 import { runSync } from '../sync/sync.ts'
 import { Takeover } from '../takeover/takeover.ts'
+import { hasUnseenEdit } from '../takeover/unseen-edit.ts'
+import { UpgradeStep } from '../upgrades/step.ts'
 import { cachedWorld } from './cached-world.ts'
 import { Locks } from './locks.ts'
 import { changeOthers } from './others.ts'
@@ -63,6 +65,8 @@ export class Reconcile {
   readonly #stored: StoredResource
   readonly #children: Children
   readonly #locks: Locks
+  readonly #upgrade: UpgradeStep
+  readonly #hasUnseenEdit: boolean
   readonly #problems: Problem[] = []
   readonly #now: Date
   /** With its defaults. Absent if the spec does not fit its schema. */
@@ -92,12 +96,16 @@ export class Reconcile {
         if (text) events.record(stored, { type: 'Normal', reason: change, message: `${describe(child)} ${text}` })
       },
     })
+    this.#upgrade = new UpgradeStep(stored, this.#children, options)
+    this.#hasUnseenEdit =
+      Boolean(controller.takeover?.adopts) && hasUnseenEdit(stored, options.predecessorStoppedAt?.())
   }
 
   /** Resolves to undefined when there is no result yet, or no resource any more. */
   async run(): Promise<Result | undefined> {
     const result = await this.converge()
     if (!result) return undefined
+    this.#upgrade.noteResult(result)
     const context = readContext(this.#options.controller, this.#stored.latest, this.#world())
     return publishResult(result, {
       ...this.#options,
@@ -114,7 +122,8 @@ export class Reconcile {
     const isDeleted =
       latest.metadata.deletionTimestamp !== undefined || !isSelected(this.#options.controller.for, latest)
     await this.#attempt(() => (isDeleted ? this.#finalize() : this.#reconcile())).finally(() => this.#locks.release())
-    if (!isDeleted && this.#problems.some((problem) => isFailure(problem) || problem.severity === 'waiting'))
+    const isHeldUp = this.#problems.some((problem) => isFailure(problem) || problem.severity === 'waiting')
+    if (!isDeleted && (isHeldUp || this.#upgrade.waiting))
       await this.#attempt(() => renewChildren(this.#stored.latest, this.#children, this.#world(), this.#options))
     const isPending = this.#problems.some(({ severity }) => severity === 'pending')
     if (isPending ? !this.#problems.some(isFailure) : isDeleted && !this.#isBlocked) return undefined
@@ -169,7 +178,8 @@ export class Reconcile {
     this.#takeover = this.#takeoverOf(resource)
     const volumes = new Volumes(world, this.#options)
     this.#volumes = volumes
-    if (await this.#takeover.apply(plan.children.map((child) => volumes.resizing(child)))) {
+    const children = plan.children.map((child) => volumes.resizing(child))
+    if (await this.#takeover.apply(children, (all) => this.#upgrade.admit(all))) {
       this.#options.wakeAt(this.#now)
       throw pending('Adopted', 'children have been adopted, which the next render will see')
     }
@@ -179,7 +189,8 @@ export class Reconcile {
     }
     await changeOthers(plan.changes, this.#options)
     if (this.#isBlocked) return
-    await this.#prune(plan, world, this.#takeover)
+    if (this.#upgrade.waiting) this.#problems.push(this.#upgrade.waiting)
+    else await this.#prune(plan, world, this.#takeover)
 
     if (controller.sync) this.#synced = await this.#sync((context) => controller.sync?.(resource, context))
   }
@@ -292,7 +303,7 @@ export class Reconcile {
 
   #takeoverOf(resource: Resource): Takeover {
     const labels = this.#options.controller.takeover?.adopts?.(resource)
-    return new Takeover(this.#children, this.#stored.latest, labels)
+    return new Takeover(this.#children, this.#stored.latest, labels, this.#hasUnseenEdit)
   }
 
   get #isBlocked(): boolean {

@@ -11,6 +11,7 @@ import type { GrantChecker } from '../rbac/grants.ts'
 import type { EventRecorder } from '../status/events.ts'
 import type { Effects } from '../sync/effects.ts'
 import type { Trace } from '../trace/trace.ts'
+import type { Upgrades } from '../upgrades/upgrades.ts'
 
 /** What all reconciles of a process share. */
 export interface Services {
@@ -26,6 +27,9 @@ export interface Services {
   grants?: GrantChecker
   /** Likewise. */
   authors?: Authors
+  /** Absent in a preview, which shows all that an upgrade will do, and where it has no limit. */
+  upgrades?: Upgrades
+  predecessorStoppedAt?(): number | undefined
 }
 
 export interface ReconcileOptions extends Services {

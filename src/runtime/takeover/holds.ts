@@ -16,6 +16,7 @@ import { policyOf } from '../controller/child-policy.ts'
 import type { Finding } from '../controller/problems.ts'
 import type { Child } from '../render/plan.ts'
 import { withSize } from '../statefulsets/claim-templates.ts'
+import { containersOf } from './newer-images.ts'
 import { isWiredLike } from './wiring.ts'
 
 /** Beside the template, these can change only by replacing the workload. */
@@ -39,8 +40,11 @@ function isConfig(object: KubeObject): boolean {
   return isKind(ConfigMap, object) || isKind(Secret, object)
 }
 
-/** @param release whether the user has asked to end every hold */
-export function planHolds(pairs: Pair[], release: boolean): Holds {
+/**
+ * @param release whether every hold is to end
+ * @param released gives what a workload will be once its hold ends
+ */
+export function planHolds(pairs: Pair[], release: boolean, released = ({ object }: Pair) => object): Holds {
   const workloads = pairs.filter(({ object }) => isWorkload(object))
   const rotating = pairs.filter(({ object, live }) => hasCertificates(object) && live && !hasContentOf(live, object))
   const mountsRotating = ({ live }: Pair): boolean =>
@@ -50,7 +54,7 @@ export function planHolds(pairs: Pair[], release: boolean): Holds {
   return {
     children: pairs.map((pair) => (all.includes(pair) ? { ...pair, object: withoutHeldPart(pair) } : pair)),
     mounted: new Set(all.flatMap(({ live }) => mountsOf(live))),
-    notice: all.length > 0 ? noticeOf(all) : undefined,
+    notice: all.length > 0 ? noticeOf(all.map((pair) => ({ ...pair, object: released(pair) }))) : undefined,
   }
 }
 
@@ -161,10 +165,6 @@ function noticeOf(held: Pair[]): Finding {
 }
 
 function imageChanges({ object, live }: Pair): string[] {
-  const containersOf = (workload?: KubeObject): { name: string; image?: string }[] => {
-    const pod = podOf(workload)
-    return [...(pod?.initContainers ?? []), ...(pod?.containers ?? [])]
-  }
   return containersOf(object).flatMap(({ name, image }) => {
     const running = containersOf(live).find((container) => container.name === name)?.image
     return running && running !== image ? [`the image ${running} to ${image}`] : []

@@ -21,6 +21,8 @@ export interface OldLeasesOptions {
   namespaces?: string[]
 }
 
+const LAST_RENEWAL = 'keelson.dev/last-renewal-of-predecessor'
+
 /** Holds each Lease that a predecessor has left, so that it cannot lead while we do. None is created for it. */
 export class OldLeases {
   /** Open while the predecessor leads nowhere. */
@@ -48,6 +50,15 @@ export class OldLeases {
         this.#review()
       })
     }
+  }
+
+  /** The predecessor's last sign of life, if it has left one. */
+  get stoppedAt(): number | undefined {
+    const leases = this.#caches.flatMap(({ store }) => store.values())
+    return (
+      Math.max(0, ...leases.map(({ metadata }) => Date.parse(metadata.annotations?.[LAST_RENEWAL] ?? '') || 0)) ||
+      undefined
+    )
   }
 
   /** Contends until `term` aborts. The Leases are then left to run out. */
@@ -96,6 +107,8 @@ export class OldLeases {
       lease,
       identity: OUR_HOLDER + installation,
       timing,
+      annotationsFor: ({ spec }) =>
+        isOurHolder(spec?.holderIdentity) ? undefined : { [LAST_RENEWAL]: spec?.renewTime ?? '' },
       log,
       onChange,
     })

@@ -5,6 +5,7 @@
 import { ignoring } from '../../kube/errors.ts'
 import { controllerOf, describe, type Kind, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
 import { formatSelector } from '../../kube/selectors.ts'
+import { isWorkload } from '../../kube/workloads.ts'
 import type { Children } from '../apply/children.ts'
 import { ChildrenError, NameTaken, requireAll } from '../apply/failures.ts'
 import { foreignChanges } from '../apply/foreign-changes.ts'
@@ -22,16 +23,22 @@ import { type Problem, warning } from '../controller/problems.ts'
 import type { Child } from '../render/plan.ts'
 import { type Holds, type Pair, planHolds } from './holds.ts'
 import { inheritedEntries, inheritFields, losesOldFields } from './inheritance.ts'
+import { keepingNewerImages } from './newer-images.ts'
 
 /** The takeover of one resource's children, for the length of one reconcile. */
 export class Takeover {
   readonly #children: Children
   readonly #owner: KubeObject
   readonly #labels?: StringMap
+  readonly #isEdited: boolean
   #holds?: Holds
 
-  /** @param labels what the operator that we replace put on this resource's children, if there is one */
-  constructor(children: Children, owner: KubeObject, labels?: StringMap) {
+  /**
+   * @param labels what the operator that we replace put on this resource's children, if there is one
+   * @param isEdited whether that operator has missed an edit of the resource
+   */
+  constructor(children: Children, owner: KubeObject, labels?: StringMap, isEdited = false) {
+    this.#isEdited = isEdited
     this.#children = children
     this.#owner = owner
     this.#labels = labels
@@ -40,11 +47,12 @@ export class Takeover {
   /**
    * Applies the children. A new resource costs no read: only a child whose name turns out to be taken starts an adoption.
    *
+   * @param admit gives those of the children that may be written now
    * @returns whether objects were adopted, which the render could not know of
    */
-  async apply(rendered: Child[]): Promise<boolean> {
+  async apply(rendered: Child[], admit = async (children: Child[]) => children): Promise<boolean> {
     try {
-      await this.#children.apply(await this.#continued(rendered))
+      await this.#children.apply(await admit(await this.#continued(rendered)))
       return false
     } catch (error) {
       const failures = error instanceof ChildrenError ? error.failures : []
@@ -109,12 +117,18 @@ export class Takeover {
 
   #held(pairs: Pair[]): Pair[] {
     if (!this.#labels && !pairs.some(({ live }) => live && heldHash(live))) return pairs
-    this.#holds = planHolds(pairs, asksForRelease(this.#owner))
+    const isBehind = this.#isEdited && pairs.some(({ live }) => live && isWorkload(live) && !isManaged(live))
+    this.#holds = planHolds(pairs, asksForRelease(this.#owner) || isBehind, (pair) => this.#withNewerImages(pair))
     return this.#holds.children
   }
 
-  #handedOver({ live, ...child }: Pair): Child {
-    if (!live || !this.#mayAdopt(live, child.object)) return child
+  #withNewerImages({ object, live }: Pair): KubeObject {
+    return this.#labels ? keepingNewerImages(object, live, this.#owner) : object
+  }
+
+  #handedOver({ live, ...rendered }: Pair): Child {
+    if (!live || !this.#mayAdopt(live, rendered.object)) return rendered
+    const child = { ...rendered, object: this.#withNewerImages({ ...rendered, live }) }
     const labels = this.#labels
     if (losesOldFields(live, child.object, this.#owner, labels))
       return { ...child, takeOver: () => inheritFields(live, labels, this.#children.context(child.kind)) }

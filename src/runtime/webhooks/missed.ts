@@ -94,5 +94,5 @@ async function complaintAbout(
   if (sameJson(mutated, object)) return causes ? `${describe(object)} lacks ${lacked}. ${causes}` : undefined
   return namespace === home
     ? `${describe(object)} lacks ${lacked}, since nothing is injected in Keelson's own namespace`
-    : `${describe(object)} lacks ${lacked}. It was created while Keelson was away or had nothing to inject, so create it again`
+    : `${describe(object)} lacks ${lacked}. It was created while Keelson was away or had nothing to inject, so create it again. If it still does, the webhook's selectors leave it out`
 }

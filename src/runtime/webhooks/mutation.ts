@@ -2,7 +2,6 @@ import type { IValidatingWebhook, IWebhookClientConfig } from 'kubernetes-models
 import { messageOf } from '../../kube/errors.ts'
 import { plain } from '../../kube/json.ts'
 import { controllerOf, groupOf, type KubeObject, type ObjectMeta, versionOf } from '../../kube/objects.ts'
-import type { LabelSelector } from '../../kube/selectors.ts'
 import type { Controller } from '../controller/controller.ts'
 import type { Mutation } from '../controller/mutation.ts'
 import type { Logger } from '../log.ts'
@@ -39,8 +38,9 @@ const TIMEOUT_SECONDS = 4
 
 export const SYSTEM_NAMESPACE = 'kube-system'
 
-export function outsideOf(namespaces: string[]): LabelSelector {
-  return { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: namespaces }] }
+/** Not a selector, since AKS edits those, and Helm 4 then refuses to upgrade over a field that it has set too. */
+export function excluding(namespaces: string[]): IValidatingWebhook['matchConditions'] {
+  return [{ name: 'namespaces', expression: `!(request.namespace in ${JSON.stringify(namespaces)})` }]
 }
 
 /** @param operatorNamespace is left out, so that the operator's own pods never wait for it */
@@ -55,7 +55,7 @@ export function mutationWebhook(
     rules: [
       { apiGroups: [groupOf(kind)], apiVersions: [versionOf(kind)], resources: [kind.plural], operations: ['CREATE'] },
     ],
-    namespaceSelector: outsideOf([operatorNamespace]),
+    matchConditions: excluding([operatorNamespace, SYSTEM_NAMESPACE]),
     failurePolicy: 'Ignore',
     sideEffects: 'NoneOnDryRun',
     timeoutSeconds: TIMEOUT_SECONDS,

@@ -46,6 +46,13 @@ const common = { apiVersion, categories: ['dapr'], status, columns }
 export const DaprInstance = defineKind({
   ...common,
   kind: 'DaprInstance',
+  status: {
+    ...status,
+    certificateExpiry: z
+      .string()
+      .optional()
+      .describe("When Dapr's root or issuer certificate ends, whichever is first."),
+  },
   plural: 'daprinstances',
   shortNames: ['di'],
   description: "Installs Dapr's control plane from its Helm chart. It has to be named dapr-instance.",

@@ -1,3 +1,4 @@
+import { compare, validate } from 'compare-versions'
 import { Referenced, type RenderContext } from 'keelson'
 import { type ChartSpec, type DaprInstance, OFFICIAL_CHART } from '../api/kinds.ts'
 import { loadChart } from '../helm/load.ts'
@@ -15,8 +16,16 @@ export async function resolveChart(
   const load = (source: ChartSource, input: unknown = source): Promise<Chart> =>
     context.compute({ doing: describeLoad(source), input, run: (signal) => loadChart(source, signal) })
   const { chart } = instance.spec
-  if (!chart && daprChart) return load({ path: daprChart })
-  if (!chart) return load({ repo: daprChartRepo, name: OFFICIAL_CHART, version: DEFAULT_CHART_VERSION })
+  if (!chart) {
+    const official = (version: string): ChartSource => ({ repo: daprChartRepo, name: OFFICIAL_CHART, version })
+    const { repo, version: running = '' } = instance.status?.chart ?? {}
+    // Dapr's CRDs and stored state do not go backwards, and a newer operator may have installed its own default.
+    const isAhead = repo === DEFAULT_REPO_NAME && validate(running) && compare(running, DEFAULT_CHART_VERSION, '>')
+    const own = daprChart ? await load({ path: daprChart }) : undefined
+    if (isAhead && !(own && validate(own.version) && compare(own.version, running, '>=')))
+      return load(official(running))
+    return own ?? load(official(DEFAULT_CHART_VERSION))
+  }
 
   const { repo, name, secret } = chart
   const version = chart.version?.trim() || undefined

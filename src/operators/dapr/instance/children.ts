@@ -10,17 +10,20 @@ import {
   type Kind,
   type KubeObject,
   MutatingWebhookConfiguration,
+  RoleBinding,
   Secret,
   type StringMap,
   ValidatingWebhookConfiguration,
   WORKLOAD_KINDS,
   withoutNulls,
 } from 'keelson/kube'
+import { inMirror } from '../../mirror.ts'
 import type { DaprInstance } from '../api/kinds.ts'
 import { INSTANCE_NAME } from '../api/kinds.ts'
 import type { Release } from '../helm/template.ts'
-import type { Settings } from '../settings.ts'
+import { CHART_REGISTRY, type Settings } from '../settings.ts'
 import { DEFAULT_REPO_NAME, resolveChart } from './chart.ts'
+import { keepPlatformExclusions } from './exclusions.ts'
 import { keepGenerated } from './generated.ts'
 import type { Rendering } from './rendering.ts'
 import { renderRelease } from './rendering.ts'
@@ -52,7 +55,8 @@ export async function instanceChildren(
   const { spec, status } = instance
   const apis = await servedApis(context)
   const chart = await resolveChart(instance, settings, context)
-  const values = helmValues(spec.values, apis.includes(OPENSHIFT_API), context.warn)
+  const registry = settings.imageRegistry && inMirror(CHART_REGISTRY, settings)
+  const values = helmValues(spec.values, apis.includes(OPENSHIFT_API), context.warn, registry)
   const release = { name: INSTANCE_NAME, namespace: settings.daprNamespace, chart, values }
   const rendering = await renderRelease(release, apis, context)
   context.record({
@@ -88,13 +92,24 @@ function chartChildren(
     const kind = STATEFUL_KINDS.find((candidate) => isSameType(candidate, object))
     const live = kind && (await context.current(kind, object.metadata.name))
     const twin = again?.find((other) => isSameType(other, object) && other.metadata.name === object.metadata.name)
-    const settled = applicable(keepGenerated(object, twin, live))
+    const settled = applicable(
+      keepPlatformExclusions(withoutMovedGrant(keepGenerated(object, twin, live), release), live),
+    )
     const isNewHalf = kind === ConfigMap && isTrustBundle(object) && !live
     const seeded = isNewHalf ? withRootOf(await context.current(Secret, TRUST_BUNDLE), settled) : settled
     // Values are free-form, so often only the API server can tell that one is bad.
     return withPolicy(labelled(protect(seeded, live, release), instance, release), { apply: 'dryRunFirst' })
   }
   return Promise.all(objects.filter((object) => !isHook(object)).map(childOf))
+}
+
+/**
+ * A binding that is meant for another namespace must not grant its role in this one, beside Sentry's key. It is emptied and
+ * not left out, so that it also disarms the one that the Go operator has made.
+ */
+function withoutMovedGrant(object: KubeObject, { namespace }: Release): KubeObject {
+  const isMoved = isKind(RoleBinding, object) && (object.metadata.namespace || namespace) !== namespace
+  return isMoved ? ({ ...object, subjects: [] } as KubeObject) : object
 }
 
 function isHook({ metadata }: KubeObject): boolean {

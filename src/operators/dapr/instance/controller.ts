@@ -5,6 +5,7 @@ import { APIService, Secret, WORKLOAD_KINDS } from 'keelson/kube'
 import { DaprInstance } from '../api/kinds.ts'
 import type { Settings } from '../settings.ts'
 import { instanceChildren, releaseLabels, STATEFUL_KINDS } from './children.ts'
+import { EXPIRY_GAUGE, reportExpiry } from './expiry.ts'
 import { instanceStatus, NO_WORKLOADS } from './status.ts'
 import { validateInstance } from './validation.ts'
 
@@ -16,7 +17,9 @@ export function instanceController(settings: Settings): Controller<DaprInstance>
 
     validate: (instance, findings) => validateInstance(instance, settings, findings),
     render: (instance, context) => instanceChildren(instance, settings, context),
-    sync(_, { existing, report }) {
+    sync(_, context) {
+      const { existing, report } = context
+      reportExpiry(context)
       if (WORKLOAD_KINDS.every((kind) => existing<KubeObject>(kind).length === 0))
         report({ severity: 'stalled', reason: NO_WORKLOADS, message: 'the chart has no workloads' })
     },
@@ -25,6 +28,7 @@ export function instanceController(settings: Settings): Controller<DaprInstance>
     finalizer: 'instance.operator.dapr.io/finalizer',
     ownsAnyKind: true,
     admission: { validates: false },
+    gauges: [EXPIRY_GAUGE],
     takeover: { adopts: releaseLabels },
   })
 }

@@ -1,6 +1,8 @@
 import type { ReadContext, Result, StatedStatus } from 'keelson'
+import { timestamp } from 'keelson/advanced'
 import { isWorkload } from 'keelson/kube'
 import type { DaprInstance } from '../api/kinds.ts'
+import { CERTIFICATE_EXPIRED, expiryOf } from './expiry.ts'
 import { OPENSHIFT_API, servedApis } from './served-apis.ts'
 import { UNSUPPORTED } from './validation.ts'
 
@@ -19,7 +21,8 @@ export async function instanceStatus(
     applied: `Applied chart ${chart?.name} ${chart?.version}${where}`,
     ready: `${count}/${count} workloads ready`,
   }
-  return { chart, ...inUpstreamWords(result, words) }
+  const expiry = expiryOf(result.children)
+  return { chart, certificateExpiry: expiry && timestamp(expiry), ...inUpstreamWords(result, words) }
 }
 
 /** The phase and the two conditions of the Go operator. */
@@ -27,7 +30,7 @@ export function inUpstreamWords(
   { state, failure }: Pick<Result, 'state' | 'failure'>,
   words: { applied: string; ready: string },
 ): StatedStatus<DaprInstance> {
-  if (failure && failure.reason !== NO_WORKLOADS) {
+  if (failure && ![NO_WORKLOADS, CERTIFICATE_EXPIRED].includes(failure.reason)) {
     const reason = failure.reason === UNSUPPORTED ? UNSUPPORTED : 'Failure'
     return { phase: 'Error', conditions: { Ready: { reason }, Reconciled: { reason } } }
   }

@@ -10,7 +10,12 @@ const FIXED_GROUPS = [
 ]
 
 /** The user's values, with the adjustments that the Go operator makes, and one for OpenShift. */
-export function helmValues(given: unknown, onOpenShift: boolean, warn: Findings['warn']): JsonObject {
+export function helmValues(
+  given: unknown,
+  onOpenShift: boolean,
+  warn: Findings['warn'],
+  registry?: string,
+): JsonObject {
   const values = plain(given ?? {}) as JsonObject
   const setDefault = (path: string[], value: Json): void => {
     if (dig(values, ...path) === undefined) set(values, path, value)
@@ -21,6 +26,7 @@ export function helmValues(given: unknown, onOpenShift: boolean, warn: Findings[
     if (String(dig(values, ...path) ?? true) !== 'true') warn(['spec', 'values', ...path], 'is always set to true')
     set(values, path, true)
   }
+  if (registry) setDefault(['global', 'registry'], registry)
   // The chart prints the value bare, so empty text leaves the field unset.
   if (onOpenShift) for (const path of FIXED_GROUPS) setDefault(path, '')
   return values

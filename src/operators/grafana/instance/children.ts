@@ -25,7 +25,7 @@ import { ingresses } from './ingress.ts'
 import { installList, pluginsConfigMap } from './plugins.ts'
 import { dataClaim } from './pvc.ts'
 import { alertingService, service, serviceAccount } from './services.ts'
-import { pinnedSpec } from './version.ts'
+import { runningSpec } from './version.ts'
 
 export const CHILD_KINDS: readonly WatchedKind[] = [
   Secret,
@@ -56,7 +56,7 @@ export async function instanceChildren(
   context: RenderContext,
 ): Promise<(KubeObject | undefined)[]> {
   if (grafana.spec.external) return []
-  const blueprint = blueprintOf({ ...grafana, spec: pinnedSpec(grafana.spec, settings) })
+  const blueprint = blueprintOf({ ...grafana, spec: runningSpec(grafana.spec, settings) })
   const config = configWithDefaults(blueprint.spec)
   const ini = iniText(withoutAutoUpdate(config, blueprint.spec))
   const others = [

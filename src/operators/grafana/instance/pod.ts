@@ -5,6 +5,7 @@ import { adminVariables } from './admin-secret.ts'
 import type { Blueprint } from './blueprint.ts'
 import { INI_FILE } from './config.ts'
 import { ALERT_PORT, HTTP_PORT_NAME, httpPort, PATHS, scheme } from './server.ts'
+import { imageOf } from './version.ts'
 
 export const CONTAINER_NAME = 'grafana'
 export const DATA_VOLUME = 'grafana-data'
@@ -17,10 +18,6 @@ export interface PodInputs {
   plugins: string
   /** There, a pod is given its user, and one that names another is refused. */
   onOpenShift: boolean
-}
-
-export function imageOf(version: string): string {
-  return /[:/@]/.test(version) ? version : `docker.io/grafana/grafana:${version}`
 }
 
 export function healthProbe(spec: GrafanaSpec): IProbe {

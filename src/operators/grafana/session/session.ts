@@ -90,7 +90,9 @@ export async function connect(instance: KubeObject, connection: Connection, cont
       severity: isOutage(check.error) ? 'retrying' : 'stalled',
       reason: 'Unreachable',
       message: truncate(explain(check.error), 1000),
-      next: 'Check the address and the credentials, and that no NetworkPolicy shuts the operator out',
+      next:
+        (isUnauthorized(check.error) && passwordRemedy(instance, pods?.deployment)) ||
+        'Check the address and the credentials, and that no NetworkPolicy shuts the operator out',
       cause: check.error,
     })
   if (check.state !== 'done') return { adminUrl: access.url }
@@ -135,7 +137,24 @@ async function checkHealth(
   }
 }
 
+function isUnauthorized(error: Error): boolean {
+  return error instanceof BadAnswer && error.code === 401
+}
+
+/** A Secret that was lost is made again with a new password, which a database that has lasted does not know. */
+function passwordRemedy(
+  { metadata: { namespace } }: KubeObject,
+  deployment?: ObjectOf<typeof Deployment>,
+): string | undefined {
+  const variables = deployment?.spec?.template.spec?.containers.flatMap(({ env = [] }) => env)
+  const source = variables?.find(({ name }) => name === 'GF_SECURITY_ADMIN_PASSWORD')?.valueFrom?.secretKeyRef
+  if (!source) return undefined
+  const read = `kubectl -n ${namespace} get secret ${source.name} -o go-template='{{index .data "${source.key}" | base64decode}}'`
+  const reset = `kubectl -n ${namespace} exec -i deployment/${deployment?.metadata.name} -c grafana -- grafana cli --config /etc/grafana/grafana.ini admin reset-admin-password --password-from-stdin`
+  return `If the admin Secret was lost, restore it from a backup. Or give Grafana its new password: ${read} | ${reset}`
+}
+
 function explain(error: Error): string {
-  if (!(error instanceof BadAnswer && error.code === 401)) return error.message
+  if (!isUnauthorized(error)) return error.message
   return `${error.message}. Check the credentials. Grafana takes an admin password from its settings only while its database is new`
 }

@@ -1,11 +1,11 @@
 /** Which image a collector runs, and whether that has its components. */
 import type { Findings } from 'keelson'
-import { unknownField } from 'keelson/kube'
+import { parseImage, unknownField } from 'keelson/kube'
+import { inMirror } from '../../mirror.ts'
 import type { CollectorSpec } from '../api/collector-spec.ts'
 import { catalogEntry, DISTRIBUTIONS, type Distribution, spellingsIn } from '../config/catalog.ts'
 import { type Component, definedComponents, spellingOf } from '../config/components.ts'
-import { parseImage } from '../names.ts'
-import type { Settings } from '../settings.ts'
+import { DEFAULT_COLLECTOR_IMAGE, type Settings } from '../settings.ts'
 
 const PUBLIC_REPOSITORY =
   /^((?:ghcr\.io\/open-telemetry\/opentelemetry-collector-releases|(?:(?:index\.)?docker\.io\/)?otel)\/opentelemetry-collector)(?:-(k8s|contrib))?$/
@@ -47,11 +47,29 @@ function lacks({ distribution }: KnownImage, { section, type }: Component): bool
  *   names, and yet lack what a flag or a `receiver_creator` needs
  */
 export function collectorImage(spec: CollectorSpec, settings: Settings, running = ''): string {
+  return spec.image || asPulled(chosenImage(spec, settings, running), settings)
+}
+
+/** All that a collector which names no image may get. */
+export function collectorImages(settings: Settings): string[] {
+  const usual = knownImage(settings.collectorImage)
+  const siblings = isJudged(usual) ? DISTRIBUTIONS.map((distribution) => nameOf({ ...usual, distribution })) : []
+  return [settings.collectorImage, ...siblings].map((image) => asPulled(image, settings))
+}
+
+/** An image that the operator's user has named stays, with its siblings. */
+function asPulled(image: string, settings: Settings): string {
+  return settings.collectorImage === DEFAULT_COLLECTOR_IMAGE ? inMirror(image, settings) : image
+}
+
+function chosenImage(spec: CollectorSpec, settings: Settings, running = ''): string {
   const usual = knownImage(settings.collectorImage)
   if (spec.image || !isJudged(usual)) return spec.image || settings.collectorImage
   // A policy webhook may have moved the running image to a mirror.
   const mirrored = DISTRIBUTIONS.find((one) => running.includes(`/opentelemetry-collector-${one}:`))
-  const known = knownImage(running) ?? (mirrored && { ...usual, distribution: mirrored })
+  // The mirror has the default's family, and need not have another.
+  const known =
+    (settings.imageRegistry ? undefined : knownImage(running)) ?? (mirrored && { ...usual, distribution: mirrored })
   const own = usual.distribution === 'core' ? known : undefined
   const candidates = [
     ...(own && own.distribution !== 'core' ? [{ ...own, tag: usual.tag }] : []),
@@ -64,7 +82,7 @@ export function collectorImage(spec: CollectorSpec, settings: Settings, running 
 }
 
 export function checkImage(spec: CollectorSpec, settings: Settings, { reject }: Findings): void {
-  const name = collectorImage(spec, settings)
+  const name = chosenImage(spec, settings)
   const image = knownImage(name)
   if (!isJudged(image) || spec.command) return
   const components = definedComponents(spec.config).filter(({ id }) => !id.includes('${'))

@@ -1,9 +1,9 @@
 import type { OwnerReference, StringMap } from 'keelson/kube'
+import { parseImage } from 'keelson/kube'
 import type { IContainer } from 'kubernetes-models/v1'
 import type { InstrumentationSpec } from '../api/instrumentation.ts'
 import { OWNER_KINDS, ownerAttributes, POD_NAME, referenceTo } from '../injection/attributes.ts'
 import type { Draft } from '../injection/draft.ts'
-import { parseImage } from '../names.ts'
 
 const ATTRIBUTE_PREFIX = 'resource.opentelemetry.io/'
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
+import { parseImage } from 'keelson/kube'
 import { expect, it } from 'vitest'
-import { parseImage } from '../names.ts'
 
 const maybe = (pattern) => fc.option(fc.stringMatching(pattern), { nil: undefined })
 

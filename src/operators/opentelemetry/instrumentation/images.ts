@@ -1,8 +1,8 @@
 import { compare, validate } from 'compare-versions'
 import type { StringMap } from 'keelson/kube'
+import { isNewerImage, isSameProgram, parseImage } from 'keelson/kube'
 import type { Instrumentation, InstrumentationSpec } from '../api/instrumentation.ts'
 import { INSTRUMENTATION_PREFIX } from '../injection/annotations.ts'
-import { parseImage } from '../names.ts'
 import type { Settings } from '../settings.ts'
 import { AGENTS } from './languages.ts'
 
@@ -16,7 +16,7 @@ export function defaultImage({ setting }: NamedAgent, settings: Settings): strin
 export function whyNotUpgraded(agent: NamedAgent, image: string, settings: Settings): string | undefined {
   const { name, field, breakingVersion } = agent
   const [from, to] = [parseImage(image), parseImage(defaultImage(agent, settings))]
-  if (!breakingVersion || from.repository !== to.repository) return undefined
+  if (!breakingVersion || !isSameProgram(image, to.repository)) return undefined
   const isBefore = ({ tag = '' }: { tag?: string }): boolean => validate(tag) && compare(tag, breakingVersion, '<')
   if (!isBefore(from) || isBefore(to)) return undefined
   return `the ${name} agent ${from.tag} is not upgraded by itself, since ${breakingVersion} renamed the HTTP attributes. Set spec.${field}.image to ${breakingVersion} or later when you are ready`
@@ -46,7 +46,10 @@ export function blockedUpgrades(resource: Instrumentation, settings: Settings): 
 function followers(resource: Instrumentation, settings: Settings): { agent: NamedAgent; blocker?: string }[] {
   return AGENTS.flatMap((agent) => {
     const image = settings[`enable${agent.setting}Instrumentation`] && defaultedImage(agent, resource)
-    return image ? [{ agent, blocker: whyNotUpgraded(agent, image, settings) }] : []
+    // A newer Go operator's default stays until ours has caught up.
+    return image && !isNewerImage(image, defaultImage(agent, settings))
+      ? [{ agent, blocker: whyNotUpgraded(agent, image, settings) }]
+      : []
   })
 }
 

@@ -14,6 +14,7 @@ import {
   sha256,
 } from 'keelson/kube'
 import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
+import { inMirror } from '../../../mirror.ts'
 import type { Plugin } from '../../api/common.ts'
 import { adminSecret } from '../../instance/admin-secret.ts'
 import { type Blueprint, type ChildNames, childMetadata, childNames } from '../../instance/blueprint.ts'
@@ -21,10 +22,10 @@ import { keepsChecksums } from '../../instance/checksum.ts'
 import { INI_FILE, iniText } from '../../instance/config.ts'
 import { deploymentOf } from '../../instance/deployment.ts'
 import { ingresses } from '../../instance/ingress.ts'
-import { CONTAINER_NAME, imageOf } from '../../instance/pod.ts'
+import { CONTAINER_NAME } from '../../instance/pod.ts'
 import { dataClaim } from '../../instance/pvc.ts'
 import { alertingService, service, serviceAccount } from '../../instance/services.ts'
-import { defaultVersion } from '../../instance/version.ts'
+import { defaultVersion, imageOf } from '../../instance/version.ts'
 import type { Settings } from '../../settings.ts'
 import { LegacyDataSource } from '../api/content.ts'
 import type { LegacyGrafana, LegacySpec } from '../api/grafana.ts'
@@ -74,7 +75,7 @@ export async function legacyChildren(
   const liveServer = livePod?.containers.find(({ name }) => name === CONTAINER_NAME)
   const liveInstaller = livePod?.initContainers?.find(({ name }) => name === INSTALLER.name)
   const noted = (await context.current(ConfigMap, names.ini))?.metadata.annotations?.[IMAGE_ANNOTATION]
-  const image = spec.version ?? noted ?? liveServer?.image ?? imageOf(defaultVersion(settings))
+  const image = spec.version ?? noted ?? liveServer?.image ?? imageOf(defaultVersion(settings), settings)
 
   const secret = await adminSecret(blueprint, context)
   const ini = iniText(spec.config)
@@ -90,7 +91,7 @@ export async function legacyChildren(
   const pod = legacyPod(grafana.spec, blueprint, {
     image,
     checksums: checksums(hashes, keepsChecksums(live, inputs) ? liveServer : undefined),
-    installerImage: grafana.spec.initImage || liveInstaller?.image || INSTALLER.image,
+    installerImage: grafana.spec.initImage || liveInstaller?.image || inMirror(INSTALLER.image, settings),
     plugins: installerList(plugins, liveInstaller?.env?.find(({ name }) => name === INSTALLER.variable)?.value),
   })
   const configMetadata = childMetadata(blueprint, 'ini', { annotations: { [IMAGE_ANNOTATION]: image } })
