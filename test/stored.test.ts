@@ -95,7 +95,8 @@ it('restores a backup with the same passwords, certificates, schema history and 
 
   const opened = await openedIn(restore, backup)
   await untilReady(opened.ns)
-  expect(await expectWhole(backup, opened)).toEqual([])
+  // A restored Secret has a new UID, which counts as a change for the pods that read it at their start.
+  expect(await expectWhole(backup, opened)).toEqual(['all-otlp-collector'])
   await opened.ns.patch(LokiStack, 'logs', {
     spec: { storage: { schemas: [{ version: 'v13', effectiveDate: '2024-05-01' }] } },
   })

@@ -13,6 +13,7 @@ export function parseOptions(argv) {
     .option('--only <pattern>', 'a regular expression for the names of scenarios', (text) => RegExp(text), /./)
     .option('--keep', "leave a failed scenario's namespaces in place")
     .option('--storage-class <name>', 'for the volumes of Loki and Dapr', 'standard')
+    .option('--image-registry <host>', "a mirror that has the core collector's default image")
     .option('--s3-endpoint <url>', 'an S3 server as pods reach it, with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY')
     .option('--s3-region <name>', "that server's", 'us-east-1')
     .option('--monitoring-crds <file, folder or url>', "the Prometheus operator's CRDs", CRDS)

@@ -24,6 +24,7 @@ export async function connectRig(options) {
     images: options.images,
     client,
     launchKubectl,
+    helmTarget: [`--kube-context=${context}`, ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : [])],
     tryKubectl: (args, input) => launchKubectl(args, input).ended,
     async kubectl(args, input) {
       const result = await rig.tryKubectl(args, input)

@@ -6,6 +6,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { isRecord, sha256 } from '../../src/kube/json.ts'
 import { decodeData } from '../../src/kube/secrets.ts'
 import { isRolledOut, isWorkload } from '../../src/kube/workloads.ts'
+import { parseYaml } from '../../src/kube/yaml.ts'
 import { policyOf } from '../../src/runtime/controller/child-policy.ts'
 
 export const BYSTANDER = 'bystander'
@@ -14,6 +15,8 @@ const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g
 const BY_CHANCE = new RegExp(`${UUID.source}|-----BEGIN[\\s\\S]*-----|\\b[\\da-f]{16,}\\b`, 'g')
 const WHOLLY_BY_CHANCE =
   /\.(clusterIPs?(\.\d)?|caBundle|id|[\w./-]*(approved-grant|keelson\.dev\/author|token-(id|created)|certificate-(issuer|not-\w+)|release\.generation))$/
+/** The ruler's list of files keeps the UIDs that its rules had when it was made. */
+const RULE_FILES = /-ruler\.spec\..*\.items\.\d+\.(key|path)$/
 const TIMES = /\.(lastTransitionTime|lastUpdateTime|lastResync|creationTimestamp|created|updated)$/
 
 /** Marks a value for which nothing but its changes can be compared. */
@@ -34,13 +37,13 @@ export function stateOf(ns, objects, outside) {
     if (value instanceof Opaque) state.set(shared(path), { raw: value.value, shape: shared(value.shape) })
     else if (typeof value === 'object' && value && Object.keys(value).length > 0)
       for (const [key, inner] of Object.entries(value)) add(`${path}.${key}`, inner)
-    else {
-      const text = typeof value === 'string' ? value : JSON.stringify(value)
-      // A reference by UID counts as the name of the live object, so one to an object that has gone stands out.
-      const raw = text.replace(UUID, (uid) => names.get(uid) ?? uid)
-      const shape = WHOLLY_BY_CHANCE.test(path) ? '<by chance>' : raw.replace(BY_CHANCE, '<by chance>')
-      state.set(shared(path).replace(UUID, '<uid>'), { raw, shape: shared(shape) })
-    }
+    else addText(path, typeof value === 'string' ? value : JSON.stringify(value))
+  }
+  const addText = (path, text) => {
+    // A reference by UID counts as the name of the live object, so one to an object that has gone stands out.
+    const raw = RULE_FILES.test(path) ? text : text.replace(UUID, (uid) => names.get(uid) ?? uid)
+    const shape = WHOLLY_BY_CHANCE.test(path) ? '<by chance>' : raw.replace(BY_CHANCE, '<by chance>')
+    state.set(shared(path).replace(UUID, '<uid>'), { raw, shape: shared(shape) })
   }
   for (const object of objects) add(`${object.kind} ${object.metadata.name}`, viewOf(object, certificates))
   for (const [name, value] of Object.entries(outside)) add(name, value)
@@ -67,9 +70,18 @@ function viewOf(object, certificates) {
     ...object,
     uid: new Opaque(uid),
     metadata: { labels, annotations: notes, finalizers, ownerReferences, deleting: deletionTimestamp && true },
-    data: object.kind === 'Secret' ? secretView(object, certificates) : object.data,
+    data: object.kind === 'Secret' ? secretView(object, certificates) : (rulesView(object) ?? object.data),
     status: isWorkload(object) ? { rolledOut: isRolledOut(object) } : statusView(object),
   }
+}
+
+/** A rule that is made again shares a file of its tenant, so that the ruler need not restart. What counts is which groups run. */
+function rulesView({ kind, metadata, data = {} }) {
+  if (kind !== 'ConfigMap' || !/-rules-\d+$/.test(metadata.name)) return undefined
+  const groups = Object.values(data).flatMap((text) => parseYaml(text).groups)
+  return groups
+    .map(({ name, ...group }) => JSON.stringify({ name: name.replace(/^\w+Rule\/[^/]+\/[^/]+\//, ''), ...group }))
+    .sort()
 }
 
 /** Only our resources' statuses count: the others are Kubernetes' own work. */

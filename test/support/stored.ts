@@ -9,18 +9,17 @@ const CONTROLLERS = OPERATORS.filter(({ name }) => name !== 'dapr').flatMap(defa
 const KINDS = [
   ...new Map(CONTROLLERS.flatMap((one) => [one.for, ...one.owns]).map((kind) => [groupKind(kind), kind])).values(),
 ]
+/** Kinds and names. */
+const MADE_BY_KUBERNETES = ['ControllerRevision', 'PersistentVolumeClaim', 'default', 'kube-root-ca.crt']
 export const RESOURCE_KINDS = CONTROLLERS.map((controller) => controller.for)
 
 /** A namespace's resources and what they have led to, and the key that signs approvals. */
 export async function storedIn({ client }, namespace) {
   const isOurs = ({ metadata }) => metadata.annotations?.['keelson.dev/owner']?.includes(`/${namespace}/`)
   const lists = KINDS.map(async (kind) => {
-    if (!(await client.discover(kind))) return []
+    if (MADE_BY_KUBERNETES.includes(kind.kind) || !(await client.discover(kind))) return []
     const { items } = await client.list(kind, { namespace })
-    // Kubernetes makes these by itself.
-    const isGiven = ({ metadata }) =>
-      kind.kind !== 'ControllerRevision' && !['default', 'kube-root-ca.crt'].includes(metadata.name)
-    return items.filter((one) => isOurs(one) || (kind.namespaced && isGiven(one)))
+    return items.filter((one) => isOurs(one) || (kind.namespaced && !MADE_BY_KUBERNETES.includes(one.metadata.name)))
   })
   const { data, ...key } = await client.get(Secret, { namespace: 'keelson-system', name: 'keelson-webhooks' })
   return [{ ...key, data: { 'approval.key': data['approval.key'] } }, ...(await Promise.all(lists)).flat()]

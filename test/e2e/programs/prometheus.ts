@@ -21,6 +21,7 @@ const RULES = [
     resources: ['*'],
     verbs: ['*'],
   },
+  { nonResourceURLs: ['/metrics'], verbs: ['get'] },
 ]
 
 /** A Prometheus that its real operator configures from every monitor in the `watched` namespaces, and the rules in `ns`. */

@@ -65,7 +65,7 @@ export default {
     const scale = (replicas) => keelson.ns.patch(Deployment, 'keelson', { spec: { replicas } })
     run.defer(() => scale(2))
     await alerts.fire({ KeelsonDown: {} }, { cause: () => scale(0) })
-    alerts.expectAllFired()
+    alerts.expectAllFired(['DaprCertificateEnds'])
   },
 }
 

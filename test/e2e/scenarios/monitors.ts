@@ -61,10 +61,10 @@ export default {
       ({ metadata, spec }) =>
         spec[endpoints].map((_, index) => `${kind}/${metadata.namespace}/${metadata.name}/${index}`)
     const named = [
-      ...(await ns.list(ServiceMonitor)).flatMap(pools('serviceMonitor', 'endpoints')),
-      ...[...(await ns.list(PodMonitor)), ...(await keelson.ns.list(PodMonitor))].flatMap(
-        pools('podMonitor', 'podMetricsEndpoints'),
+      ...[...(await ns.list(ServiceMonitor)), ...(await keelson.ns.list(ServiceMonitor))].flatMap(
+        pools('serviceMonitor', 'endpoints'),
       ),
+      ...(await ns.list(PodMonitor)).flatMap(pools('podMonitor', 'podMetricsEndpoints')),
     ]
     // Nine components of Loki, two ports of a collector, an allocator, two kinds of pod with a sidecar, and Keelson.
     expect(named).toHaveLength(15)
