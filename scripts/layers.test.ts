@@ -10,6 +10,8 @@ const SOURCES = new URL('../src/', import.meta.url)
 
 const imports = readdirSync(SOURCES, { recursive: true })
   .filter((file) => /(?<!\.test|\.fixture)\.[jt]s$/.test(file))
+  // Its imports are text, for the project that `init` makes.
+  .filter((file) => file !== 'cli/project-files.ts')
   .flatMap((file) =>
     [...readFileSync(new URL(file, SOURCES), 'utf8').matchAll(/(?:from |import\(|import )'(\.[^']+|keelson[^']*)'/g)]
       .map(([, name]) => ({ file, name, target: name.startsWith('.') ? join(dirname(file), name) : ENTRIES[name] }))

@@ -18,6 +18,7 @@ import {
 } from '../src/kube/kinds.ts'
 import { readManifests } from '../src/kube/manifests.ts'
 import { decodeData } from '../src/kube/secrets.ts'
+import { EXPIRY_GAUGE } from '../src/operators/dapr/instance/expiry.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { openTelemetry } from '../src/operators/opentelemetry/operator.ts'
 import { issueCertificate } from '../src/runtime/certificates/pki.ts'
@@ -232,6 +233,8 @@ it('serves every metric that its dashboard and alerts use, and a gauge for each 
     manifests.match(/\b(controller_runtime|workqueue|rest_client|leader_election|keelson|process)_\w+/g),
   )
   expect(used.size).toBeGreaterThan(10)
+  // This replica has no Dapr operator.
+  expect(used.delete(EXPIRY_GAUGE.name)).toBe(true)
   const served = await scrape()
   expect([...used].filter((name) => !served.includes(`# TYPE ${name.replace(/_bucket$/, '')} `))).toEqual([])
 

@@ -160,6 +160,7 @@ it('plans a takeover from the Deployments of the Go operators, and changes nothi
       { name: 'API_TOKEN', value: 'hunter2' },
     ],
   })
+  await deploy('dapr-control-plane', { image: 'mirror.test/daprio/kubernetes-operator:1', env: [here] })
   const { code, stdout, stderr } = await keelson(['takeover', '--plan', '--kubeconfig', cluster.kubeconfig])
   expect(code, stderr).toBe(0)
   const values = parseYaml(/Save them as .*?\n(.*?)To install/s.exec(stdout)[1])
@@ -181,6 +182,8 @@ it('plans a takeover from the Deployments of the Go operators, and changes nothi
     '--enable-cr-metrics=true',
   ])
   expect(stdout).toContain('Nothing would change.')
+  // Dapr's permissions stay out of the others' installation.
+  expect(stdout).toMatch(/keelson-2-values.yaml:\s+operators:\s+- dapr\n/)
   writeFileSync(join(helm.dir, 'values.yaml'), JSON.stringify(values))
   const installed = await keelson(['manifests', `--values=${join(helm.dir, 'values.yaml')}`])
   expect(installed.stdout, installed.stderr).toContain('--target-allocator-fallback')

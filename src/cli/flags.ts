@@ -118,3 +118,8 @@ export function controllerNamed(name: string, controllers: Controller[]): Contro
     `"${name}" is not a kind that is served. Write KIND or KIND/NAME, with one of ${[...kinds].join(', ')}`,
   )
 }
+
+export function isList(option: Option, { settings }: Operator): boolean {
+  const schema = settings.shape[option.attributeName()]
+  return schema !== undefined && describeSetting(schema).type === 'array'
+}

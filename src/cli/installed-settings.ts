@@ -10,9 +10,8 @@ import { Deployment } from '../kube/kinds.ts'
 import type { ObjectName, ObjectOf } from '../kube/objects.ts'
 import type { CacheScope } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller/controller.ts'
-import { flagOf } from '../runtime/controller/operator.ts'
 import { hasNamespacedChildren } from '../runtime/rbac/rules.ts'
-import { asFlags, configure, describeSetting, type OperatorFlags } from './flags.ts'
+import { asFlags, configure, isList, type OperatorFlags } from './flags.ts'
 import { installationOf } from './installation-flags.ts'
 import { tell } from './output.ts'
 import type { Program } from './program.ts'
@@ -73,16 +72,12 @@ async function flagsIn(deployment: ObjectOf<typeof Deployment>, program: Program
   const root = new Command().exitOverride()
   addRunCommand(root, program)
   const [run = root] = root.commands
-  const listFlags = program.operators.flatMap(({ settings }) =>
-    Object.entries(settings.shape).flatMap(([name, schema]) =>
-      describeSetting(schema).type === 'array' ? flagOf(name) : [],
-    ),
-  )
-  const fromVariables = run.options.flatMap(({ envVar, long, required, optional }) => {
+  const fromVariables = run.options.flatMap((option) => {
+    const { envVar, long, required, optional } = option
     const value = env.find(({ name }) => name === envVar)?.value
     const isOverruled = args.some((word) => word.split('=')[0] === long)
     if (value === undefined || isOverruled) return []
-    const values = listFlags.includes(long ?? '') ? value.split(',').filter(Boolean) : [value]
+    const values = program.operators.some((one) => isList(option, one)) ? value.split(',').filter(Boolean) : [value]
     return values.map((one) => (required || optional ? `${long}=${one}` : `${long}`))
   })
   run.parseOptions([...fromVariables, ...args])

@@ -1,11 +1,13 @@
 /** Puts the old operators' settings together into installations of ours. */
 import { type Command, Option } from 'commander'
 import type { Found } from '../../inspect/predecessors/find.ts'
+import { defaultOperators } from '../../install/manifests.ts'
 import { plain } from '../../kube/json.ts'
 import { keyOf } from '../../kube/objects.ts'
 import type { WatchSettings } from '../../runtime/controller/operator.ts'
+import { isList } from '../flags.ts'
 import type { Program } from '../program.ts'
-import { isList, type Translation, translate } from './translate.ts'
+import { type Translation, translate } from './translate.ts'
 
 export interface Source extends Found, Translation {}
 
@@ -20,19 +22,23 @@ export interface TakeoverPlan {
 const isScope = (flag: string): boolean => flag.startsWith('--watch-')
 const nameOf = (flag: string): string => flag.split('=')[0] ?? ''
 
-/** An installation has one scope, so operators that watch different things need one each. */
+/**
+ * An installation has one scope, so operators that watch different things need one each. So does one that needs every
+ * permission, or the others would get them too.
+ */
 export async function plansFor(program: Program, found: Found[], run: Command): Promise<TakeoverPlan[]> {
-  const byScope = new Map<string, Source[]>()
+  const groups = new Map<string, Source[]>()
+  const scopeFlagsOf = (source?: Source): string[] => source?.flags.filter(isScope).sort() ?? []
   for (const one of found) {
     const translation = await translate(one, run.options)
     const source = { ...one, ...translation, flags: lastOfEach(translation.flags, one, run) }
-    const scope = source.flags.filter(isScope).sort().join('\n')
-    byScope.set(scope, [...(byScope.get(scope) ?? []), source])
+    const key = JSON.stringify([scopeFlagsOf(source), defaultOperators([one.operator]).length > 0 || one.operator.name])
+    groups.set(key, [...(groups.get(key) ?? []), source])
   }
-  return [...byScope].map(([scope, sources], index) => ({
+  return [...groups.values()].map((sources, index) => ({
     installation: index === 0 ? program.name : `${program.name}-${index + 1}`,
     sources,
-    scopeFlags: scope.split('\n').filter(Boolean),
+    scopeFlags: scopeFlagsOf(sources[0]),
     runFlags: agreed(sources),
   }))
 }

@@ -3,7 +3,7 @@ import type { Option } from 'commander'
 import type { IEnvVar } from 'kubernetes-models/v1'
 import type { Found, OldSetting } from '../../inspect/predecessors/find.ts'
 import { flagOf, type Operator } from '../../runtime/controller/operator.ts'
-import { describeSetting } from '../flags.ts'
+import { isList } from '../flags.ts'
 
 export interface Translation {
   /** Of `run`. */
@@ -93,11 +93,6 @@ function equalOf(
   if (!option) return undefined
   if (!option.required && !option.optional) return value === 'false' ? [] : [`${option.long}`]
   return (isVariable && isList(option, operator) ? value.split(',') : [value]).map((one) => `${option.long}=${one}`)
-}
-
-export function isList(option: Option, { settings }: Operator): boolean {
-  const schema = settings.shape[option.attributeName()]
-  return schema !== undefined && describeSetting(schema).type === 'array'
 }
 
 /** A variable that we do not know may be a credential. */

@@ -40,7 +40,7 @@ it('admits the object as it is when a read misses the deadline', async () => {
     await read
     return { ...pod, spec: {} }
   })
-  const warning = 'Keelson left this Pod as it is: Secret shop/slow could not be read within 2 s'
+  const warning = 'the operator left this Pod as it is: Secret shop/slow could not be read within 2 s'
   expect(await answer()).toEqual({ allowed: true, warnings: [warning] })
   expect(timeout).toHaveBeenCalledExactlyOnceWith(2000)
   expect(events.record.mock.calls).toMatchObject([[{ metadata: { name: 'till-' } }, { message: warning }]])

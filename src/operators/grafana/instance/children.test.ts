@@ -72,8 +72,9 @@ describe('a plain Grafana', () => {
     expect([container.image, child('g-ini').data['grafana.ini'].includes('enable_gzip')]).toEqual([image, gzipOff])
   })
 
-  it('pins the default version, or an image with a digest', () => {
-    expect(pinnedSpec({}, { grafanaImage: 'a/b:1' })).toEqual({ version: '13.1.3' })
+  it('pins the default version, or the image in the settings', () => {
+    expect(pinnedSpec({}, {})).toEqual({ version: '13.1.3' })
+    expect(pinnedSpec({}, { grafanaImage: 'a/b:1' })).toEqual({ version: 'a/b:1' })
     expect(pinnedSpec({}, { grafanaImage: 'a/b@sha256:1' })).toEqual({ version: 'a/b@sha256:1' })
     expect(pinnedSpec({ version: '1' }, settings)).toEqual({ version: '1' })
   })

@@ -29,7 +29,11 @@ async function statusWith(statuses, spec) {
   const context = hookContext(controller, stack, { ...world, children }, reported)
   await controller.sync(stack, context)
   const evidence = { lookup: () => world.list }
-  const unhealthy = await childProblems(stack, children, reported, { controller, evidence })
+  const unhealthy = await childProblems(stack, children, reported, {
+    controller,
+    evidence,
+    clock: { now: () => world.now },
+  })
   return controller.status(stack, resultOf(reported, unhealthy, children), context)
 }
 
