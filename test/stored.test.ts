@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import getPort from 'get-port'
 import { expect, it, onTestFinished } from 'vitest'
+import { sameJson, withoutNulls } from '../src/kube/json.ts'
 import { ClusterRole, ConfigMap, Deployment, Secret } from '../src/kube/kinds.ts'
 import { isWorkload } from '../src/kube/workloads.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
@@ -66,9 +67,9 @@ async function expectWhole(before, { cluster, ns }) {
   await eventually(async () =>
     expect(await grafana.get('/api/dashboards/uid/sales')).toMatchObject({ dashboard: { title: 'Sales' } }),
   )
-  const restarted = before
-    .filter(isWorkload)
-    .filter((one) => JSON.stringify(after.get(idOf(one)).spec.template) !== JSON.stringify(one.spec.template))
+  // Before 1.34, Kubernetes gives a template a creationTimestamp of null.
+  const podsOf = ({ spec }) => withoutNulls(spec.template)
+  const restarted = before.filter(isWorkload).filter((one) => !sameJson(podsOf(after.get(idOf(one))), podsOf(one)))
   return restarted.map(({ metadata }) => metadata.name)
 }
 

@@ -160,7 +160,7 @@ it('plans a takeover from the Deployments of the Go operators, and changes nothi
       { name: 'API_TOKEN', value: 'hunter2' },
     ],
   })
-  await deploy('dapr-control-plane', { image: 'mirror.test/daprio/kubernetes-operator:1', env: [here] })
+  await deploy('dapr-control-plane', { env: [here] })
   const { code, stdout, stderr } = await keelson(['takeover', '--plan', '--kubeconfig', cluster.kubeconfig])
   expect(code, stderr).toBe(0)
   const values = parseYaml(/Save them as .*?\n(.*?)To install/s.exec(stdout)[1])

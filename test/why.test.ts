@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, expect, it, onTestFinished } from 'vitest'
+import { withoutNulls } from '../src/kube/json.ts'
 import { ConfigMap, Deployment, Lease, Secret } from '../src/kube/kinds.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
@@ -48,7 +49,7 @@ it('exports inputs on which render gives the live children again', async () => {
   const children = JSON.parse(stdout).items
   const rendered = children.find(({ kind }) => kind === 'Deployment')
   const live = await ns.get(Deployment, 'edge-collector')
-  expect(rendered.spec.template.metadata, stderr).toEqual(live.spec.template.metadata)
+  expect(rendered.spec.template.metadata, stderr).toEqual(withoutNulls(live.spec.template.metadata))
   expect(rendered.spec.template.metadata.annotations['keelson.dev/inputs']).toMatch(/^\w{64}$/)
   expect(children.filter(({ kind }) => kind === 'ConfigMap').map(({ metadata }) => metadata.name)).toEqual(
     await ns.names(ConfigMap).then((names) => names.filter((name) => name.startsWith('edge'))),
