@@ -180,6 +180,18 @@ describe('one resource', () => {
     expect(await expectToPredict(probed({ managementState: 'managed' }))).toMatch(/^- +tcpSocket:$/m)
   })
 
+  it("leaves out what another namespace's stack has to do anyway", async () => {
+    const other = await cluster.namespace()
+    await other.create(kinds.Secret, bucket())
+    await other.create(LokiStack, stack())
+    await other.settled(LokiStack, 'logs')
+    await apply(bucket())
+    // Under this setting every stack has a restart due.
+    const { code, stdout } = await diff([stack(), alert('jammed')], '--loki-image=example.test/loki:3.7.4')
+    expect([code, stdout]).toEqual([1, expect.stringContaining(`${ns.name}/logs-ingester (created)`)])
+    expect(stdout).not.toContain(other.name)
+  })
+
   it('shows what a rule does to the stack that picks it up', async () => {
     await apply(bucket(), stack({ rules: { enabled: true, selector: {} } }))
     await isReady()

@@ -6,7 +6,8 @@ import { aborted } from '../../kube/backoff.ts'
 import type { Client } from '../../kube/client.ts'
 import { listIfServed } from '../../kube/discovery.ts'
 import { ApiError, hasCode } from '../../kube/errors.ts'
-import { groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { digestOf } from '../../kube/json.ts'
+import { describe, groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import { parseSelector } from '../../kube/selector-text.ts'
 import { matchesSelector } from '../../kube/selectors.ts'
 import type { Resource } from '../../runtime/api/kind.ts'
@@ -25,7 +26,7 @@ import { editWarnings } from '../../runtime/render/edit-warnings.ts'
 import { readResource } from '../../runtime/render/validate.ts'
 import { DryRunClient } from './dry-run-client.ts'
 import { type ApplyStyle, applyAsKubectl } from './kubectl-apply.ts'
-import type { Difference } from './overlay.ts'
+import { contentOf, type Difference } from './overlay.ts'
 
 export interface PreviewRequest extends ApplyStyle {
   objects: KubeObject[]
@@ -82,6 +83,8 @@ class Preview {
   readonly #due = new Set<string>()
   readonly #affected = new Set<string>()
   readonly #deleted: Subject[] = []
+  /** Possible readers in other namespaces than the files', with what was due for each without the files. */
+  #bystanders = new Map<string, string>()
   #filesApplied = false
 
   constructor(server: Client, client: DryRunClient, caches: Caches, controllers: Controller[]) {
@@ -97,6 +100,7 @@ class Preview {
     for (const resource of await this.#possibleReaders(request)) this.#enlist(resource)
     await this.#settle()
 
+    this.#bystanders = this.#bystandersOf(request)
     this.#filesApplied = true
     const refusals = await this.#applyFiles(request)
     const { everyResourceIn: everywhere } = request
@@ -104,6 +108,7 @@ class Preview {
       for (const resource of await this.#list(kind, everywhere)) this.#enlist(resource)
     }
     await this.#settle()
+    for (const [id, due] of this.#bystanders) if (this.#dueFor(id) === due) this.#affected.delete(id)
 
     const isAffected = (object?: KubeObject): boolean =>
       object !== undefined && [ownerId(object), ownerOf(object) ?? ''].some((id) => this.#affected.has(id))
@@ -117,6 +122,21 @@ class Preview {
       behind: this.#behind(),
       gaps: [...this.#client.gaps],
     }
+  }
+
+  #bystandersOf({ objects, namespace, everyResourceIn }: PreviewRequest): Map<string, string> {
+    const own = new Set(objects.map(({ metadata }) => metadata.namespace || namespace))
+    const others = [...this.#subjects].filter(([, { resource }]) => !own.has(resource.metadata.namespace ?? ''))
+    return new Map(everyResourceIn ? [] : others.map(([id]) => [id, this.#dueFor(id)]))
+  }
+
+  /** A hash of what a resource's reconciles have written and reported so far. */
+  #dueFor(id: string): string {
+    const written = this.#client.overlay.differences().flatMap(({ before, after }) => {
+      const object = after ?? before
+      return object && [ownerId(object), ownerOf(object)].includes(id) ? [after ? contentOf(after) : null] : []
+    })
+    return digestOf([written, this.#subjects.get(id)?.result?.problems.map(({ message }) => message) ?? null])
   }
 
   #behind(): Prediction['behind'] {
@@ -259,8 +279,9 @@ class Preview {
     })
       .converge()
       .catch((error: unknown) => {
-        // One that the files have not touched, as in a namespace that is being deleted, must not end the preview.
-        if (!isStale(error) || this.#affected.has(id)) throw error
+        // Somebody else's resource, which is changing or whose namespace is being deleted, must not end the preview.
+        if (!isStale(error) || (this.#affected.has(id) && !this.#bystanders.has(id))) throw error
+        if (this.#affected.has(id)) client.gaps.add(`${describe(stored)} is changing, so it may be left out`)
         return undefined
       })
   }
