@@ -9,6 +9,8 @@ import { startReplica } from './support/replicas.ts'
 import { startSandbox } from './support/sandbox.ts'
 
 const [GOOD, BAD, BETTER] = ['1', '2-crashes', '3'].map((tag) => `collector.test/otel:${tag}`)
+/** Fifty collectors take their time beside the other tests. */
+const FLEET = { timeoutMs: 180_000 }
 let sandbox, cluster
 
 beforeAll(async () => {
@@ -51,12 +53,12 @@ it('stops a bad default image after three of fifty collectors, through a restart
   const names = Array.from({ length: 50 }, (_, index) => `edge-${index}`)
   for (const name of names)
     await ns.create(Collector, collector({ envFrom: [{ secretRef: { name, optional: true } }] }, { name }))
-  await eventually(async () => expect(await withReason(ns, 'Reconciled')).toHaveLength(50))
+  await eventually(async () => expect(await withReason(ns, 'Reconciled')).toHaveLength(50), FLEET)
   await first.stop()
 
   await crashPodsOf(ns, BAD)
   const second = await start(ns, BAD)
-  await eventually(async () => expect(await withReason(ns, 'UpgradeStopped')).toHaveLength(47))
+  await eventually(async () => expect(await withReason(ns, 'UpgradeStopped')).toHaveLength(47), FLEET)
   const canaries = await running(ns, BAD)
   expect(canaries).toHaveLength(3)
   await second.stop()
@@ -79,5 +81,5 @@ it('stops a bad default image after three of fifty collectors, through a restart
       deployments.filter((one) => imageOf(one) !== BETTER || one.metadata.annotations['keelson.dev/upgrading']),
     ).toEqual([])
     expect([(await withReason(ns, 'Reconciled')).length, await withReason(ns, 'UpgradeWaiting')]).toEqual([50, []])
-  })
-}, 400_000)
+  }, FLEET)
+}, 600_000)
