@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto'
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
+import { PriorityLevelConfiguration } from '../src/kube/other-kinds.ts'
 import { decodeData } from '../src/kube/secrets.ts'
 import { parseYaml } from '../src/kube/yaml.ts'
 import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
@@ -337,6 +338,42 @@ describe('on a sandbox of its own', () => {
       await apply(NO_GRAFANA)
       const { status } = await unready('PrivilegeEscalation', /no admission webhook has checked/)
       expect(status.parts.map(({ message }) => message)).toEqual(['does not exist yet', 'does not exist yet'])
+    })
+  })
+
+  describe("where ServiceAccounts' priority level runs one request at a time, as it does behind a wide list", () => {
+    sandboxWith()
+    beforeEach(() => freshNamespace())
+
+    it("admits another ServiceAccount's stack and its own parts, and keeps the Lease", async () => {
+      await ns.kubectl(['create', 'serviceaccount', 'gitops'])
+      await ns.kubectl([
+        'create',
+        'rolebinding',
+        'gitops',
+        '--clusterrole=cluster-admin',
+        `--serviceaccount=${ns.name}:gitops`,
+      ])
+      // Beside this many, one share is one seat.
+      const limited = { nominalConcurrencyShares: 1000, limitResponse: { type: 'Reject' } }
+      await ns.create(PriorityLevelConfiguration, { metadata: { name: 'others' }, spec: { type: 'Limited', limited } })
+      await cluster.client.patch(
+        PriorityLevelConfiguration,
+        { name: 'workload-low' },
+        {
+          metadata: { annotations: { 'apf.kubernetes.io/autoupdate-spec': 'false' } },
+          spec: { limited: { nominalConcurrencyShares: 1, lendablePercent: 0, borrowingLimitPercent: 0 } },
+        },
+      )
+      const seats = /current_limit_seats\{priority_level="workload-low"\} (\d+)/
+      await eventually(async () =>
+        expect(seats.exec((await ns.kubectl(['get', '--raw', '/metrics'])).stdout)[1]).toBe('1'),
+      )
+
+      const { code, stderr } = await apply(NO_GRAFANA, `--as=system:serviceaccount:${ns.name}:gitops`)
+      expect(code, stderr).toBe(0)
+      await ready()
+      expect(cluster.operatorLog().filter(({ msg }) => msg === 'became the leader')).toHaveLength(1)
     })
   })
 

@@ -19,6 +19,8 @@ operators: []
 crds: true
 # Lets a namespace's admin and edit roles write the kinds that grant nothing further.
 aggregatedRoles: true
+# A level of the API server's for reads and the Lease, so that a webhook never queues behind the write that it admits.
+priorityLevel: true
 # The part of the cluster to look after. Default: all of it.
 watch:
   # Keelson gets Roles in these, in place of permissions in the whole cluster.

@@ -8,6 +8,7 @@ import { DEFAULT_INSTALLATION } from '../runtime/scope.ts'
 import { mutationsOf, mutationWebhook, SYSTEM_NAMESPACE } from '../runtime/webhooks/mutation.ts'
 import { admissionPath, atPath, webhooksName } from '../runtime/webhooks/paths.ts'
 import type { Placement } from './plan.ts'
+import { priorityLevel } from './priority.ts'
 import { roles } from './rbac.ts'
 
 export const OPERATOR_NAMESPACE = 'keelson-system'
@@ -24,10 +25,15 @@ export function homeNamespace(name: string): KubeObject {
   return make(kinds.Namespace, { name }, {})
 }
 
-/** The default installation's namespace and ServiceAccount, and the RBAC rules that these controllers need. */
-export function namespaceAndRbac(controllers: Controller[]): KubeObject[] {
-  const account = make(kinds.ServiceAccount, { name: OPERATOR_ACCOUNT, namespace: OPERATOR_NAMESPACE }, {})
-  return [homeNamespace(OPERATOR_NAMESPACE), account, ...roles(controllers, DEFAULT_PLACEMENT)]
+/** The default installation's namespace and ServiceAccount, with its priority level and the RBAC rules of these controllers. */
+export function defaultAccount(controllers: Controller[]): KubeObject[] {
+  const account = { name: OPERATOR_ACCOUNT, namespace: OPERATOR_NAMESPACE }
+  return [
+    homeNamespace(OPERATOR_NAMESPACE),
+    make(kinds.ServiceAccount, account, {}),
+    ...priorityLevel({ name: DEFAULT_INSTALLATION }, account),
+    ...roles(controllers, DEFAULT_PLACEMENT),
+  ]
 }
 
 /** They have no `caBundle`: the operator issues its certificate for `target`, and fills that in. */

@@ -18,8 +18,9 @@ import {
 import { webhookConfigurations } from './installation.ts'
 import { observers } from './observers.ts'
 import type { Placement, Plan, Shipped } from './plan.ts'
+import { priorityLevel } from './priority.ts'
 import { aggregatedRole, roles } from './rbac.ts'
-import { each, filled } from './template.ts'
+import { each, filled, input, when } from './template.ts'
 
 export function defaultControllers(operator: Operator): Controller[] {
   return operator.controllers(operator.settings.parse({}))
@@ -34,8 +35,11 @@ export function defaultOperators(operators: Operator[]): string[] {
 
 /** All but the CRDs, the roles and the webhooks, which the chart puts together from each operator's. */
 export function describedObjects(program: Shipped): KubeObject[] {
+  const account = { name: input('account'), namespace: input('namespace') }
+  const level = priorityLevel({ name: input('name'), labels: input('labels') }, account)
   return [
     serviceAccount(),
+    ...level.map((object) => when('priorityLevel', object)),
     service(),
     networkPolicy(),
     deployment(program),

@@ -44,6 +44,10 @@ export const valuesSchema = z.strictObject({
     true,
   ),
   aggregatedRoles: toggle("Lets a namespace's admin and edit roles write the kinds that grant nothing further.", true),
+  priorityLevel: toggle(
+    "A level of the API server's for reads and the Lease, so that a webhook never queues behind the write that it admits.",
+    true,
+  ),
   watch: group('The part of the cluster to look after. Default: all of it.', {
     namespaces: namespaces('Keelson gets Roles in these, in place of permissions in the whole cluster.'),
     namespaceSelector: text('Selectors are written as for kubectl --selector.'),

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises'
 import {
   crds,
-  namespaceAndRbac,
+  defaultAccount,
   OPERATOR_ACCOUNT,
   OPERATOR_NAMESPACE,
   webhookConfigurations,
@@ -27,7 +27,7 @@ export async function install(
   others: KubeObject[] = [],
 ): Promise<void> {
   await Promise.all(crds(controllers).map((crd) => admin.create<KubeObject>(CustomResourceDefinition, crd, { signal })))
-  await createAll(admin, [...namespaceAndRbac(controllers), ...others], signal)
+  await createAll(admin, [...defaultAccount(controllers), ...others], signal)
   for (const { for: kind } of ofOwnKinds(controllers)) {
     await waitFor(`the CRD of ${kind.kind}`, signal, () => admin.list(kind, { signal }))
   }

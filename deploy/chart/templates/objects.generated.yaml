@@ -19,6 +19,52 @@ metadata:
   annotations: {{ toJson . }}
   {{- end }}
 {{- end }}
+{{- if $in.priorityLevel }}
+---
+apiVersion: "flowcontrol.apiserver.k8s.io/v1"
+kind: "PriorityLevelConfiguration"
+metadata:
+  {{- with $in.name }}
+  name: {{ toJson . }}
+  {{- end }}
+  {{- with $in.labels }}
+  labels: {{ toJson . }}
+  {{- end }}
+spec: {"type":"Limited","limited":{"nominalConcurrencyShares":20,"lendablePercent":0,"limitResponse":{"type":"Queue","queuing":{"queues":64,"handSize":6,"queueLengthLimit":50}}}}
+{{- end }}
+{{- if $in.priorityLevel }}
+---
+apiVersion: "flowcontrol.apiserver.k8s.io/v1"
+kind: "FlowSchema"
+metadata:
+  {{- with $in.name }}
+  name: {{ toJson . }}
+  {{- end }}
+  {{- with $in.labels }}
+  labels: {{ toJson . }}
+  {{- end }}
+spec:
+  priorityLevelConfiguration:
+    {{- with $in.name }}
+    name: {{ toJson . }}
+    {{- end }}
+  matchingPrecedence: 850
+  distinguisherMethod: {"type":"ByNamespace"}
+  rules:
+    -
+      subjects:
+        -
+          kind: "ServiceAccount"
+          serviceAccount:
+            {{- with $in.account }}
+            name: {{ toJson . }}
+            {{- end }}
+            {{- with $in.namespace }}
+            namespace: {{ toJson . }}
+            {{- end }}
+      resourceRules: [{"verbs":["get","list","watch"],"apiGroups":["*"],"resources":["*"],"namespaces":["*"],"clusterScope":true},{"verbs":["create"],"apiGroups":["authentication.k8s.io","authorization.k8s.io"],"resources":["*"],"namespaces":["*"],"clusterScope":true},{"verbs":["*"],"apiGroups":["coordination.k8s.io"],"resources":["leases"],"namespaces":["*"],"clusterScope":true}]
+      nonResourceRules: [{"verbs":["get"],"nonResourceURLs":["*"]}]
+{{- end }}
 ---
 apiVersion: "v1"
 kind: "Service"
