@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs'
-import { lines } from '../src/kube/watch-stream.ts'
+import { splittingLines } from '../src/kube/watch-stream.ts'
 
 /** A request of the contender, as the API server recorded it. */
 export interface Request {
@@ -35,12 +35,13 @@ export class Audit {
   /** The requests since the last call. */
   async news(): Promise<Request[]> {
     const requests: Request[] = []
-    for await (const line of lines(createReadStream(this.#file, { start: this.#offset }))) {
+    const take = splittingLines((line) => {
       this.#offset += Buffer.byteLength(line) + 1
       const { verb, objectRef: { resource, name } = {}, responseStatus, stageTimestamp }: AuditEvent = JSON.parse(line)
       if (verb !== 'watch' && resource !== 'leases')
         requests.push({ verb, resource, name, code: responseStatus.code, at: Date.parse(stageTimestamp) })
-    }
+    })
+    for await (const chunk of createReadStream(this.#file, { start: this.#offset })) take(chunk)
     return requests
   }
 }

@@ -1,4 +1,4 @@
-import type { Scenario } from './plan.ts'
+import { NO_WEBHOOKS, type Scenario } from './plan.ts'
 import { formatNumber, type Summary } from './summary.ts'
 
 interface Panel {
@@ -11,7 +11,7 @@ const WIDTH = 720
 const BARS_LEFT = 190
 const LONGEST_BAR = 440
 const LINE = 24
-const COLOURS: Record<string, string | undefined> = { keelson: '#1f6feb', floor: '#afb8c1' }
+const COLOURS: Record<string, string | undefined> = { keelson: '#1f6feb', [NO_WEBHOOKS]: '#79b8ff', floor: '#afb8c1' }
 const PEER_COLOUR = '#d4a72c'
 
 /** An SVG with a group of bars for each comparison, each on a scale of its own that starts at zero. */
@@ -22,11 +22,14 @@ export function drawChart(summary: Summary): string {
     unit,
     bars: summary
       .contenders(scenario)
-      .map((contender) => ({ contender, value: summary.median(scenario, contender, figure) })),
+      .map((contender) => ({ contender, value: summary.median(scenario, contender, figure) }))
+      .filter(({ value }) => !Number.isNaN(value)),
   })
   const panels = [
     panel('collectors', `${formatNumber(collectors)} collectors, until all children exist`),
+    panel('collectors', "The operator's CPU time for those", 'cpuSeconds'),
     panel('lokistacks', `${formatNumber(lokistacks)} LokiStacks, until all children exist`),
+    panel('lokistacks', "The operator's CPU time for those", 'cpuSeconds'),
     panel('dashboards', `${formatNumber(dashboards)} dashboards, until Grafana has them all`),
     panel('memory', 'Resident memory while idle', 'idleMiB', 'MiB'),
   ].filter(({ bars }) => bars.length > 0)
@@ -39,7 +42,7 @@ export function drawChart(summary: Summary): string {
   }
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${top}" viewBox="0 0 ${WIDTH} ${top}" font-family="sans-serif" font-size="13" fill="#1f2328">`,
-    '<title>Time and memory. Shorter is better.</title>',
+    '<title>Time, CPU and memory. Shorter is better.</title>',
     '<rect width="100%" height="100%" fill="#fff"/>',
     ...shapes,
     '</svg>\n',

@@ -11,6 +11,7 @@ import { createAll, DASHBOARDS, GRAFANA_LABELS, NAMESPACE, resourceNameIn } from
 
 export interface GrafanaTally {
   requests: number
+  writes: number
   /** By name, when each dashboard was first saved. */
   saved: Map<string, number>
 }
@@ -18,9 +19,10 @@ export interface GrafanaTally {
 /** A simulated Grafana as an external instance, which any operator can reach with no setting of its own. */
 export async function withGrafana<T>({ admin }: Rig, use: (tally: GrafanaTally) => Promise<T>): Promise<T> {
   const grafana = new SimulatedGrafana()
-  const tally: GrafanaTally = { requests: 0, saved: new Map() }
+  const tally: GrafanaTally = { requests: 0, writes: 0, saved: new Map() }
   const server = createServer(async (request, response) => {
     tally.requests++
+    if (request.method !== 'GET') tally.writes++
     let body = ''
     // The simulation reads on `readable`, which shows each chunk to this listener too.
     const handled = grafana.handle(request, response)

@@ -19,7 +19,9 @@ interface Flags {
   lokistacks: number
   dashboards: number
   unrelated: number
+  pods: number
   fleet: number
+  scale: number
   neighbour: number
   churnMinutes: number
   idleSeconds: number
@@ -30,7 +32,7 @@ interface Flags {
 }
 
 async function bench(flags: Flags): Promise<void> {
-  const { collectors, lokistacks, dashboards, fleet, neighbour, idleSeconds, rounds } = flags
+  const { collectors, lokistacks, dashboards, pods, fleet, scale, neighbour, idleSeconds, rounds } = flags
   const tenth = Math.ceil(collectors / 10)
   const sizes = {
     collectors,
@@ -38,7 +40,9 @@ async function bench(flags: Flags): Promise<void> {
     dashboards,
     tenth,
     memory: flags.unrelated,
+    pods,
     fleet,
+    scale,
     neighbour,
     churn: flags.churnMinutes,
   }
@@ -71,11 +75,13 @@ await new Command('npm run bench --')
   .addOption(new Option('--only <scenarios...>', 'what to measure').choices(SCENARIOS).default(SCENARIOS, 'all'))
   .option(
     '--contenders <names...>',
-    'whom to measure: keelson, floor, peers, the name of one, or a flood (default: all)',
+    'whom to measure: keelson, keelson-no-webhooks, floor, peers, the name of one, or a flood (default: all)',
   )
   .option('--collectors <count>', 'how many to time', positiveInteger, 500)
   .option('--lokistacks <count>', 'how many to time', positiveInteger, 50)
   .option('--dashboards <count>', 'how many to time', positiveInteger, 1000)
+  .option('--pods <count>', 'how many to time', positiveInteger, 1500)
+  .option('--scale <count>', 'collectors, dashboards and rules in all, for "scale"', positiveInteger, 10_000)
   .option('--unrelated <count>', 'Secrets, ConfigMaps and pods in all, for "memory"', positiveInteger, 10_000)
   .option('--fleet <count>', 'collectors for peak memory, idling, repair and restart', positiveInteger, 1000)
   .option('--neighbour <count>', 'dashboards of 1 MiB in a flood. The other floods go by this', positiveInteger, 100)

@@ -1,12 +1,14 @@
 import type { Peer } from './peers.ts'
 import type { Figures, Run } from './results.ts'
-import { withKeelson, withNoOperator, withPeers } from './rig.ts'
+import { type Rig, withKeelson, withKeelsonAlone, withNoOperator, withPeers } from './rig.ts'
 import { timeChildren, timeFloor } from './scenarios/children.ts'
 import { observeChurn } from './scenarios/churn.ts'
 import { timeDashboards } from './scenarios/dashboards.ts'
 import { observeFleet } from './scenarios/fleet.ts'
 import { observeMemory, observePeersMemory } from './scenarios/memory.ts'
 import { FLOODS, type Flood, timeNeighbour } from './scenarios/neighbour.ts'
+import { timePods } from './scenarios/pods.ts'
+import { observeScale } from './scenarios/scale.ts'
 import { COLLECTORS, LOKISTACKS, type Workload } from './workloads.ts'
 
 export const SCENARIOS = [
@@ -14,12 +16,16 @@ export const SCENARIOS = [
   'lokistacks',
   'dashboards',
   'tenth',
+  'pods',
   'memory',
   'fleet',
+  'scale',
   'neighbour',
   'churn',
 ] as const
 export type Scenario = (typeof SCENARIOS)[number]
+
+export const NO_WEBHOOKS = 'keelson-no-webhooks'
 
 export interface Settings {
   sizes: Record<Scenario, number>
@@ -54,12 +60,14 @@ export function planTrials(scenarios: Scenario[], settings: Settings): Trial[] {
 function contendersIn(scenario: Scenario, { sizes, idleSeconds, peers }: Settings): Contenders {
   const size = sizes[scenario]
   const rivals = peers.filter(({ serves }) => serves === scenario)
+  const operators = (measure: (rig: Rig) => Promise<Figures>): Contenders => ({
+    keelson: () => withKeelson(measure),
+    ...Object.fromEntries(rivals.map((peer) => [peer.name, () => withPeers([peer], measure)])),
+  })
   const race = (workload: Workload): Contenders => ({
     floor: () => withNoOperator((rig) => timeFloor(rig, workload, size)),
-    keelson: () => withKeelson((rig) => timeChildren(rig, workload, size)),
-    ...Object.fromEntries(
-      rivals.map((peer) => [peer.name, () => withPeers([peer], (rig) => timeChildren(rig, workload, size))]),
-    ),
+    ...(scenario !== 'tenth' && { [NO_WEBHOOKS]: () => withKeelsonAlone((rig) => timeChildren(rig, workload, size)) }),
+    ...operators((rig) => timeChildren(rig, workload, size)),
   })
   switch (scenario) {
     case 'collectors':
@@ -68,19 +76,19 @@ function contendersIn(scenario: Scenario, { sizes, idleSeconds, peers }: Setting
     case 'lokistacks':
       return race(LOKISTACKS)
     case 'dashboards':
-      return {
-        keelson: () => withKeelson((rig) => timeDashboards(rig, size)),
-        ...Object.fromEntries(
-          rivals.map((peer) => [peer.name, () => withPeers([peer], (rig) => timeDashboards(rig, size))]),
-        ),
-      }
-    case 'memory':
+      return operators((rig) => timeDashboards(rig, size))
+    case 'pods':
+      return { floor: () => withNoOperator((rig) => timePods(rig, size)), ...operators((rig) => timePods(rig, size)) }
+    case 'memory': {
+      // A peer for pods is one of the others again, with its webhooks on.
+      const all = peers.filter(({ serves }) => serves !== 'pods')
       return {
         keelson: () => withKeelson((rig) => observeMemory(rig, size, idleSeconds)),
-        ...(peers.length > 0 && {
-          peers: () => withPeers(peers, (rig) => observePeersMemory(rig, peers, idleSeconds)),
-        }),
+        ...(all.length > 0 && { peers: () => withPeers(all, (rig) => observePeersMemory(rig, all, idleSeconds)) }),
       }
+    }
+    case 'scale':
+      return { keelson: () => withKeelson((rig) => observeScale(rig, size)) }
     case 'fleet':
       return { keelson: () => withKeelson((rig) => observeFleet(rig, size, idleSeconds)) }
     case 'neighbour':

@@ -60,12 +60,12 @@ export class Editor {
 
   async #watch(): Promise<void> {
     const options = { namespace: NAMESPACE, changesOnly: true, signal: this.#stop.signal }
-    for await (const event of listAndWatch(this.#client, ConfigMap, options)) {
+    await listAndWatch(this.#client, ConfigMap, options, (event) => {
       if (event.type === 'listed') this.#seen.emit('listed')
-      if (event.type !== 'changed') continue
+      if (event.type !== 'changed') return
       const { metadata, data } = event.object
       const outcome = data?.[CONFIG_FILE]?.startsWith(EDIT) ? 'edited' : 'repaired'
       this.#seen.emit(`${metadata.name} ${outcome}`, performance.now())
-    }
+    })
   }
 }

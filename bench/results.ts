@@ -5,7 +5,7 @@ export type Figures = Record<string, number>
 /** What one scenario measured of one contender, in one sandbox. */
 export interface Run {
   scenario: string
-  /** `keelson`, `floor`, `peers`, or the name of a peer. */
+  /** `keelson`, `keelson-no-webhooks`, `floor`, `peers`, or the name of a peer. */
   contender: string
   /** A count of resources, or minutes of churn. */
   size: number
@@ -18,6 +18,11 @@ export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b)
   const middle = (sorted.length - 1) / 2
   return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2
+}
+
+/** The least value that this share of the values does not exceed. */
+export function percentile(values: number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? Number.NaN
 }
 
 /** The runs so far. Each goes into the file as it ends, so a benchmark that was cut short can be carried on. */

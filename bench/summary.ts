@@ -22,7 +22,7 @@ export class Summary {
   }
 
   peers(scenario: Scenario): string[] {
-    return this.contenders(scenario).filter((name) => name !== 'keelson' && name !== 'floor')
+    return this.contenders(scenario).filter((name) => !name.startsWith('keelson') && name !== 'floor')
   }
 }
 

@@ -1,12 +1,13 @@
-import type { Scenario } from './plan.ts'
+import { NO_WEBHOOKS, type Scenario } from './plan.ts'
 import { FLOODS, type Flood, floodSize } from './scenarios/neighbour.ts'
+import { PODS_PER_SECOND } from './scenarios/pods.ts'
 import { formatNumber as n, type Summary } from './summary.ts'
 
 export interface Row {
   measure: string
   figure: string
   target: string
-  verdict: 'met' | 'MISSED' | 'beyond the floor'
+  verdict: 'met' | 'MISSED'
 }
 
 /** The most by which the heap of the last quarter may exceed that of the third, and still be called flat. */
@@ -17,8 +18,10 @@ export function judge(summary: Summary): Row[] {
   return [
     ...raceRows(summary, 'collectors', 'collectors'),
     ...raceRows(summary, 'lokistacks', 'LokiStacks'),
-    ...peerRows(summary, 'dashboards', `${n(summary.sizes.dashboards)} dashboards`),
+    ...dashboardRows(summary),
+    ...podRows(summary),
     ...fleetRows(summary),
+    ...scaleRows(summary),
     ...neighbourRows(summary),
     ...memoryRows(summary),
     ...growthRows(summary),
@@ -33,12 +36,25 @@ function atMost(measure: string, value: number, limit: number, unit = '', detail
   ]
 }
 
+function ratio(measure: string, [ours, theirs]: [number, number], limit: number, unit: string): Row[] {
+  return atMost(measure, ours / theirs, limit, ' ×', `${n(ours)} ${unit}, ${n(theirs)} ${unit}`)
+}
+
 function raceRows(summary: Summary, scenario: Scenario, noun: string): Row[] {
   const what = `${n(summary.sizes[scenario])} ${noun}`
-  const [ours, floor] = [summary.median(scenario, 'keelson', 'seconds'), summary.median(scenario, 'floor', 'seconds')]
+  const pair = (figure: string, other: string, ours = 'keelson'): [number, number] => [
+    summary.median(scenario, ours, figure),
+    summary.median(scenario, other, figure),
+  ]
   return [
-    ...atMost(`${what}: time, against the floor`, ours / floor, 1.25, ' ×', `${n(ours)} s, ${n(floor)} s`),
-    ...peerRows(summary, scenario, what),
+    ...summary
+      .peers(scenario)
+      .flatMap((peer) => [
+        ...ratio(`${what}: CPU, against ${peer}`, pair('cpuSeconds', peer), 1.3, 's'),
+        ...ratio('The same with no webhooks', pair('cpuSeconds', peer, NO_WEBHOOKS), 1, 's'),
+        ...ratio(`${what}: time, against ${peer}`, pair('seconds', peer), 1, 's'),
+      ]),
+    ...ratio(`${what}: time, against the floor`, pair('seconds', 'floor'), 1.15, 's'),
     ...atMost(
       `${what}: writes beyond one a child until all exist`,
       summary.median(scenario, 'keelson', 'extraWrites'),
@@ -47,25 +63,39 @@ function raceRows(summary: Summary, scenario: Scenario, noun: string): Row[] {
   ]
 }
 
-function peerRows(summary: Summary, scenario: Scenario, what: string): Row[] {
-  const seconds = (contender: string): number => summary.median(scenario, contender, 'seconds')
-  const ours = seconds('keelson')
-  return (Number.isNaN(ours) ? [] : summary.peers(scenario)).map((peer) => {
-    const theirs = seconds(peer)
-    const missed = theirs / seconds('floor') < 2 ? 'beyond the floor' : 'MISSED'
-    return {
-      measure: `${what}: speed, against ${peer}`,
-      figure: `${n(theirs / ours)} × (${n(ours)} s, ${n(theirs)} s)`,
-      target: 'at least 2 ×',
-      verdict: theirs / ours >= 2 ? 'met' : missed,
-    }
-  })
+function dashboardRows(summary: Summary): Row[] {
+  const seconds = (contender: string): number => summary.median('dashboards', contender, 'seconds')
+  const what = `${n(summary.sizes.dashboards)} dashboards`
+  return summary
+    .peers('dashboards')
+    .flatMap((peer) => ratio(`${what}: time, against ${peer}`, [seconds('keelson'), seconds(peer)], 0.5, 's'))
+}
+
+function podRows(summary: Summary): Row[] {
+  const p99 = (contender: string): number => summary.median('pods', contender, 'p99Ms')
+  const added = (contender: string): number => p99(contender) - p99('floor')
+  const measure = `The pod webhook at ${PODS_PER_SECOND} pods a second: added to the 99th percentile`
+  return summary
+    .peers('pods')
+    .flatMap((peer) =>
+      atMost(`${measure}, against ${peer}`, added('keelson'), added(peer), ' ms', `to ${n(p99('floor'))} ms`),
+    )
+}
+
+function scaleRows(summary: Summary): Row[] {
+  const figure = (name: string): number => summary.median('scale', 'keelson', name)
+  const what = `${n(summary.sizes.scale)} resources`
+  const peak = Math.max(...['leaderPeakMiB', 'standbyPeakMiB', 'restartPeakMiB'].map(figure))
+  return [
+    ...atMost(`${what}: peak memory`, peak, 400, ' MiB'),
+    ...atMost(`${what}: a standby's first repair after the leader stops`, figure('failoverSeconds'), 2, ' s'),
+    ...atMost(`${what}: writes after a restart`, figure('restartWrites'), 0),
+  ]
 }
 
 function fleetRows(summary: Summary): Row[] {
   const figure = (name: string): number => summary.median('fleet', 'keelson', name)
-  const repair = (measure: string, ms: number): Row[] =>
-    atMost(measure, ms / figure('bareMs'), 3, ' ×', `${n(ms)} ms, ${n(figure('bareMs'))} ms`)
+  const repair = (measure: string, ms: number): Row[] => ratio(measure, [ms, figure('bareMs')], 3, 'ms')
   const peak = Math.max(figure('peakMiB'), figure('restartPeakMiB'))
   return [
     ...atMost('Requests while idle', figure('idleRequests'), 0),

@@ -5,6 +5,7 @@ import { make, Secret } from '../src/kube/kinds.ts'
 import type { Kind, KubeObject } from '../src/kube/objects.ts'
 import { GrafanaDashboard } from '../src/operators/grafana/api/dashboards.ts'
 import { LokiStack } from '../src/operators/loki/api/lokistack.ts'
+import { AlertingRule } from '../src/operators/loki/api/rules.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
 
 export const NAMESPACE = 'default'
@@ -23,7 +24,7 @@ export const COLLECTORS: Workload = {
   kind: Collector,
   secrets: [],
   // What a defaulting webhook would add is spelt out, so that a peer without one makes the same children.
-  spec: () => ({
+  spec: (name) => ({
     mode: 'deployment',
     replicas: 1,
     upgradeStrategy: 'automatic',
@@ -31,12 +32,15 @@ export const COLLECTORS: Workload = {
     networkPolicy: { enabled: true },
     config: {
       receivers: { otlp: { protocols: { grpc: { endpoint: '0.0.0.0:4317' }, http: { endpoint: '0.0.0.0:4318' } } } },
-      processors: { batch: {} },
+      // No two configs are the same, so that nobody gains by remembering one.
+      processors: { batch: { metadata_keys: [name] } },
       exporters: { debug: {} },
       service: { pipelines: { traces: { receivers: ['otlp'], processors: ['batch'], exporters: ['debug'] } } },
     },
   }),
 }
+
+export const IDLE_COLLECTORS: Workload = { ...COLLECTORS, spec: (name) => ({ ...COLLECTORS.spec(name), replicas: 0 }) }
 
 const STORE = { endpoint: 'http://127.0.0.1:9000', access_key_id: 'a', access_key_secret: 'b' }
 
@@ -48,10 +52,26 @@ export const LOKISTACKS: Workload = {
   spec: (name) => ({
     size: '1x.demo',
     storageClassName: 'standard',
+    // Keelson would add a NetworkPolicy, which the Go operator does not.
+    networkPolicies: { ruleSet: 'None' },
     storage: {
       secret: { name: `${name}-bucket`, type: 's3' },
       schemas: [{ version: 'v13', effectiveDate: '2024-01-01' }],
     },
+  }),
+}
+
+export const RULED_LOKISTACKS: Workload = {
+  ...LOKISTACKS,
+  spec: (name) => ({ ...LOKISTACKS.spec(name), rules: { enabled: true, selector: {} } }),
+}
+
+export const RULES: Workload = {
+  kind: AlertingRule,
+  secrets: [],
+  spec: (name) => ({
+    tenantID: 'shop',
+    groups: [{ name, rules: [{ alert: 'Errors', expr: `sum(rate({app="${name}"} |= "error" [5m])) > 1`, for: '5m' }] }],
   }),
 }
 

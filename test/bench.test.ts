@@ -20,6 +20,9 @@ it('carries on from earlier results, and judges the medians', async () => {
   expect(code, stderr).toBe(1)
   expect(stdout).toMatch(/2 collectors: time, against the floor .*, 0\.003 s\) .* MISSED/)
   expect(stdout).toMatch(/2 collectors: writes beyond one a child.* met /)
-  expect(jsonLines(readFileSync(results, 'utf8')).slice(3)).toMatchObject([{ contender: 'keelson', round: 1 }])
+  expect(jsonLines(readFileSync(results, 'utf8')).slice(3)).toMatchObject([
+    { contender: 'keelson-no-webhooks', round: 1 },
+    { contender: 'keelson', round: 1 },
+  ])
   expect(readFileSync(chart, 'utf8')).toContain('>keelson</text>')
 })

@@ -32,19 +32,11 @@ const status = (code, details) => JSON.stringify({ kind: 'Status', code, message
 
 /** Resolves once a first object has come through the watch. */
 async function startWatching(options) {
-  const events = listAndWatch(client, ConfigMap, {
-    namespace: ns.name,
-    labelSelector: 'test',
-    signal: stop.signal,
-    retryDelay: () => 10,
-    ...options,
+  const query = { namespace: ns.name, labelSelector: 'test', signal: stop.signal, retryDelay: () => 10, ...options }
+  void listAndWatch(client, ConfigMap, query, ({ type, object, items }) => {
+    if (type !== 'listing')
+      seen.push([type, ...(items ?? (object ? [object] : [])).map(({ metadata }) => metadata.name)].join(' '))
   })
-  void (async () => {
-    for await (const { type, object, items } of events) {
-      if (type !== 'listing')
-        seen.push([type, ...(items ?? (object ? [object] : [])).map(({ metadata }) => metadata.name)].join(' '))
-    }
-  })()
   await eventually(() => expect(seen).toEqual(['listed']))
   await add('first')
   await eventually(() => expect(seen).toContain('changed first'))

@@ -94,14 +94,10 @@ export function timeNeighbour(rig: Rig, flood: Flood, size: number): Promise<Fig
 /** By edit, when a watch that has nothing else to do was told of it. No operator can know of it sooner. */
 function watchQuiet({ admin }: Rig, kind: Kind, signal: AbortSignal): Map<string, number> {
   const told = new Map<string, number>()
-  const events = listAndWatch(admin, kind, { namespace: NAMESPACE, signal })
-  const follow = async (): Promise<void> => {
-    for await (const event of events) {
-      const edit = resourceNameIn(JSON.stringify(dig(event, 'object', 'spec')))
-      if (edit && !told.has(edit)) told.set(edit, performance.now())
-    }
-  }
-  void follow()
+  void listAndWatch(admin, kind, { namespace: NAMESPACE, signal }, (event) => {
+    const edit = resourceNameIn(JSON.stringify(dig(event, 'object', 'spec')))
+    if (edit && !told.has(edit)) told.set(edit, performance.now())
+  })
   return told
 }
 

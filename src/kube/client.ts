@@ -1,10 +1,11 @@
 import { type Connection, programOf } from './connection.ts'
 import { ignoring } from './errors.ts'
+import type { ApiRequest } from './exchange.ts'
 import { parseShallow } from './nesting.ts'
 import type { TypeName } from './objects.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
-import { type ApiRequest, TooLong, Transport, type TransportHooks } from './transport.ts'
-import { type StreamEvent, streamEvents } from './watch-stream.ts'
+import { TooLong, Transport, type TransportHooks } from './transport.ts'
+import { type EventStream, streamEvents } from './watch-stream.ts'
 
 const PAGE_SIZE = 500
 /** The server pages by count alone, and 500 objects can be 750 MiB. A longer page is dropped, and asked for in smaller ones. */
@@ -67,7 +68,7 @@ interface Page<T> {
 }
 
 export function groupVersionPath(kind: { apiVersion: string }): string {
-  return `/${groupOf(kind) ? 'apis' : 'api'}/${kind.apiVersion}`
+  return `/${groupOf(kind) ? 'apis' : 'api'}/${encodeURI(kind.apiVersion)}`
 }
 
 export function collectionPath(kind: Kind, namespace?: string): string {
@@ -161,7 +162,7 @@ export class Client {
     kind: Kind<T>,
     version: string | undefined,
     { namespace, labelSelector, fieldSelector, metadataOnly, signal, silenceMs }: ListOptions & { silenceMs?: number },
-  ): Promise<AsyncIterable<StreamEvent<T>>> {
+  ): Promise<EventStream<T>> {
     const timeoutSeconds = 300 + Math.floor(Math.random() * 300)
     const resume = { watch: true, resourceVersion: version, allowWatchBookmarks: true, timeoutSeconds }
     const response = await this.transport.stream({

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 
 /** Any value that JSON can contain. */
 export type Json = null | boolean | number | string | Json[] | JsonObject
@@ -25,7 +25,9 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
  * @example dig({ a: { b: 1 } }, 'a', 'b') // 1
  */
 export function dig(value: unknown, ...keys: string[]): unknown {
-  return keys.reduce((node, key) => (isRecord(node) && Object.hasOwn(node, key) ? node[key] : undefined), value)
+  let node = value
+  for (const key of keys) node = isRecord(node) && Object.hasOwn(node, key) ? node[key] : undefined
+  return node
 }
 
 /**
@@ -98,7 +100,7 @@ export function withSortedKeys<T>(value: T): T {
  * @example const annotations = { 'example.com/file': sha256(text) }
  */
 export function sha256(content: string | Uint8Array): string {
-  return createHash('sha256').update(content).digest('hex')
+  return hash('sha256', content)
 }
 
 /**
@@ -120,10 +122,9 @@ export function sameJson(a: unknown, b: unknown): boolean {
   if (Array.isArray(a) && Array.isArray(b))
     return a.length === b.length && a.every((item, index) => sameJson(item ?? null, b[index] ?? null))
   if (!isRecord(a) || !isRecord(b)) return false
-  return (
-    Object.keys(a).every((key) => sameJson(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) &&
-    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
-  )
+  for (const key of Object.keys(a)) if (!sameJson(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) return false
+  for (const key of Object.keys(b)) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false
+  return true
 }
 
 /**

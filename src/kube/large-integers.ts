@@ -7,7 +7,8 @@
 const MARK = '\ud800'
 const WRITTEN_MARK = '\\ud800'
 
-const MAY_HAVE_ONE = /(?:^|[:,[])\s*-?\d{16}/
+/** The digits come first and are spelt out, which lets the search skip ahead. */
+const MAY_HAVE_ONE = new RegExp(`${'\\d'.repeat(16)}(?<=(?:^|[:,[])\\s*-?\\d{16})`)
 const TEXT_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g
 const MARKED = /(?<!\\)"\\ud800(-?[1-9]\d*)"(?!:)/g
 

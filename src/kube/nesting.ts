@@ -10,8 +10,17 @@ const CUT_DEPTH = MAX_DEPTH + 56
 /** Parses JSON from the cluster, without what is nested far past the limit. Any code can then recurse into the result. */
 export function parseShallow<T>(text: string): T {
   const value = parseJson<T>(text)
-  cut(value, CUT_DEPTH)
+  if (opened(text, '{', '}') + opened(text, '[', ']') >= CUT_DEPTH) cut(value, CUT_DEPTH)
   return value
+}
+
+/** How many of these brackets have something in them, up to the limit. Few objects have so many that a walk is needed. */
+function opened(text: string, opening: string, closing: string): number {
+  let count = 0
+  for (let at = text.indexOf(opening); at !== -1 && count < CUT_DEPTH; at = text.indexOf(opening, at + 1)) {
+    if (text[at + 1] !== closing) count++
+  }
+  return count
 }
 
 function cut(value: unknown, levels: number): void {

@@ -24,6 +24,6 @@ export async function podLog(
   { signal, ...query }: LogOptions,
 ): Promise<string> {
   const transport = new Transport(connection)
-  const path = `${collectionPath(Pod, pod.namespace)}/${pod.name}/log`
+  const path = `${collectionPath(Pod, pod.namespace)}/${encodeURIComponent(pod.name)}/log`
   return transport.text({ method: 'GET', path, query, accept: '*/*', signal }).finally(() => transport.close())
 }

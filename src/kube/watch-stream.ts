@@ -1,4 +1,6 @@
+import type { IncomingMessage } from 'node:http'
 import { ApiError, type Status } from './errors.ts'
+import { readBody } from './exchange.ts'
 import { parseShallow } from './nesting.ts'
 
 export interface StreamEvent<T> {
@@ -6,26 +8,36 @@ export interface StreamEvent<T> {
   object: T
 }
 
+/** An open watch. It calls `handle` with each event, in the tick in which that arrives, and resolves when the watch ends. */
+export type EventStream<T> = (handle: (event: StreamEvent<T>) => void) => Promise<void>
+
 /** The events in the body of a watch. An error that arrives inside it is thrown. */
-export async function* streamEvents<T>(body: AsyncIterable<Buffer>): AsyncGenerator<StreamEvent<T>> {
-  for await (const line of lines(body)) {
-    const event = parseShallow<StreamEvent<T> | { type: 'ERROR'; object: Status }>(line)
-    if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object)
-    yield event
-  }
+export function streamEvents<T>(body: IncomingMessage): EventStream<T> {
+  return (handle) =>
+    readBody(
+      body,
+      splittingLines((line) => {
+        const event = parseShallow<StreamEvent<T> | { type: 'ERROR'; object: Status }>(line)
+        if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object)
+        handle(event)
+      }),
+    )
 }
 
-/** Splits on bytes, since a chunk may end inside a line or a character. An unfinished last line is dropped. */
-export async function* lines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+/** Takes chunks, and splits on bytes, since one may end inside a line or a character. An unfinished last line is dropped. */
+export function splittingLines(take: (line: string) => void): (chunk: Buffer) => void {
   let pieces: Buffer[] = []
-  for await (const chunk of chunks) {
+  return (chunk) => {
     let start = 0
     for (let end = chunk.indexOf(0x0a); end !== -1; end = chunk.indexOf(0x0a, start)) {
-      const line = Buffer.concat([...pieces, chunk.subarray(start, end)])
+      const line =
+        pieces.length > 0
+          ? Buffer.concat([...pieces, chunk.subarray(start, end)]).toString()
+          : chunk.toString('utf8', start, end)
       pieces = []
       start = end + 1
-      if (line.length > 0) yield line.toString()
+      if (line) take(line)
     }
-    pieces.push(chunk.subarray(start))
+    if (start < chunk.length) pieces.push(chunk.subarray(start))
   }
 }

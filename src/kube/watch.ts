@@ -26,25 +26,26 @@ export interface WatchOptions extends ListOptions {
 const SILENCE_MS = 150_000
 const SHORTEST_HEALTHY_WATCH_MS = 1000
 
-/** Lists, then watches from the list's version, until `signal` aborts. It never gives up and never throws. */
-export async function* listAndWatch<T extends KubeObject>(
+/** Lists, then watches from the list's version, until `signal` aborts. It never gives up, and waits for `handle` only after a failure. */
+export async function listAndWatch<T extends KubeObject>(
   client: KubeClient,
   kind: Kind<T>,
   options: WatchOptions,
-): AsyncGenerator<WatchEvent<T>> {
+  handle: (event: WatchEvent<T>) => unknown,
+): Promise<void> {
   const { signal, retryDelay = reconnectDelay } = options
   const position: Position = { failures: 0 }
   while (!signal.aborted) {
     try {
-      if (position.version === undefined) yield* relist(client, kind, options, position)
-      yield* resume(client, kind, options, position)
+      position.version ??= await relist(client, kind, options, handle)
+      await resume(client, kind, options, position, handle)
     } catch (error) {
       if (signal.aborted) return
       position.failures++
       const expired = hasCode(error, 410) || isFutureVersion(error)
       // A kind that was gone or forbidden has to be listed again to be known as back.
       if (expired || hasCode(error, 403, 404)) position.version = undefined
-      if (!expired) yield { type: 'failed', error }
+      if (!expired) await handle({ type: 'failed', error })
       if (!expired || position.failures > 1) await pause(retryDelay(position.failures), signal)
     }
   }
@@ -56,38 +57,39 @@ interface Position {
   failures: number
 }
 
-async function* relist<T extends KubeObject>(
+/** Resolves to the version of the list. */
+async function relist<T extends KubeObject>(
   client: KubeClient,
   kind: Kind<T>,
   options: WatchOptions,
-  position: Position,
-): AsyncGenerator<WatchEvent<T>> {
-  yield { type: 'listing' }
+  handle: (event: WatchEvent<T>) => unknown,
+): Promise<string> {
+  handle({ type: 'listing' })
   const list = options.changesOnly
     ? { items: [], resourceVersion: await client.latestVersion(kind, options) }
     : await client.list(kind, options)
-  position.version = list.resourceVersion
-  yield { type: 'listed', ...list }
+  handle({ type: 'listed', ...list })
+  return list.resourceVersion
 }
 
-async function* resume<T extends KubeObject>(
+async function resume<T extends KubeObject>(
   client: KubeClient,
   kind: Kind<T>,
   options: WatchOptions,
   position: Position,
-): AsyncGenerator<WatchEvent<T>> {
-  const changes = await client.watch(kind, position.version, { silenceMs: SILENCE_MS, ...options })
+  handle: (event: WatchEvent<T>) => unknown,
+): Promise<void> {
+  const follow = await client.watch(kind, position.version, { silenceMs: SILENCE_MS, ...options })
   const opened = performance.now()
   let healthy = false
   try {
-    for await (const event of changes) {
+    await follow(({ type, object: sent }) => {
       healthy = true
-      position.version = event.object.metadata.resourceVersion
-      if (event.type === 'BOOKMARK') continue
-      const object = { ...event.object, apiVersion: kind.apiVersion, kind: kind.kind }
-      const isGone = event.type === 'DELETED' || options.keep?.(object) === false
-      yield { type: isGone ? 'deleted' : 'changed', object }
-    }
+      position.version = sent.metadata.resourceVersion
+      if (type === 'BOOKMARK' || options.signal.aborted) return
+      const object = sent.kind === kind.kind ? sent : { ...sent, apiVersion: kind.apiVersion, kind: kind.kind }
+      handle({ type: type === 'DELETED' || options.keep?.(object) === false ? 'deleted' : 'changed', object })
+    })
   } finally {
     healthy ||= performance.now() - opened >= SHORTEST_HEALTHY_WATCH_MS
     if (healthy) position.failures = 0

@@ -16,7 +16,7 @@ import { CustomResourceDefinition } from '../../kube/kinds.ts'
 import { mergePatched } from '../../kube/merge-patch.ts'
 import { isKind, type Kind, type KubeObject, type ObjectName, type TypeName } from '../../kube/objects.ts'
 import { parseSelector } from '../../kube/selector-text.ts'
-import type { StreamEvent } from '../../kube/watch-stream.ts'
+import type { EventStream } from '../../kube/watch-stream.ts'
 import { ONLY_IF_ABSENT } from '../../runtime/apply/context.ts'
 import { matchesQuery } from '../../runtime/cache/reads.ts'
 import { appliedLocally } from './local-apply.ts'
@@ -73,13 +73,13 @@ export class DryRunClient implements KubeClient {
     kind: Kind<T>,
     version: string | undefined,
     options: ListOptions,
-  ): Promise<AsyncIterable<StreamEvent<T>>> {
+  ): Promise<EventStream<T>> {
     const events = this.overlay.events(version ?? this.overlay.version, options.signal)
-    return (async function* selected() {
+    return async (handle) => {
       for await (const { type, object } of events) {
-        if (isKind(kind, object)) yield { type: isSelected(object, options) ? type : 'DELETED', object }
+        if (isKind(kind, object)) handle({ type: isSelected(object, options) ? type : 'DELETED', object })
       }
-    })()
+    }
   }
 
   /** A reconcile creates only to have an object validated. */

@@ -44,10 +44,12 @@ export interface ChildrenOptions {
 /** The children of one resource, for the length of one reconcile. */
 export class Children {
   readonly #options: ChildrenOptions
+  readonly #ownerId: string
   #kinds: readonly WatchedKind[]
 
   constructor(options: ChildrenOptions) {
     this.#options = options
+    this.#ownerId = ownerId(options.owner)
     this.#kinds = options.kinds
   }
 
@@ -177,7 +179,7 @@ export class Children {
     const { owner } = this.#options
     // Anyone can write our annotation on an object of their own, so it counts only within the owner's namespace, if that has one.
     return this.#cache(kind)
-      .store.indexed(ownerId(owner))
+      .store.indexed(this.#ownerId)
       .filter(
         (child) =>
           !kind.namespaced || !owner.metadata.namespace || child.metadata.namespace === owner.metadata.namespace,

@@ -1,4 +1,4 @@
-import { compareVersions, type FieldSet, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { compareVersions, type FieldSet, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
 import type { WatchEvent } from '../../kube/watch.ts'
 import { unlessLeftOut, withDeletionTimestamp } from '../memory/abridged.ts'
 import { NOTHING_HELD, type Release } from '../memory/allowance.ts'
@@ -27,15 +27,18 @@ export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 /** Drops what no reconcile reads. kubectl's annotation also contains a Secret's values. */
 export function trim<T extends KubeObject>(object: T): T {
   const { annotations, managedFields } = object.metadata
-  const { [LAST_APPLIED]: _, ...kept } = annotations ?? {}
   const metadata = {
     ...object.metadata,
-    annotations: annotations && kept,
+    annotations: annotations && LAST_APPLIED in annotations ? withoutLastApplied(annotations) : annotations,
     managedFields: managedFields?.filter(({ subresource }) => subresource !== 'status'),
   }
   for (const { fieldsV1 } of metadata.managedFields ?? [])
     if (fieldsV1 && !Object.isFrozen(fieldsV1)) shareLeaves(fieldsV1)
   return { ...object, metadata }
+}
+
+function withoutLastApplied({ [LAST_APPLIED]: _, ...kept }: StringMap): StringMap {
+  return kept
 }
 
 const LEAF: FieldSet = Object.freeze({})
@@ -88,8 +91,8 @@ export class Store<T extends KubeObject> {
 
   /** Whole while they are pinned, unless `peek` is set. */
   indexed(value: string, { peek = false } = {}): T[] {
-    const stored = [...(this.#index.get(value) ?? [])]
-    return peek ? stored : stored.map((object) => this.#pinnedOr(object))
+    const stored = this.#index.get(value)
+    return stored ? Array.from(stored, (object) => (peek ? object : this.#pinnedOr(object))) : []
   }
 
   /** Keeps the object whole until the release, through later versions too. */

@@ -1,8 +1,8 @@
 import { backoffDelay, pause } from '../../kube/backoff.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { ApiError, hasCode, messageOf } from '../../kube/errors.ts'
+import { Silence } from '../../kube/exchange.ts'
 import type { Kind, KubeObject } from '../../kube/objects.ts'
-import { Silence } from '../../kube/transport.ts'
 import { listAndWatch, type WatchEvent, type WatchOptions } from '../../kube/watch.ts'
 import type { Logger } from '../log.ts'
 
@@ -79,28 +79,28 @@ export class Watcher<T extends KubeObject> {
     }
   }
 
-  async #watchWhileServed(signal: AbortSignal): Promise<void> {
-    for await (const event of listAndWatch(this.#client, this.kind, { ...this.#scope, signal })) {
-      if (event.type !== 'failed') {
-        this.#handle(event)
-        if (event.type !== 'listed') continue
-        this.#isExpectingChange = false
-        this.#enter('listed')
-        continue
-      }
-      const error = await this.#explain(event.error, signal)
-      if (error === ABSENT) {
-        // Discovery can be wrong for a moment too, and no CRD would then change to say that the kind is back.
-        if (this.#state === 'listed' && !this.#isExpectingChange) this.#rechecks = { done: 0, wanted: DOUBTS }
-        this.#handle({ type: 'listed', items: [], resourceVersion: '' })
-        this.#enter({
-          cause: 'absent',
-          message: `the cluster does not serve ${this.kind.kind} (${this.kind.apiVersion})`,
-        })
-        return
-      }
-      this.#fail(error)
-    }
+  async #watchWhileServed(attempt: AbortSignal): Promise<void> {
+    const ended = new AbortController()
+    const { signal } = ended
+    attempt.addEventListener('abort', () => ended.abort(), { signal })
+    await listAndWatch(this.#client, this.kind, { ...this.#scope, signal }, (event) => {
+      if (event.type === 'failed') return this.#failed(event.error, ended)
+      this.#handle(event)
+      if (event.type !== 'listed') return
+      this.#isExpectingChange = false
+      this.#enter('listed')
+    })
+  }
+
+  /** @param watch is aborted if the kind is absent */
+  async #failed(failure: unknown, watch: AbortController): Promise<void> {
+    const error = await this.#explain(failure, watch.signal)
+    if (error !== ABSENT) return this.#fail(error)
+    watch.abort()
+    // Discovery can be wrong for a moment too, and no CRD would then change to say that the kind is back.
+    if (this.#state === 'listed' && !this.#isExpectingChange) this.#rechecks = { done: 0, wanted: DOUBTS }
+    this.#handle({ type: 'listed', items: [], resourceVersion: '' })
+    this.#enter({ cause: 'absent', message: `the cluster does not serve ${this.kind.kind} (${this.kind.apiVersion})` })
   }
 
   /**

@@ -21,8 +21,9 @@ export async function borrowFor<T extends KubeObject>(stored: T, borrowing: Borr
   const { resources, reader, loan, signal } = borrowing
   const { namespace } = stored.metadata
   loan.until(resources.pin(stored))
+  const owner = ownerId(stored)
   const children = borrowing.children
-    .flatMap((store) => store.indexed(ownerId(stored), { peek: true }))
+    .flatMap((store) => store.indexed(owner, { peek: true }))
     .filter((child) => isAbridged(child) && (!namespace || (child.metadata.namespace ?? namespace) === namespace))
   const missed = reader.missed ?? []
   if (!isAbridged(stored) && children.length + missed.length === 0) return stored

@@ -116,12 +116,16 @@ async function readReview(request: IncomingMessage, type: Route['reviews']): Pro
     type === 'ConversionReview' ? [MAX_CONVERSION_MIB, parseJson] : [MAX_REQUEST_MIB, parseShallow]
   const chunks: Buffer[] = []
   let size = 0
-  // Destroying the request would also take the connection on which the refusal has to go.
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length
-    if (size > maxMiB * 2 ** 20) throw new Refusal(413, `the request is larger than the limit of ${maxMiB} MiB`)
-    chunks.push(chunk)
-  }
+  await new Promise((resolve, reject) => {
+    if (request.destroyed) throw new Refusal(400, 'the request was given up while it waited')
+    request.on('end', resolve).on('error', reject)
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length
+      // Destroying the request would also take the connection on which the refusal has to go.
+      if (size > maxMiB * 2 ** 20) reject(new Refusal(413, `the request is larger than the limit of ${maxMiB} MiB`))
+      else chunks.push(chunk)
+    })
+  })
   try {
     return parse(Buffer.concat(chunks).toString())
   } catch {

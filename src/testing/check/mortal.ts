@@ -1,8 +1,8 @@
 /** An operator in this process that can be killed after each of its writes. */
 import type { Connection } from '../../kube/connection.ts'
+import type { ApiRequest } from '../../kube/exchange.ts'
 import { digestOf } from '../../kube/json.ts'
 import type { KubeObject } from '../../kube/objects.ts'
-import type { ApiRequest } from '../../kube/transport.ts'
 import type { Controller } from '../../runtime/controller/controller.ts'
 import { createLogger } from '../../runtime/log.ts'
 import { runControllers } from '../../runtime/manager.ts'
