@@ -1,13 +1,7 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8'
+import { tuneV8 } from './v8.ts'
 
-const isOperator = process.argv[2] === 'run'
-if (isOperator) {
-  setFlagsFromString('--semi-space-growth-factor=1')
-  setFlagsFromString('--heap-growing-percent=30')
-  setFlagsFromString('--no-turbo-inlining')
-  setTimeout(() => setFlagsFromString('--semi-space-growth-factor=2'), 3000).unref()
-}
+if (process.argv[2] === 'run') tuneV8()
 
 // Not a static import, which would be loaded first and grow the heap.
 await import('./main.ts')

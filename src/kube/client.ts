@@ -1,7 +1,7 @@
 import { type Connection, programOf } from './connection.ts'
 import { ignoring } from './errors.ts'
 import type { ApiRequest } from './exchange.ts'
-import { parseShallow } from './nesting.ts'
+import { parseAnswer } from './field-sets.ts'
 import type { TypeName } from './objects.ts'
 import { groupOf, type Kind, type KubeObject, type ObjectName } from './objects.ts'
 import { TooLong, Transport, type TransportHooks } from './transport.ts'
@@ -153,7 +153,7 @@ export class Client {
 
   /** A version to watch from, without the cost of a list. */
   async latestVersion(kind: Kind, options: ListOptions = {}): Promise<string> {
-    return parseShallow<Page<unknown>>(await this.#page(kind, { ...options, metadataOnly: true }, 1)).metadata
+    return parseAnswer<Page<unknown>>(await this.#page(kind, { ...options, metadataOnly: true }, 1)).metadata
       .resourceVersion
   }
 
@@ -239,7 +239,7 @@ export class Client {
         continue
       }
       if (text.length < PAGE_BYTES / 4) limit = Math.min(2 * limit, PAGE_SIZE)
-      const { items, metadata } = parseShallow<Page<T>>(text)
+      const { items, metadata } = parseAnswer<Page<T>>(text)
       // Items of built-in lists come without their type.
       const typed = (items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }))
       token = metadata.continue ?? ''

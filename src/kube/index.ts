@@ -144,4 +144,4 @@ export {
   WORKLOAD_KINDS,
   type Workload,
 } from './workloads.ts'
-export { literalBlock, parseYaml, toYaml } from './yaml.ts'
+export { configYaml, literalBlock, parseYaml, toYaml } from './yaml.ts'

@@ -13,20 +13,18 @@ export interface LabelSelector {
  * @example matchesSelector({ matchLabels: { app: 'web' } }, { app: 'web' }) // true
  */
 export function matchesSelector(selector: LabelSelector, labels: StringMap = {}): boolean {
-  const equal = Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value)
-  return (
-    equal &&
-    (selector.matchExpressions ?? []).every(({ key, operator, values = [] }) => {
-      const value = Object.hasOwn(labels, key) ? labels[key] : undefined
-      const listed = value !== undefined && values.includes(value)
-      return byOperator(operator, {
-        In: listed,
-        NotIn: !listed,
-        Exists: value !== undefined,
-        DoesNotExist: value === undefined,
-      })
+  const { matchLabels, matchExpressions } = selector
+  for (const key in matchLabels) if (labels[key] !== matchLabels[key]) return false
+  return (matchExpressions ?? []).every(({ key, operator, values = [] }) => {
+    const value = Object.hasOwn(labels, key) ? labels[key] : undefined
+    const listed = value !== undefined && values.includes(value)
+    return byOperator(operator, {
+      In: listed,
+      NotIn: !listed,
+      Exists: value !== undefined,
+      DoesNotExist: value === undefined,
     })
-  )
+  })
 }
 
 /**

@@ -3,8 +3,8 @@ import { setTimeout } from 'node:timers/promises'
 import type { Connection, Credentials } from './connection.ts'
 import { ApiError, type Status } from './errors.ts'
 import { type ApiRequest, type Pool, readBody, Sockets } from './exchange.ts'
+import { parseAnswer } from './field-sets.ts'
 import { sameJson } from './json.ts'
-import { parseShallow } from './nesting.ts'
 
 export class TooLong extends Error {
   override readonly name = 'TooLong'
@@ -35,7 +35,7 @@ export class Transport {
   }
 
   json<T>(request: ApiRequest): Promise<T> {
-    return this.text(request).then(parseShallow<T>)
+    return this.text(request).then(parseAnswer<T>)
   }
 
   text(request: ApiRequest): Promise<string> {

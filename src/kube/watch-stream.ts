@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { ApiError, type Status } from './errors.ts'
 import { readBody } from './exchange.ts'
-import { parseShallow } from './nesting.ts'
+import { parseAnswer } from './field-sets.ts'
 
 export interface StreamEvent<T> {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'
@@ -17,7 +17,7 @@ export function streamEvents<T>(body: IncomingMessage): EventStream<T> {
     readBody(
       body,
       splittingLines((line) => {
-        const event = parseShallow<StreamEvent<T> | { type: 'ERROR'; object: Status }>(line)
+        const event = parseAnswer<StreamEvent<T> | { type: 'ERROR'; object: Status }>(line)
         if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object)
         handle(event)
       }),

@@ -19,6 +19,7 @@ import { messageOf } from './errors.ts'
 import { type Json, type Path, unicodeEscape } from './json.ts'
 import { largeInteger, markedInteger } from './large-integers.ts'
 import { MAX_DEPTH } from './nesting.ts'
+import { Recent } from './recent.ts'
 
 /** In one document, whose tree takes about 200 bytes for each. A usual line has eight. */
 const MAX_TOKENS = 1_500_000
@@ -158,6 +159,30 @@ export function toYaml(value: unknown): string {
     },
   })
   return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).replace(UNPRINTABLE, unicodeEscape)
+}
+
+const sections = new Recent<string>(2 ** 19)
+
+/**
+ * The text of `toYaml`, for a program's config that is rendered again and again. Each top-level section is written once,
+ * and remembered for a while.
+ *
+ * @example configYaml({ server: { port: 80 }, debug: true }) // 'server:\n  port: 80\ndebug: true\n'
+ */
+export function configYaml(config: object): string {
+  const entries = (config instanceof Map ? [...config] : Object.entries(config)).filter(
+    ([, value]) => value !== undefined,
+  )
+  const written = entries.map((entry) => sections.get(JSON.stringify(entry, telling), () => toYaml(new Map([entry]))))
+  return written.join('') || toYaml(config)
+}
+
+/** Tells apart what JSON would write alike and YAML does not. */
+function telling(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const given = this[key]
+  if (given instanceof Map) return ['Map', ...given]
+  if (given instanceof Scalar) return ['Scalar', value]
+  return Array.isArray(value) ? ['Array', ...value] : value
 }
 
 /** Beyond what the library quotes by itself. In YAML 1.1, = and << have meanings of their own. */

@@ -5,13 +5,14 @@ const MAX_NAME_LENGTH = 63
  * fixed text survives. These names equal the Go operator's, which is how its children are found.
  */
 export function shortened(fixed: TemplateStringsArray, ...parts: string[]): string {
-  let excess = Math.max(0, [...fixed, ...parts].join('').length - MAX_NAME_LENGTH)
-  const cut = parts.map((part) => {
+  const whole = String.raw(fixed, ...parts)
+  let excess = whole.length - MAX_NAME_LENGTH
+  const cut = (part: string): string => {
     const kept = part.slice(0, Math.max(0, part.length - excess))
     excess -= part.length - kept.length
     return kept
-  })
-  return String.raw(fixed, ...cut).replace(/^[^a-z\d]+|(?<![^a-z\d])[^a-z\d]+$/gi, '')
+  }
+  return (excess > 0 ? String.raw(fixed, ...parts.map(cut)) : whole).replace(/^[^a-z\d]+|(?<![^a-z\d])[^a-z\d]+$/gi, '')
 }
 
 /** As `shortened`, and a valid DNS label. */

@@ -74,9 +74,10 @@ export function dropDescribedNulls(schema: OpenApiSchema | undefined, value: unk
   if (!schema) return value
   if (Array.isArray(value)) return value.map((item) => dropDescribedNulls(schema.items, item))
   if (!isRecord(value)) return value
-  const fields = Object.entries(value).flatMap(([name, item]) => {
+  const fields: [string, unknown][] = []
+  for (const name of Object.keys(value)) {
     const field = childSchema(schema, name)
-    return field && item === null ? [] : [[name, dropDescribedNulls(field, item)]]
-  })
+    if (!field || value[name] !== null) fields.push([name, dropDescribedNulls(field, value[name])])
+  }
   return Object.fromEntries(fields)
 }

@@ -119,7 +119,7 @@ export class Children {
     for (const names of PREREQUISITES) {
       if (failures.length === 0) await applyAll(children.filter(({ kind }) => names.includes(kind.kind)))
     }
-    const others = children.filter(({ kind }) => !PREREQUISITES.flat().includes(kind.kind))
+    const others = children.filter(({ kind }) => !PREREQUISITES.some((names) => names.includes(kind.kind)))
     const hasPrerequisites = failures.length === 0
     await applyAll(others.filter(({ object }) => !isWorkload(object)))
     // Last, so that a pod finds its Service, NetworkPolicy and disruption budget in place.

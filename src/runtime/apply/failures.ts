@@ -66,6 +66,7 @@ export async function requireAll(children: Child[], action: (child: Child) => Pr
 
 /** Failures come in the children's order, not the order of the answers, so that the status does not change between reconciles. */
 export async function attemptAll(children: Child[], action: (child: Child) => Promise<void>): Promise<Failure[]> {
+  if (children.length === 0) return []
   const results = await Promise.all(
     children.map((child) =>
       action(child).then(

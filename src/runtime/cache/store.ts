@@ -1,4 +1,4 @@
-import { compareVersions, type FieldSet, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
+import { compareVersions, type KubeObject, keyOf, type StringMap } from '../../kube/objects.ts'
 import type { WatchEvent } from '../../kube/watch.ts'
 import { unlessLeftOut, withDeletionTimestamp } from '../memory/abridged.ts'
 import { NOTHING_HELD, type Release } from '../memory/allowance.ts'
@@ -27,30 +27,17 @@ export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 /** Drops what no reconcile reads. kubectl's annotation also contains a Secret's values. */
 export function trim<T extends KubeObject>(object: T): T {
   const { annotations, managedFields } = object.metadata
-  const metadata = {
-    ...object.metadata,
-    annotations: annotations && LAST_APPLIED in annotations ? withoutLastApplied(annotations) : annotations,
-    managedFields: managedFields?.filter(({ subresource }) => subresource !== 'status'),
-  }
-  for (const { fieldsV1 } of metadata.managedFields ?? [])
-    if (fieldsV1 && !Object.isFrozen(fieldsV1)) shareLeaves(fieldsV1)
+  const hasLastApplied = annotations !== undefined && LAST_APPLIED in annotations
+  const kept = managedFields?.filter(({ subresource }) => subresource !== 'status')
+  if (!hasLastApplied && kept?.length === managedFields?.length) return object
+  const metadata = { ...object.metadata }
+  if (hasLastApplied) metadata.annotations = withoutLastApplied(annotations)
+  if (kept) metadata.managedFields = kept
   return { ...object, metadata }
 }
 
 function withoutLastApplied({ [LAST_APPLIED]: _, ...kept }: StringMap): StringMap {
   return kept
-}
-
-const LEAF: FieldSet = Object.freeze({})
-
-/** A field set is mostly empty maps, and with one of its own for each they would be a third of a cache. */
-function shareLeaves(fields: FieldSet): FieldSet {
-  let shared = LEAF
-  for (const step in fields) {
-    fields[step] = shareLeaves(fields[step] ?? LEAF)
-    shared = fields
-  }
-  return shared
 }
 
 /**

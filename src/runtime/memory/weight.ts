@@ -22,7 +22,20 @@ export function weightOf(value: unknown, seen?: Set<object>): number {
     for (const item of value) weight += ENTRY + weightOf(item, seen)
   } else if (value.constructor === Object || typeof value.constructor !== 'function') {
     // Keys are mostly shared between objects, but a user can make up a megabyte of them.
-    for (const key in value) weight += ENTRY + key.length + weightOf((value as Record<string, unknown>)[key], seen)
+    for (const key in value) {
+      const item = (value as Record<string, unknown>)[key]
+      weight += ENTRY + key.length + (key.startsWith('f:') ? weightOfFields(item, seen) : weightOf(item, seen))
+    }
   }
+  return weight
+}
+
+const fieldWeights = new WeakMap<object, number>()
+
+/** The parts of a field set come again with every version of an object. Each counts in full, since it may be the only one. */
+function weightOfFields(fields: unknown, seen?: Set<object>): number {
+  if (typeof fields !== 'object' || fields === null || !Object.isFrozen(fields) || seen) return weightOf(fields, seen)
+  const weight = fieldWeights.get(fields) ?? weightOf(fields, new Set())
+  fieldWeights.set(fields, weight)
   return weight
 }

@@ -1,5 +1,5 @@
 import { digestOf } from '../../kube/json.ts'
-import { type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { groupKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { Reads } from '../cache/reads.ts'
 import type { Computation } from '../controller/context.ts'
@@ -14,7 +14,7 @@ import type { ReconcileOptions } from './services.ts'
 
 /** The cluster as the caches show it, with each read recorded. */
 export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, options: ReconcileOptions): World {
-  const { client, caches, controller, authors, discovered, effects, reader, signal, term, trace } = options
+  const { client, caches, controller, authors, convergence, discovered, effects, reader, signal, term, trace } = options
   // An effect reads after its reconcile has ended, when only the term can still abort.
   const limits = term ? [signal, term] : [signal]
   const readsOf = async <T extends KubeObject>(kind: Kind<T> & WatchedKind): Promise<Reads<T> | undefined> => {
@@ -28,6 +28,7 @@ export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, 
     reads.untilListed(reader)
     return undefined
   }
+  const absent = new Set<string>()
   return {
     now,
     source: 'reconcile',
@@ -43,15 +44,19 @@ export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, 
     },
     async current(kind, name) {
       const cached = caches.children(kind).store.get(keyOf(name))
-      if (!cached) {
-        const found = await client.get(kind, name, { signal })
-        trace?.got(kind, name, found)
-        return found
-      }
-      return reader.loan ? borrow(cached, reader.loan, signal) : cached
+      if (cached) return reader.loan ? borrow(cached, reader.loan, signal) : cached
+      const id = `${groupKind(kind)}/${keyOf(name)}`
+      if (absent.has(id)) return undefined
+      const found = await client.get(kind, name, { signal })
+      trace?.got(kind, name, found)
+      // No watch tells when an object that is not ours changes.
+      if (found) convergence?.end()
+      else absent.add(id)
+      return found
     },
     unavailable: (kind) => caches.children(kind).watcher.unavailable,
     children,
+    lend: convergence && ((child) => convergence.lend(child)),
     connection: client.connection,
     log: options.log,
     compute: effects && (async (computation) => computeInBackground(computation, owner, effects, options)),

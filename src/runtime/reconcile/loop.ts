@@ -8,7 +8,6 @@ import { groupKind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import { isForeign, isObserved, type Resource } from '../api/kind.ts'
 import { DiscoveredKinds } from '../apply/any-kind.ts'
 import { isStale } from '../apply/failures.ts'
-import { ourFields } from '../apply/field-ownership.ts'
 import { ownerOf } from '../apply/metadata.ts'
 import type { Cache } from '../cache/caches.ts'
 import { type Reader, release, type Urgency } from '../cache/reads.ts'
@@ -27,6 +26,7 @@ import { Trace } from '../trace/trace.ts'
 import type { Traces } from '../trace/traces.ts'
 import { Triggers } from '../trace/triggers.ts'
 import { borrowFor, learnFrom } from './borrowing.ts'
+import { Convergence, differsInStatusOnly, intentOf, needsRepair, type Outcome } from './convergence.ts'
 import { RECONCILE_DEADLINE_MS, Reconcile } from './reconcile.ts'
 import type { Services } from './services.ts'
 
@@ -41,18 +41,27 @@ export interface LoopOptions extends Services {
   traces: Traces
 }
 
+/** What stays of a resource's last reconcile until its next. */
+interface Dependencies {
+  reader: Reader
+  /** For the reads of the health step and the `status` hook, whose changes leave the convergence standing. */
+  observer: Reader
+  convergence: Convergence
+}
+
 /** Runs one controller: turns changes in the caches into keys, and keys into reconciles. */
 export class ControlLoop {
   readonly #controller: Controller
   readonly #options: LoopOptions
   readonly #resources: Cache<Resource>
+  readonly #ownerPrefix: string
   readonly #children: Store<KubeObject>[] = []
   readonly #queue: WorkQueue
   readonly #meter?: LoopMeter
   readonly #discovered: DiscoveredKinds
   readonly #settled: Promise<unknown>
   readonly #droppedFields = new Set<string>()
-  readonly #readers = new Map<string, Reader>()
+  readonly #last = new Map<string, Dependencies>()
   readonly #running = new Set<AbortController>()
   readonly #triggers = new Triggers()
   #term?: AbortSignal
@@ -61,6 +70,7 @@ export class ControlLoop {
     const { client, caches, workers } = options
     this.#controller = controller
     this.#options = options
+    this.#ownerPrefix = `${groupKind(controller.for)}/`
     this.#meter = options.meter?.loop(controller, () => ({
       queue: this.#queue,
       resources: this.#resources.store,
@@ -91,8 +101,8 @@ export class ControlLoop {
     }
     term.addEventListener('abort', cancel, { once: true })
     await this.#queue.runUntil(term)
-    for (const reader of this.#readers.values()) release(reader)
-    this.#readers.clear()
+    for (const last of this.#last.values()) releaseAll(last)
+    this.#last.clear()
     this.#enqueueAll('a new leader')
   }
 
@@ -126,8 +136,14 @@ export class ControlLoop {
     else this.#queue.addAfter(key, COALESCE_MS)
   }
 
+  /** The next reconcile takes every step. */
+  #unsettle(key: string): void {
+    this.#last.get(key)?.convergence.end()
+  }
+
   #enqueueAll(trigger: string): void {
     for (const key of this.#resources.store.values().map(({ metadata }) => keyOf(metadata))) {
+      this.#unsettle(key)
       this.#triggers.note(key, trigger)
       this.#queue.add(key, 'backlog')
     }
@@ -143,10 +159,12 @@ export class ControlLoop {
       const isEcho = source === 'write' || this.#queue.isRunning(key)
       // Another's kind may have no generation, and any of its fields may matter.
       if (isEcho && !isForeign(this.#controller.for)) return
+      this.#unsettle(key)
       this.#triggers.note(key, 'the resource changed')
       this.#queue.addAfter(key, COALESCE_MS)
       return
     }
+    this.#unsettle(key)
     this.#triggers.note(
       key,
       previous ? 'the resource changed' : source === 'list' ? 'the operator started' : 'the resource was created',
@@ -158,59 +176,90 @@ export class ControlLoop {
   }
 
   #childChanged({ previous, current, source }: Change<KubeObject>): void {
-    if (source === 'write') return
-    const prefix = `${groupKind(this.#controller.for)}/`
-    const disturbed = previous && (!current || !unlessLeftOut(() => sameJson(ourFields(previous), ourFields(current))))
-    for (const child of [previous, current]) {
-      const owner = child && unlessLeftOut(() => ownerOf(child))
-      if (!owner?.startsWith(prefix)) continue
-      const key = owner.slice(prefix.length)
+    const childOf = this.#ownersOf(previous, current)
+    if (childOf.size === 0) return
+    const isOurs = source === 'write'
+    const disturbed = !isOurs && needsRepair(previous, current)
+    const isProgress = !isOurs && !disturbed && differsInStatusOnly(previous, current)
+    for (const [key, child] of childOf) {
+      if (!isProgress) this.#unsettle(key)
+      if (isOurs) continue
       this.#triggers.note(key, child, !current ? 'was deleted' : disturbed ? 'was edited' : 'changed')
       this.#enqueue(key, disturbed ? 'now' : 'coalesced')
     }
   }
 
+  /** By the key of each of this controller's resources that one of these versions names as its owner. */
+  #ownersOf(...versions: (KubeObject | undefined)[]): Map<string, KubeObject> {
+    const childOf = new Map<string, KubeObject>()
+    for (const child of versions) {
+      const owner = child && unlessLeftOut(() => ownerOf(child))
+      if (child && owner?.startsWith(this.#ownerPrefix)) childOf.set(owner.slice(this.#ownerPrefix.length), child)
+    }
+    return childOf
+  }
+
   async #process(key: string): Promise<void> {
     const stored = this.#resources.store.peek(key)
-    const earlier = this.#readers.get(key)
-    const reader = this.#readerOf(key, earlier)
+    const earlier = this.#last.get(key)
+    const outcome = stored && earlier?.convergence.outcomeAt(this.#options.clock.now())
+    const own = this.#dependenciesOf(key, earlier?.reader, outcome && earlier?.convergence)
+    const { reader } = own
     const letGo = reader.loan?.hold()
     const triggers = this.#triggers.take(key)
-    this.#readers.delete(key)
+    const takeOverReads = (): void => void reader.releases.push(...(earlier?.reader.releases.splice(0) ?? []))
+    this.#last.delete(key)
     try {
-      if (stored && !this.#term?.aborted) await this.#reconcile(key, stored, reader, triggers)
+      if (!stored || this.#term?.aborted) return
+      this.#last.set(key, own)
+      if (outcome) takeOverReads()
+      await this.#reconcile(key, stored, own, triggers, outcome)
     } catch (error) {
       // The retry is moments away, and will want the effects that this reconcile did not get as far as asking for.
-      if (earlier && isStale(error)) reader.releases.push(...earlier.releases.splice(0))
+      if (isStale(error)) takeOverReads()
       if (learnFrom(error, reader)) this.#queue.add(key)
       else if (!reader.loan?.isWaiting) throw error
     } finally {
       // Released only now, so that what both reconciles read stays cached.
-      if (earlier) release(earlier)
+      if (earlier) releaseAll(earlier)
       letGo?.()
     }
   }
 
-  /** Made apart from the reconcile, since it lasts until the next one and must keep no object alive. */
-  #readerOf(key: string, earlier?: Reader): Reader {
-    const enqueue: Reader['enqueue'] = (urgency, trigger) => {
+  /** Made apart from the reconcile, since they last until the next one and must keep no object alive. */
+  #dependenciesOf(key: string, earlier?: Reader, convergence = new Convergence()): Dependencies {
+    const observe: Reader['enqueue'] = (urgency, trigger) => {
       this.#triggers.note(key, trigger)
       this.#enqueue(key, urgency)
     }
-    const borrower = `${groupKind(this.#controller.for)}/${key}`
-    const loan = this.#options.caches.memory?.lend(namespaceOf(key), borrower, () =>
+    const enqueue: Reader['enqueue'] = (urgency, trigger) => {
+      this.#unsettle(key)
+      observe(urgency, trigger)
+    }
+    const loan = this.#options.caches.memory?.lend(namespaceOf(key), this.#ownerPrefix + key, () =>
       enqueue('now', 'memory that it had waited for'),
     )
     const { missed, told, unrecorded, upgrade } = earlier ?? {}
-    return { enqueue, releases: [], loan, missed, told, unrecorded, upgrade }
+    return {
+      reader: { enqueue, releases: [], loan, missed, told, unrecorded, upgrade },
+      observer: { enqueue: observe, releases: [], loan, missed },
+      convergence,
+    }
   }
 
-  async #reconcile(key: string, stored: Resource, reader: Reader, triggers: string[]): Promise<void> {
+  /** @param outcome of the steps before the health step, if that still stands */
+  async #reconcile(
+    key: string,
+    stored: Resource,
+    { reader, observer, convergence }: Dependencies,
+    triggers: string[],
+    outcome?: Outcome,
+  ): Promise<void> {
     const controller = this.#controller
     const { client, clock, traces } = this.#options
     const { namespace, name, generation } = stored.metadata
     const id = randomUUID().slice(0, 8)
-    const trace = new Trace(namespace, { id, at: clock.now().toISOString(), generation, triggers })
+    const trace = new Trace(namespace, { id, at: clock.now().toISOString(), generation, triggers }, outcome?.reads)
     const log = this.#options.log.child({
       controller: controller.for.kind,
       namespace,
@@ -223,7 +272,7 @@ export class ControlLoop {
       ending = 'scheduled'
       this.#queue.addAfter(key, time.getTime() - clock.now().getTime())
     }
-    this.#readers.set(key, reader)
+    if (convergence.dueAt) wakeAt(convergence.dueAt)
     const running = new AbortController()
     setMaxListeners(0, running.signal)
     const deadline = setTimeout(() => running.abort(), RECONCILE_DEADLINE_MS)
@@ -244,14 +293,17 @@ export class ControlLoop {
         droppedFields: this.#droppedFields,
         reader,
         term: this.#term,
-        wakeAt,
+        wakeAt(time) {
+          convergence.endBy(time)
+          wakeAt(time)
+        },
+        observing: { reader: observer, wakeAt },
+        convergence,
         log,
         signal,
       })
-      result = await reconcile.run()
-      const { error } = reconcile
-      const isRetried = error !== undefined || result?.problems.some(({ severity }) => severity === 'retrying')
-      if (isRetried) throw error ?? new Error(result?.ready.message)
+      result = await reconcile.run(outcome)
+      throwIfRetried(reconcile.error, result)
       if (result?.failure) ending = 'terminal'
       log.debug('reconcile finished')
     } catch (error) {
@@ -278,6 +330,16 @@ export class ControlLoop {
   }
 }
 
+function releaseAll({ reader, observer }: Dependencies): void {
+  release(reader)
+  release(observer)
+}
+
+function throwIfRetried(error: unknown, result?: Result): void {
+  if (error !== undefined) throw error
+  if (result?.problems.some(({ severity }) => severity === 'retrying')) throw new Error(result.ready.message)
+}
+
 function outcomeOf(ending: ReconcileEnding, result?: Result): string {
   if (result) return result.state === 'current' ? 'ready' : `${result.state}: ${result.ready.message}`
   if (ending === 'stale') return 'interrupted by a newer change'
@@ -287,10 +349,4 @@ function outcomeOf(ending: ReconcileEnding, result?: Result): string {
 function failureOf(error: unknown, deadline: AbortSignal): ReconcileEnding {
   if (deadline.aborted) return 'overdue'
   return isBug(error) ? 'crashed' : 'failed'
-}
-
-/** What can change a resource's children. Labels and annotations leave the generation alone. */
-function intentOf({ metadata }: KubeObject): unknown {
-  const { generation, labels, annotations, finalizers, deletionTimestamp } = metadata
-  return { generation, labels, annotations, finalizers, deletionTimestamp }
 }

@@ -37,6 +37,7 @@ import { Takeover } from '../takeover/takeover.ts'
 import { hasUnseenEdit } from '../takeover/unseen-edit.ts'
 import { UpgradeStep } from '../upgrades/step.ts'
 import { cachedWorld } from './cached-world.ts'
+import type { Outcome } from './convergence.ts'
 import { Locks } from './locks.ts'
 import { changeOthers } from './others.ts'
 import { applyFields, markResource } from './own-fields.ts'
@@ -101,12 +102,17 @@ export class Reconcile {
       Boolean(controller.takeover?.adopts) && hasUnseenEdit(stored, options.predecessorStoppedAt?.())
   }
 
-  /** Resolves to undefined when there is no result yet, or no resource any more. */
-  async run(): Promise<Result | undefined> {
-    const result = await this.converge()
+  /**
+   * Resolves to undefined when there is no result yet, or no resource any more.
+   *
+   * @param outcome an earlier reconcile's, with which this one starts at the health step
+   */
+  async run(outcome?: Outcome): Promise<Result | undefined> {
+    const result = await (outcome ? this.#resume(outcome) : this.converge())
     if (!result) return undefined
     this.#upgrade.noteResult(result)
-    const context = readContext(this.#options.controller, this.#stored.latest, this.#world())
+    const { latest } = this.#stored
+    const context = readContext(this.#options.controller, latest, cachedWorld(latest, [], this.#now, this.#observing))
     return publishResult(result, {
       ...this.#options,
       stored: this.#stored,
@@ -132,7 +138,27 @@ export class Reconcile {
     // Hand edits are what an unmanaged resource is for.
     const takeover = this.#takeover ?? (this.#resource && this.#takeoverOf(this.#resource))
     const own = [...this.#problems, ...(takeover?.warnings() ?? [])]
+    const { convergence, trace } = this.#options
+    const hasProgress = children.some(({ metadata }) => metadata.generation !== undefined)
+    if (hasProgress && !isDeleted && this.#stored.latest === latest && this.#isAtRest)
+      convergence?.keep({ warnings: own, synced: this.#synced, reads: trace?.reads ?? [] })
     return resultOf(own, isDeleted ? [] : await this.#health(children, own), children, this.#synced)
+  }
+
+  async #resume({ warnings, synced }: Outcome): Promise<Result> {
+    this.#resource = readResource(this.#options.controller, this.#stored.latest)
+    const children = this.#children.live()
+    return resultOf(warnings, await this.#health(children, warnings), children, synced)
+  }
+
+  /** Whether no step waits for anything. An upgrade and a growing volume go by the children's status. */
+  get #isAtRest(): boolean {
+    const { stage = 'over' } = this.#options.reader.upgrade ?? {}
+    return !this.#isBlocked && stage === 'over' && !this.#volumes?.problems.length
+  }
+
+  get #observing(): ReconcileOptions {
+    return { ...this.#options, ...this.#options.observing }
   }
 
   async #attempt(step: () => Promise<void>): Promise<void> {
@@ -152,12 +178,9 @@ export class Reconcile {
   async #health(children: KubeObject[], own: Problem[]): Promise<Problem[]> {
     const { latest } = this.#stored
     const isSuspended = own.some(({ severity }) => severity === 'suspended')
-    const rollouts = isSuspended ? [] : await unblockRollouts(latest, children, this.#options)
-    return [
-      ...(await childProblems(latest, children, own, this.#options)),
-      ...rollouts,
-      ...(this.#volumes?.problems ?? []),
-    ]
+    const options = this.#observing
+    const rollouts = isSuspended ? [] : await unblockRollouts(latest, children, options)
+    return [...(await childProblems(latest, children, own, options)), ...rollouts, ...(this.#volumes?.problems ?? [])]
   }
 
   async #reconcile(): Promise<void> {

@@ -12,6 +12,7 @@ import type { EventRecorder } from '../status/events.ts'
 import type { Effects } from '../sync/effects.ts'
 import type { Trace } from '../trace/trace.ts'
 import type { Upgrades } from '../upgrades/upgrades.ts'
+import type { Convergence } from './convergence.ts'
 
 /** What all reconciles of a process share. */
 export interface Services {
@@ -41,8 +42,10 @@ export interface ReconcileOptions extends Services {
   /** Aborts when this replica stops leading. */
   term?: AbortSignal
   wakeAt(time: Date): void
-  log: Logger
-  /** Absent in a preview. */
+  /** What the health step and the `status` hook have in place of those two. Absent in a preview, as are the next. */
+  observing?: Pick<ReconcileOptions, 'reader' | 'wakeAt'>
+  convergence?: Convergence
   trace?: Trace
+  log: Logger
   signal: AbortSignal
 }

@@ -9,10 +9,9 @@ import type { Computation, RenderContext } from '../controller/context.ts'
 import type { Controller } from '../controller/controller.ts'
 import { InvalidInput, type Problem, ProblemError, warning } from '../controller/problems.ts'
 import { declared, type WatchedKind } from '../controller/watched-kinds.ts'
-import { frozen } from './frozen.ts'
 import { normalize } from './normalize.ts'
 import type { Plan } from './plan.ts'
-import { hookContext, nameOf, type World } from './world.ts'
+import { hookContext, lent, nameOf, type World } from './world.ts'
 
 const COMPUTE_DEADLINE_MS = 120_000
 
@@ -96,7 +95,8 @@ function renderContext(
     assume: (value) => (world.source === 'files' ? value : undefined),
     async current(kind, name, namespace = resource.metadata.namespace) {
       if (whyLeftOut(declared(controller.owns, kind, 'owns'), world)) return undefined
-      return frozen(await world.current(kind, nameOf(kind, name, namespace)))
+      const live = await world.current(kind, nameOf(kind, name, namespace))
+      return live && lent(live, world)
     },
     generate: async (make, placeholder) => (world.source === 'reconcile' ? make() : placeholder),
     lock: async (key) => world.lock?.(key),

@@ -21,6 +21,8 @@ export interface World {
   /** Why children of this kind cannot be made at present, or undefined if they can. */
   unavailable(kind: Kind): Unavailability | undefined
   children: KubeObject[]
+  /** What a hook gets of one of those, or of what `current` has found. Without this, the object itself. */
+  lend?<T extends KubeObject>(child: T): T
   connection?: Connection
   /** Without this, what a hook logs is dropped. */
   log?: Log
@@ -51,6 +53,10 @@ export function readContext(controller: Controller, { metadata }: KubeObject, wo
   }
 }
 
+export function lent<T extends KubeObject>(child: T, world: World): T {
+  return frozen(world.lend?.(child) ?? child)
+}
+
 export function nameOf(kind: Kind, name: string, namespace: string | undefined): ObjectName {
   if (kind.namespaced && !namespace)
     throw new Error(`name the namespace of the ${kind.kind} ${name}: the resource has none`)
@@ -69,7 +75,7 @@ export function hookContext(
     now: world.now,
     connection: world.connection,
     existing: <C extends KubeObject>(kind: Kind<C>) =>
-      world.children.filter((child): child is C => isKind(kind, child)).map(frozen),
+      world.children.filter((child): child is C => isKind(kind, child)).map((child) => lent(child, world)),
     log: world.log ?? SILENT,
     report: (problem) => void problems.push(problem),
     warn: warnInto(problems),

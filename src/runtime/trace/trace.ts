@@ -56,12 +56,19 @@ export class Trace {
   readonly #start: Start
   readonly #startedAt = performance.now()
   readonly #reads = new Map<string, TracedRead>()
+  readonly #earlier: TracedRead[]
   readonly #writes: string[] = []
   #untold = 0
 
-  constructor(home: string | undefined, start: Start) {
+  /** @param earlier the reads of the steps that this reconcile skips */
+  constructor(home: string | undefined, start: Start, earlier: TracedRead[] = []) {
+    this.#earlier = earlier
     this.#start = start
     this.#home = home
+  }
+
+  get reads(): TracedRead[] {
+    return [...this.#earlier, ...this.#reads.values()]
   }
 
   got(kind: Kind, name: ObjectName, found: KubeObject | undefined): void {
@@ -108,7 +115,7 @@ export class Trace {
 
   finish(outcome: string, absent: string[]): TraceRecord {
     const ms = Math.round(performance.now() - this.#startedAt)
-    const noted = { reads: [...this.#reads.values()], writes: this.#writes, untold: this.#untold }
+    const noted = { reads: this.reads, writes: this.#writes, untold: this.#untold }
     return { ...this.#start, ms, ...noted, absent, outcome: truncate(outcome, 512) }
   }
 

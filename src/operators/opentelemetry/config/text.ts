@@ -1,16 +1,16 @@
-import { isRecord, sha256, toJson, toYaml, unicodeEscape } from 'keelson/kube'
+import { compareText, configYaml, isRecord, sha256, toJson, unicodeEscape } from 'keelson/kube'
 import type { CollectorConfig } from '../api/collector-spec.ts'
 
 export const CONFIG_SECTIONS = ['receivers', 'exporters', 'processors', 'connectors', 'extensions', 'service']
 
 /** The whole stored config as YAML. */
 export function configText(config: CollectorConfig): string {
-  return toYaml(ordered(config))
+  return configYaml(ordered(config))
 }
 
 /** The file that the collector reads. It would refuse to start on a section that it does not know. */
 export function configFile(config: CollectorConfig): string {
-  return toYaml(effective(config))
+  return configYaml(effective(config))
 }
 
 /** One render asks four times. */
@@ -27,7 +27,7 @@ export function configHash(config: CollectorConfig): string {
 }
 
 /** The known sections in their fixed order, without the empty lists that mean nothing. Pipeline fields happen to sort. */
-function effective({ receivers, exporters, processors, connectors, extensions, service }: CollectorConfig): unknown {
+function effective({ receivers, exporters, processors, connectors, extensions, service }: CollectorConfig): object {
   const unlessEmpty = (ids?: string[]): string[] | undefined => (ids?.length ? ids : undefined)
   const pipelines = Object.entries(service.pipelines).map(([name, pipeline]) => [
     name,
@@ -37,7 +37,7 @@ function effective({ receivers, exporters, processors, connectors, extensions, s
   return ordered({ receivers, exporters, processors, connectors, extensions, service: trimmed })
 }
 
-function ordered(config: Record<string, unknown>): unknown {
+function ordered(config: Record<string, unknown>): object {
   const fields = sortedFields(config, CONFIG_SECTIONS)
   if (isRecord(config.service))
     fields.set('service', sortedFields(config.service, ['extensions', 'telemetry', 'pipelines']))
@@ -48,12 +48,15 @@ function ordered(config: Record<string, unknown>): unknown {
 function sortedFields(fields: Record<string, unknown>, first: string[] = []): Map<string, unknown> {
   const others = Object.keys(fields)
     .filter((key) => !first.includes(key))
-    .map((key) => ({ key, bytes: Buffer.from(key) }))
-    .sort((a, b) => Buffer.compare(a.bytes, b.bytes))
-    .map(({ key }) => key)
+    .sort(byBytes)
   return new Map(
     [...first, ...others].filter((key) => fields[key] !== undefined).map((key) => [key, sorted(fields[key])]),
   )
+}
+
+/** Code units are in the order of UTF-8's bytes, except for surrogates. */
+function byBytes(a: string, b: string): number {
+  return /[\ud800-\udfff]/.test(a + b) ? Buffer.compare(Buffer.from(a), Buffer.from(b)) : compareText(a, b)
 }
 
 function sorted(value: unknown): unknown {
@@ -61,7 +64,11 @@ function sorted(value: unknown): unknown {
 }
 
 function goJson(value: unknown): string {
-  if (value instanceof Map) return `{${[...value].map(([key, item]) => `${goJson(key)}:${goJson(item)}`).join(',')}}`
-  if (Array.isArray(value)) return `[${value.map(goJson).join(',')}]`
-  return toJson(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape)
+  return jsonInOrder(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape)
+}
+
+function jsonInOrder(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(jsonInOrder).join(',')}]`
+  if (!(value instanceof Map)) return toJson(value)
+  return `{${Array.from(value, ([key, item]) => `${toJson(key)}:${jsonInOrder(item)}`).join(',')}}`
 }

@@ -1,6 +1,6 @@
 /** Loki replaces variables in its config file as text, before it parses it. */
 import { randomUUID } from 'node:crypto'
-import { literalBlock, toYaml } from 'keelson/kube'
+import { configYaml, literalBlock } from 'keelson/kube'
 
 /** Stands for `${` until users' text has been escaped. They cannot write it, since they cannot guess it. */
 const OPENING = `variable-${randomUUID()}:`
@@ -12,7 +12,7 @@ export function variable(name: string): unknown {
 
 /** Loki takes `${` for a variable, and halves `$$` and `\\`, so users' text is escaped to come through as written. */
 export function expandableYaml(config: object): string {
-  return toYaml(config)
+  return configYaml(config)
     .replace(/\$(?=[${])|\\(?=[\\/])/g, '$&$&')
     .replaceAll(OPENING, '${')
 }
