@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest'
 import * as z from 'zod'
 import {
@@ -12,12 +13,14 @@ import {
 import { customResourceDefinition } from '../src/runtime/api/crd.ts'
 import { object } from '../src/runtime/api/fields.ts'
 import { defineKind } from '../src/runtime/api/kind.ts'
+import { Clock } from '../src/runtime/clock.ts'
 import { defineController } from '../src/runtime/controller/controller.ts'
 import { InvalidInput } from '../src/runtime/controller/problems.ts'
 import { optional } from '../src/runtime/controller/watched-kinds.ts'
 import { withPolicy } from '../src/runtime/index.ts'
 import { createLogger } from '../src/runtime/log.ts'
 import { runControllers } from '../src/runtime/manager.ts'
+import { Traces } from '../src/runtime/trace/traces.ts'
 import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
 import { faultProxy } from './support/proxy.ts'
 
@@ -78,15 +81,19 @@ const deployment = (name, app = name, container = {}) =>
     },
   )
 
-let cluster, ns, proxy, stop
+const traces = new Traces()
+let cluster, ns, proxy, stop, clock
 
 function start(workers) {
+  clock = new Clock()
   const stopping = new AbortController()
   const running = runControllers([controller], {
     connection: proxy.connection,
     log: createLogger('silent'),
     signal: stopping.signal,
     workers,
+    clock,
+    traces,
   })
   stop = () => {
     stopping.abort()
@@ -357,6 +364,74 @@ it.each([
   await eventually(() => expect(refusals).toBeGreaterThan(1))
   await bundle({})
   await ns.settled(Bundle, 'b')
+})
+
+describe("a change of a child's status", () => {
+  let renders
+
+  const report = (message) =>
+    ns.patch(
+      Deployment,
+      'app',
+      { status: { conditions: [{ type: 'Probed', status: 'True', message }] } },
+      { subresource: 'status' },
+    )
+  const reconciles = async () => traces.of(await ns.get(Bundle, 'b'))
+
+  /** Resolves to how many renders it took. */
+  async function reported(message) {
+    const [before, last] = [renders, (await reconciles()).at(-1).id]
+    await report(message)
+    await eventually(async () => expect((await reconciles()).at(-1).id).not.toBe(last))
+    return renders - before
+  }
+
+  async function settle(spec = {}, render = () => {}) {
+    renders = 0
+    hooks.render = ({ metadata }, context) => metadata.namespace === ns.name && ++renders && render(context)
+    await bundle({ objects: [deployment('app')], ...spec })
+    await ns.settled(Bundle, 'b')
+  }
+
+  const untilOnlyJudged = () => eventually(async () => expect(await reported(randomUUID())).toBe(0))
+
+  it('is judged without a render, and what the last render has read still counts', async () => {
+    await ns.create(Secret, { metadata: { name: 'source' }, stringData: { key: 'one' } })
+    await settle({ copySecret: 'source' }, (context) => context.existing(Deployment)[0]?.spec)
+    await untilOnlyJudged()
+    expect(await reported('again')).toBe(0)
+    expect((await reconciles()).at(-1).reads).toMatchObject([{ name: 'source', found: 1 }])
+
+    await ns.patch(Secret, 'source', { stringData: { key: 'two' } })
+    await ns.until(Secret, 'copy', { data: { key: btoa('two') } })
+    await untilOnlyJudged()
+    await ns.edit(Deployment, 'app', [
+      { op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'other' },
+    ])
+    await ns.until(Deployment, 'app', { spec: { template: { spec: { containers: [{ image: 'app' }] } } } })
+  })
+
+  it('reaches a render that looks at it', async () => {
+    let seen
+    await settle({}, async (context) => {
+      seen = (await context.current(Deployment, 'app'))?.status?.conditions?.find(
+        ({ type }) => type === 'Probed',
+      )?.message
+    })
+    for (const message of ['one', 'two', 'three', 'four']) {
+      await report(message)
+      await eventually(() => expect(seen).toBe(message))
+    }
+  })
+
+  it('does not cancel the time that the last render has asked for', async () => {
+    const due = new Date(clock.now().getTime() + 3_600_000)
+    await settle({}, (context) => context.now < due && context.wakeAt(due))
+    await untilOnlyJudged()
+    const before = renders
+    clock.advance(3_600_000)
+    await eventually(() => expect(renders).toBe(before + 1))
+  })
 })
 
 describe('reconciles', () => {

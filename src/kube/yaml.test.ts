@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { parse } from 'yaml'
-import { parseYaml, parseYamlDocuments, toYaml } from './yaml.ts'
+import { configYaml, literalBlock, parseYaml, parseYamlDocuments, toYaml } from './yaml.ts'
 
 describe('reading', () => {
   it.each([
@@ -126,6 +126,19 @@ describe('writing', () => {
         for (const read of [parseYaml(written), parse(written, { version: '1.1' }), parse(written)])
           expect(JSON.stringify(read)).toBe(original)
       }),
+    )
+  })
+
+  it('writes a config section by section with the very same text, since pods restart on its hash', () => {
+    const text = fc.string({ unit: fc.constantFrom(...'a1 \n#:-.%'), maxLength: 6 })
+    const section = fc.oneof(fc.jsonValue({ maxDepth: 2 }), text, text.map(literalBlock), fc.constant(undefined))
+    const lookalikes = fc.constantFrom(new Map([['a', 1]]), new Map([['a', 2]]), ['Map', ['a', 1]], [['a', 1]], {})
+    const config = fc.dictionary(text, fc.oneof(section, lookalikes, fc.dictionary(text, section)), {
+      noNullPrototype: true,
+    })
+    fc.assert(
+      fc.property(config, (one) => void expect(configYaml(one)).toBe(toYaml(one))),
+      { numRuns: 500 },
     )
   })
 

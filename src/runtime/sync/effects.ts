@@ -10,6 +10,7 @@ import type { Release } from '../memory/allowance.ts'
 import type { Memory } from '../memory/memory.ts'
 import { weightOf } from '../memory/weight.ts'
 import { type Priority, WorkQueue } from '../queue.ts'
+import { WaitingRoom } from './waiting-room.ts'
 
 /** Work outside Kubernetes. It runs beside the reconciles, so a system that is slow to answer blocks none of them. */
 export interface Effect<R> {
@@ -73,6 +74,7 @@ interface Slot {
 interface Lane {
   readonly name: string
   readonly queue: WorkQueue
+  readonly room: WaitingRoom<Slot>
   slots: number
 }
 
@@ -125,12 +127,18 @@ export class Effects {
 
     const dueAt = dueTime(slot, effect.repeatMs as Effect<unknown>['repeatMs'])
     if (changed || (dueAt <= this.#now() && !slot.running && !slot.waiting)) {
-      setWaiting(slot, { run: effect.run as Effect<unknown>['run'], letGo: reader.loan?.hold() })
-      if (!this.#stopped) slot.lane.queue.add(slot.key, changed ? priority : 'backlog')
-    } else if (dueAt > this.#now() && Number.isFinite(dueAt)) {
-      wakeAt(new Date(dueAt))
+      this.#queue(slot, effect as Effect<unknown>, reader, slot.endedAt === undefined ? priority : 'backlog')
+    } else if (!slot.waiting) {
+      slot.lane.room.leave(slot)
     }
+    if (dueAt > this.#now() && Number.isFinite(dueAt)) wakeAt(new Date(dueAt))
     return slot.state as EffectState<R>
+  }
+
+  #queue(slot: Slot, { run }: Effect<unknown>, reader: Reader, priority: Priority): void {
+    if (!slot.lane.room.enter(slot, `${priority} ${namespaceOf(slot.key)}`)) return
+    setWaiting(slot, { run, letGo: reader.loan?.hold() })
+    if (!this.#stopped) slot.lane.queue.add(slot.key, priority)
   }
 
   /** Cancels what is running, and waits for it. */
@@ -176,6 +184,7 @@ export class Effects {
     const lane = this.#lanes.get(name) ?? {
       name,
       queue: new WorkQueue({ workers: width, process: (key) => this.#attempt(key, name) }),
+      room: new WaitingRoom(callIn),
       slots: 0,
     }
     this.#lanes.set(name, lane)
@@ -203,6 +212,7 @@ export class Effects {
     const running = new AbortController()
     setMaxListeners(0, running.signal)
     Object.assign(slot, { running, waiting: undefined, urgent: false })
+    slot.lane.room.leave(slot)
     const cancel = (): void => running.abort()
     term?.addEventListener('abort', cancel)
     const startedAt = this.#now()
@@ -239,6 +249,11 @@ function setWaiting(slot: Slot, waiting?: Slot['waiting']): void {
   const { letGo } = slot.waiting ?? {}
   slot.waiting = waiting
   letGo?.()
+  if (!waiting) slot.lane.room.leave(slot)
+}
+
+function callIn({ readers }: Slot): void {
+  for (const reader of readers) reader.enqueue('now', 'room for an effect that had waited')
 }
 
 function dueTime(

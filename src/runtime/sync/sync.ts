@@ -7,8 +7,7 @@ import { isBug, type Problem, pending, problemsOf } from '../controller/problems
 import type { SyncContext } from '../controller/sync-context.ts'
 import { weightOf } from '../memory/weight.ts'
 import type { ReconcileOptions } from '../reconcile/services.ts'
-import { frozen } from '../render/frozen.ts'
-import { hookContext, type World } from '../render/world.ts'
+import { hookContext, lent, type World } from '../render/world.ts'
 import type { EffectState, Effects } from './effects.ts'
 import { effectOwner } from './effects.ts'
 import { recalled, recording, type Unrecorded } from './once.ts'
@@ -39,7 +38,7 @@ export async function runSync<R>(step: SyncStep, hook: (context: SyncContext) =>
       children
         .live()
         .filter((child) => isKind(kind, child))
-        .map(frozen),
+        .map((child) => lent(child, world)),
     effect(effect) {
       const where = { owner, reader, priority, term, wakeAt } as const
       const state = effect.once

@@ -1,4 +1,4 @@
-import { type KubeObject, keyOf } from 'keelson/kube'
+import { type KubeObject, keyOf, sameJson } from 'keelson/kube'
 import type { Entry, ListName } from '../session/ledger.ts'
 import type { ContentType, Site } from './type.ts'
 
@@ -6,19 +6,43 @@ export function isOf({ metadata }: KubeObject, { namespace, name }: Entry): bool
   return metadata.namespace === namespace && metadata.name === name
 }
 
+interface Index {
+  byResource: Map<string, Entry[]>
+  byIdentity: Map<string, Entry[]>
+}
+
+/** Each of thousands of resources looks for its own in one list. */
+const indexes = new WeakMap<Entry[], Index>()
+
+function indexOf(entries: Entry[]): Index {
+  const index = indexes.get(entries) ?? {
+    byResource: grouped(entries, keyOf),
+    byIdentity: grouped(entries, ({ identity }) => identity),
+  }
+  indexes.set(entries, index)
+  return index
+}
+
+function grouped(entries: Entry[], by: (entry: Entry) => string): Map<string, Entry[]> {
+  const groups = new Map<string, Entry[]>()
+  for (const entry of entries) groups.get(by(entry))?.push(entry) ?? groups.set(by(entry), [entry])
+  return groups
+}
+
+export function entriesOf({ metadata }: KubeObject, entries: Entry[]): Entry[] {
+  return indexOf(entries).byResource.get(keyOf(metadata)) ?? []
+}
+
 /** The identities that the ledger has for the resource. */
 export function listedFor({ resource, session }: Site, list: ListName): string[] {
-  return session.ledger
-    .entries(list)
-    .filter((entry) => isOf(resource, entry))
-    .map(({ identity }) => identity)
+  return entriesOf(resource, session.ledger.entries(list)).map(({ identity }) => identity)
 }
 
 /** Another resource that has this identity in the ledger. The entry of one that has gone counts for nothing. */
 export function otherHolder({ resource, session, context }: Site, list: ListName, identity: string): Entry | undefined {
-  return session.ledger
-    .entries(list)
-    .find((entry) => entry.identity === identity && !isOf(resource, entry) && context.self.sibling(entry))
+  return indexOf(session.ledger.entries(list))
+    .byIdentity.get(identity)
+    ?.find((entry) => !isOf(resource, entry) && context.self.sibling(entry))
 }
 
 /**
@@ -26,7 +50,7 @@ export function otherHolder({ resource, session, context }: Site, list: ListName
  *
  * @param claimed throws, and changes nothing, if another resource was first to claim this one
  */
-export function record(
+export async function record(
   { list, single }: ContentType,
   site: Site,
   identities: string[],
@@ -38,7 +62,7 @@ export function record(
   const isLeftOver = (entry: Entry): boolean =>
     isOf(resource, entry) ? !identities.includes(entry.identity) : contests(entry) && !context.self.sibling(entry)
   signal.throwIfAborted()
-  return session.ledger.change(list, (entries) => {
+  const edit = (entries: Entry[]): Entry[] => {
     const kept = entries.filter((entry) => !isLeftOver(entry))
     const first = kept.find(contests)
     if (first && !isOf(resource, first)) {
@@ -49,5 +73,10 @@ export function record(
       (identity) => !kept.some((entry) => isOf(resource, entry) && entry.identity === identity),
     )
     return [...kept, ...missing.map((identity) => ({ namespace, name, identity }))]
-  })
+  }
+  // The edit looks at no other entries than these, so they tell whether it would change anything.
+  const all = session.ledger.entries(list)
+  const rivals = claimed === undefined ? [] : single ? all : (indexOf(all).byIdentity.get(claimed) ?? [])
+  const concerned = [...new Set([...rivals, ...entriesOf(resource, all)])]
+  if (!sameJson(edit(concerned), concerned)) await session.ledger.change(list, edit)
 }

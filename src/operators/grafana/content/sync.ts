@@ -10,7 +10,7 @@ import { SESSIONS } from '../session/session.ts'
 import { LARGE_MODEL_BYTES } from '../sources/outline.ts'
 import { recheckPermissions, type Value, withoutSecrets } from '../values.ts'
 import { accepts } from './acceptance.ts'
-import { isOf } from './claims.ts'
+import { entriesOf } from './claims.ts'
 import { type Placement, type PlacementContext, place, withdraw } from './placement.ts'
 import type { ContentType, Declared, Instance } from './type.ts'
 
@@ -166,7 +166,7 @@ class Round<T extends Resource, Wanted, Note> {
   }
 
   isListedIn(instance: Instance): boolean {
-    return instance.entries(this.#type.list).some((entry) => isOf(this.#resource, entry))
+    return entriesOf(this.#resource, instance.entries(this.#type.list)).length > 0
   }
 
   refuse({ stored }: Instance, message: string, more?: Partial<Trouble>): void {
