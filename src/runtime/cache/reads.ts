@@ -19,7 +19,8 @@ export interface ScopedQuery {
   selector: LabelSelector
 }
 
-export type Urgency = 'now' | 'coalesced'
+/** A number is for how many milliseconds changes are gathered, where that is longer than usual. */
+export type Urgency = 'now' | 'coalesced' | number
 
 /** One reconcile's view of what it reads. It stays registered until the next reconcile has made its own reads. */
 export interface Reader {

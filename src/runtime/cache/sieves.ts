@@ -21,6 +21,9 @@ export interface Sieve<V> {
   take(metadata: ObjectMeta): { keys: string[]; value: V }
 }
 
+/** A reader goes through all that it sifts, so the more there is, the less often it is told. */
+const GATHER = { msPerObject: 5, longestMs: 10_000 }
+
 type Entry = ReturnType<Sieve<unknown>['take']>
 type Taken = KubeObject & { entry?: Entry }
 
@@ -107,8 +110,10 @@ class Filing {
     for (const key of entry?.keys ?? []) this.#byKey.set(key, (this.#byKey.get(key) ?? new Map()).set(id, entry?.value))
     if (entry) this.#entries.set(id, entry)
     else this.#entries.delete(id)
-    for (const key of [...(earlier?.keys ?? []), ...(entry?.keys ?? [])])
+    for (const key of [...(earlier?.keys ?? []), ...(entry?.keys ?? [])]) {
+      const gatherMs = Math.min((this.#byKey.get(key)?.size ?? 0) * GATHER.msPerObject, GATHER.longestMs)
       for (const reader of this.#readers.get(key) ?? [])
-        reader.enqueue('coalesced', 'a change among the objects that it sifts')
+        reader.enqueue(gatherMs, 'a change among the objects that it sifts')
+    }
   }
 }

@@ -1,4 +1,4 @@
-import type { Kind, KubeObject, ObjectMeta } from '../../kube/objects.ts'
+import type { Kind, KubeObject, ObjectMeta, OwnerReference } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
 import type { WatchedKind } from './watched-kinds.ts'
 
@@ -8,6 +8,8 @@ import type { WatchedKind } from './watched-kinds.ts'
  */
 export interface Lookups {
   get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): Promise<T | undefined>
+  /** Such as the Deployment behind a pod's ReplicaSet. The answer is kept for some seconds, since every replica asks. */
+  ownersOfOwner(kind: Kind, owner: OwnerReference): Promise<OwnerReference[]>
   /** For `cached` kinds only. */
   list<T extends KubeObject>(kind: Kind<T>, matches?: (object: T) => boolean): Promise<T[]>
   /** For `cached` kinds only. No miss is confirmed, so it suits what is asked about every object. */

@@ -133,7 +133,7 @@ export class ControlLoop {
 
   #enqueue(key: string, urgency: Urgency): void {
     if (urgency === 'now') this.#queue.add(key)
-    else this.#queue.addAfter(key, COALESCE_MS)
+    else this.#queue.addAfter(key, Math.max(COALESCE_MS, urgency === 'coalesced' ? 0 : urgency))
   }
 
   /** The next reconcile takes every step. */

@@ -47,13 +47,18 @@ function admissionRoute(decide: (review: Review) => Promise<Resource | undefined
       if (!object) return { allowed: true }
       const warnings: Problem[] = []
       const specChanged = !oldObject || !sameJson(object.spec, oldObject.spec)
+      const deadline = new AbortController()
+      const timer = setTimeout(
+        () => deadline.abort(new Error(`it could not be checked within ${DEADLINE_MS / 1000} s`)),
+        DEADLINE_MS,
+      )
       const review = {
         object,
         previous: oldObject ?? undefined,
         author: userInfo,
         specChanged,
         warnings,
-        signal: AbortSignal.timeout(DEADLINE_MS),
+        signal: deadline.signal,
       }
       const verdict = await decide(review).then(
         (mutated) => ({ allowed: true, ...(mutated && patchBetween(object, plain(mutated))) }),
@@ -62,6 +67,7 @@ function admissionRoute(decide: (review: Review) => Promise<Resource | undefined
           return { allowed: false, status: { code, message: messageOf(error) } }
         },
       )
+      clearTimeout(timer)
       return { ...verdict, warnings: warnings.map(formatProblem).map(headerSafe) }
     },
   }

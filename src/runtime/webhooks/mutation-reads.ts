@@ -1,22 +1,27 @@
 import type { Client } from '../../kube/client.ts'
 import { Namespace } from '../../kube/kinds.ts'
-import { type Kind, type KubeObject, keyOf, type ObjectMeta } from '../../kube/objects.ts'
+import { type Kind, type KubeObject, keyOf, type ObjectMeta, type OwnerReference } from '../../kube/objects.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import { serverSource } from '../cache/reads.ts'
 import type { Lookups } from '../controller/mutation.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import { declared } from '../controller/watched-kinds.ts'
 import { isAbridged } from '../memory/residency.ts'
+import { KIB, weightOf } from '../memory/weight.ts'
 import type { Authors } from '../rbac/authors.ts'
+import { frozen } from '../render/frozen.ts'
 import type { Scope } from '../scope.ts'
 
 const DEADLINE_MS = 2000
+const KEPT_OWNERS = { ms: 10_000, count: 1000 }
 
 /** The reads of all mutations. Namespaces are cached as metadata, so an object that needs nothing costs no request. */
 export class MutationReads {
   readonly #client: Client
   readonly #caches: Caches
   readonly #authors?: Authors
+  /** By the namespace, kind, name and UID of the object that they own. */
+  readonly #owners = new Map<string, OwnerReference[]>()
   #version?: string
 
   /** @param authors absent when they are trusted */
@@ -65,6 +70,15 @@ export class MutationReads {
         const cached = storeOf(kind)?.get(keyOf({ name, namespace }))
         return cached && !isAbridged(cached) ? cached : fetch(kind, name, namespace)
       },
+      ownersOfOwner: async (kind, { name, uid }) => {
+        const key = `${home}/${declared(kinds, kind, 'mutates.reads').kind}/${name}/${uid}`
+        const known = this.#owners.get(key)
+        if (known) return known
+        const { uid: found, ownerReferences = [] } = (await fetch(kind, name, home))?.metadata ?? {}
+        // One that has no owner may be about to be adopted.
+        if (found === uid && ownerReferences.length > 0) this.#keep(key, ownerReferences)
+        return ownerReferences
+      },
       list: async (kind, matches = () => true) => {
         const cached = (storeOf(kind)?.values() ?? []).filter(({ metadata }) => metadata.namespace === home)
         const known = cached.some(isAbridged) ? [] : cached.filter(matches)
@@ -85,6 +99,12 @@ export class MutationReads {
         return this.#version
       },
     }
+  }
+
+  #keep(key: string, owners: OwnerReference[]): void {
+    if (this.#owners.size >= KEPT_OWNERS.count || weightOf(owners) > KIB) return
+    this.#owners.set(key, frozen(owners))
+    setTimeout(() => this.#owners.delete(key), KEPT_OWNERS.ms).unref()
   }
 
   async #askVersion(signal: AbortSignal): Promise<string> {

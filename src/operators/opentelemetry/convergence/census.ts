@@ -1,5 +1,6 @@
 /** Which workloads a resource goes into, and how far each has followed it, by the metadata of their pods. */
 import type { RenderContext } from 'keelson'
+import { turn } from 'keelson/advanced'
 import { compareText, type ObjectMeta } from 'keelson/kube'
 import type { Standing, WorkloadName } from '../api/injection.ts'
 import { isTrue, referenceIn } from '../injection/annotations.ts'
@@ -36,6 +37,9 @@ export async function namespaceNamed(name: string, context: RenderContext): Prom
   return (await context.sift(NAMESPACES, named(name)))[0] ?? { name }
 }
 
+/** Pods are counted while more are being admitted, and those must not wait for the count. */
+const PODS_IN_A_TURN = 100
+
 /** In the order of their namespaces and names. */
 export async function census(subject: Subject): Promise<Group[]> {
   const { resource, content, injector, context } = subject
@@ -50,7 +54,8 @@ export async function census(subject: Subject): Promise<Group[]> {
   }
 
   const groups = new Map<string, Group>()
-  for (const [pod, isSelected] of await sightings(subject)) {
+  for (const [index, [pod, isSelected]] of (await sightings(subject)).entries()) {
+    if (index % PODS_IN_A_TURN === PODS_IN_A_TURN - 1) await turn(home)
     const { workload, stamps } = pod
     const group = groups.get(idOf(workload)) ?? {
       workload,

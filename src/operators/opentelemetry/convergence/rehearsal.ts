@@ -12,7 +12,7 @@ import {
 } from 'keelson/kube'
 import type { IContainer, IEnvVar } from 'kubernetes-models/v1'
 import type { Standing, WorkloadName } from '../api/injection.ts'
-import { ATTRIBUTES, OWNED_OWNERS } from '../injection/attributes.ts'
+import { ATTRIBUTES } from '../injection/attributes.ts'
 import { allContainers, type Draft } from '../injection/draft.ts'
 import type { Injecting } from '../injection/injector.ts'
 import { sourceOf, stampsOf } from '../injection/stamps.ts'
@@ -84,11 +84,10 @@ function rehearsing(
   return {
     namespace,
     async get(kind, name, home = namespace.name) {
-      const found = OWNED_OWNERS.some((owner) => isSameType(owner, kind))
-        ? undefined
-        : await context.get(kind, name, home)
+      const found = await context.get(kind, name, home)
       return found && isSameType(kind, own) ? current(found) : found
     },
+    ownersOfOwner: async () => [],
     list: async (kind, matches = () => true) => (await known(kind, namespace.name)).filter(matches).map(current),
     known,
     isApproved: (stored) => context.isApproved(stored as Injecting),

@@ -14,13 +14,14 @@ type Annotated = Pick<ObjectMeta, 'annotations'>
 
 /** The pod's value wins, except that its `true` leaves the choice to a name on the namespace. */
 export function annotationsOf(pod: Annotated, namespace: Annotated): Annotations {
-  const valuesOf = (key: string): string[] =>
-    [pod, namespace].map(({ annotations }) => annotations?.[key]?.trim() ?? '')
+  const valueIn = ({ annotations }: Annotated, key: string): string => annotations?.[key]?.trim() ?? ''
   const applying = (key: string): string => {
-    const [own = '', inherited = ''] = valuesOf(key)
+    const own = valueIn(pod, key)
+    const inherited = valueIn(namespace, key)
     return !own || (isTrue(own) && asksFor(inherited)) ? inherited : own
   }
-  return Object.assign(applying, { isOwn: (key: string) => Boolean(valuesOf(key)[0]) })
+  applying.isOwn = (key: string): boolean => valueIn(pod, key) !== ''
+  return applying
 }
 
 const REFERENCE = /^(?:([a-z\d-]{1,63})\/)?([a-z\d][a-z\d.-]{0,252})$/

@@ -31,13 +31,14 @@ export function referenceTo({ name }: Pick<IEnvVar, 'name'>): string {
 /** The workloads that own a pod, and those that own them. One that cannot be read costs only its attributes. */
 export async function ownersOf(
   { ownerReferences = [] }: ObjectMeta,
-  { get, warn }: MutationContext,
+  { ownersOfOwner, warn }: MutationContext,
 ): Promise<OwnerReference[]> {
   const owners = [...ownerReferences]
-  for (const { kind, name } of ownerReferences) {
+  for (const owner of ownerReferences) {
+    const { kind, name } = owner
     const readable = OWNED_OWNERS.find((candidate) => candidate.kind === kind)
     try {
-      owners.push(...((readable && (await get(readable, name))?.metadata.ownerReferences) ?? []))
+      if (readable) owners.push(...(await ownersOfOwner(readable, owner)))
     } catch (error) {
       warn(`The resource attributes lack the owner of ${kind} ${name}: ${messageOf(error)}`, 'InjectionIncomplete')
     }

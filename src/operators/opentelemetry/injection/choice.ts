@@ -1,7 +1,10 @@
 import { type MutationContext, readResource, validateResource } from 'keelson/advanced'
-import { keyOf, messageOf } from 'keelson/kube'
+import { keyOf, messageOf, plain } from 'keelson/kube'
 import { isTrue, referenceIn } from './annotations.ts'
 import type { Injecting, Injector } from './injector.ts'
+
+/** By the stored resource, since every pod of a rollout asks for the same. */
+const checked = new WeakMap<Injecting, Injecting>()
 
 /** The resource that an `inject` annotation means, with its defaults. It throws the reason if there is none to use. */
 export async function choose<T extends Injecting>(
@@ -12,9 +15,11 @@ export async function choose<T extends Injecting>(
   const { controller, noun } = injector
   const stored = isTrue(value) ? await theOnly(injector, context) : await named(value, injector, context)
   try {
-    const resource = readResource(controller, stored)
-    validateResource(controller, resource)
-    return resource
+    const resource = (checked.get(stored) as T | undefined) ?? readResource(controller, stored)
+    if (!checked.has(stored)) validateResource(controller, resource)
+    checked.set(stored, resource)
+    // Parts of the spec go into the pod, and are changed there.
+    return { ...resource, spec: plain(resource.spec) }
   } catch (cause) {
     throw new Error(`the ${noun} ${keyOf(stored.metadata)} is not valid: ${messageOf(cause)}`, { cause })
   }

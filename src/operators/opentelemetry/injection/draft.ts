@@ -1,6 +1,6 @@
 import type { MutationContext } from 'keelson/advanced'
 import { repeatedValues } from 'keelson/advanced'
-import { messageOf, type ObjectMeta, type Pod, parseQuantity } from 'keelson/kube'
+import { messageOf, type ObjectMeta, type Pod, parseQuantity, plain } from 'keelson/kube'
 import type { IContainer, IPodSpec, IVolume } from 'kubernetes-models/v1'
 
 /** A copy of a pod that one injection changes in place. */
@@ -26,7 +26,7 @@ export async function attempt(
   { warn }: Pick<MutationContext, 'warn'>,
   change: (draft: Draft) => Promise<unknown> | unknown,
 ): Promise<Draft> {
-  const draft = structuredClone(pod)
+  const draft = plain(pod)
   try {
     await change(draft)
     const known = new Set(faultsOf(pod.spec))

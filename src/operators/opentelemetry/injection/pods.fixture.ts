@@ -58,6 +58,7 @@ export async function admit(given: Pod, options: AdmitOptions = {}): Promise<Adm
   const context: MutationContext = {
     namespace: { name: 'shop', annotations: options.namespaceAnnotations },
     get: async (kind, name, namespace = 'shop') => all(kind, namespace).find(({ metadata }) => metadata.name === name),
+    ownersOfOwner: async (kind, { name }) => (await context.get(kind, name))?.metadata.ownerReferences ?? [],
     list: async (kind, matches = () => true) => all(kind, 'shop').filter(matches),
     known: async (kind, namespace) => (failing.includes(kind.kind) ? [] : all(kind, namespace)),
     isApproved: ({ metadata }) => !options.unapproved?.includes(metadata.name),
