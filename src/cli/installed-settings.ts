@@ -2,7 +2,6 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { Command } from 'commander'
 import { configAnnotation } from '../install/deployment.ts'
 import type { Client } from '../kube/client.ts'
 import { ignoring } from '../kube/errors.ts'
@@ -11,11 +10,11 @@ import type { ObjectName, ObjectOf } from '../kube/objects.ts'
 import type { CacheScope } from '../runtime/cache/caches.ts'
 import type { Controller } from '../runtime/controller/controller.ts'
 import { hasNamespacedChildren } from '../runtime/rbac/rules.ts'
-import { asFlags, configure, isList, type OperatorFlags } from './flags.ts'
+import { asFlags, configure, type OperatorFlags } from './flags.ts'
 import { installationOf } from './installation-flags.ts'
 import { tell } from './output.ts'
 import type { Program } from './program.ts'
-import { addRunCommand } from './run.ts'
+import { runFlagsIn } from './run-flags.ts'
 
 /** @param given the flags of this command, which win */
 export async function installedSettings(
@@ -68,21 +67,7 @@ export async function settingFlagsOf(
 
 async function flagsIn(deployment: ObjectOf<typeof Deployment>, program: Program, dir: string): Promise<OperatorFlags> {
   const { template } = deployment.spec ?? {}
-  const { args = [], env = [] } = template?.spec?.containers[0] ?? {}
-  const root = new Command().exitOverride()
-  addRunCommand(root, program)
-  const [run = root] = root.commands
-  const fromVariables = run.options.flatMap((option) => {
-    const { envVar, long, required, optional } = option
-    const value = env.find(({ name }) => name === envVar)?.value
-    const isOverruled = args.some((word) => word.split('=')[0] === long)
-    if (value === undefined || isOverruled) return []
-    const values = program.operators.some((one) => isList(option, one)) ? value.split(',').filter(Boolean) : [value]
-    return values.map((one) => (required || optional ? `${long}=${one}` : `${long}`))
-  })
-  run.parseOptions([...fromVariables, ...args])
-
-  const flags: OperatorFlags = run.opts()
+  const flags = runFlagsIn(template?.spec?.containers[0] ?? {}, program)
   for (const operator of program.operators) {
     // These are paths in the pod.
     for (const setting of Object.keys(operator.pod?.settings ?? {})) flags[setting] = undefined

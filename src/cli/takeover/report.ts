@@ -1,7 +1,6 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { Command } from 'commander'
 import { findPredecessors } from '../../inspect/predecessors/find.ts'
 import { preview } from '../../inspect/preview/preview.ts'
 import { styled } from '../../inspect/terminal.ts'
@@ -15,7 +14,7 @@ import type { OperatorFlags } from '../flags.ts'
 import { settingsOf } from '../installed-settings.ts'
 import { print, shellWords, tell } from '../output.ts'
 import type { Program } from '../program.ts'
-import { addRunCommand } from '../run.ts'
+import { runCommand, runFlagsIn } from '../run-flags.ts'
 import { leasesOf, operatorsOf, plansFor, type Source, type TakeoverPlan, titleOf, valuesOf } from './plan.ts'
 
 /** Resolves to whether there is something to take over, and that would restart and refuse nothing. */
@@ -33,12 +32,6 @@ export async function reportPlans(program: Program, client: Client, given: Opera
     print('')
   }
   return isSmooth
-}
-
-function runCommand(program: Program): Command {
-  const root = new Command().exitOverride()
-  addRunCommand(root, program)
-  return root.commands[0] ?? root
 }
 
 async function describeSource(source: Source, plan: TakeoverPlan, client: Client): Promise<void> {
@@ -73,14 +66,9 @@ function describeInstallation({ name }: Program, plan: TakeoverPlan): void {
 }
 
 async function judge(program: Program, plan: TakeoverPlan, client: Client, given: OperatorFlags): Promise<boolean> {
-  const run = runCommand(program)
-  const variables = plan.sources.flatMap(({ env }) => env)
-  const fromVariables = run.options.flatMap(({ long, envVar }) => {
-    const value = variables.find(({ name }) => name === envVar)?.value
-    return value ? `${long}=${value}` : []
-  })
-  run.parseOptions([...fromVariables, ...plan.scopeFlags, ...plan.runFlags])
-  const flags: OperatorFlags = { ...run.opts(), ...given, operators: operatorsOf(plan) }
+  const env = plan.sources.flatMap((source) => source.env).filter(({ value }) => value)
+  const planned = runFlagsIn({ args: [...plan.scopeFlags, ...plan.runFlags], env }, program)
+  const flags: OperatorFlags = { ...planned, ...given, operators: operatorsOf(plan) }
   const dir = await mkdtemp(join(tmpdir(), `${program.name}-takeover-`))
   try {
     for (const { operator, configFile } of plan.sources) {

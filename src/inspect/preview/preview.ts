@@ -108,7 +108,8 @@ class Preview {
       for (const resource of await this.#list(kind, everywhere)) this.#enlist(resource)
     }
     await this.#settle()
-    for (const [id, due] of this.#bystanders) if (this.#dueFor(id) === due) this.#affected.delete(id)
+    const dueFor = this.#dueSoFar()
+    for (const [id, due] of this.#bystanders) if (dueFor(id) === due) this.#affected.delete(id)
 
     const isAffected = (object?: KubeObject): boolean =>
       object !== undefined && [ownerId(object), ownerOf(object) ?? ''].some((id) => this.#affected.has(id))
@@ -127,16 +128,20 @@ class Preview {
   #bystandersOf({ objects, namespace, everyResourceIn }: PreviewRequest): Map<string, string> {
     const own = new Set(objects.map(({ metadata }) => metadata.namespace || namespace))
     const others = [...this.#subjects].filter(([, { resource }]) => !own.has(resource.metadata.namespace ?? ''))
-    return new Map(everyResourceIn ? [] : others.map(([id]) => [id, this.#dueFor(id)]))
+    const dueFor = this.#dueSoFar()
+    return new Map(everyResourceIn ? [] : others.map(([id]) => [id, dueFor(id)]))
   }
 
-  /** A hash of what a resource's reconciles have written and reported so far. */
-  #dueFor(id: string): string {
-    const written = this.#client.overlay.differences().flatMap(({ before, after }) => {
+  /** Gives a hash of what a resource's reconciles have written and reported by now. */
+  #dueSoFar(): (id: string) => string {
+    const written = new Map<string | undefined, (KubeObject | null)[]>()
+    for (const { before, after } of this.#client.overlay.differences()) {
       const object = after ?? before
-      return object && [ownerId(object), ownerOf(object)].includes(id) ? [after ? contentOf(after) : null] : []
-    })
-    return digestOf([written, this.#subjects.get(id)?.result?.problems.map(({ message }) => message) ?? null])
+      for (const id of object ? [ownerId(object), ownerOf(object)] : [])
+        written.set(id, (written.get(id) ?? []).concat(after ? contentOf(after) : null))
+    }
+    const reported = (id: string): unknown => this.#subjects.get(id)?.result?.problems.map(({ message }) => message)
+    return (id) => digestOf([written.get(id) ?? [], reported(id) ?? null])
   }
 
   #behind(): Prediction['behind'] {

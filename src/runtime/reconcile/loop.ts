@@ -10,10 +10,9 @@ import { DiscoveredKinds } from '../apply/any-kind.ts'
 import { isStale } from '../apply/failures.ts'
 import { ownerOf } from '../apply/metadata.ts'
 import type { Cache } from '../cache/caches.ts'
-import { type Reader, release, type Urgency } from '../cache/reads.ts'
+import type { Reader, Urgency } from '../cache/reads.ts'
 import type { Change, Store } from '../cache/store.ts'
 import type { Controller } from '../controller/controller.ts'
-import { isBug } from '../controller/problems.ts'
 import type { Result } from '../controller/result.ts'
 import { namespaceOf } from '../fair-line.ts'
 import type { Logger } from '../log.ts'
@@ -26,7 +25,9 @@ import { Trace } from '../trace/trace.ts'
 import type { Traces } from '../trace/traces.ts'
 import { Triggers } from '../trace/triggers.ts'
 import { borrowFor, learnFrom } from './borrowing.ts'
-import { Convergence, differsInStatusOnly, intentOf, needsRepair, type Outcome } from './convergence.ts'
+import { differsInStatusOnly, intentOf, needsRepair, type Outcome } from './convergence.ts'
+import { Dependencies } from './dependencies.ts'
+import { failureOf, outcomeOf, throwIfRetried } from './endings.ts'
 import { RECONCILE_DEADLINE_MS, Reconcile } from './reconcile.ts'
 import type { Services } from './services.ts'
 
@@ -39,14 +40,6 @@ export interface LoopOptions extends Services {
   log: Logger
   meter?: Meter
   traces: Traces
-}
-
-/** What stays of a resource's last reconcile until its next. */
-interface Dependencies {
-  reader: Reader
-  /** For the reads of the health step and the `status` hook, whose changes leave the convergence standing. */
-  observer: Reader
-  convergence: Convergence
 }
 
 /** Runs one controller: turns changes in the caches into keys, and keys into reconciles. */
@@ -101,7 +94,7 @@ export class ControlLoop {
     }
     term.addEventListener('abort', cancel, { once: true })
     await this.#queue.runUntil(term)
-    for (const last of this.#last.values()) releaseAll(last)
+    for (const last of this.#last.values()) last.release()
     this.#last.clear()
     this.#enqueueAll('a new leader')
   }
@@ -203,31 +196,30 @@ export class ControlLoop {
     const stored = this.#resources.store.peek(key)
     const earlier = this.#last.get(key)
     const outcome = stored && earlier?.convergence.outcomeAt(this.#options.clock.now())
-    const own = this.#dependenciesOf(key, earlier?.reader, outcome && earlier?.convergence)
+    const own = this.#dependenciesOf(key, earlier, outcome)
     const { reader } = own
     const letGo = reader.loan?.hold()
     const triggers = this.#triggers.take(key)
-    const takeOverReads = (): void => void reader.releases.push(...(earlier?.reader.releases.splice(0) ?? []))
     this.#last.delete(key)
     try {
       if (!stored || this.#term?.aborted) return
       this.#last.set(key, own)
-      if (outcome) takeOverReads()
+      if (outcome) own.takeOverReads(earlier)
       await this.#reconcile(key, stored, own, triggers, outcome)
     } catch (error) {
       // The retry is moments away, and will want the effects that this reconcile did not get as far as asking for.
-      if (isStale(error)) takeOverReads()
+      if (isStale(error)) own.takeOverReads(earlier)
       if (learnFrom(error, reader)) this.#queue.add(key)
       else if (!reader.loan?.isWaiting) throw error
     } finally {
       // Released only now, so that what both reconciles read stays cached.
-      if (earlier) releaseAll(earlier)
+      earlier?.release()
       letGo?.()
     }
   }
 
   /** Made apart from the reconcile, since they last until the next one and must keep no object alive. */
-  #dependenciesOf(key: string, earlier?: Reader, convergence = new Convergence()): Dependencies {
+  #dependenciesOf(key: string, earlier?: Dependencies, outcome?: Outcome): Dependencies {
     const observe: Reader['enqueue'] = (urgency, trigger) => {
       this.#triggers.note(key, trigger)
       this.#enqueue(key, urgency)
@@ -239,12 +231,7 @@ export class ControlLoop {
     const loan = this.#options.caches.memory?.lend(namespaceOf(key), this.#ownerPrefix + key, () =>
       enqueue('now', 'memory that it had waited for'),
     )
-    const { missed, told, unrecorded, upgrade } = earlier ?? {}
-    return {
-      reader: { enqueue, releases: [], loan, missed, told, unrecorded, upgrade },
-      observer: { enqueue: observe, releases: [], loan, missed },
-      convergence,
-    }
+    return new Dependencies({ enqueue, observe, loan }, earlier, outcome !== undefined)
   }
 
   /** @param outcome of the steps before the health step, if that still stands */
@@ -328,25 +315,4 @@ export class ControlLoop {
       .filter((kind) => caches.children(kind).watcher.unavailable?.cause === 'absent')
       .map(groupKind)
   }
-}
-
-function releaseAll({ reader, observer }: Dependencies): void {
-  release(reader)
-  release(observer)
-}
-
-function throwIfRetried(error: unknown, result?: Result): void {
-  if (error !== undefined) throw error
-  if (result?.problems.some(({ severity }) => severity === 'retrying')) throw new Error(result.ready.message)
-}
-
-function outcomeOf(ending: ReconcileEnding, result?: Result): string {
-  if (result) return result.state === 'current' ? 'ready' : `${result.state}: ${result.ready.message}`
-  if (ending === 'stale') return 'interrupted by a newer change'
-  return ending === 'done' || ending === 'scheduled' ? 'no result yet' : "failed: see the operator's log"
-}
-
-function failureOf(error: unknown, deadline: AbortSignal): ReconcileEnding {
-  if (deadline.aborted) return 'overdue'
-  return isBug(error) ? 'crashed' : 'failed'
 }
