@@ -174,9 +174,11 @@ export class WorkQueue {
 
   /** Reconciles that need no request never wait for I/O. One a turn lets watches, probes and changes in between them. */
   async #nextBacklogTurn(key: string): Promise<void> {
-    await turn(namespaceOf(key))
+    // Not the namespace's own turns, or a change there would wait behind the backlog of every queue.
+    const line = `backlog of ${namespaceOf(key)}`
+    await turn(line)
     // Others have waited for the same change, and would all go on at once.
-    if (this.#changing.size > 0) await this.#rightOfWay?.then(() => turn(namespaceOf(key)))
+    if (this.#changing.size > 0) await this.#rightOfWay?.then(() => turn(line))
   }
 
   async #run(key: string, start: Promise<void>, ended?: () => void): Promise<void> {

@@ -6,43 +6,16 @@ export function isOf({ metadata }: KubeObject, { namespace, name }: Entry): bool
   return metadata.namespace === namespace && metadata.name === name
 }
 
-interface Index {
-  byResource: Map<string, Entry[]>
-  byIdentity: Map<string, Entry[]>
-}
-
-/** Each of thousands of resources looks for its own in one list. */
-const indexes = new WeakMap<Entry[], Index>()
-
-function indexOf(entries: Entry[]): Index {
-  const index = indexes.get(entries) ?? {
-    byResource: grouped(entries, keyOf),
-    byIdentity: grouped(entries, ({ identity }) => identity),
-  }
-  indexes.set(entries, index)
-  return index
-}
-
-function grouped(entries: Entry[], by: (entry: Entry) => string): Map<string, Entry[]> {
-  const groups = new Map<string, Entry[]>()
-  for (const entry of entries) groups.get(by(entry))?.push(entry) ?? groups.set(by(entry), [entry])
-  return groups
-}
-
-export function entriesOf({ metadata }: KubeObject, entries: Entry[]): Entry[] {
-  return indexOf(entries).byResource.get(keyOf(metadata)) ?? []
-}
-
 /** The identities that the ledger has for the resource. */
 export function listedFor({ resource, session }: Site, list: ListName): string[] {
-  return entriesOf(resource, session.ledger.entries(list)).map(({ identity }) => identity)
+  return session.ledger.entriesOf(list, resource.metadata).map(({ identity }) => identity)
 }
 
 /** Another resource that has this identity in the ledger. The entry of one that has gone counts for nothing. */
 export function otherHolder({ resource, session, context }: Site, list: ListName, identity: string): Entry | undefined {
-  return indexOf(session.ledger.entries(list))
-    .byIdentity.get(identity)
-    ?.find((entry) => !isOf(resource, entry) && context.self.sibling(entry))
+  return session.ledger
+    .entriesFor(list, identity)
+    .find((entry) => !isOf(resource, entry) && context.self.sibling(entry))
 }
 
 /**
@@ -75,8 +48,8 @@ export async function record(
     return [...kept, ...missing.map((identity) => ({ namespace, name, identity }))]
   }
   // The edit looks at no other entries than these, so they tell whether it would change anything.
-  const all = session.ledger.entries(list)
-  const rivals = claimed === undefined ? [] : single ? all : (indexOf(all).byIdentity.get(claimed) ?? [])
-  const concerned = [...new Set([...rivals, ...entriesOf(resource, all)])]
-  if (!sameJson(edit(concerned), concerned)) await session.ledger.change(list, edit)
+  const { ledger } = session
+  const rivals = claimed === undefined ? [] : single ? ledger.entries(list) : ledger.entriesFor(list, claimed)
+  const concerned = [...rivals, ...ledger.entriesOf(list, resource.metadata).filter((entry) => !contests(entry))]
+  if (!sameJson(edit(concerned), concerned)) await ledger.change(list, edit)
 }

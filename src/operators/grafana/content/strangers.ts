@@ -7,7 +7,7 @@ import { isObserved } from 'keelson/advanced'
 import type { ContentSpec, ContentStatus } from '../api/content.ts'
 import type { ListName } from '../session/ledger.ts'
 import { readingSecrets } from '../values.ts'
-import { entriesOf } from './claims.ts'
+import { isOf } from './claims.ts'
 import type { Instance } from './type.ts'
 
 /** As stored, which may not be valid. */
@@ -41,7 +41,7 @@ export function inheritedInstances(content: Shared, instances: Instance[], list:
     return content.spec?.allowCrossNamespaceImport ? (status?.inheritedInstances ?? []) : undefined
   return instances
     .filter(({ stored }) => stored.metadata.namespace !== metadata.namespace)
-    .filter((instance) => entriesOf(content, instance.entries(list)).length > 0)
+    .filter((instance) => instance.entries(list).some((entry) => isOf(content, entry)))
     .map(({ stored }) => stored.metadata.uid ?? '')
     .sort()
 }

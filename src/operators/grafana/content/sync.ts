@@ -10,9 +10,9 @@ import { SESSIONS } from '../session/session.ts'
 import { LARGE_MODEL_BYTES } from '../sources/outline.ts'
 import { recheckPermissions, type Value, withoutSecrets } from '../values.ts'
 import { accepts } from './acceptance.ts'
-import { entriesOf } from './claims.ts'
+import { isOf } from './claims.ts'
 import { type Placement, type PlacementContext, place, withdraw } from './placement.ts'
-import type { ContentType, Declared, Instance } from './type.ts'
+import type { ContentType, Declared, Instance, InstanceInBrief } from './type.ts'
 
 export interface SelectedInstances {
   /** Every instance that could contain the resource's content, selected or not. */
@@ -166,7 +166,7 @@ class Round<T extends Resource, Wanted, Note> {
   }
 
   isListedIn(instance: Instance): boolean {
-    return entriesOf(this.#resource, instance.entries(this.#type.list)).length > 0
+    return instance.entries(this.#type.list).some((entry) => isOf(this.#resource, entry))
   }
 
   refuse({ stored }: Instance, message: string, more?: Partial<Trouble>): void {
@@ -202,6 +202,7 @@ class Round<T extends Resource, Wanted, Note> {
   visit(instance: Instance, { input, bytes = 0, repeatMs, awaited, run }: Visit<T, Note>): void {
     const context = this.#context
     const { uid = '' } = instance.stored.metadata
+    const brief = inBrief(instance)
     const session = context.receive(SESSIONS, uid)
     if (!session) {
       this.#passOver(instance)
@@ -212,7 +213,7 @@ class Round<T extends Resource, Wanted, Note> {
       lane: LARGE_LANES.find(({ above }) => bytes > above) ?? { name: `Grafana ${uid}`, width: LANE_WIDTH },
       input: [session.id, input],
       repeatMs,
-      run: (attempt) => run({ resource: this.#resource, instance, session, context }, attempt),
+      run: (attempt) => run({ resource: this.#resource, instance: brief, session, context }, attempt),
     })
     this.report.isPending ||= result.state === 'pending'
     if (result.state === 'failed') {
@@ -240,6 +241,12 @@ class Round<T extends Resource, Wanted, Note> {
     else if (state === 'failed' && this.isListedIn(instance)) this.report.failed.push(trouble)
     else this.report.unready.push(trouble)
   }
+}
+
+function inBrief({ entries: _, stored, ...facts }: Instance): InstanceInBrief {
+  const fields = Object.entries((stored as Resource).status ?? {})
+  const status = Object.fromEntries(fields.filter(([name, value]) => name === 'conditions' || !Array.isArray(value)))
+  return { ...facts, stored: { ...stored, status } as Resource }
 }
 
 /** It goes into the status. A secret cannot be guessed from it without the UID of its Secret. */

@@ -56,11 +56,14 @@ export interface Instance {
   entries(list: ListName): Entry[]
 }
 
+/** Without its ledger. An effect may wait long, and each would keep another version of that in memory. */
+export type InstanceInBrief = Omit<Instance, 'entries'>
+
 /** One resource in one instance, for one attempt. */
 export interface Site<T extends Resource = Resource> {
   /** During a deletion it is as stored, and may not fit its schema. */
   resource: T
-  instance: Instance
+  instance: InstanceInBrief
   session: Session
   api: Api
   signal: AbortSignal

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
 import type { Resource } from 'keelson'
 import type { Amendment, Self } from 'keelson/advanced'
-import { sameJson } from 'keelson/kube'
+import { keyOf, type ObjectName, sameJson } from 'keelson/kube'
 
 /** Says that an object in Grafana belongs to a resource. */
 export interface Entry {
@@ -35,6 +35,12 @@ interface Change {
   reject(error: unknown): void
 }
 
+interface Index {
+  entries: Entry[]
+  byResource: Map<string, Entry[]>
+  byIdentity: Map<string, Entry[]>
+}
+
 /** After one write, further changes are gathered for this long, so that a burst of resources costs a few writes. */
 const GATHER_MS = 100
 
@@ -45,6 +51,8 @@ const GATHER_MS = 100
 export class Ledger {
   readonly #self: Self
   readonly #format: LedgerFormat
+  /** Of each list's latest version, since each of thousands of resources looks for its own there. */
+  readonly #indexes = new Map<ListName, Index>()
   readonly #waiting = new Map<ListName, Change[]>()
 
   constructor(self: Self, format: LedgerFormat) {
@@ -56,6 +64,14 @@ export class Ledger {
     return this.#format.read(this.#self.latest(), list)
   }
 
+  entriesOf(list: ListName, resource: ObjectName): Entry[] {
+    return this.#indexOf(list).byResource.get(keyOf(resource)) ?? []
+  }
+
+  entriesFor(list: ListName, identity: string): Entry[] {
+    return this.#indexOf(list).byIdentity.get(identity) ?? []
+  }
+
   /** Resolves once the result is stored. `edit` may be called several times, and refuses by throwing. */
   async change(list: ListName, edit: Change['edit']): Promise<void> {
     const entries = this.entries(list)
@@ -65,6 +81,14 @@ export class Ledger {
       if (waiting) waiting.push({ edit, resolve, reject })
       else void this.#drain(list, [{ edit, resolve, reject }])
     })
+  }
+
+  #indexOf(list: ListName): Index {
+    const [entries, known] = [this.entries(list), this.#indexes.get(list)]
+    if (known?.entries === entries) return known
+    const index = { entries, byResource: grouped(entries, keyOf), byIdentity: grouped(entries, (one) => one.identity) }
+    this.#indexes.set(list, index)
+    return index
   }
 
   async #drain(list: ListName, waiting: Change[]): Promise<void> {
@@ -96,6 +120,16 @@ export class Ledger {
     })
     for (const change of changes) refusals.has(change) ? change.reject(refusals.get(change)) : change.resolve()
   }
+}
+
+function grouped(entries: Entry[], by: (entry: Entry) => string): Map<string, Entry[]> {
+  const groups = new Map<string, Entry[]>()
+  for (const entry of entries) {
+    const group = groups.get(by(entry))
+    if (group) group.push(entry)
+    else groups.set(by(entry), [entry])
+  }
+  return groups
 }
 
 function isSame(a: Entry[], b: Entry[]): boolean {

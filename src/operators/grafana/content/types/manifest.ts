@@ -5,7 +5,7 @@ import { path, unless } from '../../client/client.ts'
 import { applyPatches } from '../../jq/patch.ts'
 import { readValue, type Value } from '../../values.ts'
 import { defineContent } from '../controller.ts'
-import type { Instance, Site } from '../type.ts'
+import type { InstanceInBrief, Site } from '../type.ts'
 import { alike, pick } from './compare.ts'
 import { parseFieldPath } from './field-path.ts'
 
@@ -88,7 +88,7 @@ export const manifest = defineContent({
 })
 
 /** It has no version, since the same object can be reached under several. */
-function identityOf({ apiVersion, kind, metadata }: Template, { tenantNamespace }: Instance): string {
+function identityOf({ apiVersion, kind, metadata }: Template, { tenantNamespace }: InstanceInBrief): string {
   return [groupOf({ apiVersion }), kind, metadata.namespace || tenantNamespace, metadata.name].join('/')
 }
 
@@ -100,7 +100,7 @@ async function collectionOf(identity: string, { api, resource }: Site<GrafanaMan
   return found && base + path`/namespaces/${namespace}/${found.name}`
 }
 
-function fieldsOf({ stored }: Instance, { instanceFields }: WantedManifest): Record<string, unknown> {
+function fieldsOf({ stored }: InstanceInBrief, { instanceFields }: WantedManifest): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(instanceFields).map(([name, text]) => [name, valueAt(stored, parseFieldPath(text) ?? [''])]),
   )

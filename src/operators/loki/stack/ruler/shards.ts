@@ -1,4 +1,5 @@
 import type { RenderContext } from 'keelson'
+import { turn } from 'keelson/advanced'
 import { ConfigMap, compareText, type KubeObject, make, StatefulSet, type StringMap } from 'keelson/kube'
 import { isTenantId } from '../../rules/validation.ts'
 import { RULER } from '../components.ts'
@@ -12,6 +13,8 @@ import { filesInAll, lastGoodFile, type RunningFile, type Shard } from './runnin
 import { mayQuery, selects } from './selection.ts'
 
 const VOLUME = 'rules'
+/** The first reconcile of a term checks every rule's query, which takes seconds for a thousand. */
+const RULES_IN_A_TURN = 10
 
 const shardName = (stack: Stack, shard: number): string => stack.child('rules', String(shard))
 
@@ -53,7 +56,8 @@ async function selectedFiles(
   const query = { selector, namespace: namespaceSelector || tenants ? null : undefined }
   const files: RuleFile[] = []
   for (const kind of selector ? RULE_KINDS : []) {
-    for (const stored of await context.list(kind, query)) {
+    for (const [index, stored] of (await context.list(kind, query)).entries()) {
+      if (index % RULES_IN_A_TURN === RULES_IN_A_TURN - 1) await turn(stack.namespace)
       if (!(await selects(stack.resource, stored, context))) continue
       const { namespace } = stored.metadata
       const ifAllowed = async (file: RuleFile | undefined): Promise<RuleFile | undefined> =>
