@@ -54,6 +54,20 @@ describe('an effect', () => {
     expect(one.result).toEqual({ state: 'done', value: 2 })
   })
 
+  it('runs once for each of more resources than may wait, and keeps nothing of those that have no room', async () => {
+    const ran = []
+    const all = Array.from({ length: 600 }, (_, index) => {
+      let reconciles = 0
+      return resource(`flood/${index}`, (effect) => {
+        const reconcile = ++reconciles
+        return effect({ run: async () => ran.push(reconcile) })
+      })
+    })
+    await advance(60_000)
+    expect(all.filter(({ result }) => result.state !== 'done')).toEqual([])
+    expect([ran.length, ran.filter((reconcile) => reconcile === 1).length]).toEqual([600, 512])
+  })
+
   it('repeats with its previous result, on time or when asked', async () => {
     let repeatNow
     const run = async (attempt) => {

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { expect, it, vi } from 'vitest'
-import { make, Pod, Secret } from '../../kube/kinds.ts'
+import { make, Pod, ReplicaSet, Secret } from '../../kube/kinds.ts'
 import { createLogger } from '../log.ts'
 import { mutationRoute } from './mutation.ts'
 import { MutationReads } from './mutation-reads.ts'
@@ -44,4 +44,23 @@ it('admits the object as it is when a read misses the deadline', async () => {
   expect(await answer()).toEqual({ allowed: true, warnings: [warning] })
   expect(timeout).toHaveBeenCalledExactlyOnceWith(2000)
   expect(events.record.mock.calls).toMatchObject([[{ metadata: { name: 'till-' } }, { message: warning }]])
+})
+
+it("reads an owner's owners once for all replicas, and again for another of its name or namespace", async () => {
+  const ownerReferences = [{ kind: 'Deployment', name: 'till' }]
+  const get = vi.fn(async (_kind, name) => ({ metadata: { ...name, uid: 'first', ownerReferences } }))
+  const namespaces = { store: { get: (name) => ({ metadata: { name } }) }, watcher: {} }
+  const reads = new MutationReads({ get }, { objects: () => namespaces, scope: {} })
+  const asked = []
+  for (const [namespace, uid] of [
+    ['shop', 'first'],
+    ['shop', 'first'],
+    ['shop', 'second'],
+    ['bank', 'first'],
+  ]) {
+    const { ownersOfOwner } = await reads.open([ReplicaSet], namespace)
+    expect(await ownersOfOwner(ReplicaSet, { name: 'till-1', uid })).toEqual(ownerReferences)
+    asked.push(get.mock.calls.length)
+  }
+  expect(asked).toEqual([1, 1, 2, 3])
 })
