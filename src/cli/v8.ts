@@ -3,7 +3,8 @@
  * these flags whenever it resizes the heap or compiles, so unlike its limits they can still be set from here.
  */
 import { PerformanceObserver } from 'node:perf_hooks'
-import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8'
+import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 
 const MIB = 2 ** 20
 const START_MS = 2000
@@ -12,7 +13,11 @@ const YOUNG_BYTES = 16 * MIB
 /** The garbage that the old generation may gather between two collections: this much, within these shares of its size. */
 const SLACK = { bytes: 24 * MIB, leastPercent: 30, mostPercent: 100 }
 
+/** A burst is over when nothing has been collected for this long. */
+const QUIET_MS = 8000
+
 const flags = new Map<string, number>()
+let restingBytes = 0
 
 export function tuneV8(): void {
   // All that is loaded survives, for which the young generation would double its way to 32 MiB and stay there.
@@ -20,10 +25,27 @@ export function tuneV8(): void {
   set('heap-growing-percent', SLACK.leastPercent)
   // The work is spread over a thousand functions. Compiling them with inlining takes more time than it saves.
   setFlagsFromString('--no-turbo-inlining')
-  setTimeout(() => new PerformanceObserver(makeRoom).observe({ type: 'gc' }), START_MS).unref()
+  setTimeout(followCollections, START_MS).unref()
 }
 
-/** Left to itself, V8 would let the old generation grow to four times what is live. It shrinks both again when idle. */
+function followCollections(): void {
+  restingBytes = getHeapStatistics().total_heap_size
+  const quiet = setTimeout(giveBack, QUIET_MS).unref()
+  new PerformanceObserver(() => {
+    makeRoom()
+    quiet.refresh()
+  }).observe({ type: 'gc' })
+}
+
+/** V8 shrinks the heap only in a collection, and a roomy heap that is idle has none for hours. */
+function giveBack(): void {
+  if (getHeapStatistics().total_heap_size < restingBytes + YOUNG_BYTES / 4) return
+  setFlagsFromString('--expose-gc')
+  runInNewContext('gc()')
+  restingBytes = getHeapStatistics().total_heap_size
+}
+
+/** Left to itself, V8 would let the old generation grow to four times what is live. */
 function makeRoom(): void {
   const spaces = getHeapSpaceStatistics()
   const sizeOf = (name: string): number => spaces.find(({ space_name }) => space_name === name)?.space_size ?? 0
