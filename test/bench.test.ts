@@ -26,3 +26,10 @@ it('carries on from earlier results, and judges the medians', async () => {
   ])
   expect(readFileSync(chart, 'utf8')).toContain('>keelson</text>')
 })
+
+it('hands a fleet of three kinds from leader to standby and back with no write', async () => {
+  const flags = ['--only=scale', '--scale=10', '--rounds=1']
+  const { stdout, stderr } = await launch(process.execPath, ['--import=tsx', 'bench/main.ts', ...flags]).ended
+
+  expect(stdout, stderr).toContain('| 10 resources: writes after a restart | 0 | 0 | met |')
+})
