@@ -94,7 +94,8 @@ export class Run {
     this.meeting?.leave()
     await Promise.all(this.operators.map((operator) => operator.kill()))
     for (const undo of this.#undos) await undo()
-    if (!this.rig.isForOneRun) await this.#cleanUp()
+    // Another run may have the API server down, and that must not hide what this one has found.
+    if (!this.rig.isForOneRun) await this.#cleanUp().catch((error) => this.complain(`not cleaned up: ${error.message}`))
     return {
       outcomes: this.#outcomes,
       problems: this.#complaints,
