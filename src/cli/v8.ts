@@ -13,7 +13,7 @@ const YOUNG_BYTES = 16 * MIB
 /** The garbage that the old generation may gather between two collections: this much, within these shares of its size. */
 const SLACK = { bytes: 24 * MIB, leastPercent: 30, mostPercent: 100 }
 
-/** A burst is over when nothing has been collected for this long. */
+/** The start, or a burst, is over when nothing has been collected for this long. */
 const QUIET_MS = 8000
 
 const flags = new Map<string, number>()
@@ -29,7 +29,6 @@ export function tuneV8(): void {
 }
 
 function followCollections(): void {
-  restingBytes = getHeapStatistics().total_heap_size
   const quiet = setTimeout(giveBack, QUIET_MS).unref()
   new PerformanceObserver(() => {
     makeRoom()
