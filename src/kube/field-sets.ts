@@ -11,7 +11,7 @@ const KEY = '"fieldsV1":'
 const HOLE = '\ud800'
 const LEAF: FieldSet = Object.freeze({})
 
-const parts = new Recent<FieldSet>(2 ** 19)
+const parts = new Recent<FieldSet>(2 ** 18)
 
 /** Parses an object, a list or a watch's event. The parts of its field sets are shared, and so frozen. */
 export function parseAnswer<T>(text: string): T {

@@ -147,6 +147,7 @@ export class ControlLoop {
     if (!resource) return
     const key = keyOf(resource.metadata)
     if (!current) this.#queue.resetBackoff(key)
+    if (previous && previous.metadata.uid !== current?.metadata.uid) this.#options.traces.forget(previous)
     if (previous && current && unlessLeftOut(() => sameJson(intentOf(previous), intentOf(current)))) {
       // During a reconcile this is the echo of our own status write, which can overtake the answer to it.
       const isEcho = source === 'write' || this.#queue.isRunning(key)
@@ -305,7 +306,8 @@ export class ControlLoop {
       clearTimeout(deadline)
       this.#running.delete(running)
       this.#meter?.reconciled(ending, secondsSince(startedAt))
-      traces.add(stored, trace.finish(outcomeOf(ending, result), this.#absentKinds()))
+      if (this.#resources.store.peek(key)?.metadata.uid === stored.metadata.uid)
+        traces.add(stored, trace.finish(outcomeOf(ending, result), this.#absentKinds()))
     }
   }
 

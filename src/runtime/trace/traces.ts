@@ -42,6 +42,10 @@ export class Traces {
     return (this.#kept.get(uid) ?? []).map(({ json }) => JSON.parse(json))
   }
 
+  forget({ metadata: { uid = '' } }: KubeObject): void {
+    this.#take(uid)
+  }
+
   #take(uid: string): Kept[] {
     const kept = this.#kept.get(uid) ?? []
     this.#kept.delete(uid)
