@@ -19,6 +19,15 @@ it('forgets the longest idle resources when its memory is full', () => {
   expect([95, 96, 99].map((uid) => traces.of(resource(`${uid}`)).length)).toEqual([0, 1, 1])
 })
 
+it('gives the memory of a deleted resource to the others', () => {
+  const traces = new Traces(500)
+  const record = { writes: ['x'.repeat(200)] }
+  for (const uid of ['idle', 'deleted']) traces.add(resource(uid), record)
+  traces.forget(resource('deleted'))
+  traces.add(resource('new'), record)
+  expect(['idle', 'deleted', 'new'].map((uid) => traces.of(resource(uid)).length)).toEqual([1, 0, 1])
+})
+
 it('lists a hundred reads, and counts the rest', () => {
   const trace = started()
   for (let index = 0; index < 150; index++) trace.got(Secret, { namespace: 'shop', name: `${index}` }, undefined)
