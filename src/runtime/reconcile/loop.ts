@@ -146,8 +146,10 @@ export class ControlLoop {
     const resource = current ?? previous
     if (!resource) return
     const key = keyOf(resource.metadata)
-    if (!current) this.#queue.resetBackoff(key)
-    if (previous && previous.metadata.uid !== current?.metadata.uid) this.#options.traces.forget(previous)
+    if (!current) {
+      this.#queue.resetBackoff(key)
+      this.#options.traces.forget(resource)
+    }
     if (previous && current && unlessLeftOut(() => sameJson(intentOf(previous), intentOf(current)))) {
       // During a reconcile this is the echo of our own status write, which can overtake the answer to it.
       const isEcho = source === 'write' || this.#queue.isRunning(key)
