@@ -33,3 +33,11 @@ it('hands a fleet of three kinds from leader to standby and back with no write',
 
   expect(stdout, stderr).toContain('| 10 resources: writes after a restart | 0 | 0 | met |')
 })
+
+it('times pods with the webhook and without', async () => {
+  const flags = ['--only=pods', '--pods=10', '--rounds=1']
+  const { stderr } = await launch(process.execPath, ['--import=tsx', 'bench/main.ts', ...flags]).ended
+
+  const timed = [...stderr.matchAll(/pods \(10\), (\S+)\n {2}medianMs [\d.,]+, p99Ms /g)]
+  expect(timed.map(([, contender]) => contender).sort(), stderr).toEqual(['floor', 'keelson'])
+})

@@ -1,8 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { applyPatch } from 'diff'
-import { beforeAll, beforeEach, describe, expect, it } from 'vitest'
+import { beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest'
 import { impactOf } from '../src/inspect/preview/impact.ts'
+import { kubeconfigOf } from '../src/kube/connection.ts'
 import * as kinds from '../src/kube/kinds.ts'
 import { isKind, keyOf } from '../src/kube/objects.ts'
 import { parseYaml, toYaml } from '../src/kube/yaml.ts'
@@ -12,7 +13,8 @@ import { TelemetryStack } from '../src/operators/stack/api/telemetry-stack.ts'
 import { connectCluster, eventually } from './support/cluster.ts'
 import { collector, config } from './support/collectors.ts'
 import { settledPods } from './support/predecessor.ts'
-import { keelson } from './support/process.ts'
+import { keelson, temporaryDir } from './support/process.ts'
+import { faultProxy } from './support/proxy.ts'
 import { renderCollector } from './support/render.ts'
 import { alert, bucket, stack } from './support/stacks.ts'
 
@@ -190,6 +192,33 @@ describe('one resource', () => {
     const { code, stdout } = await diff([stack(), alert('jammed')], '--loki-image=example.test/loki:3.7.4')
     expect([code, stdout]).toEqual([1, expect.stringContaining(`${ns.name}/logs-ingester (created)`)])
     expect(stdout).not.toContain(other.name)
+  })
+
+  it("is not ended by a conflict in another namespace's stack, and is by one in its own", async () => {
+    const other = await cluster.namespace()
+    const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': ns.name } }
+    await other.create(kinds.Secret, bucket())
+    await other.create(LokiStack, stack({ rules: { enabled: true, selector: {}, namespaceSelector } }))
+    await apply(bucket(), stack())
+    await Promise.all([ns, other].map((home) => home.settled(LokiStack, 'logs')))
+    const [proxy, dir] = [await faultProxy(cluster.connection), temporaryDir()]
+    onTestFinished(() => Promise.all([proxy.close(), dir.remove()]))
+    await proxy.open()
+    const kubeconfig = join(dir.path, 'kubeconfig')
+    writeFileSync(kubeconfig, await kubeconfigOf(proxy.connection))
+    const diffWithConflictsIn = ({ name }) => {
+      proxy.intercept = ({ pathname }, response, { method }) =>
+        method !== 'GET' &&
+        pathname.includes(`/namespaces/${name}/statefulsets`) &&
+        response.writeHead(409).end(JSON.stringify({ message: 'it has been modified' }))
+      const args = ['--kubeconfig', kubeconfig, '-n', ns.name, '--loki-image=example.test/loki:3.7.4']
+      return keelson(['diff', '-', ...args], { input: JSON.stringify(list([stack(), alert('jammed')])) })
+    }
+
+    const { code, stdout, stderr } = await diffWithConflictsIn(other)
+    expect([code, stdout], stderr).toEqual([1, expect.stringContaining(`${ns.name}/logs-ingester (changed)`)])
+    expect(stderr).toContain(`LokiStack ${other.name}/logs is changing, so it may be left out`)
+    expect(await diffWithConflictsIn(ns)).toMatchObject({ code: 2, stderr: expect.stringContaining('been modified') })
   })
 
   it('shows what a rule does to the stack that picks it up', async () => {

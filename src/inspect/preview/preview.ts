@@ -7,7 +7,7 @@ import type { Client } from '../../kube/client.ts'
 import { listIfServed } from '../../kube/discovery.ts'
 import { ApiError, hasCode } from '../../kube/errors.ts'
 import { digestOf } from '../../kube/json.ts'
-import { describe, groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { groupKind, inNamespace, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import { parseSelector } from '../../kube/selector-text.ts'
 import { matchesSelector } from '../../kube/selectors.ts'
 import type { Resource } from '../../runtime/api/kind.ts'
@@ -286,7 +286,8 @@ class Preview {
       .catch((error: unknown) => {
         // Somebody else's resource, which is changing or whose namespace is being deleted, must not end the preview.
         if (!isStale(error) || (this.#affected.has(id) && !this.#bystanders.has(id))) throw error
-        if (this.#affected.has(id)) client.gaps.add(`${describe(stored)} is changing, so it may be left out`)
+        if (this.#affected.has(id))
+          client.gaps.add(`${stored.kind} ${keyOf(stored.metadata)} is changing, so it may be left out`)
         return undefined
       })
   }
