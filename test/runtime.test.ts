@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest'
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest'
 import * as z from 'zod'
 import {
   ConfigMap,
@@ -103,6 +103,16 @@ function start(workers) {
 
 const bundle = (spec, name = 'b') => ns.create(Bundle, { metadata: { name }, spec })
 const respec = (spec, name = 'b') => ns.patch(Bundle, name, { spec })
+
+/** Holds up the watches whose URL contains this, until the test ends. */
+function silence(path) {
+  const silenced = [...proxy.watches].filter(({ response }) => response.req.url.includes(path))
+  expect(silenced).not.toEqual([])
+  for (const { answer } of silenced) answer.pause()
+  onTestFinished(() => {
+    for (const { answer } of silenced) answer.resume()
+  })
+}
 
 beforeAll(async () => {
   cluster = await connectCluster()
@@ -288,14 +298,75 @@ describe('children', () => {
   })
 
   it('sends each child once although the watches are silent', async () => {
-    const silenced = [...proxy.watches].filter(({ response }) => response.req.url.includes('owner-uid'))
-    for (const { answer } of silenced) answer.pause()
-    await bundle({ objects: [configMap('first')] })
+    await bundle({})
+    await ns.settled(Bundle, 'b')
+    silence('owner-uid')
+    await respec({ objects: [configMap('first')] })
     await ns.settled(Bundle, 'b')
     await respec({ objects: [configMap('first'), configMap('second')] })
     expect((await ns.settled(Bundle, 'b')).status.children).toBe(2)
-    for (const { answer } of silenced) answer.resume()
     expect(proxy.requests.filter(({ pathname }) => pathname.endsWith(`${ns.name}/configmaps/first`))).toHaveLength(1)
+  })
+
+  it('carries out an edit although the cache is behind on the child', async () => {
+    await bundle({ objects: [configMap('first')] })
+    await ns.settled(Bundle, 'b')
+    silence('/configmaps?')
+    await ns.edit(ConfigMap, 'first', { data: { theirs: 'x' } })
+    await respec({ objects: [configMap('first', { ours: 'y' })] })
+    await ns.until(ConfigMap, 'first', { data: { ours: 'y', theirs: 'x' } })
+  })
+})
+
+describe('a deletion that the operator has yet to hear of', () => {
+  let stored, child
+
+  /** Resolves when the garbage collector has done its part, and only our finalizer is left. */
+  async function remove(cascade) {
+    await ns.kubectl(['delete', 'bundles.test.keelson.dev', 'b', `--cascade=${cascade}`, '--wait=false'])
+    await ns.until(Bundle, 'b', { metadata: { finalizers: ['keelson.dev/cleanup'] } })
+  }
+
+  const reconcileAfter = (trigger) =>
+    eventually(() => expect(traces.of(stored).flatMap(({ triggers }) => triggers)).toContain(trigger))
+
+  async function expectOrphan() {
+    const left = await ns.get(ConfigMap, 'kept')
+    expect([left?.metadata.uid, left?.metadata.ownerReferences]).toEqual([child.metadata.uid, undefined])
+  }
+
+  beforeEach(async () => {
+    await bundle({ objects: [configMap('kept')] })
+    stored = await ns.settled(Bundle, 'b')
+    child = await ns.get(ConfigMap, 'kept')
+  })
+
+  it('does not tie an orphan to the resource again', async () => {
+    silence('/bundles?')
+    await remove('orphan')
+    await reconcileAfter('ConfigMap kept was edited')
+    await expectOrphan()
+  })
+
+  it('does not do so in an edit that is under way, with the orphan unheard of too', async () => {
+    silence('/configmaps?')
+    let deletion
+    hooks.render = ({ metadata }) => {
+      if (metadata.uid !== stored.metadata.uid || metadata.generation === 1) return
+      if (!deletion) silence('/bundles?')
+      deletion ??= remove('orphan')
+      return deletion
+    }
+    await respec({ objects: [configMap('kept', { a: 'b' })] })
+    await eventually(() => expect(traces.of(stored).at(-1).generation).toBe(2))
+    await expectOrphan()
+  })
+
+  it('does not make a child again that has been collected', async () => {
+    silence('/bundles?')
+    await remove('foreground')
+    await reconcileAfter('ConfigMap kept was deleted')
+    expect(proxy.requests.filter(({ pathname }) => pathname.endsWith(`${ns.name}/configmaps/kept`))).toHaveLength(1)
   })
 })
 

@@ -304,7 +304,7 @@ class Preview {
   async #collectGarbage({ controller, resource: owner }: Subject): Promise<void> {
     const [client, caches, signal] = [this.#client, this.#caches, AbortSignal.timeout(RECONCILE_DEADLINE_MS)]
     await this.#fill(controller, signal)
-    const children = new Children({ client, caches, kinds: controller.owns, owner, signal })
+    const children = new Children({ client, caches, controller, owner, signal })
     for (const child of children.live()) {
       const kind = controller.owns.find((owned) => isKind(owned, child))
       if (kind && child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid))

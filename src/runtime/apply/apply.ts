@@ -1,6 +1,5 @@
 import { programOf } from '../../kube/connection.ts'
 import { type ApiError, hasCode, ignoring } from '../../kube/errors.ts'
-import { dig } from '../../kube/json.ts'
 import { StatefulSet } from '../../kube/kinds.ts'
 import { isKind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
@@ -12,12 +11,13 @@ import { type ApplyContext, create, write } from './context.ts'
 import { NameTaken } from './failures.ts'
 import { isAutoscaled, ownsEveryField } from './field-ownership.ts'
 import { isRefusedAsImmutable, withRenderRecord, yieldingTo } from './immutable.ts'
-import { hashOf, isManaged, otherOwnerOf, refersTo, withOwner } from './metadata.ts'
+import { hashOf, isManaged, otherOwnerOf, withOwner } from './metadata.ts'
+import { confirmOwner, hasPast, readyForOwner } from './owner.ts'
 
 export type Applied = 'Unchanged' | 'Created' | 'Configured' | 'Restored' | 'Replaced'
 
-/** Each round can clear what one refusal names, and the server may have a second refusal behind it. */
-const MAX_REPAIRS = 3
+/** Each round can clear one conflict or what one refusal names, and the server may have a second refusal behind it. */
+const MAX_REPAIRS = 5
 
 /** Makes one child as rendered: with no request if it is right already, and usually with one if it is not. */
 export async function applyChild(child: Child, context: ApplyContext): Promise<Applied> {
@@ -26,17 +26,13 @@ export async function applyChild(child: Child, context: ApplyContext): Promise<A
   if (takeOver) return update(await takeOver(), child, context)
   const cached = store.get(keyOf(object.metadata))
   if (cached) return update(ours(cached, owner), child, context)
+  if (hasPast(owner)) await confirmOwner(context)
   const owned = withOwner(object, owner, programOf(client))
   const desired = isKind(StatefulSet, owned) && hasPast(owner) ? await welcomeOrphans(owned, context) : owned
   if (await create(desired, context).catch(ignoring(409, 422))) return 'Created'
   // The cache contains only children of ours, so its miss proved nothing.
   const live = await client.get(kind, desired.metadata, { signal })
   return live ? update(ours(live, owner), child, context) : create(desired, context)
-}
-
-/** A new resource cannot have been in the middle of replacing a child. */
-function hasPast(owner: KubeObject): boolean {
-  return Number(owner.metadata.generation) > 1 || Number(dig(owner, 'status', 'observedGeneration')) > 0
 }
 
 /** Throws if the child would be refused, for its content or its name. It changes nothing, and asks nothing about a known render. */
@@ -66,50 +62,56 @@ async function update(live: KubeObject, { object, fit }: Child, context: ApplyCo
   const sameRender = hashOf(live) === hashOf(desired)
   if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'
 
-  await dropEarlierOwner(live, context)
   const applied = await writeOver(live, desired, whole, context)
   return applied === 'Configured' && sameRender ? 'Restored' : applied
 }
 
 /** @param whole what to create if the live object has to be replaced */
 async function writeOver(
-  live: KubeObject,
+  known: KubeObject,
   desired: KubeObject,
   whole: KubeObject,
   context: ApplyContext,
 ): Promise<Applied> {
-  let sent = withRenderRecord(desired)
+  let [live, sent] = [known, withRenderRecord(desired)]
   for (let repairs = 0; ; repairs++) {
+    live = await readyForOwner(live, desired, context)
+    const { uid, resourceVersion } = live.metadata
     try {
-      // The UID keeps the apply from reviving an object that was deleted in the meantime.
-      const written = await write(sent, { uid: live.metadata.uid }, context)
-      return written.metadata.resourceVersion === live.metadata.resourceVersion ? 'Unchanged' : 'Configured'
+      // The UID keeps the apply from reviving a child that was deleted in the meantime, and the version from claiming an orphan.
+      const written = await write(sent, { uid, resourceVersion }, context)
+      return written.metadata.resourceVersion === resourceVersion ? 'Unchanged' : 'Configured'
     } catch (error) {
-      if (!hasCode(error, 422) || repairs === MAX_REPAIRS) throw error
+      if (!hasCode(error, 409, 422) || repairs === MAX_REPAIRS) throw error
+      if (error.code === 409) {
+        live = await reread(live, error, context)
+        continue
+      }
       await assertValidAlone(desired, context)
       if (isRefusedAsImmutable(live, error)) {
         const yielding = yieldingTo(live, withRenderRecord(desired))
         if (!yielding) return replace(live, desired, whole, context)
         sent = yielding
       } else {
-        await clearConflicts(desired, error, context)
+        live = await clearConflicts(desired, error, context)
       }
     }
   }
 }
 
-function withoutReplicas<T extends KubeObject & { spec?: object }>(workload: T): T {
-  return { ...workload, spec: { ...workload.spec, replicas: undefined } }
+/** From the server, since a busy child's cache may never be quite up to date. Throws the conflict if the child is gone. */
+async function reread(
+  live: KubeObject,
+  conflict: ApiError,
+  { client, kind, signal }: ApplyContext,
+): Promise<KubeObject> {
+  const current = await client.get(kind, live.metadata, { signal })
+  if (!current || current.metadata.uid !== live.metadata.uid) throw conflict
+  return current
 }
 
-/** A child that outlived an earlier resource of this name still refers to it, and an object may have one controller. */
-async function dropEarlierOwner(live: KubeObject, { client, kind, owner, signal }: ApplyContext): Promise<void> {
-  const { ownerReferences: references = [], resourceVersion } = live.metadata
-  const ownerReferences = references.filter(
-    (reference) => !refersTo(reference, owner) || reference.uid === owner.metadata.uid,
-  )
-  if (ownerReferences.length === references.length) return
-  await client.patch(kind, live.metadata, { metadata: { resourceVersion, ownerReferences } }, { signal })
+function withoutReplicas<T extends KubeObject & { spec?: object }>(workload: T): T {
+  return { ...workload, spec: { ...workload.spec, replicas: undefined } }
 }
 
 /**
@@ -143,12 +145,12 @@ async function clearConflicts(
   desired: KubeObject,
   refusal: ApiError,
   { client, kind, signal }: ApplyContext,
-): Promise<void> {
+): Promise<KubeObject> {
   // The cache trims managedFields, and the patch has to state them whole.
   const live = await client.get(kind, desired.metadata, { signal })
   const managedFields = live && takeOverConflicts(live, desired, refusal)
   if (!live || !managedFields) throw refusal
-  await client.patch(
+  return client.patch(
     kind,
     live.metadata,
     { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } },

@@ -6,6 +6,7 @@ import { describe, groupKind, isKind, type Kind, type KubeObject, keyOf } from '
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import { policyOf } from '../controller/child-policy.ts'
+import type { Controller } from '../controller/controller.ts'
 import { type Problem, pending, warning } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
 import type { Child } from '../render/plan.ts'
@@ -34,7 +35,7 @@ function isPrecious(child: KubeObject): boolean {
 export interface ChildrenOptions {
   client: KubeClient
   caches: Caches
-  kinds: readonly WatchedKind[]
+  controller: Pick<Controller, 'for' | 'owns'>
   owner: KubeObject
   signal: AbortSignal
   isPreview?: boolean
@@ -50,7 +51,7 @@ export class Children {
   constructor(options: ChildrenOptions) {
     this.#options = options
     this.#ownerId = ownerId(options.owner)
-    this.#kinds = options.kinds
+    this.#kinds = options.controller.owns
   }
 
   /** Tells a child from the others, as it is rendered and as it is stored. */
@@ -159,10 +160,10 @@ export class Children {
 
   /** What it takes to write a child of this kind. Throws while the kind's watch is not working. */
   context(kind: Kind): ApplyContext {
-    const { client, owner, signal, isPreview } = this.#options
+    const { client, controller, owner, signal, isPreview } = this.#options
     const { store, watcher } = this.#cache(kind)
     if (watcher.unavailable) throw new Error(watcher.unavailable.message)
-    return { client, kind, store, owner, signal, isPreview }
+    return { client, kind, store, owner, ownerKind: controller.for, signal, isPreview }
   }
 
   #cache(kind: Kind): Cache {

@@ -9,6 +9,7 @@ export interface ApplyContext {
   kind: Kind
   store: Store<KubeObject>
   owner: KubeObject
+  ownerKind: Kind
   signal: AbortSignal
   /** No controller answers the writes of a preview, so none is waited for. */
   isPreview?: boolean

@@ -87,7 +87,7 @@ export class Reconcile {
     this.#children = new Children({
       client,
       caches,
-      kinds: controller.owns,
+      controller,
       owner: stored,
       signal,
       isPreview: !options.evidence,

@@ -54,7 +54,7 @@ export function selfOf(
       const childKind = declared(controller.owns, child, 'owns')
       if (!childKind.namespaced) throw new Error(`an effect cannot write ${describe(child)}, which has no namespace`)
       const owner = latest()
-      const children = new Children({ client, caches, kinds: controller.owns, owner, signal })
+      const children = new Children({ client, caches, controller, owner, signal })
       await new Takeover(children, owner).apply([
         { kind: childKind, object: normalize(child, namespace ?? child.metadata.namespace, []) },
       ])
