@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest'
 import * as z from 'zod'
 import {
+  ClusterRole,
   ConfigMap,
   CustomResourceDefinition,
   Deployment,
@@ -42,7 +43,7 @@ const Gadget = { apiVersion: 'gadgets.test.keelson.dev/v1', kind: 'Gadget', plur
 const hooks = { render: undefined, finalize: undefined }
 const controller = defineController({
   for: Bundle,
-  owns: [ConfigMap, Secret, Service, Deployment, PersistentVolumeClaim, optional(Gadget)],
+  owns: [ConfigMap, Secret, Service, Deployment, PersistentVolumeClaim, ClusterRole, optional(Gadget)],
   reads: [Secret],
   async render(bundle, context) {
     const { get, list } = context
@@ -360,6 +361,19 @@ describe('a deletion that the operator has yet to hear of', () => {
     await respec({ objects: [configMap('kept', { a: 'b' })] })
     await eventually(() => expect(traces.of(stored).at(-1).generation).toBe(2))
     await expectOrphan()
+  })
+
+  it.each([
+    ['orphan', 'keeps'],
+    ['background', 'deletes'],
+    ['foreground', 'deletes'],
+  ])('with --cascade=%s, %s a cluster-scoped child', async (cascade, fate) => {
+    await respec({ objects: [configMap('kept'), make(ClusterRole, { name: ns.name })] })
+    await ns.settled(Bundle, 'b')
+    await stop()
+    await remove(cascade).finally(start)
+    await eventually(async () => expect(await ns.get(Bundle, 'b')).toBeUndefined())
+    expect((await ns.get(ClusterRole, ns.name)) ? 'keeps' : 'deletes').toBe(fate)
   })
 
   it('does not make a child again that has been collected', async () => {

@@ -2,7 +2,7 @@ import type { KubeClient } from '../../kube/client.ts'
 import { isEstablished, kindDefinedIn, nameConflict } from '../../kube/definitions.ts'
 import { ignoring } from '../../kube/errors.ts'
 import { CustomResourceDefinition } from '../../kube/kinds.ts'
-import { describe, groupKind, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
+import { controllerOf, describe, groupKind, isKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Cache, Caches } from '../cache/caches.ts'
 import { policyOf } from '../controller/child-policy.ts'
@@ -85,10 +85,7 @@ export class Children {
 
   /** Those of this very resource, and not of an earlier one with its name. */
   live(): KubeObject[] {
-    const { owner } = this.#options
-    return this.#kinds
-      .flatMap((kind) => this.#ofKind(kind))
-      .filter((child) => child.metadata.labels?.[OWNER_UID_LABEL] === owner.metadata.uid)
+    return this.#kinds.flatMap((kind) => this.#ofKind(kind)).filter((child) => this.#isLive(child))
   }
 
   /** All that name this resource as their owner, an earlier one with its name included. */
@@ -148,6 +145,7 @@ export class Children {
   async deleteClusterScoped(): Promise<void> {
     const { client, owner, signal } = this.#options
     const reachable = this.#kinds.filter((kind) => !kind.namespaced && !this.#isLeftOut(kind))
+    if (reachable.length === 0 || (await this.#areOrphaned())) return
     for (const kind of reachable.reverse()) {
       const labelSelector = `${OWNER_UID_LABEL}=${owner.metadata.uid}`
       const { items = [] } = (await client.list(kind, { labelSelector, signal }).catch(ignoring(404))) ?? {}
@@ -164,6 +162,26 @@ export class Children {
     const { store, watcher } = this.#cache(kind)
     if (watcher.unavailable) throw new Error(watcher.unavailable.message)
     return { client, kind, store, owner, ownerKind: controller.for, signal, isPreview }
+  }
+
+  /** Whether the deletion asked for that. Its finalizer lasts only moments, and then the other children alone show it. */
+  async #areOrphaned(): Promise<boolean> {
+    const { client, owner, signal } = this.#options
+    if (owner.metadata.finalizers?.includes('orphan')) return true
+    const collectable = this.stored().filter(
+      ({ kind, object }) => kind.namespaced && this.#isLive(object) && !policyOf(object).orphan,
+    )
+    let isAnyFreed = false
+    for (const { kind, object } of collectable) {
+      const live = await client.get(kind, object.metadata, { signal })
+      if (live && controllerOf(live)?.uid === owner.metadata.uid) return false
+      isAnyFreed ||= live?.metadata.uid === object.metadata.uid
+    }
+    return isAnyFreed
+  }
+
+  #isLive(child: KubeObject): boolean {
+    return child.metadata.labels?.[OWNER_UID_LABEL] === this.#options.owner.metadata.uid
   }
 
   #cache(kind: Kind): Cache {

@@ -231,7 +231,7 @@ export class Reconcile {
     if (isUnselected) this.#problems.push(...(await this.#children.prune([])))
     // The status is about to go, so a warning is an Event alone.
     for (const problem of this.#problems) events.record(this.#stored.latest, noticeOf(problem))
-    if (isOwed && !this.#stored.hasFinalizer('orphan')) await this.#children.deleteClusterScoped()
+    if (isOwed) await this.#children.deleteClusterScoped()
     await this.#stored.removeFinalizer(this.#finalizer)
     if (isUnselected) await applyFields(this.#stored, undefined, this.#options)
   }
