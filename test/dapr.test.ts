@@ -51,6 +51,10 @@ const writes = () =>
     .audit()
     .filter(({ verb, requestURI }) => !['get', 'list', 'watch'].includes(verb) && !requestURI.includes('dryRun'))
     .filter(({ objectRef }) => objectRef.resource !== 'leases')
+    // Its controller writes a budget's status right after an edit, and an update that meets that is sent again.
+    .filter(
+      ({ objectRef, responseStatus }) => objectRef.resource !== 'poddisruptionbudgets' || responseStatus.code !== 409,
+    )
     .map(({ verb, objectRef }) => `${verb} ${objectRef.resource}/${objectRef.name}`)
 
 const setSpec = (value) => ns.patch(DaprInstance, NAME, [{ op: 'add', path: '/spec', value }])
