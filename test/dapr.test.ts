@@ -46,11 +46,10 @@ afterAll(async () => {
   helm?.remove()
 })
 
-const writes = () =>
+const writes = (since) =>
   cluster
-    .audit()
-    .filter(({ verb, requestURI }) => !['get', 'list', 'watch'].includes(verb) && !requestURI.includes('dryRun'))
-    .filter(({ objectRef }) => objectRef.resource !== 'leases')
+    .writes(since)
+    .filter(({ requestURI }) => !requestURI.includes('dryRun'))
     // Its controller writes a budget's status right after an edit, and an update that meets that is sent again.
     .filter(
       ({ objectRef, responseStatus }) => objectRef.resource !== 'poddisruptionbudgets' || responseStatus.code !== 409,
@@ -75,18 +74,12 @@ function failure(message, kind = DaprInstance, name = NAME) {
   })
 }
 
-async function killOperator() {
-  const pid = cluster.operatorPid()
-  process.kill(pid, 'SIGKILL')
-  await eventually(() => expect(cluster.operatorPid()).not.toBe(pid))
-}
-
 /** A reconcile that repairs something has certainly had its render, and has looked at every other child. */
 async function repair() {
-  const before = writes().length
+  const before = Date.now()
   await ns.delete(Topic, 'facts')
   await ns.until(Topic, 'facts')
-  await eventually(() => expect(writes().slice(before)).toContain('patch topics/facts'))
+  await eventually(() => expect(writes(before)).toContain('patch topics/facts'))
 }
 
 /** All that a reconcile must never lose. */
@@ -152,14 +145,14 @@ it('has a change of values previewed, with its keys left as they are', async () 
 })
 
 it('repairs children of every kind, with no process, no download and no other write', async () => {
-  const [runs, requests, before] = [helm.runs().length, charts.requests.length, writes().length]
+  const [runs, requests, before] = [helm.runs().length, charts.requests.length, Date.now()]
   await ns.delete(PriorityClass, 'retired')
   await ns.until(PriorityClass, 'retired')
   await ns.edit(PodDisruptionBudget, 'retired', { spec: { maxUnavailable: 5 } })
   await ns.until(PodDisruptionBudget, 'retired', { spec: { maxUnavailable: 1 } })
-  await eventually(() => expect(writes().at(-1)).toMatch(/^create events/))
+  await eventually(() => expect(writes(before).at(-1)).toMatch(/^create events/))
   await repair()
-  expect(writes().slice(before)).toEqual([
+  expect(writes(before)).toEqual([
     'patch priorityclasses/retired',
     'patch poddisruptionbudgets/retired',
     expect.stringMatching(/^create events/),
@@ -170,10 +163,10 @@ it('repairs children of every kind, with no process, no download and no other wr
 
 it('stays on the version that it first found, and writes and downloads nothing after a restart', async () => {
   charts.publish('2.0.0')
-  const [requests, before] = [charts.requests.length, writes().length]
-  await killOperator()
+  const [requests, before] = [charts.requests.length, Date.now()]
+  await cluster.killOperator()
   await repair()
-  expect([writes().slice(before), charts.requests.length]).toEqual([['patch topics/facts'], requests])
+  expect([writes(before), charts.requests.length]).toEqual([['patch topics/facts'], requests])
   const { status } = await converge({ chart, values: { generate: true, logLevel: 'warn' } })
   expect([status.chart.version, await currentTrust()]).toEqual(['1.0.0', trust])
   expect(decodeData((await ns.get(Secret, 'made-up')).data).level).toBe('warn')
@@ -192,7 +185,7 @@ it('names the workload that is not ready', async () => {
 })
 
 it('touches nothing while the chart, the login or the values are bad', async () => {
-  const before = writes().length
+  const before = Date.now()
   const next = { ...chart, version: '2.0.0' }
   await ns.create(Secret, { metadata: { name: 'stale' }, stringData: { ...LOGIN, password: 'expired' } })
   const monitor = { apiVersion: 'monitoring.coreos.com/v1', kind: 'PodMonitor', metadata: { name: 'x' } }
@@ -206,15 +199,11 @@ it('touches nothing while the chart, the login or the values are bad', async () 
     await setSpec(spec)
     await failure(message)
   }
-  expect(
-    writes()
-      .slice(before)
-      .filter((write) => !/ (daprinstances|events)\//.test(write)),
-  ).toEqual([])
+  expect(writes(before).filter((write) => !/ (daprinstances|events)\//.test(write))).toEqual([])
 })
 
 it('upgrades, and prunes kinds that only an earlier process has rendered', async () => {
-  await killOperator()
+  await cluster.killOperator()
   const { metadata } = await converge({ chart: { ...chart, version: '2.0.0' }, values: { generate: true } })
   expect((await ns.get(Deployment, 'sentry')).spec.template.spec.containers[0].image).toBe('sentry:2.0.0')
   expect([await ns.get(PodDisruptionBudget, 'retired'), await ns.get(PriorityClass, 'retired')]).toEqual([
@@ -255,7 +244,7 @@ it('follows a range of versions at an edit, and not at a restart', async () => {
   const { status } = await converge({ chart: { ...chart, version: '>=1.0.0' }, values: { ha: true } })
   expect(status.chart.version).toBe('2.0.0')
   charts.publish('2.1.0')
-  await killOperator()
+  await cluster.killOperator()
   await repair()
   expect((await ns.get(Topic, 'facts')).spec.version).toBe('2.0.0')
   expect(
@@ -328,7 +317,7 @@ it("is deleted while its repository hangs, and leaves CRDs, users' resources and
   await converge({ values: { ha: true, extra: [kinds.make(PersistentVolumeClaim, { name: 'own' }, { spec })] } })
   await ns.create(Topic, { metadata: { name: 'orders' } })
   await setSpec({ chart: { repo: `${charts.url}/silent` } })
-  await killOperator()
+  await cluster.killOperator()
   await ns.delete(DaprInstance, NAME)
   for (const [kind, name] of [
     [DaprInstance, NAME],

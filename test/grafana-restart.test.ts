@@ -30,11 +30,9 @@ let sandbox, cluster, ns, metricsAddress
 const declare = (kind, name, spec) => ns.create(kind, { metadata: { name }, spec: { ...selecting(), ...spec } })
 
 async function whileDead(action) {
-  const pid = cluster.operatorPid()
-  process.kill(pid, 'SIGSTOP')
+  process.kill(cluster.operatorPid(), 'SIGSTOP')
   await action()
-  process.kill(pid, 'SIGKILL')
-  await eventually(() => expect(cluster.operatorPid()).not.toBe(pid))
+  await cluster.killOperator()
 }
 
 beforeAll(async () => {
@@ -75,20 +73,17 @@ it('writes and downloads nothing after a restart, but sends a secret that change
     Promise.all(
       ['/permissions', '/uid/web', '/uid/db', '/contact-points', '/tokens'].map((part) => grafana.reread(part)),
     )
-  const clusterWrites = () =>
-    cluster
-      .audit()
-      .filter(({ verb, requestURI }) => !['get', 'list', 'watch'].includes(verb) && requestURI.includes(ns.name))
 
   await resynced()
-  const before = { cluster: clusterWrites(), grafana: grafana.writes() }
-  await whileDead(() => {})
+  const [settled, before] = [Date.now(), grafana.writes()]
+  await cluster.killOperator()
   await resynced()
-  expect({ cluster: clusterWrites(), grafana: grafana.writes() }).toEqual(before)
+  expect(cluster.writes(settled).filter(({ requestURI }) => requestURI.includes(ns.name))).toEqual([])
+  expect(grafana.writes()).toEqual(before)
   expect(downloads).toBe(1)
 
   await whileDead(() => ns.patch(Secret, 'db', { stringData: { pw: 'two' } }))
-  await eventually(() => expect(grafana.writes()).toEqual([...before.grafana, 'PUT /api/datasources/uid/db']))
+  await eventually(() => expect(grafana.writes()).toEqual([...before, 'PUT /api/datasources/uid/db']))
   await ns.delete(Grafana, 'main')
 })
 

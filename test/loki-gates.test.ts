@@ -58,11 +58,6 @@ afterAll(async () => {
 })
 
 const certificateIn = async (name) => new X509Certificate(decodeData((await ns.get(Secret, name)).data)['tls.crt'])
-const writes = () =>
-  cluster
-    .audit()
-    .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef.namespace === ns.name)
-    .map(({ verb, requestURI }) => `${verb} ${requestURI}`)
 
 it('runs a stack with everything on in a restricted namespace, and writes nothing after a restart', async () => {
   await ns.create(Secret, { metadata: { name: 'oidc' }, stringData: { clientID: 'loki' } })
@@ -80,10 +75,18 @@ it('runs a stack with everything on in a restricted namespace, and writes nothin
   await ns.until(kinds.ServiceMonitor, 'logs-ingester-monitor')
   await ns.until(kinds.Ingress, 'logs')
   await ns.settled(AlertingRule, 'jams')
-  await eventually(async () => expect(conditionOf(await ns.get(LokiStack, 'logs'), 'Warning')?.status).not.toBe('True'))
+  // A simulated pod is ready without waiting for its zone, so the stack can be ready with work left to do.
+  await eventually(async () => {
+    for (const { metadata } of await ns.list(kinds.Pod, { labelSelector: 'loki.grafana.com/zone-aware' }))
+      expect(metadata.annotations).toHaveProperty(['loki.grafana.com/availability-zone'])
+    const resource = await ns.get(LokiStack, 'logs')
+    const listed = Object.values(resource.status.components).flatMap(({ Ready = [] }) => Ready)
+    expect(listed.sort()).toEqual((await ns.names(kinds.Pod)).sort())
+    expect([conditionOf(resource).status, conditionOf(resource, 'Warning')?.status === 'True']).toEqual(['True', false])
+  })
 
-  const [before, from] = [writes(), cluster.operatorLog().length]
-  process.kill(cluster.operatorPid(), 'SIGKILL')
+  const from = cluster.operatorLog().length
+  const restart = await cluster.killOperator()
   await eventually(() => {
     const finished = cluster
       .operatorLog()
@@ -91,7 +94,7 @@ it('runs a stack with everything on in a restricted namespace, and writes nothin
       .filter(({ msg, namespace }) => msg === 'reconcile finished' && namespace === ns.name)
     expect(finished.map(({ name }) => name)).toEqual(expect.arrayContaining(['logs', 'jams']))
   })
-  expect(writes()).toEqual(before)
+  expect(cluster.writes(restart).filter(({ objectRef }) => objectRef.namespace === ns.name)).toEqual([])
   expect(cluster.audit().filter(({ responseStatus }) => responseStatus.code === 403)).toEqual([])
 })
 
@@ -193,9 +196,9 @@ it('takes an ingester away over mutual TLS, though Keelson is killed in between'
   await ns.patch(LokiStack, 'logs', { spec: { template: { ingester: { replicas: 1 } } } })
   const leaving = { metadata: { annotations: { 'loki.keelson.dev/leaving': 'flush' } } }
   await ns.until(kinds.Pod, 'logs-ingester-1', leaving)
-  process.kill(cluster.operatorPid(), 'SIGKILL')
+  await cluster.killOperator()
   await ns.until(kinds.ConfigMap, 'logs-ingester-leaving', { data: { result: 'done' } })
-  process.kill(cluster.operatorPid(), 'SIGKILL')
+  await cluster.killOperator()
   const { status } = await ns.settled(LokiStack, 'logs')
   expect(status.components.ingester).toEqual({ Ready: ['logs-ingester-0'] })
 })

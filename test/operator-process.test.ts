@@ -27,11 +27,7 @@ beforeEach(async () => {
 })
 afterAll(() => sandbox?.stop())
 
-const writes = () =>
-  cluster
-    .audit()
-    .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef?.resource !== 'leases')
-    .map(({ verb, requestURI }) => `${verb} ${requestURI}`)
+const writes = (since) => cluster.writes(since).map(({ verb, requestURI }) => `${verb} ${requestURI}`)
 
 /** Does something, then waits until a reconcile that began afterwards has finished for each of the named collectors. */
 async function reconcilesAfter(action, names = ['edge']) {
@@ -44,12 +40,6 @@ async function reconcilesAfter(action, names = ['edge']) {
       .filter(({ msg, namespace }) => msg === 'reconcile finished' && namespace === ns.name)
     expect(finished.map(({ name }) => name)).toEqual(expect.arrayContaining(names))
   })
-}
-
-async function killOperator(signal = 'SIGKILL') {
-  const pid = cluster.operatorPid()
-  process.kill(pid, signal)
-  await eventually(() => expect(cluster.operatorPid()).not.toBe(pid))
 }
 
 it('writes each child once, then nothing while idle and nothing after it is killed', async () => {
@@ -91,12 +81,12 @@ it('writes each child once, then nothing while idle and nothing after it is kill
   const touch = (note) =>
     Promise.all(names.map((name) => ns.edit(Service, `${name}-collector`, { metadata: { annotations: { note } } })))
   await reconcilesAfter(() => touch('settling'), names)
-  const before = writes()
+  const settled = Date.now()
   await reconcilesAfter(() => touch('idle'), names)
-  expect(writes()).toEqual(before)
-  await reconcilesAfter(killOperator, names)
+  expect(writes(settled)).toEqual([])
+  await reconcilesAfter(cluster.killOperator, names)
   await reconcilesAfter(() => touch('restarted'), names)
-  expect(writes()).toEqual(before)
+  expect(writes(settled)).toEqual([])
 })
 
 it('writes a child that is a resource once, and keeps its certificates across a restart', async () => {
@@ -111,7 +101,7 @@ it('writes a child that is a resource once, and keeps its certificates across a 
   // The collector's own pods can be ready before its allocator's, and its status is written once more after those.
   await ns.settled(Collector, 'edge')
   await ns.settled(OpAMPBridge, 'fleet')
-  const ownWrites = () => writes().filter((write) => write.includes(ns.name))
+  const ownWrites = (since) => writes(since).filter((write) => write.includes(ns.name))
   const applies = ownWrites().filter((write) => write.includes('force=true'))
   expect(applies).toEqual([...new Set(applies)])
 
@@ -131,9 +121,9 @@ it('writes a child that is a resource once, and keeps its certificates across a 
   await allReconcile(() =>
     Promise.all(services.map((name) => ns.patch(Service, name, { metadata: { annotations: { note: 'settling' } } }))),
   )
-  const before = ownWrites()
-  await allReconcile(killOperator)
-  expect(ownWrites()).toEqual(before)
+  const settled = Date.now()
+  await allReconcile(cluster.killOperator)
+  expect(ownWrites(settled)).toEqual([])
 })
 
 it('catches up with what happened while it was dead', async () => {
@@ -142,7 +132,7 @@ it('catches up with what happened while it was dead', async () => {
   process.kill(cluster.operatorPid(), 'SIGSTOP')
   await ns.edit(Service, 'edge-collector', [{ op: 'add', path: '/spec/ports/0/port', value: 5000 }])
   await ns.delete(Deployment, 'edge-collector')
-  await killOperator()
+  await cluster.killOperator()
   await ns.until(Service, 'edge-collector', { spec: { ports: [{ port: 4317 }] } })
   await ns.until(Deployment, 'edge-collector')
 })

@@ -376,6 +376,20 @@ describe('a deletion that the operator has yet to hear of', () => {
     expect((await ns.get(ClusterRole, ns.name)) ? 'keeps' : 'deletes').toBe(fate)
   })
 
+  it.each([
+    ['keeps', ['kept', 'other']],
+    ['deletes', ['kept']],
+    ['deletes', ['other']],
+  ])('%s a cluster-scoped child if %j of two others were freed by hand', async (fate, freed) => {
+    await respec({ objects: [configMap('kept'), configMap('other'), make(ClusterRole, { name: ns.name })] })
+    await ns.settled(Bundle, 'b')
+    await stop()
+    for (const name of freed) await ns.patch(ConfigMap, name, { metadata: { ownerReferences: null } })
+    await remove('background').finally(start)
+    await ns.untilGone(Bundle, 'b')
+    expect((await ns.get(ClusterRole, ns.name)) ? 'keeps' : 'deletes').toBe(fate)
+  })
+
   it('does not make a child again that has been collected', async () => {
     silence('/bundles?')
     await remove('foreground')

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { readFileSync } from 'node:fs'
+import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, inject } from 'vitest'
 import { Client } from '../../src/kube/client.ts'
@@ -36,6 +36,21 @@ export async function connectCluster(dir = inject('sandboxDir')) {
     operatorLog: () => jsonLines(readFileSync(join(dir, 'operator.log'), 'utf8')),
     operatorPid: () => Number(readFileSync(join(dir, 'operator.pid'), 'utf8')),
     audit: () => jsonLines(readFileSync(join(dir, 'audit.log'), 'utf8')),
+
+    /** The operator's writes, apart from its Lease. They go by time of arrival, since each is logged after its answer. */
+    writes: (since = 0) =>
+      cluster
+        .audit()
+        .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef?.resource !== 'leases')
+        .filter(({ requestReceivedTimestamp }) => Date.parse(requestReceivedTimestamp) >= since),
+
+    /** Resolves to the time at which the sandbox started the next process. */
+    async killOperator(signal = 'SIGKILL') {
+      const pid = cluster.operatorPid()
+      process.kill(pid, signal)
+      await eventually(() => expect(cluster.operatorPid()).not.toBe(pid))
+      return statSync(join(dir, 'operator.pid')).mtimeMs
+    },
 
     /** Installs a CRD that stands in for another project's. */
     async installKind(kind) {
