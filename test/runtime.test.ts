@@ -47,7 +47,7 @@ const controller = defineController({
   reads: [Secret],
   async render(bundle, context) {
     const { get, list } = context
-    await hooks.render?.(bundle, context)
+    const extra = await hooks.render?.(bundle, context)
     const { objects, copySecret, listLabel } = bundle.spec
     const source = copySecret && (await get(Secret, copySecret))
     if (copySecret && !source)
@@ -55,6 +55,7 @@ const controller = defineController({
     const listed = listLabel && (await list(Secret, { selector: { matchLabels: { group: listLabel } } }))
     return [
       ...objects,
+      ...(Array.isArray(extra) ? extra : []),
       source && make(Secret, { name: 'copy' }, { data: source.data }),
       listed &&
         make(ConfigMap, { name: 'index' }, { data: { names: listed.map(({ metadata }) => metadata.name).join() } }),
@@ -105,14 +106,16 @@ function start(workers) {
 const bundle = (spec, name = 'b') => ns.create(Bundle, { metadata: { name }, spec })
 const respec = (spec, name = 'b') => ns.patch(Bundle, name, { spec })
 
-/** Holds up the watches whose URL contains this, until the test ends. */
+/** Holds up the watches whose URL contains this, until the test ends or calls what is returned. */
 function silence(path) {
   const silenced = [...proxy.watches].filter(({ response }) => response.req.url.includes(path))
   expect(silenced).not.toEqual([])
   for (const { answer } of silenced) answer.pause()
-  onTestFinished(() => {
+  const resume = () => {
     for (const { answer } of silenced) answer.resume()
-  })
+  }
+  onTestFinished(resume)
+  return resume
 }
 
 beforeAll(async () => {
@@ -316,6 +319,77 @@ describe('children', () => {
     await ns.edit(ConfigMap, 'first', { data: { theirs: 'x' } })
     await respec({ objects: [configMap('first', { ours: 'y' })] })
     await ns.until(ConfigMap, 'first', { data: { ours: 'y', theirs: 'x' } })
+  })
+})
+
+describe('a child that is rendered from its live self', () => {
+  const READS = {
+    current: (context) => context.current(ConfigMap, 'notes'),
+    existing: (context) => context.existing(ConfigMap).find(({ metadata }) => metadata.name === 'notes'),
+  }
+
+  /** The note stays as it is found, and the edition follows the resource. */
+  function renderNotes(read, meanwhile) {
+    hooks.render = async ({ metadata }, context) => {
+      if (metadata.namespace !== ns.name) return []
+      const note = (await read(context))?.data.note ?? 'default'
+      if (metadata.generation > 1) await meanwhile?.()
+      return [configMap('notes', { note, edition: String(metadata.generation) })]
+    }
+  }
+
+  const editNote = () => ns.patch(ConfigMap, 'notes', { data: { note: 'edited' } })
+
+  async function expectBothEdits() {
+    expect((await ns.until(ConfigMap, 'notes', { data: { edition: '2' } })).data.note).toBe('edited')
+  }
+
+  it.each(Object.keys(READS))('keeps an edit that `%s` has yet to show', async (read) => {
+    renderNotes(READS[read])
+    await bundle({})
+    const stored = await ns.settled(Bundle, 'b')
+    const resume = silence('/configmaps?')
+    await editNote()
+    await respec({ listLabel: 'none' })
+    await eventually(() => expect(traces.of(stored).at(-1).generation).toBe(2))
+    resume()
+    await expectBothEdits()
+  })
+
+  it('keeps an edit that reaches the cache during the render', async () => {
+    let edit
+    let latest
+    const read = (context) => {
+      latest = context
+      return READS.current(context)
+    }
+    // The first read is the one that the child is made from.
+    renderNotes(read, () => {
+      edit ??= editNote().then(() => eventually(async () => expect((await read(latest)).data.note).toBe('edited')))
+      return edit
+    })
+    await bundle({})
+    await ns.settled(Bundle, 'b')
+    await respec({ listLabel: 'none' })
+    await expectBothEdits()
+  })
+
+  it('keeps what is restored after the render has found nothing', async () => {
+    renderNotes(READS.current)
+    await bundle({})
+    await ns.settled(Bundle, 'b')
+    const { metadata, data } = await ns.get(ConfigMap, 'notes')
+    await stop()
+    await ns.delete(ConfigMap, 'notes')
+    await respec({ listLabel: 'none' })
+    let restore
+    renderNotes(READS.current, () => {
+      const backup = { metadata: { ...metadata, uid: undefined, resourceVersion: undefined } }
+      restore ??= ns.create(ConfigMap, { ...backup, data: { ...data, note: 'edited' } })
+      return restore
+    })
+    start()
+    await expectBothEdits()
   })
 })
 

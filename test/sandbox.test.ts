@@ -105,12 +105,9 @@ describe('keelson sandbox', () => {
   it.each(['SIGINT', 'SIGKILL'])('leaves no process behind after %s', async (signal) => {
     const sandbox = await startSandbox([...(signal === 'SIGINT' ? [] : ['--no-operator']), ...ONE_OPERATOR])
     expect(await processesIn(sandbox.dir)).toHaveLength(signal === 'SIGINT' ? 6 : 5)
+    await eventually(() => expect(sandbox.running.stderr).toContain(`export KUBECONFIG=${sandbox.dir}/kubeconfig`))
     sandbox.running.child.kill(signal)
-    const { code, stderr } = await sandbox.running.ended
-    expect([code, stderr]).toEqual([
-      signal === 'SIGINT' ? 0 : null,
-      expect.stringContaining(`export KUBECONFIG=${sandbox.dir}/kubeconfig`),
-    ])
+    expect((await sandbox.running.ended).code).toBe(signal === 'SIGINT' ? 0 : null)
     await eventually(async () => expect(await processesIn(sandbox.dir)).toEqual([]))
     await sandbox.stop()
   })

@@ -4,6 +4,7 @@ import { StatefulSet } from '../../kube/kinds.ts'
 import { isKind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
 import type { Child } from '../render/plan.ts'
+import { assertAsRead } from '../render/readings.ts'
 import { welcomeOrphans } from '../statefulsets/orphans.ts'
 import { replaceStatefulSet } from '../statefulsets/replace.ts'
 import { takeOverConflicts } from './conflicts.ts'
@@ -55,26 +56,34 @@ function ours(live: KubeObject, owner: KubeObject): KubeObject {
   return live
 }
 
-async function update(live: KubeObject, { object, fit }: Child, context: ApplyContext): Promise<Applied> {
+async function update(live: KubeObject, child: Child, context: ApplyContext): Promise<Applied> {
+  const { object, fit } = child
   if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be made again once it is gone')
   const whole = withOwner(fit ? await fit(object, live) : object, context.owner, programOf(context.client))
   const desired = isWorkload(whole) && isAutoscaled(live) ? withoutReplicas(whole) : whole
   const sameRender = hashOf(live) === hashOf(desired)
   if (sameRender && ownsEveryField(live, desired)) return 'Unchanged'
 
-  const applied = await writeOver(live, desired, whole, context)
+  // A preview loses nothing, and has no second try.
+  const readings = context.isPreview ? [] : child.readings
+  const applied = await writeOver(live, { desired, whole, readings }, context)
   return applied === 'Configured' && sameRender ? 'Restored' : applied
 }
 
-/** @param whole what to create if the live object has to be replaced */
+interface Update extends Pick<Child, 'readings'> {
+  desired: KubeObject
+  /** What to create if the live object has to be replaced. */
+  whole: KubeObject
+}
+
 async function writeOver(
   known: KubeObject,
-  desired: KubeObject,
-  whole: KubeObject,
+  { desired, whole, readings }: Update,
   context: ApplyContext,
 ): Promise<Applied> {
   let [live, sent] = [known, withRenderRecord(desired)]
   for (let repairs = 0; ; repairs++) {
+    assertAsRead(readings, live)
     live = await readyForOwner(live, desired, context)
     const { uid, resourceVersion } = live.metadata
     try {

@@ -6,6 +6,8 @@ export interface Child {
   kind: WatchedKind
   object: KubeObject
   apply?: ChildPolicy['apply']
+  /** Each version of this child that `render` has read, with undefined for a miss. It is written over no other content. */
+  readings?: (KubeObject | undefined)[]
   /** Set by the takeover step. It readies the existing object for our write, which then does not ask whose it is. */
   takeOver?(): Promise<KubeObject>
   /** Set for a StatefulSet with volumes. It gives what can be applied over the live object at present. */

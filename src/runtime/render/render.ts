@@ -11,6 +11,7 @@ import { InvalidInput, type Problem, ProblemError, warning } from '../controller
 import { declared, type WatchedKind } from '../controller/watched-kinds.ts'
 import { normalize } from './normalize.ts'
 import type { Plan } from './plan.ts'
+import { Readings } from './readings.ts'
 import { hookContext, lent, nameOf, type World } from './world.ts'
 
 const COMPUTE_DEADLINE_MS = 120_000
@@ -27,7 +28,8 @@ export async function renderResource(
   problems: Problem[],
 ): Promise<Plan> {
   const plan: Plan = { children: [], kept: [] }
-  const context = renderContext(controller, resource, world, plan, problems)
+  const readings = new Readings()
+  const context = renderContext(controller, resource, world, { plan, readings, problems })
   const returned = ((await controller.render?.(resource, context)) ?? []).filter((object) => object !== undefined)
   plan.kept = returned.filter((object) => policyOf(object).apply === 'skip')
   const fields = isForeign(controller.for) ? returned.find((object) => isSameObject(object, resource)) : undefined
@@ -48,7 +50,8 @@ export async function renderResource(
       leftOut.set(unavailable.message, [...(leftOut.get(unavailable.message) ?? []), describe(object)])
     } else {
       const { apply } = policyOf(object)
-      plan.children.push({ kind, apply, object: normalize(withoutApplyPolicy(object), namespace, problems) })
+      const child = normalize(withoutApplyPolicy(object), namespace, problems)
+      plan.children.push({ kind, apply, object: child, readings: readings.of(kind, child.metadata) })
     }
   }
   for (const [cause, names] of leftOut)
@@ -79,11 +82,15 @@ function renderContext(
   controller: Controller,
   resource: Resource,
   world: World,
-  plan: Plan,
-  problems: Problem[],
+  { plan, readings, problems }: { plan: Plan; readings: Readings; problems: Problem[] },
 ): RenderContext {
+  const common = hookContext(controller, resource, world, problems)
   return {
-    ...hookContext(controller, resource, world, problems),
+    ...common,
+    existing(kind) {
+      for (const child of world.children) if (isSameType(kind, child)) readings.note(kind, child.metadata, child)
+      return common.existing(kind)
+    },
     compute: world.compute ?? computeNow,
     serves(kind, assumed = false) {
       if (world.source === 'files') return assumed
@@ -95,7 +102,9 @@ function renderContext(
     assume: (value) => (world.source === 'files' ? value : undefined),
     async current(kind, name, namespace = resource.metadata.namespace) {
       if (whyLeftOut(declared(controller.owns, kind, 'owns'), world)) return undefined
-      const live = await world.current(kind, nameOf(kind, name, namespace))
+      const key = nameOf(kind, name, namespace)
+      const live = await world.current(kind, key)
+      readings.note(kind, key, live)
       return live && lent(live, world)
     },
     generate: async (make, placeholder) => (world.source === 'reconcile' ? make() : placeholder),

@@ -6,10 +6,10 @@
  * taken, and the next reconcile goes on from there.
  */
 import { podHealth, truncate } from 'keelson/advanced'
-import { controllerOf, dig, isRolledOut, Pod, StatefulSet, type Workload } from 'keelson/kube'
+import { controllerOf, dig, isRolledOut, Pod, podCounts, StatefulSet, sameJson, type Workload } from 'keelson/kube'
 import type { Restart } from '../api/injection.ts'
 import { staysReverted } from '../injection/revisions.ts'
-import { idOf, sourceOf, workloadOf } from '../injection/stamps.ts'
+import { idOf, sourceOf, stampsOf, workloadOf } from '../injection/stamps.ts'
 import { type Counted, type Group, hindmost, type Subject } from './census.ts'
 
 export const RESTART_ANNOTATION = 'keelson.dev/restarted-for'
@@ -77,15 +77,28 @@ export async function advance(restart: Restart, target: Target, subject: Subject
     : unmarked(restart, target, subject)
 }
 
-/** The pods that the workload has at present. */
-export async function podsOf(live: Workload, { context }: Subject): Promise<Pod[]> {
+/**
+ * The pod of the present template that is furthest behind, if one is. Workloads, pods and the census each have a watch of
+ * their own, so the last two may still show a pod that a restart has replaced, in a StatefulSet under its successor's name.
+ */
+export async function stillBehind(live: Workload, group: Group, subject: Subject): Promise<Counted | undefined> {
+  const pods = await podsOf(live, markIn(live), subject)
+  const stamps = new Map(pods.map(({ metadata }) => [metadata.name, stampsOf(metadata)]))
+  return hindmost(group.pods.filter((pod) => sameJson(pod.stamps, stamps.get(pod.name))))
+}
+
+/** Those of the workload's pods that have this mark. */
+async function podsOf(live: Workload, mark: string | undefined, { context }: Subject): Promise<Pod[]> {
   const { namespace = '', name } = live.metadata
   const id = idOf({ kind: live.kind, namespace, name })
   const pods = await context.list(Pod, { namespace, selector: live.spec?.selector })
   // A Deployment leaves an evicted pod lying beside its successor.
   return pods.filter(
     ({ metadata, status }) =>
-      !metadata.deletionTimestamp && status?.phase !== 'Failed' && idOf(workloadOf(metadata, namespace)) === id,
+      metadata.annotations?.[RESTART_ANNOTATION] === mark &&
+      !metadata.deletionTimestamp &&
+      status?.phase !== 'Failed' &&
+      idOf(workloadOf(metadata, namespace)) === id,
   )
 }
 
@@ -118,10 +131,7 @@ async function watch(
 ): Promise<Restart | undefined> {
   const { resource, context } = subject
   const now = context.now.getTime()
-  const mark = markOf(restart, subject)
-  const pods = (await podsOf(live, subject)).filter(
-    ({ metadata }) => metadata.annotations?.[RESTART_ANNOTATION] === mark,
-  )
+  const pods = await podsOf(live, markOf(restart, subject), subject)
   const readySince = pods.map(({ status }) => {
     const ready = status?.conditions?.find(({ type, status }) => type === 'Ready' && status === 'True')
     return ready ? Date.parse(ready.lastTransitionTime ?? restart.since) : Number.POSITIVE_INFINITY
@@ -129,7 +139,8 @@ async function watch(
   const steadyAt = Math.max(0, ...readySince) + (resource.spec.rollout?.minReadySeconds ?? 30) * 1000
   const created = pods.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? ''))
   const overdueAt = Math.max(Date.parse(restart.since), ...created) + deadlineMs(subject)
-  const isUp = isRolledOut(live) && Number.isFinite(steadyAt)
+  // The workload's status may tell of pods that our watch has yet to show, and that have not been steady for a moment.
+  const isUp = isRolledOut(live) && pods.length >= podCounts(live).updated && Number.isFinite(steadyAt)
   const trouble =
     troubleOf(live, pods, context.now) ??
     (!isUp && now >= overdueAt ? `its new pods were not all ready after ${deadlineMs(subject) / 1000} s` : undefined)
@@ -141,7 +152,7 @@ async function watch(
     context.wakeAt(new Date(isUp ? steadyAt : overdueAt))
     return restart
   }
-  const behind = hindmost(group?.pods.filter(({ name }) => pods.some(({ metadata }) => metadata.name === name)) ?? [])
+  const behind = group && (await stillBehind(live, group, subject))
   if (!group || !behind || !(await mayRestart())) return undefined
   if (restart.tries < MAX_TRIES) return begin(live, group, behind, subject, restart)
   return entering('Ineffective', restart, `its pods still lack it after ${MAX_TRIES} restarts`, subject)
@@ -170,9 +181,7 @@ async function putBack(restart: Restart, live: Workload, subject: Subject): Prom
   if (live.kind !== StatefulSet.kind) return true
   if (live.status?.observedGeneration !== live.metadata.generation) return false
   // A StatefulSet waits for its broken pod to turn ready before it replaces it (kubernetes#67250).
-  const stuck = (await podsOf(live, subject)).filter(
-    (pod) => pod.metadata.annotations?.[RESTART_ANNOTATION] === mark && podHealth(pod, context.now).problem,
-  )
+  const stuck = (await podsOf(live, mark, subject)).filter((pod) => podHealth(pod, context.now).problem)
   for (const pod of stuck) context.delete(pod)
   return stuck.length === 0
 }

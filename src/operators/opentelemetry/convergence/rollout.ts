@@ -4,9 +4,9 @@ import type { Restart } from '../api/injection.ts'
 import { CONSENT_ANNOTATION, isAutomatic, trustedBy } from '../injection/reach.ts'
 import { staysReverted } from '../injection/revisions.ts'
 import { idOf } from '../injection/stamps.ts'
-import { type Group, hindmost, namespaceNamed, type Subject } from './census.ts'
+import { type Group, namespaceNamed, type Subject } from './census.ts'
 import { liveWorkload, outlookOf } from './rehearsal.ts'
-import { advance, begin, podsOf, whyNotRestartable } from './restart.ts'
+import { advance, begin, stillBehind, whyNotRestartable } from './restart.ts'
 
 /** No watch tells of a change in somebody's permissions. */
 const RECHECK_MS = 60_000
@@ -52,9 +52,7 @@ export class Rollout {
     if (!live) return `a ${workload.kind} is not restarted`
     const hindrance = whyNotRestartable(live)
     if (hindrance) return hindrance
-    // The census may still count a pod that has just gone.
-    const names = (await podsOf(live, subject)).map(({ metadata }) => metadata.name)
-    const behind = hindmost(group.pods.filter(({ name }) => names.includes(name)))
+    const behind = await stillBehind(live, group, subject)
     const { obstacle } = behind ? await outlookOf(group, behind, subject) : {}
     if (!behind || obstacle) return obstacle
     this.restarts.push(begin(live, group, behind, subject))
