@@ -217,9 +217,7 @@ describe('inferred RBAC', () => {
 
   it('reports permissions that the operator itself does not hold, and starts no pod without them', async () => {
     await ns.create(Collector, collector(watching('limitranges')))
-    expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain(
-      'attempting to grant RBAC permissions not currently held',
-    )
+    await ns.notReady(Collector, 'edge', 'attempting to grant RBAC permissions not currently held')
     expect(await ns.names(Deployment)).toEqual([])
     await ns.delete(Collector, 'edge')
   })

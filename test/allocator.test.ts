@@ -56,7 +56,7 @@ it("runs an embedded allocator, follows the collector's config and shows under i
 
 it("waits for the allocator that a label names, and hears of that allocator's trouble", async () => {
   await ns.create(Collector, collector(scraping(), { labels: LABEL }))
-  expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain('no TargetAllocator pool')
+  await ns.notReady(Collector, 'edge', 'no TargetAllocator pool')
   await ns.create(TargetAllocator, allocator())
   await ns.settled(Collector, 'edge')
   await ns.until(ConfigMap, 'pool-targetallocator', holding('targetallocator.yaml', `${ns.name}.edge`))
@@ -94,9 +94,8 @@ it("takes over cert-manager's Secrets as they are, and restarts both sides for a
 it('makes no collector pods while their certificate cannot be issued, and says why', async () => {
   await ns.create(Secret, { metadata: { name: 'edge-ca-cert' } })
   await ns.create(Collector, collector(scraping(MTLS)))
-  const stuck = await ns.settled(Collector, 'edge', 'False')
-  expect(conditionOf(stuck).message).toContain('until the allocator has issued the Secret edge-ta-client-cert')
-  expect(conditionOf(stuck).message).toContain('Secret edge-ca-cert: it exists already')
+  await ns.notReady(Collector, 'edge', 'Secret edge-ca-cert: it exists already')
+  await ns.notReady(Collector, 'edge', 'until the allocator has issued the Secret edge-ta-client-cert')
   expect(await ns.names(StatefulSet)).toEqual([])
   await ns.delete(Secret, 'edge-ca-cert')
   await ns.until(StatefulSet, 'edge-collector')

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest'
 import * as kinds from '../src/kube/kinds.ts'
 import { ConfigMap, Deployment, Pod, Service } from '../src/kube/kinds.ts'
 import { Collector } from '../src/operators/opentelemetry/api/collector.ts'
-import { conditionOf, connectCluster, eventually } from './support/cluster.ts'
+import { connectCluster, eventually } from './support/cluster.ts'
 import { childrenOf, collector, config, FULL_SPEC, installOptionalKinds } from './support/collectors.ts'
 import { keelson } from './support/process.ts'
 import { startSandbox } from './support/sandbox.ts'
@@ -108,7 +108,7 @@ it('needs no finalizer without cluster-scoped children', async () => {
 it('goes on after a first reconcile that a quota refused', async () => {
   await ns.kubectl(['create', 'quota', 'none', '--hard=services=0,count/deployments.apps=0'])
   await ns.create(Collector, collector())
-  expect(conditionOf(await ns.settled(Collector, 'edge', 'False')).message).toContain('quota')
+  await ns.notReady(Collector, 'edge', 'quota')
   await ns.kubectl(['delete', 'quota', 'none'])
   await ns.settled(Collector, 'edge')
 })

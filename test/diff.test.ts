@@ -177,7 +177,7 @@ describe('one resource', () => {
     await apply(probed({ managementState: 'managed' }))
     await isReady()
     await apply(probed({ managementState: 'unmanaged' }))
-    await ns.settled(Collector, 'edge', expect.any(String))
+    await ns.suspended(Collector, 'edge')
     const at = '/spec/template/spec/containers/0/livenessProbe'
     await ns.edit(kinds.Deployment, 'edge-collector', [{ op: 'replace', path: at, value: { tcpSocket: { port: 1 } } }])
     expect(await expectToPredict(probed({ managementState: 'managed' }))).toMatch(/^- +tcpSocket:$/m)

@@ -21,7 +21,6 @@ let cluster, ns, grafana
 const declare = (kind, name, spec, metadata) =>
   ns.create(kind, { metadata: { name, ...metadata }, spec: { ...selecting(), ...spec } })
 const synced = (kind, name, spec) => declare(kind, name, spec).then(() => ns.settled(kind, name))
-const failure = async (kind, name) => conditionOf(await ns.settled(kind, name, 'False')).message
 const remove = (kind, name) => ns.delete(kind, name).then(() => ns.untilGone(kind, name))
 const titlesAtRoot = async () => (await grafana.get('/api/folders')).map(({ title }) => title)
 const secret = (name, stringData) => ns.create(Secret, { metadata: { name }, stringData })
@@ -101,7 +100,7 @@ describe('a dashboard', () => {
     grafana.intercept = (request, response) =>
       request.method === 'POST' && request.url === '/api/folders' && response.writeHead(500).end()
     for (const response of held) response.destroy()
-    expect(await failure(GrafanaDashboard, 'early')).toContain('there is no folder with the uid slow')
+    await ns.notReady(GrafanaDashboard, 'early', 'there is no folder with the uid slow')
     grafana.intercept = undefined
     await ns.settled(GrafanaDashboard, 'early')
   })
@@ -137,7 +136,7 @@ describe('a dashboard', () => {
     await synced(GrafanaDashboard, 'first', model('shared', { title: 'First' }))
     await declare(GrafanaDashboard, 'second', model('shared', { title: 'Second' }))
     await declare(GrafanaDashboard, 'third', model('shared', { title: 'Third' }))
-    expect(await failure(GrafanaDashboard, 'second')).toContain(`belongs to the GrafanaDashboard ${ns.name}/first`)
+    await ns.notReady(GrafanaDashboard, 'second', `belongs to the GrafanaDashboard ${ns.name}/first`)
     await remove(GrafanaDashboard, 'third')
     expect((await grafana.dashboard('shared')).dashboard.title).toBe('First')
     await remove(GrafanaDashboard, 'first')
@@ -163,7 +162,7 @@ describe('a dashboard', () => {
 
   it('follows a ConfigMap that has no label, and reads gzip', async () => {
     await declare(GrafanaDashboard, 'mapped', { configMapRef: { name: 'boards', key: 'a.json' } })
-    expect(await failure(GrafanaDashboard, 'mapped')).toContain('no ConfigMap named "boards"')
+    await ns.notReady(GrafanaDashboard, 'mapped', 'no ConfigMap named "boards"')
     await ns.create(ConfigMap, { metadata: { name: 'boards' }, data: { 'a.json': model('mapped').json } })
     await ns.settled(GrafanaDashboard, 'mapped')
     await ns.patch(ConfigMap, 'boards', { data: { 'a.json': model('mapped', { title: 'Later' }).json } })
@@ -180,7 +179,7 @@ describe('a dashboard', () => {
     })
     const title = async () => (await grafana.dashboard('web')).dashboard.title
     await declare(GrafanaDashboard, 'web', { url, datasources: [{ inputName: 'SITE', datasourceName: 'north' }] })
-    expect(await failure(GrafanaDashboard, 'web')).toContain('503')
+    await ns.notReady(GrafanaDashboard, 'web', '503')
     Object.assign(served, { status: 200, downloads: 0 })
     expect((await ns.settled(GrafanaDashboard, 'web')).status).toMatchObject({ contentCache: expect.any(String) })
     await ns.patch(GrafanaDashboard, 'web', { spec: { datasources: [{ inputName: 'SITE', datasourceName: 'south' }] } })
@@ -212,7 +211,7 @@ describe('a dashboard', () => {
       model('user', { panels: [{ id: 1, libraryPanel: { uid: 'panel', name: 'panel' } }] }),
     )
     await ns.delete(GrafanaLibraryPanel, 'panel')
-    expect(await failure(GrafanaLibraryPanel, 'panel')).toContain('still used by 1 dashboard')
+    await ns.notReady(GrafanaLibraryPanel, 'panel', 'still used by 1 dashboard')
     await remove(GrafanaDashboard, 'user')
     await ns.untilGone(GrafanaLibraryPanel, 'panel')
   })
@@ -300,7 +299,7 @@ describe('a folder', () => {
     for (let index = 0; index < 1001; index++) await grafana.call('POST', '/api/folders', { title: `f${1000 + index}` })
     grafana.intercept = ({ url }, response) => url.startsWith('/api/folders?') && response.writeHead(500).end()
     await declare(GrafanaFolder, 'last', { title: 'f2000' })
-    expect(await failure(GrafanaFolder, 'last')).toContain('GET /api/folders answered 500')
+    await ns.notReady(GrafanaFolder, 'last', 'GET /api/folders answered 500')
     grafana.intercept = undefined
     await ns.settled(GrafanaFolder, 'last')
     expect(grafana.writes()).toEqual([])
@@ -329,19 +328,19 @@ describe('a datasource', () => {
       datasource: mysql,
       valuesFrom: fromSecret('secureJsonData.password', 'db', 'pw'),
     })
-    expect(await failure(GrafanaDatasource, 'd')).toMatch(/answered 400: bad password \[secret\]$/)
+    await ns.notReady(GrafanaDatasource, 'd', /answered 400: bad password \[secret\]$/)
   })
 
   it('takes over its namesake only if it states no uid', async () => {
     await grafana.call('POST', '/api/datasources', { ...mysql, uid: 'earlier' })
     await declare(GrafanaDatasource, 'stated', { uid: 'stated', datasource: mysql })
-    expect(await failure(GrafanaDatasource, 'stated')).toContain('answered 409')
+    await ns.notReady(GrafanaDatasource, 'stated', 'answered 409')
     expect((await synced(GrafanaDatasource, 'unstated', { datasource: mysql })).status.uid).toBe('earlier')
   })
 
   it('cannot bring plugins to an external instance', async () => {
     await declare(GrafanaDatasource, 'd', { datasource: mysql, plugins: [{ name: 'clock', version: '1.0.0' }] })
-    expect(await failure(GrafanaDatasource, 'd')).toContain('plugins cannot be installed')
+    await ns.notReady(GrafanaDatasource, 'd', 'plugins cannot be installed')
   })
 })
 
@@ -368,16 +367,16 @@ describe('alerting', () => {
       status: { discoveredRoutes: [`${ns.name}/a`, `${ns.name}/b`] },
     })
     expect(await teams()).toEqual(['a', 'b'])
-    expect(await failure(GrafanaNotificationPolicyRoute, 'bad')).toContain('spec.routes[0].reciever: unknown field')
+    await ns.notReady(GrafanaNotificationPolicyRoute, 'bad', 'spec.routes[0].reciever: unknown field')
 
     await declare(GrafanaNotificationPolicy, 'second', { route: { receiver: 'pager' } })
-    expect(await failure(GrafanaNotificationPolicy, 'second')).toContain(`${ns.name}/first`)
+    await ns.notReady(GrafanaNotificationPolicy, 'second', `${ns.name}/first`)
     await remove(GrafanaNotificationPolicy, 'second')
     await ns.patch(GrafanaNotificationPolicyRoute, 'a', { spec: { routeSelector } })
     await untilCondition(ns, GrafanaNotificationPolicy, 'first', 'NotificationPolicyLoopDetected', {
       reason: 'LoopDetected',
     })
-    expect(await failure(GrafanaNotificationPolicyRoute, 'a')).toContain('routes select each other')
+    await ns.notReady(GrafanaNotificationPolicyRoute, 'a', 'routes select each other')
     await ns.settled(GrafanaNotificationPolicy, 'first')
     expect(await teams()).toEqual(['a', 'b'])
   })
@@ -391,14 +390,14 @@ describe('alerting', () => {
       { 'X-Disable-Provenance': 'true' },
     )
     await declare(GrafanaNotificationPolicy, 'typo', { route: { receiver: 'pagre' } })
-    expect(await failure(GrafanaNotificationPolicy, 'typo')).toContain('answered 400')
+    await ns.notReady(GrafanaNotificationPolicy, 'typo', 'answered 400')
     await remove(GrafanaNotificationPolicy, 'typo')
     expect(await grafana.get('/api/v1/provisioning/policies')).toMatchObject({ receiver: 'pager' })
   })
 
   it('lets go of something that Grafana has no name for', async () => {
     await declare(GrafanaNotificationTemplate, 'dots', { name: '..', template: 'x' })
-    expect(await failure(GrafanaNotificationTemplate, 'dots')).toContain('cannot name anything')
+    await ns.notReady(GrafanaNotificationTemplate, 'dots', 'cannot name anything')
     await remove(GrafanaNotificationTemplate, 'dots')
   })
 
@@ -444,7 +443,7 @@ describe('a service account', () => {
     await grafana.call('DELETE', `/api/serviceaccounts/${status.account.id}`)
     const { id } = await grafana.call('POST', '/api/serviceaccounts', { name: 'bot' })
     await ns.patch(GrafanaServiceAccount, 'bot', { spec: { role: 'Admin' } })
-    expect(await failure(GrafanaServiceAccount, 'bot')).toContain('which this resource did not make')
+    await ns.notReady(GrafanaServiceAccount, 'bot', 'which this resource did not make')
     await remove(GrafanaServiceAccount, 'bot')
     expect(await grafana.get(`/api/serviceaccounts/${id}`)).toMatchObject({ role: 'Viewer' })
   })
@@ -453,11 +452,9 @@ describe('a service account', () => {
     const { id } = await grafana.call('POST', '/api/serviceaccounts', { name: 'bot' })
     await secret('taken', { token: 'mine' })
     await account({ tokens: [{ name: 'a', secretName: 'taken' }] })
-    expect(await failure(GrafanaServiceAccount, 'bot')).toContain('which this resource did not make')
+    await ns.notReady(GrafanaServiceAccount, 'bot', 'which this resource did not make')
     await grafana.call('DELETE', `/api/serviceaccounts/${id}`)
-    await eventually(async () =>
-      expect(await failure(GrafanaServiceAccount, 'bot')).toContain('Secret taken: it exists already'),
-    )
+    await ns.notReady(GrafanaServiceAccount, 'bot', 'Secret taken: it exists already')
     expect(await tokens()).toEqual(['mine'])
     await remove(GrafanaServiceAccount, 'bot')
   })

@@ -362,7 +362,7 @@ it('G8: keeps a rule group whose renamed successor is refused, and moves its rul
   })
   const rules = [rule('k1'), rule('k2', { notificationSettings: { receiver: 'opps' } })]
   await ns.patch(GrafanaAlertRuleGroup, 'g', { spec: { name: 'new', rules } })
-  expect(await failure(GrafanaAlertRuleGroup, 'g')).toContain('opps')
+  await failure(GrafanaAlertRuleGroup, 'g', 'opps')
   expect([await titles('old'), await titles('new')]).toEqual([['k1', 'k2'], undefined])
 
   await ns.patch(GrafanaAlertRuleGroup, 'g', { spec: { rules: [rule('k1'), rule('k2')] } })
@@ -379,7 +379,7 @@ it('G8: keeps a datasource whose successor of the same name is refused, with its
   const read = (uid) => grafana.get(`/api/datasources/uid/${id}-${uid}`)
   await synced(GrafanaDatasource, 'd', { datasource })
   await ns.patch(GrafanaDatasource, 'd', { spec: { datasource: { uid: `${id}-2`, url: 'http://a b' } } })
-  expect(await failure(GrafanaDatasource, 'd')).toContain('400')
+  await failure(GrafanaDatasource, 'd', '400')
   await eventually(async () =>
     expect(await read(1)).toMatchObject({ name: datasource.name, secureJsonFields: { password: true } }),
   )
@@ -414,7 +414,7 @@ it('G18: reports a move of a library panel to the root that Grafana ignores, and
   const json = JSON.stringify({ uid: `${id}-m`, name: `${id} moved`, type: 'text' })
   await synced(GrafanaLibraryPanel, 'p', { json, folderRef: 'f', resyncPeriod: '150ms' })
   await ns.patch(GrafanaLibraryPanel, 'p', { spec: { folderRef: null } })
-  expect(await failure(GrafanaLibraryPanel, 'p')).toContain('has not stored its folder as declared')
+  await failure(GrafanaLibraryPanel, 'p', 'has not stored its folder as declared')
   await grafana.reread(`${id}-m`, 3)
   expect(grafana.writes().filter((write) => write.startsWith('PATCH'))).toHaveLength(1)
   await remove(GrafanaLibraryPanel, 'p')

@@ -17,7 +17,6 @@ const dashboard = (name, spec, scope = ns) =>
     spec: { ...selecting(), json: JSON.stringify({ uid: name, title: name }), ...spec },
   })
 const managed = (spec = {}) => ns.create(Grafana, { metadata: { name: 'main', labels: SITE }, spec })
-const failure = async (kind, name) => conditionOf(await ns.settled(kind, name, 'False')).message
 const setPods = (state) =>
   ns.kubectl(['annotate', 'pods', '--all', '--overwrite', `sandbox.keelson.dev/state${state ? `=${state}` : '-'}`])
 const envOf = async (name) =>
@@ -157,7 +156,7 @@ describe('an external instance', () => {
     await register(ns, grafana, {
       external: { adminUser: { name: 'login', key: 'user' }, adminPassword: { name: 'login', key: 'pw' } },
     })
-    expect(await failure(Grafana, 'main')).toMatch(/401.*Check the credentials/)
+    await ns.notReady(Grafana, 'main', /401.*Check the credentials/)
     await ns.patch(Secret, 'login', { stringData: { pw: `${grafana.password}\n` } })
     await ns.settled(Grafana, 'main')
     expect(await ns.names(Deployment)).toEqual([])
@@ -191,7 +190,7 @@ describe('an external instance', () => {
   it("is not sent the operator's token", async () => {
     const grafana = await externalGrafana()
     await register(ns, grafana, { client: { useKubeAuth: true } })
-    expect(await failure(Grafana, 'main')).toContain(`--grafana-token-urls=${grafana.url}`)
+    await ns.notReady(Grafana, 'main', `--grafana-token-urls=${grafana.url}`)
     expect(grafana.requests).toEqual([])
   })
 
@@ -201,7 +200,7 @@ describe('an external instance', () => {
       tls: await issueCertificate(authority, { commonName: 'g', hosts: ['127.0.0.1'], days: 1 }),
     })
     await register(ns, grafana)
-    expect(await failure(Grafana, 'main')).toMatch(/certificate/)
+    await ns.notReady(Grafana, 'main', /certificate/)
     await ns.create(Secret, { metadata: { name: 'ca' }, stringData: { 'ca.crt': authority.cert } })
     await ns.patch(Grafana, 'main', { spec: { client: { tls: { certSecretRef: { name: 'ca' } } } } })
     await ns.settled(Grafana, 'main')
@@ -214,7 +213,7 @@ describe('an external instance', () => {
     await dashboard('often', { resyncPeriod: '100ms' })
     await ns.settled(GrafanaDashboard, 'rare')
     grafana.intercept = () => true
-    expect(await failure(Grafana, 'main')).toContain('no answer within 1 s')
+    await ns.notReady(Grafana, 'main', 'no answer within 1 s')
     await untilCondition(ns, GrafanaDashboard, 'rare', 'DashboardSynchronized', { reason: 'ApplyFailed' })
     grafana.empty()
     grafana.intercept = undefined

@@ -37,7 +37,7 @@ describe('a mistake', () => {
     await synced(GrafanaContactPoint, 'ops', webhook)
     await Promise.all([route('a', 'ops'), route('b', 'opps'), route('c', 'ops')])
     await synced(GrafanaNotificationPolicy, 'p', { route: { receiver: 'ops', routeSelector: { matchLabels: SITE } } })
-    expect(await failure(GrafanaNotificationPolicyRoute, 'b')).toContain("receiver 'opps' does not exist")
+    await failure(GrafanaNotificationPolicyRoute, 'b', "receiver 'opps' does not exist")
     await ns.settled(GrafanaNotificationPolicyRoute, 'a')
     expect(await teams()).toEqual(['a', 'c'])
 
@@ -52,7 +52,7 @@ describe('a mistake', () => {
     const { ns, grafana, synced, failure } = await instance()
     await synced(GrafanaDashboard, 'd', model('old'))
     await ns.patch(GrafanaDashboard, 'd', { spec: model('new', { tags: ['x'.repeat(60)] }) })
-    expect(await failure(GrafanaDashboard, 'd')).toContain('tag too long')
+    await failure(GrafanaDashboard, 'd', 'tag too long')
     expect(await grafana.dashboard('old')).toBeDefined()
 
     const account = { instanceSelector: undefined, instanceName: 'main', role: 'Viewer' }
@@ -62,7 +62,7 @@ describe('a mistake', () => {
       method === 'POST' && url.endsWith('/tokens') && response.writeHead(400).end('{"message":"past the limit"}')
     const tokens = [{ name: 'ci', secretName: 'ci', expires: '2099-01-01T00:00:00Z' }]
     await ns.patch(GrafanaServiceAccount, 'bot', { spec: { tokens } })
-    expect(await failure(GrafanaServiceAccount, 'bot')).toContain('past the limit')
+    await failure(GrafanaServiceAccount, 'bot', 'past the limit')
     expect((await fetch(`${grafana.url}/api/search`, { headers: { authorization } })).status).toBe(200)
   })
 
@@ -160,7 +160,7 @@ describe('signing in', () => {
     await Promise.all(names.map((name) => declare(GrafanaFolder, name, { resyncPeriod: '20ms' })))
     for (const name of names) await ns.settled(GrafanaFolder, name)
     grafana.changePassword('plum-8')
-    expect(await failure(Grafana, 'main')).toContain('so that the user is not blocked')
+    await failure(Grafana, 'main', 'so that the user is not blocked')
     for (const admin_password of ['wrong-1', 'wrong-2', 'wrong-3']) {
       await ns.patch(Grafana, 'main', { spec: { config: { security: { admin_password } } } })
       await failure(Grafana, 'main')
@@ -172,7 +172,7 @@ describe('signing in', () => {
   it('G17: names wrong credentials, though visitors are let in', async () => {
     const spec = { config: { security: { admin_password: 'wrong' } } }
     const { failure } = await instance({ anonymous: 'Viewer' }, { spec })
-    expect(await failure(Grafana, 'main')).toContain('Check the credentials')
+    await failure(Grafana, 'main', 'Check the credentials')
   })
 
   it('G10: expands a variable in the password, as Grafana does', async () => {

@@ -36,16 +36,14 @@ it('G12: takes the form that the UI saves, and fills in the constants of an expo
 it('G12: says that a Grafana before 13 takes no v2 dashboard', async () => {
   const { declare, failure } = await instance({ version: '12.3.0' })
   await declare(GrafanaDashboard, 'd', model('d', { elements: {}, layout: {} }))
-  expect(await failure(GrafanaDashboard, 'd')).toContain(
-    'Grafana 12.3.0 does not take dashboards of dashboard.grafana.app/v2',
-  )
+  await failure(GrafanaDashboard, 'd', 'Grafana 12.3.0 does not take dashboards of dashboard.grafana.app/v2')
 })
 
 it('G27: keeps no download that is not a dashboard', async () => {
   const { ns, declare, failure } = await instance()
   const url = await serve((_, response) => response.end('{"title":"Keys","token":"fig"}'))
   await declare(GrafanaDashboard, 'd', { url })
-  expect(await failure(GrafanaDashboard, 'd')).toContain('the answer is JSON, but not a dashboard')
+  await failure(GrafanaDashboard, 'd', 'the answer is JSON, but not a dashboard')
   expect((await ns.get(GrafanaDashboard, 'd')).status.contentCache).toBeUndefined()
 })
 
@@ -70,7 +68,7 @@ describe('Jsonnet', () => {
     await eventually(async () => expect(await title()).toBe('north damson'))
 
     await ns.patch(GrafanaDashboard, 'j', { spec: { jsonnetLib: null, jsonnet: "error 'bad ' + std.extVar('KEY')" } })
-    expect(await failure(GrafanaDashboard, 'j')).toMatch(/spec.jsonnet: .*bad \[secret\]/)
+    await failure(GrafanaDashboard, 'j', /spec.jsonnet: .*bad \[secret\]/)
     expect(await title()).toBe('north damson')
   })
 

@@ -168,7 +168,7 @@ it('leaves out a broken rule that no webhook stopped, and keeps the others', asy
   await ns.create(AlertingRule, alert('broken', 'sum(rate('))
   await ns.create(AlertingRule, alert('jams'))
   await readyStack(ns, { rules: { enabled: true, selector: {} } })
-  expect(conditionOf(await ns.settled(AlertingRule, 'broken', 'False')).message).toContain('rules[0].expr')
+  await ns.notReady(AlertingRule, 'broken', 'rules[0].expr')
   await ns.settled(AlertingRule, 'jams')
   expect(Object.keys((await ns.get(ConfigMap, 'logs-rules-0')).data)).toEqual([expect.stringContaining('-jams-')])
 })

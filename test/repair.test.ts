@@ -154,6 +154,7 @@ it('replaces a ConfigMap that was changed and made immutable', async () => {
 it('replaces a binding that was made anew for another role', async () => {
   const name = `edge-${ns.name}-collector`
   await ns.patch(Collector, 'edge', { spec: { managementState: 'unmanaged' } })
+  await ns.suspended(Collector, 'edge')
   await expectRestored(ClusterRoleBinding, name, async () => {
     const { metadata, roleRef } = await ns.get(ClusterRoleBinding, name)
     await ns.delete(ClusterRoleBinding, name)

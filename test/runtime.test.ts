@@ -223,7 +223,7 @@ describe('children', () => {
   it('writes no other child until the one that has to be first is stored', async () => {
     proxy.intercept = ({ pathname }, response) => pathname.endsWith('/authority') && response.writeHead(500).end()
     await bundle({ objects: [configMap('signed'), withPolicy(configMap('authority'), { apply: 'first' })] })
-    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain('ConfigMap authority')
+    await ns.notReady(Bundle, 'b', 'ConfigMap authority')
     expect(await ns.get(ConfigMap, 'signed')).toBeUndefined()
     proxy.intercept = undefined
     await ns.until(ConfigMap, 'signed')
@@ -232,9 +232,7 @@ describe('children', () => {
   it("reports a name clash, touches nothing of the other's, and goes on once that is gone", async () => {
     const foreign = await ns.create(ConfigMap, configMap('taken', { owner: 'them' }))
     await bundle({ objects: [configMap('taken', { owner: 'us' })] })
-    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain(
-      'ConfigMap taken: it exists already and belongs to someone else',
-    )
+    await ns.notReady(Bundle, 'b', 'ConfigMap taken: it exists already and belongs to someone else')
     expect(await ns.get(ConfigMap, 'taken')).toEqual(foreign)
     await ns.delete(ConfigMap, 'taken')
     await ns.until(ConfigMap, 'taken', { data: { owner: 'us' } })
@@ -244,7 +242,7 @@ describe('children', () => {
     await bundle({ objects: [configMap('shared')] }, 'first')
     await ns.settled(Bundle, 'first')
     await bundle({ objects: [configMap('shared')] }, 'second')
-    expect(conditionOf(await ns.settled(Bundle, 'second', 'False')).message).toContain('belongs to Bundle first')
+    await ns.notReady(Bundle, 'second', 'belongs to Bundle first')
     await ns.delete(Bundle, 'second')
   })
 
@@ -295,7 +293,7 @@ describe('children', () => {
     await bundle({ objects: [deployment('app', 'one')] })
     const { uid } = (await ns.until(Deployment, 'app')).metadata
     await respec({ objects: [deployment('app', 'two', { imagePullPolicy: 'Sometimes' })] })
-    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain('Sometimes')
+    await ns.notReady(Bundle, 'b', 'Sometimes')
     expect((await ns.get(Deployment, 'app')).metadata.uid).toBe(uid)
     await respec({ objects: [deployment('app', 'two')] })
     await ns.until(Deployment, 'app', { spec: { selector: { matchLabels: { app: 'two' } } } })
@@ -520,7 +518,7 @@ describe('optional kinds', () => {
     hooks.render = (_bundle, { serves }) => answers.push(serves(Gadget))
     start()
     await bundle({ objects: [configMap('depends')] })
-    expect(conditionOf(await ns.settled(Bundle, 'b', 'False')).message).toContain('gadgets cannot be listed')
+    await ns.notReady(Bundle, 'b', 'gadgets cannot be listed')
     expect(answers).toEqual([])
     proxy.intercept = undefined
     await ns.until(ConfigMap, 'depends')

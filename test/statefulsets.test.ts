@@ -203,7 +203,7 @@ describe.concurrent('a StatefulSet that has to be replaced', () => {
     const { ns, change, pods } = await start()
     const before = await pods()
     await ns.patch(Collector, 'edge', { spec: { managementState: 'unmanaged' } })
-    await eventually(async () => expect(conditionOf(await ns.get(Collector, 'edge'), 'Suspended')).toBeDefined())
+    await ns.suspended(Collector, 'edge')
     await ns.kubectl(['delete', 'statefulset', SET, '--cascade=orphan'])
     await ns.kubectl(['label', 'pods', '--all', '--overwrite', 'app.kubernetes.io/component=earlier'])
     await change({ managementState: 'managed' })

@@ -153,7 +153,7 @@ export function contentIn(ns) {
   return {
     declare,
     synced: (kind, name, spec) => declare(kind, name, spec).then(() => ns.settled(kind, name)),
-    failure: async (kind, name) => conditionOf(await ns.settled(kind, name, 'False')).message,
+    failure: ns.notReady,
     remove: (kind, name) => ns.delete(kind, name).then(() => ns.untilGone(kind, name)),
     warned: (kind, name, text) =>
       untilCondition(ns, kind, name, 'Warning', { status: 'True', message: expect.stringContaining(text) }),

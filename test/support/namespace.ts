@@ -59,6 +59,11 @@ export function namespaceScope(namespace, { client, tryKubectl, eventually }) {
         })
         return resource
       }),
+    suspended: (kind, name) =>
+      eventually(async () => expect(conditionOf(await scope.get(kind, name), 'Suspended')?.status).toBe('True')),
+    /** Waits for this cause, since another may come first while the operator has yet to hear of something. */
+    notReady: (kind, name, cause = '') =>
+      eventually(async () => expect(conditionOf(await scope.settled(kind, name, 'False')).message).toMatch(cause)),
   }
   return scope
 }
