@@ -266,6 +266,9 @@ describe('several instances', () => {
     await register(ns, grafana, { labels: {} })
     await ns.settled(Grafana, 'main')
     await ns.patch(Grafana, 'main', { status: { dashboards: [`${ns.name}/old/listed`] } }, { subresource: 'status' })
+    // Once a later edit has been dealt with, the operator has seen that list.
+    await ns.patch(Grafana, 'main', { spec: { client: { timeout: 9 } } })
+    await ns.settled(Grafana, 'main')
     await dashboard('old', { json: undefined, jsonnet: '{}' })
     await ns.create(GrafanaDatasource, {
       metadata: { name: 'u' },

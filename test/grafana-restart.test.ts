@@ -133,10 +133,9 @@ it("writes no status at each resync when the Go operator's CRD drops a field of 
     resyncPeriod: '100ms',
   })
   expect((await ns.settled(GrafanaMuteTiming, 'm')).status.hash).toBeUndefined()
+  const settled = Date.now()
   await grafana.reread('/mute-timings', 4)
-  expect(cluster.audit().filter(({ requestURI }) => requestURI.includes('/grafanamutetimings/m/status'))).toHaveLength(
-    1,
-  )
+  expect(cluster.writes(settled).filter(({ requestURI }) => requestURI.includes('/grafanamutetimings/m/'))).toEqual([])
   await ns.delete(Grafana, 'main')
 })
 

@@ -97,10 +97,16 @@ it('says why it skips: to the author, and by an Event that a dry run does not le
 it('sends no request for a pod that asks for nothing, or for the kinds that it caches', async () => {
   await ns.create(Instrumentation, instrumentation(SAMPLED))
   await ns.settled(Instrumentation, 'agents')
-  await ns.create(Pod, pod({ name: 'plain' }))
-  expect((await ns.create(Pod, pod(JAVA))).spec.initContainers).toHaveLength(1)
-  const reads = cluster.audit().filter(({ verb, requestURI }) => verb !== 'patch' && requestURI.includes(ns.name))
-  expect(reads).toEqual([])
+  // The first tries may find that the cache has yet to hear of the namespace.
+  await eventually(async () => {
+    const since = Date.now()
+    await ns.create(Pod, pod({ name: `plain-${since}` }))
+    expect((await ns.create(Pod, pod({ ...JAVA, name: `java-${since}` }))).spec.initContainers).toHaveLength(1)
+    const reads = cluster
+      .audit(since)
+      .filter(({ verb, requestURI }) => verb !== 'patch' && requestURI.includes(ns.name))
+    expect(reads).toEqual([])
+  })
 })
 
 it('stores defaults, and moves an earlier default image to the present one', async () => {

@@ -320,6 +320,25 @@ describe('children', () => {
   })
 })
 
+it('reads past a cache that is behind with getUncached, and hears of later changes', async () => {
+  hooks.render = async ({ metadata }, { getUncached }) => {
+    if (metadata.namespace !== ns.name) return []
+    return [make(Secret, { name: 'copy' }, { data: (await getUncached(Secret, 'source')).data })]
+  }
+  const set = (word) => ns.patch(Secret, 'source', { stringData: { word } })
+  const copied = (word) => ns.until(Secret, 'copy', { data: { word: btoa(word) } })
+  await ns.create(Secret, { metadata: { name: 'source' }, stringData: { word: 'first' } })
+  await bundle({})
+  await copied('first')
+  const resume = silence('/secrets?')
+  await set('second')
+  await respec({ objects: [configMap('more')] })
+  await copied('second')
+  resume()
+  await set('third')
+  await copied('third')
+})
+
 describe('a child that is rendered from its live self', () => {
   const READS = {
     current: (context) => context.current(ConfigMap, 'notes'),

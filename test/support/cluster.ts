@@ -35,14 +35,16 @@ export async function connectCluster(dir = inject('sandboxDir')) {
     client,
     operatorLog: () => jsonLines(readFileSync(join(dir, 'operator.log'), 'utf8')),
     operatorPid: () => Number(readFileSync(join(dir, 'operator.pid'), 'utf8')),
-    audit: () => jsonLines(readFileSync(join(dir, 'audit.log'), 'utf8')),
-
-    /** The operator's writes, apart from its Lease. They go by time of arrival, since each is logged after its answer. */
-    writes: (since = 0) =>
+    /** The operator's requests. `since` goes by their arrival, because each is logged only after its answer. */
+    audit: (since = 0) =>
+      jsonLines(readFileSync(join(dir, 'audit.log'), 'utf8')).filter(
+        ({ requestReceivedTimestamp }) => Date.parse(requestReceivedTimestamp) >= since,
+      ),
+    /** Apart from those of its Lease. */
+    writes: (since) =>
       cluster
-        .audit()
-        .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef?.resource !== 'leases')
-        .filter(({ requestReceivedTimestamp }) => Date.parse(requestReceivedTimestamp) >= since),
+        .audit(since)
+        .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef?.resource !== 'leases'),
 
     /** Resolves to the time at which the sandbox started the next process. */
     async killOperator(signal = 'SIGKILL') {

@@ -88,16 +88,29 @@ export async function renderLoki(spec = {}, options = {}) {
   return { ...view(children, warnings), mistakes: mistakes.map(formatProblem) }
 }
 
-/** Renders it as a reconcile does, which generates keys. `live` are its existing children. */
+/** Renders it as a reconcile does, which generates keys. `live` are its existing children, and the caches show `cached` in place of `others`. */
 export async function reconcileLoki(spec = {}, options = {}) {
   const { live = [], now = NOW, absentKinds = ['Route'] } = options
-  const objects = [...inputs(options), ...live].map(withEncodedData)
-  const list = async (kind, query) => objects.filter((object) => isKind(kind, object) && matchesQuery(query, object))
-  const get = async (kind, { name, namespace }) =>
-    (await list(kind, { namespace, selector: {} })).findLast(({ metadata }) => metadata.name === name)
+  const readsOf = (others) => {
+    const objects = [...inputs({ ...options, others }), ...live].map(withEncodedData)
+    const list = async (kind, query) => objects.filter((object) => isKind(kind, object) && matchesQuery(query, object))
+    const get = async (kind, { name, namespace }) =>
+      (await list(kind, { namespace, selector: {} })).findLast(({ metadata }) => metadata.name === name)
+    return { get, list }
+  }
+  const [{ get, list }, server] = [readsOf(options.cached ?? options.others), readsOf(options.others)]
   const unavailable = ({ kind }) =>
     absentKinds.includes(kind) ? { cause: 'absent', message: `no ${kind}` } : undefined
-  const world = { now, source: 'reconcile', get, list, current: get, unavailable, children: live }
+  const world = {
+    now,
+    source: 'reconcile',
+    get,
+    list,
+    getUncached: server.get,
+    current: get,
+    unavailable,
+    children: live,
+  }
 
   const controller = lokiController('LokiStack', options)
   const resource = readResource(controller, lokiStack(spec, options))

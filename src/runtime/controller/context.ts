@@ -78,6 +78,8 @@ export interface RenderContext<T extends Resource = Resource, Read extends strin
   assume<V>(value: V): V | undefined
   /** The live object that a child of this name would update, ours or not. A miss is certain, so a key may be made on it. */
   current<C extends KubeObject>(kind: Kind<C>, name: string, namespace?: string): Promise<C | undefined>
+  /** Like `get`, but asks the API server each time. For a step that cannot be undone, since a cache may be behind. */
+  getUncached: ReadContext<Read>['get']
   /** Makes a key or a password. Where nothing will be stored, it gives `placeholder`. Read it back with `current`. */
   generate<V>(make: () => V | Promise<V>, placeholder: V): Promise<V>
   /**

@@ -1,7 +1,7 @@
 import { digestOf } from '../../kube/json.ts'
 import { groupKind, type Kind, type KubeObject, keyOf } from '../../kube/objects.ts'
 import type { Resource } from '../api/kind.ts'
-import type { Reads } from '../cache/reads.ts'
+import { type Reads, serverSource } from '../cache/reads.ts'
 import type { Computation } from '../controller/context.ts'
 import { ProblemError, pending } from '../controller/problems.ts'
 import type { WatchedKind } from '../controller/watched-kinds.ts'
@@ -34,6 +34,13 @@ export function cachedWorld(owner: Resource, children: KubeObject[], now: Date, 
     source: 'reconcile',
     async get(kind, name) {
       const found = await (await readsOf(kind))?.get(reader, name)
+      trace?.got(kind, name, found)
+      return found
+    },
+    async getUncached(kind, name) {
+      // The cached read is what has a later change enqueue the resource.
+      await (await readsOf(kind))?.get(reader, name)
+      const found = await serverSource(client, kind, caches.scope, { signal }).get(name)
       trace?.got(kind, name, found)
       return found
     },

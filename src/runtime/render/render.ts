@@ -12,7 +12,7 @@ import { declared, type WatchedKind } from '../controller/watched-kinds.ts'
 import { normalize } from './normalize.ts'
 import type { Plan } from './plan.ts'
 import { Readings } from './readings.ts'
-import { hookContext, lent, nameOf, type World } from './world.ts'
+import { hookContext, lent, nameOf, readContext, type World } from './world.ts'
 
 const COMPUTE_DEADLINE_MS = 120_000
 
@@ -107,6 +107,7 @@ function renderContext(
       readings.note(kind, key, live)
       return live && lent(live, world)
     },
+    getUncached: readContext(controller, resource, { ...world, get: world.getUncached ?? world.get }).get,
     generate: async (make, placeholder) => (world.source === 'reconcile' ? make() : placeholder),
     lock: async (key) => world.lock?.(key),
     record(fields, annotations) {

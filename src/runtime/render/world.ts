@@ -16,6 +16,8 @@ export interface World {
   /** Only a `reconcile` stores what it renders, if only in a preview. `files` has no cluster, and a `replay` has a record of one. */
   source: 'reconcile' | 'admission' | 'files' | 'replay'
   get<T extends KubeObject>(kind: Kind<T> & WatchedKind, name: ObjectName): Promise<T | undefined>
+  /** Without this, `get` has no cache before it. */
+  getUncached?: World['get']
   list<T extends KubeObject>(kind: Kind<T> & WatchedKind, query: ScopedQuery): Promise<T[]>
   current<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>
   /** Why children of this kind cannot be made at present, or undefined if they can. */

@@ -36,6 +36,18 @@ describe('an ingester that is to go', () => {
     ],
   ])('stays if it %s', async (_, others) => expect(await replicas(others)).toBe(3))
 
+  it.each([
+    ['do not show it', []],
+    ['show it pending', [pod(2, PENDING, at(1)), claim('disk')]],
+  ])('stays if it runs, although the caches %s', async (_, cached) => {
+    expect(await replicas(RUNNING, { cached })).toBe(3)
+  })
+
+  it('stays while its StatefulSet is being replaced, although the cache has only the first pod', async () => {
+    const first = pod(0, { phase: 'Running' })
+    expect(await replicas([first, pod(1, { phase: 'Running' }), ...RUNNING], { live: [], cached: [first] })).toBe(3)
+  })
+
   it('stays while its StatefulSet is being replaced', async () => {
     expect(await replicas(RUNNING, { live: [] })).toBe(3)
     expect(await replicas([pod(2, {}, { deletionTimestamp: 'now' })], { live: [] })).toBe(1)

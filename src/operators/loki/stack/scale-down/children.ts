@@ -1,4 +1,4 @@
-import { type HookContext, type ReadContext, type RenderContext, withPolicy } from 'keelson'
+import { type HookContext, type RenderContext, withPolicy } from 'keelson'
 import { heldHash, isAutoscaled } from 'keelson/advanced'
 import {
   ConfigMap,
@@ -61,7 +61,7 @@ async function advance(stack: Stack, wanted: Ingesters, live: Ingesters, context
   const name = stack.child(INGESTER, String(count - 1))
   const pod = await context.get(Pod, name)
   // A step starts only once the pod has been ready, and then replaces it.
-  const isEmpty = !stepOf(live.spec?.template) && (await hasNeverRun(name, pod, context))
+  const isEmpty = !stepOf(live.spec?.template) && (await hasNeverRun(name, context))
   if (isEmpty || skipped(stack).includes(name)) return withCount(wanted, count - 1)
   if (heldHash(live)) return endingHold(wanted, count)
   return nextState(wanted, { live, pod, outcome: storedOutcome(stack, context)?.data as Outcome | undefined })
@@ -72,19 +72,27 @@ function isNamed(child: KubeObject | undefined, name: string): boolean {
 }
 
 /** The pods outlive a StatefulSet that is being replaced, and its successor would delete those beyond its replicas. */
-async function countOfPods(stack: Stack, context: ReadContext): Promise<number> {
+async function countOfPods(stack: Stack, context: RenderContext): Promise<number> {
   const pods = await context.list(Pod, { selector: { matchLabels: stack.labels(INGESTER) } })
   const ordinals = pods
-    .filter(({ metadata }) => !metadata.deletionTimestamp)
+    .filter(isStaying)
     .map(({ metadata }) => Number(metadata.name.slice(stack.child(INGESTER).length + 1)))
-  return Math.max(-1, ...ordinals.filter(Number.isInteger)) + 1
+  let count = Math.max(-1, ...ordinals.filter(Number.isInteger)) + 1
+  // The cache may lack the newest.
+  while (count > 0 && isStaying(await context.getUncached(Pod, stack.child(INGESTER, String(count))))) count++
+  return count
+}
+
+function isStaying(pod: Pod | undefined): boolean {
+  return pod !== undefined && !pod.metadata.deletionTimestamp
 }
 
 /** Such an ingester has nothing to flush. Without this, replicas that found no node could not be taken back. */
-async function hasNeverRun(name: string, pod: Pod | undefined, context: ReadContext): Promise<boolean> {
+async function hasNeverRun(name: string, context: RenderContext): Promise<boolean> {
+  const pod = await context.getUncached(Pod, name)
   const { phase = 'Pending', containerStatuses = [] } = pod?.status ?? {}
   if (phase !== 'Pending' || containerStatuses.some(({ lastState }) => lastState?.terminated)) return false
-  const claim = await context.get(PersistentVolumeClaim, `wal-${name}`)
+  const claim = await context.getUncached(PersistentVolumeClaim, `wal-${name}`)
   if (!claim?.spec?.volumeName) return true
   const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '')
   return pod !== undefined && createdAt(pod) - createdAt(claim) < MADE_TOGETHER_MS
