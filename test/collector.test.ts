@@ -107,6 +107,7 @@ it('needs no finalizer without cluster-scoped children', async () => {
 
 it('goes on after a first reconcile that a quota refused', async () => {
   await ns.kubectl(['create', 'quota', 'none', '--hard=services=0,count/deployments.apps=0'])
+  await ns.until(kinds.ResourceQuota, 'none', { status: { hard: { services: '0' } } })
   await ns.create(Collector, collector())
   await ns.notReady(Collector, 'edge', 'quota')
   await ns.kubectl(['delete', 'quota', 'none'])

@@ -16,6 +16,7 @@ import {
   stack,
   templates,
   untilActive,
+  untilListed,
   V13,
 } from './support/stacks.ts'
 
@@ -46,7 +47,7 @@ describe('the status', () => {
 
     await ns.create(Secret, bucket())
     await ns.kubectl(['wait', 'lokistack/logs', '--for=condition=Ready', '--timeout=60s'])
-    const { status } = await ns.get(LokiStack, 'logs')
+    const status = await untilListed(ns)
     expect(status.components.ingester).toEqual({ Ready: ['logs-ingester-0'] })
     expect(status.storage).toEqual({ credentialMode: 'static', schemas: [V13] })
     expect(status.conditions).toContainEqual(
@@ -70,7 +71,7 @@ describe('the status', () => {
     expect(await waitsFor('Ready')).toBe(false)
 
     await ns.kubectl(['delete', 'quota', 'no-pods'])
-    expect((await untilReady()).status.components.querier.Failed).toEqual([querier])
+    expect((await untilListed(ns)).components.querier.Failed).toEqual([querier])
     expect(await waitsFor('Ready')).toBe(true)
   })
 
@@ -133,7 +134,8 @@ describe('the storage Secret', () => {
   })
 
   it('degrades the stack while it is bad, and leaves the workloads and the stored status alone', async () => {
-    const { status } = await readyStack(ns)
+    await readyStack(ns)
+    const status = await untilListed(ns)
     const before = await templates(ns)
     await ns.patch(Secret, 'bucket', { stringData: { endpoint: 'store.example.test:9000' } })
     const degraded = await untilActive(ns, 'Degraded', 'InvalidObjectStorageSecret', 'endpoint')
@@ -212,7 +214,7 @@ describe('children', () => {
     await change({ tenants: STATIC_TENANTS })
     await untilActive(ns, 'Degraded', 'MissingGatewayTenantSecret', 'oidc')
     await ns.create(Secret, { metadata: { name: 'oidc' }, stringData: { clientID: 'loki' } })
-    expect((await untilReady()).status.components.gateway.Ready).toHaveLength(2)
+    expect((await untilListed(ns)).components.gateway.Ready).toHaveLength(2)
 
     const before = await templates(ns)
     await change({

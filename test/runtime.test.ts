@@ -6,6 +6,7 @@ import {
   ConfigMap,
   CustomResourceDefinition,
   Deployment,
+  HorizontalPodAutoscaler,
   make,
   PersistentVolumeClaim,
   Secret,
@@ -43,7 +44,16 @@ const Gadget = { apiVersion: 'gadgets.test.keelson.dev/v1', kind: 'Gadget', plur
 const hooks = { render: undefined, finalize: undefined }
 const controller = defineController({
   for: Bundle,
-  owns: [ConfigMap, Secret, Service, Deployment, PersistentVolumeClaim, ClusterRole, optional(Gadget)],
+  owns: [
+    ConfigMap,
+    Secret,
+    Service,
+    Deployment,
+    HorizontalPodAutoscaler,
+    PersistentVolumeClaim,
+    ClusterRole,
+    optional(Gadget),
+  ],
   reads: [Secret],
   async render(bundle, context) {
     const { get, list } = context
@@ -105,6 +115,11 @@ function start(workers) {
 
 const bundle = (spec, name = 'b') => ns.create(Bundle, { metadata: { name }, spec })
 const respec = (spec, name = 'b') => ns.patch(Bundle, name, { spec })
+
+function autoscale(replicas) {
+  const scale = ['--subresource=scale', '--field-manager=autoscaler', '--type=merge']
+  return ns.kubectl(['patch', 'deployment/app', ...scale, `--patch=${JSON.stringify({ spec: { replicas } })}`])
+}
 
 /** Holds up the watches whose URL contains this, until the test ends or calls what is returned. */
 function silence(path) {
@@ -308,6 +323,18 @@ describe('children', () => {
     await respec({ objects: [configMap('first'), configMap('second')] })
     expect((await ns.settled(Bundle, 'b')).status.children).toBe(2)
     expect(proxy.requests.filter(({ pathname }) => pathname.endsWith(`${ns.name}/configmaps/first`))).toHaveLength(1)
+  })
+
+  it('takes replicas back from an autoscaler that it prunes, although the cache is behind on its target', async () => {
+    const spec = { scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'app' }, maxReplicas: 3 }
+    await bundle({ objects: [deployment('app'), make(HorizontalPodAutoscaler, { name: 'app' }, { spec })] })
+    await ns.settled(Bundle, 'b')
+    const resume = silence('/deployments?')
+    await autoscale(2)
+    await respec({ objects: [deployment('app')] })
+    await ns.untilGone(HorizontalPodAutoscaler, 'app')
+    resume()
+    await ns.until(Deployment, 'app', { spec: { replicas: 0 } })
   })
 
   it('carries out an edit although the cache is behind on the child', async () => {
@@ -599,6 +626,17 @@ describe("a change of a child's status", () => {
       { op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'other' },
     ])
     await ns.until(Deployment, 'app', { spec: { template: { spec: { containers: [{ image: 'app' }] } } } })
+  })
+
+  it("is told from the removal of an autoscaler's entry in managedFields, which frees the replicas", async () => {
+    await settle()
+    await autoscale(2)
+    await ns.until(Deployment, 'app', { status: { readyReplicas: 2 } })
+    await untilOnlyJudged()
+    const { managedFields } = (await ns.get(Deployment, 'app')).metadata
+    const metadata = { managedFields: managedFields.filter(({ subresource }) => subresource !== 'scale') }
+    await ns.patch(Deployment, 'app', { metadata })
+    await ns.until(Deployment, 'app', { spec: { replicas: 0 } })
   })
 
   it('reaches a render that looks at it', async () => {

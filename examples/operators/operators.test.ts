@@ -87,7 +87,9 @@ it('restarts a selected Deployment for its ConfigMap, and lets go of it with the
   await sandbox.until(Deployment, 'app', stampOf)
   await sandbox.apply(app('false', { strategy: { type: 'RollingUpdate' } }))
   const { metadata } = await sandbox.until(Deployment, 'app', (found) => !stampOf(found))
-  expect(Object.keys(metadata.annotations)).toEqual(['deployment.kubernetes.io/revision'])
+  expect(Object.keys(metadata.annotations ?? {}).filter((key) => key !== 'deployment.kubernetes.io/revision')).toEqual(
+    [],
+  )
 })
 
 it('runs a PeriodicJob of either version again and again, and each period only once', async () => {

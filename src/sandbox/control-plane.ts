@@ -137,7 +137,8 @@ export async function startControllers(
     'kube-api-qps': 200,
     'kube-api-burst': 400,
   }
-  startProgram(context, 'kube-scheduler', common)
+  // The scheduler can miss that a pod's claim has been bound, and by default looks again only after five minutes.
+  startProgram(context, 'kube-scheduler', { ...common, 'pod-max-in-unschedulable-pods-duration': '1s' })
   startProgram(context, 'kube-controller-manager', {
     ...common,
     // Simulated nodes send no heartbeat, for which this controller would evict their pods.

@@ -1,5 +1,5 @@
 import { expect } from 'vitest'
-import { Deployment, Secret, StatefulSet } from '../../src/kube/kinds.ts'
+import { Deployment, Pod, Secret, StatefulSet } from '../../src/kube/kinds.ts'
 import { LokiStack } from '../../src/operators/loki/api/lokistack.ts'
 import { conditionOf, eventually } from './cluster.ts'
 
@@ -65,6 +65,20 @@ export async function readyStack(ns, spec) {
   await ns.create(Secret, bucket())
   await ns.create(LokiStack, stack(spec))
   return ns.settled(LokiStack, 'logs')
+}
+
+/** The stack's status, once it is ready and lists every pod as it is. Pods have their own watch, so the list can trail. */
+export function untilListed(ns) {
+  return eventually(async () => {
+    const { status } = await ns.settled(LokiStack, 'logs')
+    const { Ready = [], Failed = [] } = Object.groupBy(await ns.list(Pod), (pod) =>
+      pod.status.phase === 'Failed' ? 'Failed' : 'Ready',
+    )
+    const listed = (state) => Object.values(status.components).flatMap((pods) => pods[state] ?? [])
+    const names = (pods) => pods.map(({ metadata }) => metadata.name)
+    expect([listed('Ready').sort(), listed('Failed').sort()]).toEqual([names(Ready).sort(), names(Failed).sort()])
+    return status
+  })
 }
 
 /** Waits until this condition is the active one for the latest spec. */

@@ -18,11 +18,11 @@ export async function releaseReplicas(
       const target = isKind(HorizontalPodAutoscaler, object) ? object.spec?.scaleTargetRef : undefined
       return target?.kind === kind && target.name === metadata.name
     })
-  for (const { kind, object } of children.filter((child) => isTarget(child.object) && isAutoscaled(child.object))) {
+  for (const { kind, object } of children.filter((child) => isTarget(child.object))) {
     const { client, signal } = contextOf(kind)
-    // The cache trims managedFields, and the patch has to state them whole.
+    // The cache may have yet to show the autoscaler's write. It also trims managedFields, which the patch states whole.
     const live = await client.get(kind, object.metadata, { signal })
-    if (!live) continue
+    if (!live || !isAutoscaled(live)) continue
     const managedFields = live.metadata.managedFields?.filter(({ subresource }) => subresource !== 'scale')
     const metadata = { resourceVersion: live.metadata.resourceVersion, managedFields }
     await client.patch(kind, live.metadata, { metadata }, { signal })

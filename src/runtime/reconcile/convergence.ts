@@ -69,7 +69,9 @@ export function needsRepair(previous?: KubeObject, current?: KubeObject): boolea
 /** A Job's status counts for more, since it decides whether the Job is made again. */
 export function differsInStatusOnly(previous?: KubeObject, current?: KubeObject): boolean {
   if (!previous || !current || !hasGeneration(current) || isKind<KubeObject>(Job, previous)) return false
-  return unlessLeftOut(() => sameJson(intentOf(previous), intentOf(current))) ?? false
+  // Who owns a field decides whether we write it, as with an autoscaler's replicas. The cache has no entry for the status.
+  const settingsOf = (child: KubeObject): unknown => [intentOf(child), child.metadata.managedFields]
+  return unlessLeftOut(() => sameJson(settingsOf(previous), settingsOf(current))) ?? false
 }
 
 /** What can change an object's children, or whose child it is. Labels and annotations leave the generation alone. */
