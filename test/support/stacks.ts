@@ -71,12 +71,13 @@ export async function readyStack(ns, spec) {
 export function untilListed(ns) {
   return eventually(async () => {
     const { status } = await ns.settled(LokiStack, 'logs')
-    const { Ready = [], Failed = [] } = Object.groupBy(await ns.list(Pod), (pod) =>
-      pod.status.phase === 'Failed' ? 'Failed' : 'Ready',
+    const listed = Object.values(status.components).flatMap((byState) =>
+      Object.entries(byState).flatMap(([state, names]) => names.map((name) => `${name} ${state}`)),
     )
-    const listed = (state) => Object.values(status.components).flatMap((pods) => pods[state] ?? [])
-    const names = (pods) => pods.map(({ metadata }) => metadata.name)
-    expect([listed('Ready').sort(), listed('Failed').sort()]).toEqual([names(Ready).sort(), names(Failed).sort()])
+    const pods = (await ns.list(Pod)).map(
+      (pod) => `${pod.metadata.name} ${pod.status.phase === 'Failed' ? 'Failed' : 'Ready'}`,
+    )
+    expect(listed.sort()).toEqual(pods.sort())
     return status
   })
 }
