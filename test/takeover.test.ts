@@ -108,12 +108,13 @@ it('carries out an edit that the old operator has missed (I6), and keeps its new
   expect([container.image, container.env]).toEqual([newer, expect.arrayContaining([{ name: 'LATE', value: 'yes' }])])
   expect(heldIn(await ns.settled(Collector, 'left'))).not.toContain('A release will change')
 
-  const imageAfter = async (spec) => {
-    await ns.patch(Collector, 'edited', { spec })
-    await ns.settled(Collector, 'edited')
-    return (await ns.get(Deployment, 'edited-collector')).spec.template.spec.containers[0].image
+  const imageAfter = async (spec, name = 'edited') => {
+    await ns.patch(Collector, name, { spec })
+    await ns.settled(Collector, name)
+    return (await ns.get(Deployment, `${name}-collector`)).spec.template.spec.containers[0].image
   }
   expect(await imageAfter({ env: null })).toBe(newer)
+  expect(await imageAfter({ env: [{ name: 'RELEASED', value: 'yes' }] }, 'left')).toBe(newer)
   expect(await imageAfter({ image: newer.replace('170', '150') })).toContain(':0.150.0')
 })
 

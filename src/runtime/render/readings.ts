@@ -37,7 +37,8 @@ function hasSameContent(read: KubeObject, live: KubeObject): boolean {
   const { uid, resourceVersion, generation } = read.metadata
   if (uid !== live.metadata.uid) return false
   if (resourceVersion === live.metadata.resourceVersion) return true
-  if (generation !== undefined) return generation === live.metadata.generation
+  // Another generation proves nothing, since a Deployment gets one for a change of its annotations too.
+  if (generation !== undefined && generation === live.metadata.generation) return true
   const contentOf = (object: KubeObject): object => ({ ...object, metadata: undefined, status: undefined })
   return sameJson(contentOf(read), contentOf(live))
 }

@@ -4,7 +4,7 @@ import { isNewerImage, parseImage } from '../../kube/images.ts'
 import { dig } from '../../kube/json.ts'
 import type { KubeObject } from '../../kube/objects.ts'
 import { isWorkload } from '../../kube/workloads.ts'
-import { annotated, heldHash, isManaged } from '../apply/metadata.ts'
+import { annotated, hashOf, heldHash, isManaged } from '../apply/metadata.ts'
 
 /** On a workload: the images that it was taken over with, for as long as they are newer than ours. */
 const INHERITED = 'keelson.dev/inherited-images'
@@ -17,7 +17,8 @@ export function containersOf(workload: KubeObject | undefined): IContainer[] {
 /** The workload with those images' versions, but where its owner's spec names another. */
 export function keepingNewerImages(rendered: KubeObject, live: KubeObject | undefined, owner: KubeObject): KubeObject {
   if (!live) return rendered
-  const isTheirs = !isManaged(live) || heldHash(live) !== undefined
+  // A release first takes the hold and the hash away, and may be interrupted before it has changed the pods.
+  const isTheirs = !isManaged(live) || heldHash(live) !== undefined || hashOf(live) === undefined
   const inherited = isTheirs
     ? containersOf(live).map(({ image = '' }) => image)
     : live.metadata.annotations?.[INHERITED]?.split(' ')
