@@ -81,11 +81,16 @@ describe('G23: a Secret', () => {
     const theirs = await tenant(labels)
     await synced(GrafanaDatasource, 'db', datasource)
     await theirs.write({ metadata: { labels: { touched: 'yes' } } })
-    // As the last release left the status.
-    await ns.patch(GrafanaDatasource, 'db', { status: { inheritedInstances: null } }, { subresource: 'status' })
-    await ns.patch(Secret, 'db', { stringData: { pw: 'lime' } })
     const { uid } = (await theirs.ns.get(Grafana, 'main')).metadata
-    await ns.until(GrafanaDatasource, 'db', { status: { inheritedInstances: [uid] } })
+    // As the last release left the status. A reconcile that has yet to see this can write the empty list once more.
+    await eventually(async () => {
+      const { inheritedInstances } = (await ns.get(GrafanaDatasource, 'db')).status
+      if (inheritedInstances?.length === 0) {
+        await ns.patch(GrafanaDatasource, 'db', { status: { inheritedInstances: null } }, { subresource: 'status' })
+        await ns.patch(Secret, 'db', { stringData: { pw: `lime-${Date.now()}` } })
+      }
+      expect(inheritedInstances).toEqual([uid])
+    })
     await ns.patch(GrafanaDatasource, 'db', { spec: { datasource: { user: 'reader' } } })
     await eventually(async () => expect((await theirs.grafana.get('/api/datasources/uid/db')).user).toBe('reader'))
   })
