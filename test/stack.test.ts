@@ -248,8 +248,15 @@ describe('on the shared sandbox', () => {
       )
 
       await ns.kubectl(['annotate', 'telemetrystack/shop', '--overwrite', 'keelson.dev/author=me'])
-      await team.patch(GrafanaDatasource, 'db', { spec: { resyncPeriod: '1h' } })
-      await team.settled(GrafanaDatasource, 'db')
+      // A refusal stands for a minute unless an edit comes, and the first edit can overtake the news of the author.
+      let hours = 1
+      await eventually(async () => {
+        const resource = await team.get(GrafanaDatasource, 'db')
+        const { status, observedGeneration } = conditionOf(resource)
+        if (status !== 'True' && observedGeneration === resource.metadata.generation)
+          await team.patch(GrafanaDatasource, 'db', { spec: { resyncPeriod: `${hours++}h` } })
+        expect(status).toBe('True')
+      })
     })
 
     it.each([
